@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace vecfuse {
+
+/// A scalar, vector or matrix from the user. Indices and sizes are given as doubles too.
+///
+///     Data data{{"J", 2.0}, {"y", std::vector{0.5, 1.5}}, {"X", Array(2, 2, {1, 0, 0, 1})}};
+struct Array {
+  Array(double scalar = 0) : values{scalar} {}
+  Array(std::vector<double> vector) : shape{vector.size()}, values(std::move(vector)) {}
+  Array(std::size_t rows, std::size_t columns, std::vector<double> row_major)
+      : shape{rows, columns}, values(std::move(row_major)) {}
+
+  std::vector<std::size_t> shape;  ///< Empty for a scalar.
+  std::vector<double> values;
+  std::string origin;  ///< Where it came from, such as a file's name, for messages.
+  /// Why a reader could not make numbers of it, if so. That is an error only for a program that uses the array.
+  std::string defect;
+};
+
+/// Arrays by name: a program's data, or the values of its parameters.
+using Data = std::map<std::string, Array>;
+
+}  // namespace vecfuse

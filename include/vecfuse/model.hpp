@@ -1,0 +1,131 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "vecfuse/data.hpp"
+#include "vecfuse/program.hpp"
+
+// program -> Compiled -> bind(data) -> Model -> Workspace -> calls
+//
+//     Model model = Compiled(program).bind(data);
+//     Workspace workspace(model);
+//     std::vector<double> x(model.dimension()), gradient(model.dimension());
+//     double lp = workspace.gradient(x, gradient);
+namespace vecfuse {
+
+namespace api {
+class CompiledState;
+class ModelState;
+class WorkspaceState;
+}  // namespace api
+
+enum class Strategy { Arena, Loops, Fused, Jit, OpenCl };
+
+/// The strategies that this build has, in the order above.
+std::vector<Strategy> strategies();
+/// `arena`, `loops`, `fused`, `jit` or `opencl`.
+std::string_view to_string(Strategy strategy);
+/// The inverse of to_string. An unknown name throws Error.
+Strategy parse_strategy(std::string_view name);
+
+/// The library's version, such as `0.1.0`.
+std::string_view version();
+
+struct Options {
+  /// By default the fastest CPU strategy in this build.
+  std::optional<Strategy> strategy{};
+  /// Keeps `loops` and `jit` to vectors of at most this width; 64 means no SIMD. 0 is the CPU's widest.
+  int max_vector_bits = 0;
+};
+
+/// What a call computes. Each is compiled by `prepare`, or else on first use.
+enum class Mode { Value, Gradient, Jvp, Vjp, Hvp };
+
+/// A parameter's place in the flat parameter vector, or an output (whose offset is 0).
+struct Variable {
+  std::string name;
+  std::size_t offset = 0;
+  std::size_t size = 1;
+  bool is_scalar = true;
+};
+
+/// Code with checked data. Immutable, cheap to copy, and shared by threads.
+class Model {
+ public:
+  Strategy strategy() const;
+  /// The length of the flat parameter vector.
+  std::size_t dimension() const;
+  const std::vector<Variable>& parameters() const;
+  const std::vector<Variable>& outputs() const;
+  /// Each size name with its value, in the order of their first use.
+  const std::vector<std::pair<std::string, std::size_t>>& sizes() const;
+
+  /// Parameter values (or a direction) by name, as a flat vector. A missing, unknown or misshapen one throws Error.
+  std::vector<double> flatten(const Data& point) const;
+
+ private:
+  friend class Compiled;
+  friend class Workspace;
+  explicit Model(std::shared_ptr<const api::ModelState> state) : state_(std::move(state)) {}
+  std::shared_ptr<const api::ModelState> state_;
+};
+
+/// A program's code for one strategy, without data. Cheap to copy, and shared by threads.
+class Compiled {
+ public:
+  explicit Compiled(const Program& program, const Options& options = {});
+
+  /// Compiles a mode of one output now rather than on first use. All models bound from here share the code.
+  void prepare(Mode mode, std::size_t output = 0) const;
+
+  /// Checks and copies the data, and does the work that depends on it alone. Unused names are ignored.
+  Model bind(const Data& data) const;
+
+ private:
+  std::shared_ptr<const api::CompiledState> state_;
+};
+
+/// One thread's scratch memory for calls to a model, which it keeps alive. `x`, `direction`, `gradient` and `product`
+/// have the model's dimension. Wrong lengths, and results that overlap other arguments, throw Error.
+class Workspace {
+ public:
+  struct Slope {
+    double value;
+    double derivative;
+  };
+
+  explicit Workspace(const Model& model);
+  Workspace(Workspace&& other) noexcept;
+  Workspace& operator=(Workspace&& other) noexcept;
+  ~Workspace();
+
+  /// After this, such a call on a CPU strategy allocates nothing and takes no lock.
+  void prepare(Mode mode, std::size_t output = 0);
+  /// The memory held for intermediates, over all modes prepared so far.
+  std::size_t scratch_bytes() const;
+
+  // Of the objective: the first output, which must be a scalar.
+  double value(std::span<const double> x);
+  /// Returns the value.
+  double gradient(std::span<const double> x, std::span<double> gradient);
+  Slope jvp(std::span<const double> x, std::span<const double> direction);
+  /// The Hessian times `direction`.
+  void hvp(std::span<const double> x, std::span<const double> direction, std::span<double> product);
+
+  // Of any output, by its position in Model::outputs. `values`, `tangent` and `cotangent` have its size.
+  void value(std::size_t output, std::span<const double> x, std::span<double> values);
+  void jvp(std::size_t output, std::span<const double> x, std::span<const double> direction, std::span<double> values,
+           std::span<double> tangent);
+  void vjp(std::size_t output, std::span<const double> x, std::span<const double> cotangent, std::span<double> product);
+
+ private:
+  std::unique_ptr<api::WorkspaceState> state_;
+};
+
+}  // namespace vecfuse

@@ -1,0 +1,12 @@
+#pragma once
+
+// The whole public interface. Headers outside this folder are internal.
+
+#include "vecfuse/data.hpp"
+#include "vecfuse/densities.hpp"
+#include "vecfuse/error.hpp"
+#include "vecfuse/model.hpp"
+#include "vecfuse/parse.hpp"
+#include "vecfuse/program.hpp"
+#include "vecfuse/size.hpp"
+#include "vecfuse/value.hpp"

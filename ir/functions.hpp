@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "ir/op.hpp"
+#include "vecfuse/value.hpp"
+
+// Operations on builder values that are for the compiler and the density library, not for users.
+namespace vecfuse::ir {
+
+/// Any elementwise op. Operands past its arity are ignored.
+Value apply(Op op, Value a, Value b = {}, Value c = {});
+
+/// The number, if the value is a constant scalar.
+std::optional<double> constant_of(Value value);
+
+inline Value guarded_mul(Value a, Value b) { return apply(Op::GuardedMul, a, b); }
+inline Value guarded_div(Value a, Value b) { return apply(Op::GuardedDiv, a, b); }
+inline Value stop_gradient(Value x) { return apply(Op::StopGradient, x); }
+inline Value polygamma(int order, Value x) { return apply(Op::Polygamma, x, order); }
+
+/// `a + b`, with the promise that they do not nearly cancel. A sum over the result then takes a scalar operand, or
+/// one of data alone, out of its loop. Nests: `add_term(add_term(core, of_data), of_scalars)`.
+inline Value add_term(Value a, Value b) { return apply(Op::AddTerm, a, b); }
+
+}  // namespace vecfuse::ir
