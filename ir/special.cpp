@@ -1,0 +1,132 @@
+#include "ir/special.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "ir/special_series.hpp"
+
+namespace vecfuse::ir::special {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+// lgamma(x) less the leading terms of Stirling's formula, for x >= 1, to 1e-17 absolute. The rational function
+// interpolates x times that remainder at the 17 Chebyshev points of 0 < 1 / x < 1.
+double stirling_remainder(double x) {
+  static constexpr std::array kNumerator{0.0833333333333336, 0.4985541307054524,  1.531506005053258,
+                                         2.705366179293486,  2.9002700851920804,  1.7827138381800582,
+                                         0.5451115012023234, 0.04666200947109932, 0.00027885026345289673};
+  static constexpr std::array kDenominator{1.0,
+                                           5.982649568467385,
+                                           18.41140539377133,
+                                           32.66381581242564,
+                                           35.40743052138553,
+                                           22.42438539526327,
+                                           7.5533495034733384,
+                                           1.0393189604134943,
+                                           0.03791732124619568};
+  const double t = 1 / x;
+  return t * polynomial(kNumerator, t) / polynomial(kDenominator, t);
+}
+
+// How many steps of the recurrence take x to where the asymptotic series hold.
+int steps_to_series(double x) { return x < kAsymptoticFrom ? kAsymptoticFrom - static_cast<int>(x) : 0; }
+
+double positive_digamma(double x) {
+  const int steps = steps_to_series(x);
+  const double t = 1 / (x + steps);
+  double drop = t * (0.5 + t * polynomial(kDigammaSeries, t * t));
+  for (int k = steps; k-- > 0;) drop += 1 / (x + k);
+  return std::log(x + steps) - drop;
+}
+
+double positive_trigamma(double x) {
+  const int steps = steps_to_series(x);
+  const double t = 1 / (x + steps);
+  double total = t + t * t * (0.5 + t * polynomial(kBernoulli, t * t));
+  for (int k = steps; k-- > 0;) total += 1 / (x + k) / (x + k);
+  return total;
+}
+
+// (n - 1)! / x^n, though either may overflow by itself.
+long double factorial_over_power(double x, double n) {
+  constexpr int kLongestProduct = 1000;
+  if (n > kLongestProduct) return std::exp(lgamma(n) - n * std::log(static_cast<long double>(x)));
+  long double product = 1.0L / x;
+  for (int k = 1; k < n; ++k) product *= static_cast<long double>(k) / x;
+  return product;
+}
+
+// n! times the sum of (x + k)^-(n + 1) over k >= 0, by Euler-Maclaurin. The power magnifies the rounding of x + k,
+// hence long double; only third and higher derivatives of lgamma come here.
+double polygamma_magnitude(double x, double n) {
+  const long double scale = factorial_over_power(x, n);
+  if (scale == 0 || std::isinf(scale)) return static_cast<double>(scale);
+  // Whichever way the loop ends, it does so within about 100 terms: a high order makes them fall fast.
+  constexpr int kMostTerms = 128;
+  long double total = 0;
+  long double at = x;
+  for (int k = 0; at < kAsymptoticFrom + 2 * n; ++k, at += 1) {
+    const long double term = n / at * std::pow(x / at, static_cast<long double>(n));
+    total += term;
+    if (term < 1e-20L * total || k == kMostTerms) return static_cast<double>(scale * total);
+  }
+  long double tail = 1 + n / (2 * at);
+  long double factor = 1;
+  double m = 0;
+  for (const double bernoulli : kBernoulli) {
+    factor *= (n + m) / at * ((n + m + 1) / at) / ((m + 1) * (m + 2));
+    tail += bernoulli * factor;
+    m += 2;
+  }
+  return static_cast<double>(scale * (total + tail * std::pow(x / at, static_cast<long double>(n))));
+}
+
+bool is_odd(double n) { return std::fmod(n, 2) == 1; }
+
+double positive_polygamma(double x, double order) {
+  if (order == 0) return positive_digamma(x);
+  if (order == 1) return positive_trigamma(x);
+  return is_odd(order) ? polygamma_magnitude(x, order) : -polygamma_magnitude(x, order);
+}
+
+}  // namespace
+
+double lgamma(double x) {
+  int sign = 0;
+  return ::lgamma_r(x, &sign);
+}
+
+double polygamma(double x, double order) {
+  if (std::isnan(x) || x == -kInfinity || order < 0 || order != std::floor(order) || std::isinf(order)) return kNan;
+  if (x > 0) return positive_polygamma(x, order);
+  const bool odd = is_odd(order);
+  // At a pole of even order the two sides disagree, and only a zero tells by its sign which one is meant.
+  if (x == 0 && !odd) return -1 / x;
+  if (x == std::floor(x)) return odd ? kInfinity : kNan;
+  // By the reflection formula, f(x) - (-1)^order f(1 - x) has period 1.
+  const double sign = odd ? -1 : 1;
+  const double periodic =
+      positive_polygamma(x - std::floor(x), order) - sign * positive_polygamma(std::ceil(x) - x, order);
+  return periodic + sign * positive_polygamma(1 - x, order);
+}
+
+double lbeta(double a, double b) {
+  if (std::isnan(a) || std::isnan(b) || a < 0 || b < 0) return kNan;
+  const double p = std::min(a, b);
+  const double q = std::max(a, b);
+  if (p == 0) return kInfinity;
+  if (q == kInfinity) return -kInfinity;
+  if (q < 1) return lgamma(p) + (lgamma(q) - lgamma(p + q));
+  // Stirling's formula, with the large terms that cancel taken out beforehand.
+  const double remainders = stirling_remainder(q) - stirling_remainder(p + q);
+  const double log_growth = std::log1p(p / q);
+  if (p < 1) return (lgamma(p) - p * std::log(q)) + (remainders + (p - (p + q - 0.5) * log_growth));
+  const double constant = kHalfLogTwoPi + stirling_remainder(p) + remainders;
+  return (constant - 0.5 * std::log(q) - q * log_growth) - (p - 0.5) * std::log1p(q / p);
+}
+
+}  // namespace vecfuse::ir::special
