@@ -1,0 +1,204 @@
+#include <array>
+#include <numbers>
+
+#include "ir/functions.hpp"
+#include "ir/special_series.hpp"
+#include "ir/special_slopes.hpp"
+#include "lang/density_terms.hpp"
+#include "vecfuse/densities.hpp"
+
+namespace vecfuse {
+namespace {
+
+using namespace lang;
+using ir::guarded_div;
+using ir::guarded_mul;
+using ir::stop_gradient;
+using ir::special::kAsymptoticFrom;
+using ir::special::kHalfLogTwoPi;
+using ir::special::polynomial;
+
+constexpr double kLogPi = 1.14472988584940017414;
+
+// The family needs no checks. A negative scale has a NaN log, a scale of 0 gives inf - inf, and an infinite outcome
+// makes the core -inf.
+Value location_scale(Value core, Value log_constant, Value sigma) {
+  return ir::add_term(core, log_constant - log(sigma));
+}
+
+Value normal_core(Value y, Value mu, Value sigma) {
+  const Value z = (y - mu) / sigma;
+  return -0.5 * (z * z);
+}
+
+// log(1 + x^2) and x / (1 + x^2), also where x^2 overflows.
+struct HeavyTail {
+  Value log_spread;
+  Value pull;
+};
+
+HeavyTail heavy_tail(Value x) {
+  const Value huge = abs(x) > 1e18;
+  const Value square = x * x;
+  return {select(huge, 2, 1) * log1p(select(huge, abs(x), square)), select(huge, 1, x) / select(huge, x, 1 + square)};
+}
+
+// lgamma(h + 1/2) - lgamma(h) - log(h) / 2, which tends to 0 as h grows.
+Value half_step_remainder(Value h) {
+  static constexpr auto kSeries = [] {
+    auto series = ir::special::kLgammaSeries;
+    double power = 0.5;
+    for (double& coefficient : series) {
+      coefficient *= power - 2;
+      power /= 4;
+    }
+    return series;
+  }();
+  const Value t = 1 / h;
+  return select(h < kAsymptoticFrom, lgamma(h + 0.5) - lgamma(h) - 0.5 * log(h), t * polynomial(kSeries, t * t));
+}
+
+}  // namespace
+
+Value normal_lpdf(Value y, Value mu, Value sigma) {
+  return location_scale(normal_core(y, mu, sigma), -kHalfLogTwoPi, sigma);
+}
+
+Value lognormal_lpdf(Value y, Value mu, Value sigma) {
+  const Value in_support = is_positive_finite(y);
+  const Value log_y = log(usable(in_support, y, 1));
+  const Value of_outcome = support_term(in_support, y) - log_y;
+  return location_scale(ir::add_term(normal_core(log_y, mu, sigma), of_outcome), -kHalfLogTwoPi, sigma);
+}
+
+Value student_t_lpdf(Value y, Value nu, Value mu, Value sigma) {
+  const Value z = (y - mu) / sigma;
+  const Value root = sqrt(nu);
+  const Value x = z / root;
+  const auto [log_spread, pull] = heavy_tail(x);
+  const Value share = x * pull;
+  // Each of the two parts is of order 1 / nu^2, as is their sum.
+  const Value nu_slope = 0.5 * (share / nu - deviance(1, -share, -log_spread));
+  const Value core = with_slopes(-0.5 * (nu + 1) * log_spread, {{z, -(nu + 1) / root * pull}, {nu, nu_slope}});
+  const Value log_constant = half_step_remainder(0.5 * nu) - kHalfLogTwoPi + validity_term(is_positive_finite(nu));
+  return location_scale(core, log_constant, sigma);
+}
+
+Value cauchy_lpdf(Value y, Value mu, Value sigma) {
+  const Value z = (y - mu) / sigma;
+  const auto [log_spread, pull] = heavy_tail(z);
+  return location_scale(with_slopes(-log_spread, {{z, -2 * pull}}), -kLogPi, sigma);
+}
+
+Value logistic_lpdf(Value y, Value mu, Value sigma) {
+  const Value z = (y - mu) / sigma;
+  return location_scale(with_slopes(-(softplus(z) + softplus(-z)), {{z, -tanh(0.5 * z)}}), 0, sigma);
+}
+
+Value double_exponential_lpdf(Value y, Value mu, Value sigma) {
+  return location_scale(-abs((y - mu) / sigma), -std::numbers::ln2, sigma);
+}
+
+Value exponential_lpdf(Value y, Value rate) {
+  const Value in_support = is_non_negative_finite(y);
+  return density(-(rate * usable(in_support, y, 0)), support_term(in_support, y),
+                 log(rate) + validity_term(is_positive_finite(rate)));
+}
+
+// The rate times a Poisson term for the count shape - 1 at the mean rate * y.
+Value gamma_lpdf(Value y, Value shape, Value rate) {
+  const Value in_support = is_non_negative_finite(y);
+  const Value x = usable(in_support, y, 1);
+  const Value power = shape - 1;
+  const Value log_mean = log(x) + log(rate);
+  const Value large = power >= kAsymptoticFrom;
+  const Value kernel =
+      select(large, -deviance(power, rate * x - power, log_mean - log(power)), guarded_mul(power, log_mean) - rate * x);
+  const Value core = with_slopes(
+      kernel, {{x, guarded_div(power, x) - rate}, {shape, log_mean - digamma(shape)}, {rate, shape / rate - x}});
+  const Value log_constant = stop_gradient(log(rate) + select(large, log_peak_of_large(power), -lgamma(shape)));
+  return density(core, support_term(in_support, y),
+                 log_constant + validity_term(is_positive_finite(shape) && is_positive_finite(rate)));
+}
+
+// shape / y times a Poisson term for the count shape at the mean scale / y.
+Value inv_gamma_lpdf(Value y, Value shape, Value scale) {
+  const Value in_support = is_positive_finite(y);
+  const Value x = usable(in_support, y, 1);
+  const Value mean = scale / x;
+  const Value log_mean = log(scale) - log(x);
+  const Value core =
+      with_slopes(-deviance(shape, mean - shape, log_mean - log(shape)),
+                  {{x, (mean - shape) / x}, {shape, log_mean - digamma(shape)}, {scale, shape / scale - 1 / x}});
+  return density(core, support_term(in_support, y) - log(x),
+                 stop_gradient(log_peak(shape) + log(shape)) +
+                     validity_term(is_positive_finite(shape) && is_positive_finite(scale)));
+}
+
+// With both shapes large, a + b - 1 times a binomial term for a - 1 successes and b - 1 failures.
+Value beta_lpdf(Value y, Value a, Value b) {
+  const Value in_support = y >= 0 && y <= 1;
+  const Value p = usable(in_support, y, 0.5);
+  const Value log_p = log(p);
+  const Value log_q = log1p(-p);
+  const Value hits = a - 1;
+  const Value misses = b - 1;
+  const Value trials = hits + misses;
+  const Value large = min(hits, misses) >= kAsymptoticFrom;
+
+  const Value kernel = select(large, -binomial_deviance(hits, misses, misses * p - hits * (1 - p), log_p, log_q),
+                              guarded_mul(hits, log_p) + guarded_mul(misses, log_q));
+  const Value core = with_slopes(kernel, {{p, guarded_div(hits, p) - guarded_div(misses, 1 - p)},
+                                          {a, log_p - ir::lbeta_slope(a, b)},
+                                          {b, log_q - ir::lbeta_slope(b, a)}});
+  const Value peak = log_peak_of_large(hits) + log_peak_of_large(misses) - log_peak_of_large(trials) + log1p(trials);
+  return density(
+      core, support_term(in_support, y),
+      stop_gradient(select(large, peak, -lbeta(a, b))) + validity_term(is_positive_finite(a) && is_positive_finite(b)));
+}
+
+Value weibull_lpdf(Value y, Value shape, Value scale) {
+  const Value in_support = is_non_negative_finite(y);
+  const Value x = usable(in_support, y, 1);
+  const Value log_ratio = log(x) - log(scale);
+  const Value log_growth = guarded_mul(shape - 1, log_ratio);
+  const Value hazard = exp(shape * log_ratio);
+  const Value core = with_slopes(log_growth - hazard, {{x, guarded_div(shape - 1, x) - shape / scale * exp(log_growth)},
+                                                       {shape, log_ratio * (1 - hazard)},
+                                                       {scale, (shape * hazard - (shape - 1)) / scale}});
+  return density(core, support_term(in_support, y),
+                 log(shape) - log(scale) + validity_term(is_positive_finite(shape) && is_positive_finite(scale)));
+}
+
+Value uniform_lpdf(Value y, Value lower, Value upper) {
+  const Value valid = -kInfinity < lower && lower < upper && upper < kInfinity;
+  return ir::add_term(support_term(lower <= y && y <= upper, y), validity_term(valid) - log(upper - lower));
+}
+
+Value normal_lcdf(Value y, Value mu, Value sigma) {
+  // Far left, the cdf is the density times series(1 / z^2) / -z. The switch comes before erfc underflows in float.
+  constexpr double kFarLeft = -12;
+  static constexpr auto kMillsSeries = [] {
+    std::array<double, 16> series{1};
+    for (std::size_t i = 1; i < series.size(); ++i) series[i] = -series[i - 1] * static_cast<double>(2 * i - 1);
+    return series;
+  }();
+  // From here up the result and its slopes underflow; stopping here keeps 0 * inf out of them.
+  constexpr double kCertain = 40;
+
+  const Value unbounded = (y - mu) / sigma;
+  const Value z = select(unbounded > kCertain, kCertain, unbounded);
+  const Value right = z > 0;
+  const Value far = z < kFarLeft;
+  const Value tail = 0.5 * erfc(select(right, z, -z) * (std::numbers::sqrt2 / 2));
+  const Value log_density = -0.5 * z * z - kHalfLogTwoPi;
+  const Value inverse = 1 / z;
+  const Value far_slope = -z / polynomial(kMillsSeries, inverse * inverse);
+
+  const Value log_left = log(select(far, far_slope, tail));
+  const Value value = select(right, log1p(-tail), select(far, log_density - log_left, log_left));
+  const Value slope = select(far, far_slope, exp(log_density) / select(right, 1 - tail, tail)) / sigma;
+  return ir::add_term(with_slopes(value, {{y, slope}, {mu, -slope}, {sigma, -(slope * z)}}), validity_term(sigma > 0));
+}
+
+}  // namespace vecfuse

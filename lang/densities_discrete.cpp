@@ -1,0 +1,141 @@
+#include "ir/functions.hpp"
+#include "ir/special_series.hpp"
+#include "ir/special_slopes.hpp"
+#include "lang/density_terms.hpp"
+#include "vecfuse/densities.hpp"
+
+namespace vecfuse {
+namespace {
+
+using namespace lang;
+using ir::guarded_div;
+using ir::stop_gradient;
+
+// Above the log of any finite ratio. Capping a log ratio here keeps an infinite rate from giving inf - inf.
+constexpr double kBeyondExp = 2000;
+
+// Adding 2^52 rounds a double to a whole number. Counts are data, which bind works on in double for every back end.
+Value is_count(Value x) {
+  constexpr double kAllWhole = 0x1p52;
+  return is_non_negative_finite(x) && (x >= kAllWhole || (x + kAllWhole) - kAllWhole == x);
+}
+
+Value is_probability(Value p) { return p >= 0 && p <= 1; }
+
+// An outcome that counts something, and so has no slope.
+struct Count {
+  Count(Value y, Value in_support)
+      : value(stop_gradient(select(in_support, y, 0))), support(support_term(in_support, y)) {}
+  explicit Count(Value y) : Count(y, is_count(y)) {}
+
+  Value value;
+  Value support;
+};
+
+struct Trials {
+  Trials(Value y, Value trials) {
+    const Count count(y, is_count(y) && y <= trials);
+    const Value total = stop_gradient(trials);
+    hits = count.value;
+    misses = total - hits;
+    // With no hits or no misses, one peak is 0 and the other two are equal.
+    term = log_peak(hits) + log_peak(misses) - log_peak(total) + count.support + validity_term(is_count(trials));
+  }
+
+  Value hits;
+  Value misses;
+  Value term;  ///< All that does not depend on the probability.
+};
+
+// count / mean - 1, in one form that does not cancel and with the slope of another.
+Value poisson_slope(Value count, Value mean) {
+  return with_slopes(select(count == 0, -1, (count - mean) / mean),
+                     {{mean, -guarded_div(guarded_div(count, mean), mean)}});
+}
+
+// The negative binomial is phi / (count + phi) times a binomial term for `count` hits and phi misses, with
+// p = mu / (mu + phi) and q = 1 - p. `excess` is q (mu - count), and `location` is mu or its log with its slope.
+Value neg_binomial(const Count& count, Value phi, Value excess, Value log_p, Value log_q, const Partial& location) {
+  const Value y = count.value;
+  const Value log_growth = log1p(y / phi);
+  const Value hit_deviance = deviance(y, excess, log_p + log_growth + log(phi) - log(y));
+  const Value miss_deviance = deviance(phi, -excess, log_q + log_growth);
+  const Value value = (log_peak(phi) - log_peak(y + phi) - log_growth) - hit_deviance - miss_deviance;
+
+  // Near the Poisson limit, this and the other part of the slope in phi are of order 1 / phi^2, as is their sum.
+  const Value digamma_rise =
+      select(y == 0, 0,
+             select(phi < ir::special::kAsymptoticFrom, digamma(y + phi) - digamma(phi) - log_growth,
+                    ir::digamma_remainder_drop(phi, y)));
+  const Value core = with_slopes(value, {location, {phi, digamma_rise - miss_deviance / phi}});
+  return density(core, log_peak(y) + count.support, validity_term(is_positive_finite(phi)));
+}
+
+}  // namespace
+
+Value bernoulli_lpmf(Value y, Value p) {
+  const Value hit = y == 1;
+  const Value sign = select(hit, 1, -1);
+  const Value offset = select(hit, 0, 1);
+  const Value chance = offset + sign * p;
+  // What rounding took from 1 - p, so that one log serves both outcomes.
+  const Value lost = sign * p - (chance - offset);
+  const Value core = with_slopes(log(chance) + guarded_div(lost, chance), {{p, sign / chance}});
+  return density(core, support_term(hit || y == 0, y), validity_term(is_probability(p)));
+}
+
+Value bernoulli_logit_lpmf(Value y, Value logit_p) {
+  const Value hit = y == 1;
+  return ir::add_term(-softplus(select(hit, -1, 1) * logit_p), support_term(hit || y == 0, y));
+}
+
+Value binomial_lpmf(Value y, Value trials, Value p) {
+  const auto [hits, misses, term] = Trials(y, trials);
+  const Value q = 1 - p;
+  const Value core = with_slopes(-binomial_deviance(hits, misses, misses * p - hits * q, log(p), log1p(-p)),
+                                 {{p, guarded_div(hits, p) - guarded_div(misses, q)}});
+  return density(core, term, validity_term(is_probability(p)));
+}
+
+Value binomial_logit_lpmf(Value y, Value trials, Value logit_p) {
+  const auto [hits, misses, term] = Trials(y, trials);
+  const Value excess = misses * logistic(logit_p) - hits * logistic(-logit_p);
+  const Value value = -binomial_deviance(hits, misses, excess, -softplus(-logit_p), -softplus(logit_p));
+  return ir::add_term(with_slopes(value, {{logit_p, -excess}}), term);
+}
+
+Value poisson_lpmf(Value y, Value rate) {
+  const auto [count, support] = Count(y);
+  const Value value = -deviance(count, rate - count, min(log(rate) - log(count), kBeyondExp));
+  return density(with_slopes(value, {{rate, poisson_slope(count, rate)}}), log_peak(count) + support,
+                 validity_term(rate >= 0));
+}
+
+Value poisson_log_lpmf(Value y, Value log_rate) {
+  const auto [count, support] = Count(y);
+  const Value excess = exp(log_rate) - count;
+  const Value value = -deviance(count, excess, min(log_rate - log(count), kBeyondExp));
+  return ir::add_term(with_slopes(value, {{log_rate, -excess}}), log_peak(count) + support);
+}
+
+Value neg_binomial_2_lpmf(Value y, Value mu, Value phi) {
+  const Count count(y);
+  const Value total = mu + phi;
+  const Value q = with_slopes(phi / total, {{mu, -(phi / total / total)}, {phi, mu / total / total}});
+  const Value log_q = with_slopes(log(phi) - log(total), {{mu, -1 / total}, {phi, mu / total / phi}});
+  const Value lp = neg_binomial(count, phi, q * (mu - count.value), log(mu) - log(total), log_q,
+                                {mu, q * poisson_slope(count.value, mu)});
+  return ir::add_term(lp, validity_term(is_non_negative_finite(mu)));
+}
+
+Value neg_binomial_2_log_lpmf(Value y, Value log_mu, Value phi) {
+  const Count count(y);
+  const Value logit_p = log_mu - log(phi);
+  const Value p = logistic(logit_p);
+  const Value q = logistic(-logit_p);
+  const Value gap = phi * p - count.value * q;
+  const Value excess = with_slopes(gap, {{log_mu, (count.value + phi) * p * q}, {phi, p * gap / phi}});
+  return neg_binomial(count, phi, excess, -softplus(-logit_p), -softplus(logit_p), {log_mu, -excess});
+}
+
+}  // namespace vecfuse

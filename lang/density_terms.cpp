@@ -1,0 +1,65 @@
+#include "lang/density_terms.hpp"
+
+#include <array>
+
+#include "ir/functions.hpp"
+#include "ir/special_series.hpp"
+
+namespace vecfuse::lang {
+
+Value density(Value core, Value of_outcome, Value of_parameters) {
+  return ir::add_term(ir::add_term(core, of_outcome), of_parameters);
+}
+
+Value validity_term(Value valid) { return select(valid, 0, std::numeric_limits<double>::quiet_NaN()); }
+
+Value support_term(Value in_support, Value outcome) {
+  return ir::stop_gradient(select(in_support, 0, min(outcome, -kInfinity)));
+}
+
+// The stated slope spares everything upstream the guarded multiplications that follow a select.
+Value usable(Value in_support, Value outcome, double stand_in) {
+  return with_slopes(select(in_support, outcome, stand_in), {{outcome, 1}});
+}
+
+Value is_positive_finite(Value x) { return x > 0 && x < kInfinity; }
+
+Value is_non_negative_finite(Value x) { return x >= 0 && x < kInfinity; }
+
+// Each added term is 0, and by the trapezoid rule has the right first and second derivatives.
+Value with_slopes(Value value, std::initializer_list<Partial> partials) {
+  Value result = ir::stop_gradient(value);
+  for (const auto& [argument, slope] : partials) {
+    const Value step = select(abs(argument) < kInfinity, argument - ir::stop_gradient(argument), 0);
+    result = result + ir::guarded_mul(0.5 * slope + 0.5 * ir::stop_gradient(slope), step);
+  }
+  return result;
+}
+
+Value log_peak_of_large(Value count) {
+  const Value t = 1 / count;
+  return -ir::special::kHalfLogTwoPi - 0.5 * log(count) -
+         t * ir::special::polynomial(ir::special::kLgammaSeries, t * t);
+}
+
+Value log_peak(Value count) {
+  const Value direct = ir::guarded_mul(count, log(count)) - count - lgamma(count + 1);
+  return select(count < ir::special::kAsymptoticFrom, direct, log_peak_of_large(count));
+}
+
+Value deviance(Value count, Value excess, Value log_ratio) {
+  // log_ratio is 2 atanh(v), and the first term of that series cancels against the excess.
+  static constexpr std::array kAtanhTail{1.0 / 3, 1.0 / 5, 1.0 / 7, 1.0 / 9, 1.0 / 11, 1.0 / 13, 1.0 / 15};
+  const Value twice = count + count;
+  const Value v = excess / (twice + excess);
+  const Value square = v * v;
+  const Value near_peak = v * (excess - twice * square * ir::special::polynomial(kAtanhTail, square));
+  return select(square < 1.0 / 64, near_peak, excess - ir::guarded_mul(count, log_ratio));
+}
+
+Value binomial_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q) {
+  const Value trials = hits + misses;
+  return deviance(hits, excess, log_p - log(hits / trials)) + deviance(misses, -excess, log_q - log(misses / trials));
+}
+
+}  // namespace vecfuse::lang
