@@ -1,0 +1,231 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "io/files.hpp"
+#include "io/reading.hpp"
+#include "vecfuse/error.hpp"
+
+namespace vecfuse::io {
+namespace {
+
+/// Python and CmdStan write NaN and Infinity bare, which is not JSON. This is the text with quotes put around them.
+class StrictText {
+ public:
+  explicit StrictText(std::string_view original) : original_(original) {
+    std::size_t copied = 0;
+    for (std::size_t begin = 0, end = 0; begin < original.size(); begin = end) {
+      end = token_end(begin);
+      const std::string_view token = original.substr(begin, end - begin);
+      if (!non_finite(token)) continue;
+      patched_ += original.substr(copied, begin - copied);
+      add_quote();
+      patched_ += token;
+      add_quote();
+      copied = end;
+    }
+    if (copied > 0) patched_ += original.substr(copied);
+  }
+
+  std::string_view text() const { return patched_.empty() ? original_ : patched_; }
+
+  /// `line:column` in the original, for an offset in text().
+  std::string place(std::size_t offset) const {
+    const auto added = static_cast<std::size_t>(std::ranges::lower_bound(quotes_, offset) - quotes_.begin());
+    const std::string_view before = original_.substr(0, offset - added);
+    const std::string_view line = before.substr(before.rfind('\n') + 1);
+    const auto starts_character = [](char c) { return (c & 0xC0) != 0x80; };
+    return fmt::format("{}:{}", std::ranges::count(before, '\n') + 1,
+                       std::ranges::count_if(line, starts_character) + 1);
+  }
+
+ private:
+  /// The end of the string, the bare word or else the one character at `begin`.
+  std::size_t token_end(std::size_t begin) const {
+    const auto in_word = [](char c) {
+      return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '+' || c == '-';
+    };
+    std::size_t end = begin + 1;
+    if (original_[begin] == '"') {
+      while (end < original_.size() && original_[end] != '"') end += original_[end] == '\\' ? 2 : 1;
+      return end + 1;
+    }
+    if (in_word(original_[begin]))
+      while (end < original_.size() && in_word(original_[end])) ++end;
+    return end;
+  }
+
+  void add_quote() {
+    quotes_.push_back(patched_.size());
+    patched_ += '"';
+  }
+
+  std::string_view original_;
+  std::string patched_;              ///< Empty where nothing needs quotes, which saves a copy of a large file.
+  std::vector<std::size_t> quotes_;  ///< Where in `patched_` they were added.
+};
+
+/// Makes an Array of the numbers and brackets of one JSON value. It keeps the first defect, and ignores the rest.
+class ArrayReader {
+ public:
+  ArrayReader(std::string name, const std::string& origin) : name_(std::move(name)), array_(empty_array(origin)) {
+    array_.shape.clear();
+  }
+
+  void number(double value) {
+    if (failed()) return;
+    if (depth_ < array_.shape.size()) return fail("has a number among its rows" + position());
+    array_.values.push_back(value);
+    advance();
+  }
+
+  void unusable(const std::string& what) {
+    if (!failed()) fail(depth_ == 0 ? "is " + what + ", not a number" : "has " + what + position());
+  }
+
+  void open() {
+    if (failed()) return;
+    if (depth_ == array_.shape.size()) {
+      if (!array_.values.empty()) return fail("has a list among its numbers" + position());
+      if (depth_ == counts_.size()) return fail("has more than two dimensions");
+      array_.shape.push_back(0);
+    }
+    counts_[depth_++] = 0;
+  }
+
+  void close() {
+    if (failed()) return;
+    const std::size_t length = counts_[--depth_];
+    if (depth_ == 1 && counts_[0] > 0 && length != array_.shape[1])
+      return fail(fmt::format("is ragged: row {0}[{1}] has length {2}, but {0}[0] has length {3}", name_, counts_[0],
+                              length, array_.shape[1]));
+    array_.shape[depth_] = length;
+    advance();
+  }
+
+  void finish(Data& data) { add(data, name_, std::move(array_)); }
+
+ private:
+  bool failed() const { return !array_.defect.empty(); }
+
+  void fail(std::string defect) {
+    array_ = empty_array(array_.origin);
+    array_.defect = std::move(defect);
+  }
+
+  void advance() {
+    if (depth_ > 0) ++counts_[depth_ - 1];
+  }
+
+  std::string position() const {
+    if (depth_ == 1) return fmt::format(" at {}[{}]", name_, counts_[0]);
+    return fmt::format(" at {}[{}, {}]", name_, counts_[0], counts_[1]);
+  }
+
+  std::string name_;
+  Array array_;
+  std::size_t depth_ = 0;                ///< Open brackets.
+  std::array<std::size_t, 2> counts_{};  ///< Entries so far in each.
+};
+
+/// Takes the parser's events, so that a large file is never held as a tree.
+class Handler final : public nlohmann::json::json_sax_t {
+ public:
+  Handler(const StrictText& text, std::string origin) : text_(text), origin_(std::move(origin)) {}
+
+  Data take() { return std::move(data_); }
+
+  // Only numbers with a minus sign come here, so 0 was written -0.
+  bool number_integer(number_integer_t value) override {
+    return number(value == 0 ? -0.0 : static_cast<double>(value));
+  }
+  bool number_unsigned(number_unsigned_t value) override { return number(static_cast<double>(value)); }
+  bool number_float(number_float_t value, const string_t& /*text*/) override { return number(value); }
+  bool null() override { return unusable("a null"); }
+  bool boolean(bool value) override { return unusable(value ? "the boolean true" : "the boolean false"); }
+  bool binary(binary_t& /*value*/) override { return unusable("binary data"); }
+  bool string(string_t& text) override {
+    const std::optional<double> value = non_finite(text);
+    return value ? number(*value) : unusable("the string \"" + excerpt(text) + "\"");
+  }
+
+  bool start_array(std::size_t /*size*/) override {
+    entry().open();
+    ++depth_;
+    return true;
+  }
+  bool end_array() override {
+    entry().close();
+    --depth_;
+    return true;
+  }
+
+  bool start_object(std::size_t /*size*/) override {
+    if (depth_ > 0) unusable("an object");
+    ++depth_;
+    return true;
+  }
+  bool key(string_t& name) override {
+    if (depth_ > 1) return true;
+    finish_entry();
+    entry_.emplace(name, origin_);
+    return true;
+  }
+  bool end_object() override {
+    if (--depth_ == 0) finish_entry();
+    return true;
+  }
+
+  bool parse_error(std::size_t bytes_read, const std::string& /*token*/,
+                   const nlohmann::json::exception& error) override {
+    // The library's message starts with its own code and its own idea of the place.
+    std::string_view cause = error.what();
+    for (const std::string_view prefix_end : {"] ", " - "})
+      if (const std::size_t at = cause.find(prefix_end); at != std::string_view::npos)
+        cause.remove_prefix(at + prefix_end.size());
+    throw Error(Error::Kind::Data,
+                fmt::format("{}:{}: not valid JSON: {}", origin_, text_.place(std::max<std::size_t>(bytes_read, 1) - 1),
+                            excerpt(cause, 120)));
+  }
+
+ private:
+  ArrayReader& entry() {
+    if (!entry_)
+      throw Error(Error::Kind::Data, origin_ + R"(: expected a JSON object from names to values, as in {"y": [1, 2]})");
+    return *entry_;
+  }
+
+  void finish_entry() {
+    if (entry_) entry_->finish(data_);
+  }
+
+  bool number(double value) {
+    entry().number(value);
+    return true;
+  }
+
+  bool unusable(const std::string& what) {
+    entry().unusable(what);
+    return true;
+  }
+
+  const StrictText& text_;
+  std::string origin_;
+  Data data_;
+  std::optional<ArrayReader> entry_;
+  std::size_t depth_ = 0;
+};
+
+}  // namespace
+
+Data parse_json(std::string_view text, const std::string& origin) {
+  const StrictText strict(plain_text(text, origin));
+  Handler handler(strict, origin);
+  nlohmann::json::sax_parse(strict.text(), &handler);
+  return handler.take();
+}
+
+}  // namespace vecfuse::io
