@@ -1,0 +1,67 @@
+#include "lang/fault.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace vecfuse::lang {
+namespace {
+
+/// How much of a line is shown on each side of the caret. Generated programs can be one line of megabytes.
+constexpr std::size_t kContext = 100;
+
+std::string_view line_of(std::string_view text, int line) {
+  for (; line > 1; --line) {
+    const std::size_t end = text.find_first_of("\r\n");
+    if (end == std::string_view::npos) return {};
+    text.remove_prefix(end + (text.substr(end, 2) == "\r\n" ? 2 : 1));
+  }
+  return text.substr(0, text.find_first_of("\r\n"));
+}
+
+/// The first `limit` characters, safe for a terminal.
+std::string printable(std::string_view text, std::size_t limit) {
+  std::string shown;
+  for (; !text.empty() && limit > 0; --limit) {
+    const std::size_t length = text.front() == '\t' ? 1 : printable_length(text);
+    shown += length > 0 ? text.substr(0, length) : "?";
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return text.empty() ? shown : shown + "...";
+}
+
+}  // namespace
+
+std::string report(std::string_view text, std::string_view source, Place place, std::string_view cause) {
+  const std::string_view line = line_of(text, place.line);
+  const std::size_t caret = std::min(static_cast<std::size_t>(place.column - 1), line.size());
+  const std::size_t begin = caret - std::min(caret, kContext);
+  const std::string before = (begin > 0 ? "..." : "") + printable(line.substr(begin, caret - begin), kContext);
+
+  std::string indent = before;  // Keeps the tabs, so that the caret lines up at any tab width.
+  std::ranges::replace_if(indent, [](char c) { return c != '\t'; }, ' ');
+  return fmt::format("{}:{}:{}: {}\n  {}{}\n  {}^", source, place.line, place.column, cause, before,
+                     printable(line.substr(caret), kContext), indent);
+}
+
+std::string quote(std::string_view word) { return fmt::format("'{}'", printable(word, kContext)); }
+
+std::size_t printable_length(std::string_view text) {
+  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(i < text.size() ? text[i] : 0); };
+  const unsigned char lead = byte(0);
+  if (lead < 0x80) return lead >= ' ' && lead != 0x7F ? 1 : 0;
+
+  // The first two bytes tell overlong forms, control characters, surrogates and numbers past Unicode.
+  const int start = lead << 8 | byte(1);
+  const auto within = [&](int low, int high) { return start >= low && start <= high; };
+  if (!within(0xC2A0, 0xDFBF) && !within(0xE0A0, 0xED9F) && !within(0xEE80, 0xEFBF) && !within(0xF090, 0xF48F))
+    return 0;
+
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  for (std::size_t i = 1; i < length; ++i)
+    if (std::countl_one(byte(i)) != 1) return 0;
+  return length;
+}
+
+}  // namespace vecfuse::lang

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace vecfuse::lang {
+
+/// Counts from 1. Only comments may hold more than ASCII, so up to any token a column is both a byte and a character.
+struct Place {
+  int line = 1;
+  int column = 1;
+};
+
+/// A mistake in program text. `parse` turns it into the Error that users see.
+class Fault : public std::runtime_error {
+ public:
+  Fault(Place place, const std::string& cause) : std::runtime_error(cause), place_(place) {}
+  Place place() const { return place_; }
+
+ private:
+  Place place_;
+};
+
+/// `source:line:column: cause`, then that line of `text`, then a caret under the column.
+std::string report(std::string_view text, std::string_view source, Place place, std::string_view cause);
+
+/// A word from the program in quotes, cut short if it is very long.
+std::string quote(std::string_view word);
+
+/// The bytes in the UTF-8 character that `text` starts with, or 0 if that is malformed or a control character.
+std::size_t printable_length(std::string_view text);
+
+}  // namespace vecfuse::lang
