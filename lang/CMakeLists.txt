@@ -1,5 +1,8 @@
 vecfuse_library(vecfuse_lang
   SOURCES
+    densities_continuous.cpp
+    densities_discrete.cpp
+    density_terms.cpp
     expression.cpp
     fault.cpp
     functions.cpp
