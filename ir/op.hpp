@@ -7,7 +7,7 @@
 
 namespace vecfuse::ir {
 
-/// What kind of work an op is. This also fixes its type: see `result_size` in typing.hpp.
+/// What kind of work an op is, which decides how it is typed (verify.cpp) and scheduled (schedule.cpp).
 enum class Category : std::uint8_t {
   Leaf,
   Arithmetic,  ///< Elementwise, a few instructions.

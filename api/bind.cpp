@@ -1,0 +1,244 @@
+#include "api/bind.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+
+#include "vecfuse/error.hpp"
+
+namespace vecfuse::api {
+namespace {
+
+using Role = ir::Input::Role;
+
+constexpr std::int64_t kLargestSize = std::int64_t{1} << 53;
+
+[[noreturn]] void fail(const std::string& message) { throw Error(Error::Kind::Data, message); }
+
+[[noreturn]] void fail(const ir::Input& input, const Array& array, const std::string& fault) {
+  fail(fmt::format("{}{}{} '{}' {}", array.origin, array.origin.empty() ? "" : ": ",
+                   input.role == Role::Param ? "parameter" : "input", input.name, fault));
+}
+
+bool comes_from_data(const ir::Input& input) { return !input.varies() && input.role != Role::Derived; }
+
+std::vector<ir::SizeId> dimensions(const ir::Input& input) {
+  if (input.role == Role::Matrix) return {input.size, input.extent};
+  return input.size == ir::kScalar ? std::vector<ir::SizeId>{} : std::vector{input.size};
+}
+
+std::string_view unit(const ir::Input& input, std::size_t dimension) {
+  if (input.role != Role::Matrix) return "elements";
+  return dimension == 0 ? "rows" : "columns";
+}
+
+std::string describe_shape(const std::vector<std::size_t>& shape) {
+  switch (shape.size()) {
+    case 0: return "a scalar";
+    case 1: return fmt::format("a vector of length {}", shape[0]);
+    case 2: return fmt::format("a {} x {} matrix", shape[0], shape[1]);
+    default: return fmt::format("an array with {} dimensions", shape.size());
+  }
+}
+
+/// The input's array, with the right number of dimensions.
+const Array& find_array(const ir::Input& input, const Data& data) {
+  const auto found = data.find(input.name);
+  if (found == data.end()) {
+    fail(input.role == Role::Param ? fmt::format("parameter '{}' is missing", input.name)
+                                   : fmt::format("input '{}' is missing from the data", input.name));
+  }
+  const Array& array = found->second;
+  if (!array.defect.empty()) fail(input, array, array.defect);
+
+  const std::size_t rank = dimensions(input).size();
+  const bool is_matrix_without_rows = rank == 2 && array.shape == std::vector<std::size_t>{0};
+  if (array.shape.size() != rank && !is_matrix_without_rows) {
+    constexpr std::array kWanted{"a scalar", "a vector", "a matrix"};
+    fail(input, array, fmt::format("must be {}, but is {}", kWanted[rank], describe_shape(array.shape)));
+  }
+  double count = 1;
+  for (const std::size_t length : array.shape) count *= static_cast<double>(length);
+  if (count != static_cast<double>(array.values.size())) {
+    fail(input, array, fmt::format("is {}, but holds {} values", describe_shape(array.shape), array.values.size()));
+  }
+  return array;
+}
+
+void check_lengths(const ir::Signature& signature, const SizeValues& sizes, const ir::Input& input, const Array& array) {
+  for (std::size_t k = 0; k < array.shape.size(); ++k) {
+    const Size& size = signature.sizes[dimensions(input)[k]];
+    const std::int64_t expected = evaluate(size, sizes);
+    if (std::cmp_equal(array.shape[k], expected)) continue;
+    fail(input, array, fmt::format("has {} {}, but needs {}{}", array.shape[k], unit(input, k),
+                                   size.is_constant() ? "" : size.to_string() + " = ", expected));
+  }
+}
+
+/// Collects the values of size names from the data, and checks that their sources agree.
+class SizeResolver {
+ public:
+  SizeResolver(const ir::Signature& signature, const Data& data) : signature_(signature), data_(data) {}
+
+  SizeValues run() {
+    for (const std::string& name : signature_.size_names) read_scalar(name);
+    for (const ir::Input& input : signature_.inputs) {
+      if (comes_from_data(input)) read_lengths(input, find_array(input, data_));
+    }
+    for (const std::string& name : signature_.size_names) {
+      if (!values_.contains(name)) fail_unknown(name);
+    }
+    for (const ir::Requirement& requirement : signature_.requirements) {
+      const Size& size = signature_.sizes[requirement.size];
+      if (evaluate(size, values_) >= 0) continue;
+      std::string values;
+      for (const auto& term : size.terms()) {
+        values += fmt::format("{} {} = {}", values.empty() ? "" : ",", term.first, values_[term.first]);
+      }
+      fail(fmt::format("{}, with{}", requirement.failure, values));
+    }
+    return std::move(values_);
+  }
+
+ private:
+  void read_scalar(const std::string& name) {
+    const auto found = data_.find(name);
+    if (found == data_.end()) return;
+    const Array& array = found->second;
+    if (!array.defect.empty() || !array.shape.empty() || array.values.size() != 1) return;
+    const double value = array.values[0];
+    if (!(value >= 0 && value <= static_cast<double>(kLargestSize) && value == std::floor(value))) {
+      fail(fmt::format("{}{}size '{}' is {}, but must be a whole number from 0 to 2^53", array.origin,
+                       array.origin.empty() ? "" : ": ", name, value));
+    }
+    values_[name] = static_cast<std::int64_t>(value);
+    sources_[name] = "as given in the data";
+  }
+
+  void read_lengths(const ir::Input& input, const Array& array) {
+    for (std::size_t k = 0; k < array.shape.size(); ++k) {
+      const Size& size = signature_.sizes[dimensions(input)[k]];
+      if (size.is_constant() || size != Size(size.terms()[0].first)) continue;
+      const std::string& name = size.terms()[0].first;
+      const auto [entry, is_first] = values_.try_emplace(name, array.shape[k]);
+      if (is_first) sources_[name] = fmt::format("from the {} of '{}'", unit(input, k), input.name);
+      if (std::cmp_equal(array.shape[k], entry->second)) continue;
+      fail(input, array, fmt::format("has {} {}, but needs {} = {} ({})", array.shape[k], unit(input, k), name,
+                                     entry->second, sources_[name]));
+    }
+  }
+
+  [[noreturn]] void fail_unknown(const std::string& name) const {
+    const auto found = data_.find(name);
+    if (found == data_.end()) fail(fmt::format("size '{0}' is not known: give '{0}' in the data as a scalar", name));
+    const Array& array = found->second;
+    fail(fmt::format("size '{}' must be a whole number in the data, but {}", name,
+                     array.defect.empty() ? "is " + describe_shape(array.shape) : array.defect));
+  }
+
+  const ir::Signature& signature_;
+  const Data& data_;
+  SizeValues values_;
+  std::map<std::string, std::string> sources_;
+};
+
+std::string describe_bad_index(const ir::Input& input, const Size& into, std::int64_t extent, std::size_t position,
+                               double value) {
+  const std::string found = fmt::format("has {} at {}[{}]", value, input.name, position);
+  if (value != std::floor(value)) return found + ", which is not a whole number";
+  std::string hint;
+  if (input.from == 1 && value == 0) hint = "; if it counts from 0, declare it `from 0`";
+  if (input.from == 0 && value == static_cast<double>(extent)) hint = "; if it counts from 1, declare it `from 1`";
+  const std::string size = into.is_constant() ? into.to_string() : fmt::format("{} = {}", into.to_string(), extent);
+  if (extent == 0) return fmt::format("{}, which is out of range: it points into vectors of size {}", found, size);
+  return fmt::format("{}, which is out of range: an index into {} from {} goes up to {}{}", found, size, input.from,
+                     extent - 1 + input.from, hint);
+}
+
+std::shared_ptr<ir::Block> copy_index(const ir::Input& input, const Array& array, const Size& into, std::int64_t extent) {
+  if (extent > std::numeric_limits<ir::BoundIndex>::max()) {
+    fail(input, array, fmt::format("points into {} = {} elements, but the limit for an index is {}", into.to_string(),
+                                   extent, std::numeric_limits<ir::BoundIndex>::max()));
+  }
+  auto block = std::make_shared<ir::Block>(array.values.size(), sizeof(ir::BoundIndex));
+  for (std::size_t i = 0; i < array.values.size(); ++i) {
+    const double value = array.values[i];
+    if (!(value >= input.from && value < static_cast<double>(extent + input.from) && value == std::floor(value))) {
+      fail(input, array, describe_bad_index(input, into, extent, i, value));
+    }
+    block->data<ir::BoundIndex>()[i] = static_cast<ir::BoundIndex>(value) - input.from;
+  }
+  return block;
+}
+
+std::shared_ptr<ir::Block> copy_matrix(const Array& array, std::int64_t columns) {
+  const auto rows = static_cast<std::int64_t>(array.shape[0]);
+  const std::int64_t panels = (rows + ir::kPanelRows - 1) / ir::kPanelRows;
+  auto block = std::make_shared<ir::Block>(panels * ir::kPanelRows * columns);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (std::int64_t column = 0; column < columns; ++column) {
+      block->data()[ir::matrix_offset(row, column, columns)] = array.values[row * columns + column];
+    }
+  }
+  return block;
+}
+
+}  // namespace
+
+SizeValues resolve_sizes(const ir::Signature& signature, const Data& data) { return SizeResolver(signature, data).run(); }
+
+std::int64_t evaluate(const Size& size, const SizeValues& values) {
+  std::int64_t total = size.constant();
+  for (const auto& [name, coefficient] : size.terms()) {
+    std::int64_t term = 0;
+    if (__builtin_mul_overflow(coefficient, values.at(name), &term) || __builtin_add_overflow(total, term, &total) ||
+        total > kLargestSize) {
+      fail(fmt::format("the size {} is too large, with {} = {}", size.to_string(), name, values.at(name)));
+    }
+  }
+  return total;
+}
+
+Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const Data& data) {
+  Inputs blocks(signature.inputs.size());
+  for (std::size_t k = 0; k < blocks.size(); ++k) {
+    const ir::Input& input = signature.inputs[k];
+    if (!comes_from_data(input)) continue;
+    const Array& array = find_array(input, data);
+    check_lengths(signature, sizes, input, array);
+    const Size& extent = signature.sizes[input.extent];
+    if (input.role == Role::Index) {
+      blocks[k] = copy_index(input, array, extent, evaluate(extent, sizes));
+    } else if (input.role == Role::Matrix) {
+      blocks[k] = copy_matrix(array, evaluate(extent, sizes));
+    } else {
+      blocks[k] = std::make_shared<ir::Block>(array.values.size());
+      std::ranges::copy(array.values, blocks[k]->data());
+    }
+  }
+  return blocks;
+}
+
+std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes, const Data& point) {
+  std::set<std::string_view> names;
+  for (const ir::Input& input : signature.inputs) {
+    if (input.role == Role::Param) names.insert(input.name);
+  }
+  for (const auto& [name, array] : point) {
+    if (names.contains(name)) continue;
+    fail(fmt::format("{}{}'{}' is not a parameter of the program", array.origin, array.origin.empty() ? "" : ": ", name));
+  }
+  std::vector<double> flat;
+  for (const ir::Input& input : signature.inputs) {
+    if (input.role != Role::Param) continue;
+    const Array& array = find_array(input, point);
+    check_lengths(signature, sizes, input, array);
+    flat.insert(flat.end(), array.values.begin(), array.values.end());
+  }
+  return flat;
+}
+
+}  // namespace vecfuse::api

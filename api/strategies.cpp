@@ -1,0 +1,74 @@
+// The one list of strategies.
+
+#include "api/strategies.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "interp/backends.hpp"
+#include "vecfuse/error.hpp"
+
+#ifdef VECFUSE_JIT
+#include "jit/backend.hpp"
+#endif
+
+namespace vecfuse {
+namespace {
+
+struct Listing {
+  Strategy strategy;
+  std::string_view name;
+  std::unique_ptr<ir::Backend> (*make)(const Options&);  ///< Null if this build lacks it.
+};
+
+constexpr std::array kListings{
+    Listing{Strategy::Arena, "arena", [](const Options&) { return interp::arena_backend(); }},
+    Listing{Strategy::Loops, "loops", [](const Options& options) { return interp::loops_backend(options.max_vector_bits); }},
+    Listing{Strategy::Fused, "fused", [](const Options&) { return interp::fused_backend(); }},
+#ifdef VECFUSE_JIT
+    Listing{Strategy::Jit, "jit", [](const Options& options) { return jit::backend(options.max_vector_bits); }},
+#else
+    Listing{Strategy::Jit, "jit", nullptr},
+#endif
+    Listing{Strategy::OpenCl, "opencl", nullptr},
+};
+
+const Listing& listing(Strategy strategy) { return kListings.at(static_cast<std::size_t>(strategy)); }
+
+}  // namespace
+
+std::vector<Strategy> strategies() {
+  std::vector<Strategy> built;
+  for (const Listing& entry : kListings) {
+    if (entry.make != nullptr) built.push_back(entry.strategy);
+  }
+  return built;
+}
+
+std::string_view to_string(Strategy strategy) { return listing(strategy).name; }
+
+Strategy parse_strategy(std::string_view name) {
+  std::string known;
+  for (const Listing& entry : kListings) {
+    if (entry.name == name) return entry.strategy;
+    known += fmt::format("{}{}", known.empty() ? "" : ", ", entry.name);
+  }
+  throw Error(Error::Kind::Usage, fmt::format("unknown strategy '{}': the strategies are {}", name, known));
+}
+
+std::string_view version() { return VECFUSE_VERSION; }
+
+Strategy api::default_strategy() { return listing(Strategy::Jit).make != nullptr ? Strategy::Jit : Strategy::Loops; }
+
+std::unique_ptr<ir::Backend> api::make_backend(Strategy strategy, const Options& options) {
+  if (options.max_vector_bits != 0 && options.max_vector_bits < 64) {
+    throw Error(Error::Kind::Usage, fmt::format("max_vector_bits is {}, but must be 0 or at least 64", options.max_vector_bits));
+  }
+  if (listing(strategy).make == nullptr) {
+    throw Error(Error::Kind::Unavailable, fmt::format("this build of vecfuse has no '{}' strategy", to_string(strategy)));
+  }
+  return listing(strategy).make(options);
+}
+
+}  // namespace vecfuse

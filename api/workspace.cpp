@@ -1,0 +1,162 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <functional>
+
+#include "api/state.hpp"
+#include "vecfuse/error.hpp"
+#include "vecfuse/model.hpp"
+
+namespace vecfuse {
+namespace api {
+
+/// One of a call's arrays, with what it must be.
+template <class T>
+struct Argument {
+  const char* name;
+  std::span<T> array;
+  std::size_t length;
+};
+using In = Argument<const double>;
+using Out = Argument<double>;
+
+namespace {
+
+// The failures are out of line so that a call's checks stay a few instructions: small models take under 100 ns.
+[[noreturn, gnu::cold, gnu::noinline]] void fail_length(const char* name, std::size_t actual, std::size_t expected) {
+  throw Error(Error::Kind::Usage, fmt::format("'{}' has {} elements, but needs {}", name, actual, expected));
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] void fail_overlap(const char* result, const char* other) {
+  throw Error(Error::Kind::Usage, fmt::format("'{}' overlaps '{}' in memory", result, other));
+}
+
+template <class T>
+void check_length(const Argument<T>& argument) {
+  if (argument.array.size() != argument.length) fail_length(argument.name, argument.array.size(), argument.length);
+}
+
+template <class T>
+void check_apart(const Out& result, const Argument<T>& other) {
+  constexpr std::less<> kBefore;
+  const double* a = result.array.data();
+  const double* b = other.array.data();
+  if (kBefore(a, b + other.length) && kBefore(b, a + result.length) && result.length != 0 && other.length != 0) {
+    fail_overlap(result.name, other.name);
+  }
+}
+
+}  // namespace
+
+class WorkspaceState {
+ public:
+  explicit WorkspaceState(std::shared_ptr<const ModelState> model)
+      : model_(std::move(model)), runners_(model_->outputs.size() * kModeCount) {}
+
+  ir::Runner& runner(Mode mode, std::size_t output) {
+    if (output < model_->outputs.size()) {
+      if (const auto& ready = runners_[entry_number(mode, output)]) return *ready;
+    }
+    auto made = model_->make_runner(mode, output);
+    return *(runners_[entry_number(mode, output)] = std::move(made));
+  }
+
+  template <std::size_t Inputs, std::size_t Results>
+  [[gnu::always_inline]] void call(Mode mode, std::size_t output, const std::array<In, Inputs>& in,
+                                   const std::array<Out, Results>& out) {
+    ir::Runner& prepared = runner(mode, output);
+    std::array<double*, Results> results;
+    for (const In& argument : in) check_length(argument);
+    for (std::size_t k = 0; k < Results; ++k) {
+      check_length(out[k]);
+      for (const In& argument : in) check_apart(out[k], argument);
+      if (k > 0) check_apart(out[k], out[0]);
+      results[k] = out[k].array.data();
+    }
+    prepared.run({in.front().array.data(), in.back().array.data(), results});
+  }
+
+  std::size_t dimension() const { return model_->dimension; }
+  /// 0 for an output that does not exist, which `call` reports.
+  std::size_t length(std::size_t output) const { return output < model_->outputs.size() ? model_->outputs[output].size : 0; }
+
+  void require_scalar_objective() const {
+    const Variable& objective = model_->outputs.front();
+    if (objective.is_scalar) return;
+    throw Error(Error::Kind::Usage, fmt::format("the objective '{}' is a vector, so it needs the call that takes an output", objective.name));
+  }
+
+  std::size_t scratch_bytes() const {
+    std::size_t total = 0;
+    for (const auto& prepared : runners_) total += prepared ? prepared->scratch_bytes() : 0;
+    return total;
+  }
+
+ private:
+  std::shared_ptr<const ModelState> model_;
+  std::vector<std::unique_ptr<ir::Runner>> runners_;
+};
+
+}  // namespace api
+
+using api::In;
+using api::Out;
+
+Workspace::Workspace(const Model& model) : state_(std::make_unique<api::WorkspaceState>(model.state_)) {}
+Workspace::Workspace(Workspace&& other) noexcept = default;
+Workspace& Workspace::operator=(Workspace&& other) noexcept = default;
+Workspace::~Workspace() = default;
+
+void Workspace::prepare(Mode mode, std::size_t output) { state_->runner(mode, output); }
+
+std::size_t Workspace::scratch_bytes() const { return state_->scratch_bytes(); }
+
+double Workspace::value(std::span<const double> x) {
+  state_->require_scalar_objective();
+  double result = 0;
+  value(0, x, {&result, 1});
+  return result;
+}
+
+double Workspace::gradient(std::span<const double> x, std::span<double> gradient) {
+  const std::size_t n = state_->dimension();
+  double result = 0;
+  state_->call(Mode::Gradient, 0, std::array{In{"x", x, n}},
+               std::array{Out{"value", {&result, 1}, 1}, Out{"gradient", gradient, n}});
+  return result;
+}
+
+Workspace::Slope Workspace::jvp(std::span<const double> x, std::span<const double> direction) {
+  state_->require_scalar_objective();
+  Slope result{};
+  jvp(0, x, direction, {&result.value, 1}, {&result.derivative, 1});
+  return result;
+}
+
+void Workspace::hvp(std::span<const double> x, std::span<const double> direction, std::span<double> product) {
+  const std::size_t n = state_->dimension();
+  state_->call(Mode::Hvp, 0, std::array{In{"x", x, n}, In{"direction", direction, n}},
+               std::array{Out{"product", product, n}});
+}
+
+void Workspace::value(std::size_t output, std::span<const double> x, std::span<double> values) {
+  state_->call(Mode::Value, output, std::array{In{"x", x, state_->dimension()}},
+               std::array{Out{"values", values, state_->length(output)}});
+}
+
+void Workspace::jvp(std::size_t output, std::span<const double> x, std::span<const double> direction,
+                    std::span<double> values, std::span<double> tangent) {
+  const std::size_t n = state_->dimension();
+  const std::size_t m = state_->length(output);
+  state_->call(Mode::Jvp, output, std::array{In{"x", x, n}, In{"direction", direction, n}},
+               std::array{Out{"values", values, m}, Out{"tangent", tangent, m}});
+}
+
+void Workspace::vjp(std::size_t output, std::span<const double> x, std::span<const double> cotangent,
+                    std::span<double> product) {
+  const std::size_t n = state_->dimension();
+  state_->call(Mode::Vjp, output, std::array{In{"x", x, n}, In{"cotangent", cotangent, state_->length(output)}},
+               std::array{Out{"product", product, n}});
+}
+
+}  // namespace vecfuse

@@ -1,0 +1,49 @@
+#include "ir/passes.hpp"
+#include "ir/rewrite.hpp"
+
+namespace vecfuse::ir {
+namespace {
+
+/// Ops that cost a call nothing, so that storing their result would only cost memory.
+bool is_free(Op op) { return category(op) == Category::Leaf || op == Op::Broadcast || op == Op::Slice; }
+
+/// The last nodes of data-only work: those that a call uses.
+std::vector<bool> find_frontier(const Program& program) {
+  std::vector<bool> kept(program.nodes.size());
+  std::vector<bool> frontier(program.nodes.size());
+  // A concatenation that is only copied somewhere is as well written there piece by piece.
+  const auto use = [&](NodeId id, bool copied) {
+    const Node& node = program[id];
+    (node.varies || is_free(node.op) || (copied && node.op == Op::Concat) ? kept : frontier)[id] = true;
+  };
+  for (const Output& output : program.outputs) use(output.node, true);
+  for (NodeId id = program.node_count(); id-- > 0;) {
+    if (!kept[id] || frontier[id]) continue;
+    for (const NodeId operand : program[id].operands()) use(operand, program[id].op == Op::Concat);
+  }
+  return frontier;
+}
+
+bool is_product(const Program& program, NodeId id) {
+  return program[program[id].op == Op::Neg ? program[id].args[0] : id].op == Op::Mul;
+}
+
+}  // namespace
+
+Hoisted hoist_data_work(const Program& program) {
+  const std::vector<bool> frontier = find_frontier(program);
+  Program setup = program;
+  setup.outputs.clear();
+
+  Rewriter rewriter(program);
+  rewriter.run([&](NodeId id) {
+    if (!frontier[id]) return rewriter.copy(id);
+    const std::string name = "derived " + std::to_string(rewriter.graph().program().inputs.size());
+    setup.outputs.push_back({name, id});
+    return rewriter.graph().declare(
+        {.name = name, .role = Input::Role::Derived, .size = program[id].size, .is_product = is_product(program, id)});
+  });
+  return {without_dead_code(std::move(setup)), rewriter.finish()};
+}
+
+}  // namespace vecfuse::ir

@@ -1,0 +1,176 @@
+// Reverse mode: each node's adjoint passed back to its operands, last node first.
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include "ir/derivative.hpp"
+#include "ir/passes.hpp"
+#include "ir/rewrite.hpp"
+
+namespace vecfuse::ir {
+namespace {
+
+/// The adjoint of a slice: a part of its source's adjoint.
+struct Part {
+  Size offset;
+  Value value;
+};
+
+class ReverseMode {
+ public:
+  explicit ReverseMode(const Program& program) : program_(program), primal_(program), adjoints_(program.nodes.size()) {
+    primal_.copy_all();
+  }
+
+  Graph& graph() { return primal_.graph(); }
+  Value objective() { return primal_[program_.outputs.front().node]; }
+
+  /// The cotangent of the first output, as a flat vector over the parameters.
+  Value pull_back(Value cotangent) {
+    std::vector<MaybeDerivative> of_input(program_.inputs.size());
+    adjoints_[program_.outputs.front().node] = Derivative(cotangent);
+    for (NodeId id = program_.node_count(); id-- > 0;) {
+      const Node& node = program_[id];
+      graph().line = node.line;
+      add_parts(id);
+      if (!adjoints_[id] || !node.varies) continue;
+      if (node.op == Op::Input) {
+        of_input[node.input()] = adjoints_[id];
+      } else if (is_elementwise(node.op)) {
+        elementwise(id);
+      } else {
+        transpose(id);
+      }
+    }
+
+    std::vector<Value> gradient;
+    for (std::size_t k = 0; k < of_input.size(); ++k) {
+      const Input& input = program_.inputs[k];
+      if (input.role != Input::Role::Param) continue;
+      gradient.push_back(broadcast(graph(), of_input[k] ? of_input[k]->value() : 0, input.size));
+    }
+    return gradient.empty() ? zeros(0) : join(graph(), gradient);
+  }
+
+ private:
+  Value zeros(const Size& size) { return broadcast(graph(), 0, graph().size_id(size)); }
+  Size length(SizeId size) { return graph().program().sizes[size]; }
+
+  /// A scalar operand of vector work gets the sum over the rows.
+  void pass_to(NodeId operand, const Derivative& adjoint, SizeId rows) {
+    if (!program_[operand].varies) return;
+    const bool reduces = program_[operand].size != rows;
+    accumulate(adjoints_[operand], reduces ? Derivative(sum(adjoint.value()), adjoint.guarded()) : adjoint);
+  }
+
+  void elementwise(NodeId id) {
+    const Node& node = program_[id];
+    const Application application{node.op, primal_.operand(node, 0), primal_.operand(node, 1), primal_.operand(node, 2),
+                                  primal_[id]};
+    for (std::size_t k = 0; k < info(node.op).arity; ++k) {
+      if (!program_[node.args[k]].varies) continue;
+      // Dividing first lets the two operands of a quotient share the division.
+      if (const auto rule = slope(application, k)) {
+        pass_to(node.args[k], adjoints_[id]->guarded_if(rule->guards).over(rule->divisor).times(*rule), node.size);
+      }
+    }
+  }
+
+  void transpose(NodeId id) {
+    const Node& node = program_[id];
+    const Derivative adjoint = *adjoints_[id];
+    const NodeId source = node.args[0];
+    const SizeId size = program_[source].size;
+    const auto by = [&](Op op, bool guarded = false) {
+      return [&, op, guarded](Value v) {
+        return make(graph(), {.op = op, .size = size, .payload = guarded}, v, primal_.operand(node, 1));
+      };
+    };
+    const auto pass = [&](const Derivative& term) { pass_to(source, term, size); };
+    switch (node.op) {
+      case Op::Broadcast: return pass_to(source, adjoint, node.size);
+      case Op::Sum: return pass(adjoint.widened(graph(), size));
+      case Op::Gather: return pass(adjoint.mapped(by(Op::ScatterAdd)).guarded_if(true));  // Some may go unread.
+      case Op::ScatterAdd: return pass(adjoint.mapped(by(Op::Gather)));
+      case Op::Cumsum: return pass(adjoint.mapped(by(Op::ReverseCumsum)));
+      case Op::ReverseCumsum: return pass(adjoint.mapped(by(Op::Cumsum)));
+      case Op::MatVec:
+      case Op::VecMat: {
+        const bool guarded = node.guarded() || adjoint.guarded();
+        return pass(Derivative(by(node.op == Op::MatVec ? Op::VecMat : Op::MatVec, guarded)(adjoint.value()), guarded));
+      }
+      case Op::Maximum: {
+        const Slope shares = slope_of_maximum(primal_[source], primal_[id]);
+        return pass(adjoint.over(shares.divisor).widened(graph(), size).times(shares));
+      }
+      case Op::Slice: parts_[source].push_back({length(node.offset()), adjoint.value()}); return;
+      case Op::Concat: {
+        Size offset;
+        for (const NodeId part : node.operands()) {
+          const SizeId part_size = program_[part].size;
+          pass_to(part, Derivative(slice_at(adjoint.value(), offset, part_size), adjoint.guarded()), part_size);
+          offset = offset + length(part_size);
+        }
+        return;
+      }
+      default: throw std::logic_error("no transpose for " + std::string(info(node.op).name));
+    }
+  }
+
+  /// Pads the adjoints of a vector's slices with zeros. Parts that cannot overlap share one padded vector, so taking
+  /// k elements costs k stores and not k vectors.
+  void add_parts(NodeId id) {
+    const auto found = parts_.find(id);
+    if (found == parts_.end()) return;
+    std::vector<Part>& parts = found->second;
+    std::ranges::stable_sort(parts, {}, [](const Part& part) { return std::pair(part.offset.terms(), part.offset.constant()); });
+
+    struct Layer {
+      std::vector<Value> pieces;
+      Size end;
+    };
+    const auto pad_to = [this](Layer& layer, const Size& position) {
+      if (position != layer.end) layer.pieces.push_back(zeros(position - layer.end));
+    };
+    std::vector<Layer> layers;
+    for (const Part& part : parts) {
+      auto layer = std::ranges::find_if(layers, [&](const Layer& l) { return never_negative(part.offset - l.end); });
+      if (layer == layers.end()) layer = layers.emplace(layers.end());
+      pad_to(*layer, part.offset);
+      layer->pieces.push_back(part.value);
+      layer->end = part.offset + length(size_of(part.value));
+    }
+    const SizeId size = program_[id].size;
+    for (Layer& layer : layers) {
+      pad_to(layer, length(size));
+      accumulate(adjoints_[id], Derivative(broadcast(graph(), join(graph(), layer.pieces), size), true));
+    }
+    parts_.erase(found);
+  }
+
+  const Program& program_;
+  Rewriter primal_;
+  std::vector<MaybeDerivative> adjoints_;
+  std::map<NodeId, std::vector<Part>> parts_;
+};
+
+}  // namespace
+
+Program gradient(const Program& program) {
+  ReverseMode mode(program);
+  mode.graph().output(program.outputs.front().name, mode.objective());
+  mode.graph().output("gradient", mode.pull_back(1));
+  return mode.graph().finish();
+}
+
+Program vjp(const Program& program) {
+  ReverseMode mode(program);
+  Graph& graph = mode.graph();
+  const Value cotangent = graph.declare(
+      {.name = "cotangent", .role = Input::Role::Seed, .size = size_of(mode.objective()), .offset = graph.size_id(0)});
+  graph.output("vjp", mode.pull_back(cotangent));
+  return graph.finish();
+}
+
+}  // namespace vecfuse::ir

@@ -1,0 +1,66 @@
+#include "vecfuse/size.hpp"
+
+#include <algorithm>
+
+#include "vecfuse/error.hpp"
+
+namespace vecfuse {
+namespace {
+
+/// `a * b + c`, kept to where a double counts exactly, which also keeps later negation safe.
+std::int64_t checked_mul_add(std::int64_t a, std::int64_t b, std::int64_t c) {
+  constexpr std::int64_t kLimit = std::int64_t{1} << 53;
+  std::int64_t result = 0;
+  if (__builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result) || result > kLimit ||
+      result < -kLimit) {
+    throw Error(Error::Kind::Program, "a size is too large: the limit is 2^53");
+  }
+  return result;
+}
+
+}  // namespace
+
+Size operator+(const Size& a, const Size& b) {
+  Size sum = a;
+  sum.constant_ = checked_mul_add(1, a.constant_, b.constant_);
+  for (const auto& [name, coefficient] : b.terms_) {
+    auto term = std::ranges::lower_bound(sum.terms_, name, {}, &Size::Term::first);
+    if (term == sum.terms_.end() || term->first != name) term = sum.terms_.emplace(term, name, 0);
+    term->second = checked_mul_add(1, term->second, coefficient);
+    if (term->second == 0) sum.terms_.erase(term);
+  }
+  return sum;
+}
+
+Size operator-(const Size& a, const Size& b) { return a + -1 * b; }
+
+Size operator*(std::int64_t factor, const Size& size) {
+  if (factor == 0) return 0;
+  Size product = size;
+  product.constant_ = checked_mul_add(factor, size.constant_, 0);
+  for (auto& term : product.terms_) term.second = checked_mul_add(factor, term.second, 0);
+  return product;
+}
+
+std::string Size::to_string() const {
+  std::string text;
+  const auto append = [&text](std::int64_t coefficient, const std::string& name) {
+    if (text.empty()) {
+      text = coefficient < 0 ? "-" : "";
+    } else {
+      text += coefficient < 0 ? " - " : " + ";
+    }
+    const std::string digits = std::to_string(coefficient).substr(coefficient < 0 ? 1 : 0);
+    if (name.empty() || digits != "1") text += name.empty() ? digits : digits + " * ";
+    text += name;
+  };
+  for (const bool positive : {true, false}) {
+    for (const auto& [name, coefficient] : terms_) {
+      if ((coefficient > 0) == positive) append(coefficient, name);
+    }
+  }
+  if (constant_ != 0 || terms_.empty()) append(constant_, "");
+  return text;
+}
+
+}  // namespace vecfuse
