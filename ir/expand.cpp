@@ -23,7 +23,8 @@ Value log_ratio(Value a, Value b) {
 
 Value expansion(Op op, Value a, Value b) {
   switch (op) {
-    case Op::StopGradient: return a;
+    case Op::StopGradient:
+    case Op::WithSlope: return a;
     case Op::AddTerm: return a + b;
     case Op::Tanh: {
       const Value t = expm1(-2 * abs(a));

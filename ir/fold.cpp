@@ -76,6 +76,7 @@ std::optional<Value> fold_identity(Graph& graph, Op op, const Operands& operands
     case Op::AddTerm:
       if (constant_of(b) == 0) return a;
       return constant_of(a) == 0 ? std::optional(b) : std::nullopt;
+    case Op::WithSlope: return graph.node(b).varies ? std::nullopt : std::optional(a);
     case Op::Div:
       if (const auto divisor = constant_of(b)) {
         int exponent = 0;

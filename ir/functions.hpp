@@ -19,6 +19,11 @@ inline Value guarded_div(Value a, Value b) { return apply(Op::GuardedDiv, a, b);
 inline Value stop_gradient(Value x) { return apply(Op::StopGradient, x); }
 inline Value polygamma(int order, Value x) { return apply(Op::Polygamma, x, order); }
 
+/// `value`, whose derivative gains `slope` times that of `argument`. Higher derivatives differentiate `slope`.
+inline Value with_slope(Value value, Value argument, Value slope) {
+  return apply(Op::WithSlope, value, argument, slope);
+}
+
 /// `a + b`, with the promise that they do not nearly cancel. A sum over the result then takes a scalar operand, or
 /// one of data alone, out of its loop. Nests: `add_term(add_term(core, of_data), of_scalars)`.
 inline Value add_term(Value a, Value b) { return apply(Op::AddTerm, a, b); }

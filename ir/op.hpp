@@ -63,6 +63,7 @@ enum class Category : std::uint8_t {
   X(Pow, "pow", 2, Library)                                                              \
   X(StopGradient, "stop_gradient", 1, Compound)                                          \
   X(AddTerm, "add_term", 2, Compound) /* a + b, where a sum may take the two apart. */   \
+  X(WithSlope, "with_slope", 3, Compound) /* a, with the slope c in b besides. */        \
   X(Tanh, "tanh", 1, Compound)                                                           \
   X(Logistic, "logistic", 1, Compound)                                                   \
   X(Softplus, "softplus", 1, Compound)                                                   \
@@ -119,5 +120,5 @@ constexpr bool is_primitive(Op op) { return is_elementwise(op) && category(op) !
   case Op::ReverseCumsum: case Op::Slice: case Op::Concat
 #define VECFUSE_COMPOUND_CASES                                                                                  \
   case Op::StopGradient: case Op::AddTerm: case Op::Tanh: case Op::Logistic: case Op::Softplus: case Op::Logit: \
-  case Op::Log1mexp: case Op::LogAddExp: case Op::Xlogy
+  case Op::Log1mexp: case Op::LogAddExp: case Op::Xlogy: case Op::WithSlope
 // clang-format on

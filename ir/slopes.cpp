@@ -27,6 +27,7 @@ std::optional<Slope> slope(const Application& application, std::size_t operand) 
     case Op::Copy:
     case Op::Add:
     case Op::AddTerm: return Slope{};
+    case Op::WithSlope: return operand == 2 ? std::nullopt : std::optional(Slope{.factor = first ? 1 : c});
     case Op::Neg: return Slope{.scale = -1};
     case Op::Sub: return Slope{.scale = first ? 1.0 : -1.0};
     case Op::Mul:

@@ -26,13 +26,9 @@ Value is_positive_finite(Value x) { return x > 0 && x < kInfinity; }
 
 Value is_non_negative_finite(Value x) { return x >= 0 && x < kInfinity; }
 
-// Each added term is 0, and by the trapezoid rule has the right first and second derivatives.
 Value with_slopes(Value value, std::initializer_list<Partial> partials) {
   Value result = ir::stop_gradient(value);
-  for (const auto& [argument, slope] : partials) {
-    const Value step = select(abs(argument) < kInfinity, argument - ir::stop_gradient(argument), 0);
-    result = result + ir::guarded_mul(0.5 * slope + 0.5 * ir::stop_gradient(slope), step);
-  }
+  for (const auto& [argument, slope] : partials) result = ir::with_slope(result, argument, slope);
   return result;
 }
 
