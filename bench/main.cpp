@@ -1,0 +1,32 @@
+#include <unistd.h>
+
+#include <iostream>
+#include <new>
+
+#include "bench/run.hpp"
+#include "vecfuse/error.hpp"
+
+namespace {
+
+enum ExitStatus { Done = 0, CheckFailed = 1, BadInput = 2, CannotRunHere = 3 };
+
+int fail(ExitStatus status, const char* cause) {
+  std::cerr << "fusebench: " << cause << '\n';
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  using namespace vecfuse::bench;
+  const std::optional<Settings> settings = parse_arguments(argc, argv);
+  if (!settings) return Done;
+  const Console console{std::cout, std::cerr, isatty(STDERR_FILENO) == 1};
+  return run(schedule(*settings), *settings, console) ? Done : CheckFailed;
+} catch (const vecfuse::Error& error) {
+  using Kind = vecfuse::Error::Kind;
+  const bool cannot_run = error.kind() == Kind::Unavailable || error.kind() == Kind::Device;
+  return fail(cannot_run ? CannotRunHere : BadInput, error.what());
+} catch (const std::bad_alloc&) {
+  return fail(BadInput, "this size does not fit in memory");
+}

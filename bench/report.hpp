@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bench/contest.hpp"
+#include "bench/timing.hpp"
+
+namespace vecfuse::bench {
+
+struct Row {
+  Entry entry;
+  double objective;  ///< NaN for a row without results.
+  Timing timing;
+};
+
+/// What is left of a contest once it has run.
+struct Standings {
+  Title title;
+  std::vector<Row> rows;
+};
+
+/// For people. The last line has the ratios that decide between strategies, where their rows were run.
+std::string to_table(const Standings& standings);
+
+/// Google Benchmark's format, as docs/benchmark.md gives it.
+std::string to_json(const std::vector<Standings>& all, double min_time);
+
+}  // namespace vecfuse::bench

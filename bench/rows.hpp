@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "bench/contest.hpp"
+#include "bench/settings.hpp"
+
+// Who takes part in a contest.
+namespace vecfuse::bench {
+
+/// The rows that the library runs, by default: its strategies and `loops-scalar`.
+std::vector<std::string> library_rows();
+
+/// Whether a row that the library runs keeps whole vectors of intermediates.
+bool uses_arena(const std::string& row);
+
+/// Compiles one of library_rows from nothing, with the clock running.
+Contestant library_contestant(const std::string& row, Mode mode, const Program& program, const Data& data);
+
+struct Lineup {
+  std::vector<std::string> rows;
+  std::vector<Mode> modes;
+  bool asked_for = false;  ///< Whether the user named the rows.
+};
+
+/// Adds a contestant for each mode and row. A row that cannot run here throws if it was asked for, and else is noted.
+void enter(Contest& contest, const Lineup& lineup, const std::function<Contestant(const std::string&, Mode)>& make);
+
+}  // namespace vecfuse::bench

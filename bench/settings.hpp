@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "vecfuse/model.hpp"
+
+namespace vecfuse::bench {
+
+// The rows that are not strategies.
+constexpr std::string_view loops_scalar_row = "loops-scalar";
+constexpr std::string_view hand_scalar_row = "hand-scalar";
+constexpr std::string_view hand_simd_row = "hand-simd";
+constexpr std::string_view floor_row = "floor";
+
+/// What the user asked for. An empty list stands for its default, and no list has repeats.
+struct Settings {
+  std::vector<std::size_t> sizes;
+  std::vector<std::size_t> ops;
+  std::optional<std::size_t> pool;
+
+  std::optional<std::filesystem::path> model;
+  std::vector<std::filesystem::path> data;
+  std::optional<std::filesystem::path> point;
+  std::vector<std::string> workloads;
+
+  std::vector<std::string> rows;
+  std::vector<Mode> modes;
+  double min_time = 0.3;  ///< Seconds for each row.
+  bool check_only = false;
+  std::optional<std::filesystem::path> json;
+};
+
+/// Empty once `--help` or `--version` has been answered. A bad argument throws Error.
+std::optional<Settings> parse_arguments(int count, const char* const* arguments);
+
+std::string_view mode_name(Mode mode);
+
+template <class T>
+std::vector<T> or_default(const std::vector<T>& given, const std::vector<T>& fallback) {
+  return given.empty() ? fallback : given;
+}
+
+}  // namespace vecfuse::bench

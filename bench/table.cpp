@@ -1,0 +1,120 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+
+#include "bench/report.hpp"
+#include "bench/settings.hpp"
+
+namespace vecfuse::bench {
+namespace {
+
+std::optional<double> time_of(const Standings& standings, Mode mode, std::string_view name) {
+  for (const Row& row : standings.rows) {
+    if (row.entry.mode == mode && row.entry.name == name) return median(row.timing.samples);
+  }
+  return std::nullopt;
+}
+
+std::optional<double> ratio(const Standings& standings, Mode mode, std::string_view above, std::string_view below) {
+  const std::optional<double> numerator = time_of(standings, mode, above);
+  const std::optional<double> denominator = time_of(standings, mode, below);
+  if (!numerator || !denominator) return std::nullopt;
+  return *numerator / *denominator;
+}
+
+/// At least three significant digits, and never an exponent.
+std::string figure(double number) {
+  const double decimals = number > 0 ? std::clamp(2 - std::floor(std::log10(number)), 0.0, 6.0) : 0;
+  return fmt::format("{:.{}f}", number, static_cast<int>(decimals));
+}
+
+std::string times(std::optional<double> factor) { return factor ? figure(*factor) + "x" : ""; }
+
+using Line = std::vector<std::string>;
+
+Line header(const Standings& standings, Mode mode) {
+  return {std::string(mode_name(mode)),
+          "µs/call",
+          "ns/" + standings.title.unit,
+          "over arena",
+          "to hand-simd",
+          "spread",
+          "compile ms ",
+          ""};
+}
+
+Line cells(const Standings& standings, const Row& row) {
+  const Entry& entry = row.entry;
+  const std::vector<double>& samples = row.timing.samples;
+  const double time = median(samples);
+  const auto units = static_cast<double>(standings.title.units);
+  return {"  " + entry.name,
+          figure(time),
+          units > 0 ? figure(1e3 * time / units) : "",
+          times(ratio(standings, entry.mode, "arena", entry.name)),
+          times(ratio(standings, entry.mode, entry.name, hand_simd_row)),
+          fmt::format("{:.1f}%", 100 * (quantile(samples, 0.75) - quantile(samples, 0.25)) / time),
+          entry.compile_ms > 0 ? fmt::format("{:.2f}{}", entry.compile_ms, entry.paid_start_up ? '*' : ' ') : "",
+          entry.variant};
+}
+
+/// The first and the last column are words, and those between are numbers. A column that no row fills is left out.
+std::string lay_out(const Line& line, const std::vector<bool>& filled) {
+  std::string text = fmt::format("{:<14}", line.front());
+  for (std::size_t column = 1; column + 1 < line.size(); ++column) {
+    if (filled[column]) text += fmt::format("{:>13}", line[column]);
+  }
+  text += " " + line.back();
+  text.erase(text.find_last_not_of(' ') + 1);
+  return text + "\n";
+}
+
+std::string deciding_ratios(const Standings& standings) {
+  struct Pair {
+    Mode mode;
+    std::string_view slower;
+    std::string_view faster;
+  };
+  constexpr std::array pairs{Pair{Mode::Value, "arena", "jit"}, Pair{Mode::Value, "arena", "loops"},
+                             Pair{Mode::Value, "arena", "fused"}, Pair{Mode::Gradient, "loops", "jit"}};
+  std::string text;
+  std::optional<Mode> last_mode;
+  for (const auto& [mode, slower, faster] : pairs) {
+    const std::optional<double> factor = ratio(standings, mode, slower, faster);
+    if (!factor) continue;
+    text += mode == last_mode ? ", " : fmt::format("{}{}: ", last_mode ? "; " : "\n", mode_name(mode));
+    text += fmt::format("{}/{} {}", slower, faster, times(factor));
+    last_mode = mode;
+  }
+  return text.empty() ? text : text + "\n";
+}
+
+}  // namespace
+
+std::string to_table(const Standings& standings) {
+  std::vector<Line> lines;
+  std::vector<bool> filled(header(standings, Mode::Value).size());
+  for (const Row& row : standings.rows) {
+    lines.push_back(cells(standings, row));
+    for (std::size_t column = 0; column < filled.size(); ++column) {
+      if (!lines.back()[column].empty()) filled[column] = true;
+    }
+  }
+
+  std::string text;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const Mode mode = standings.rows[i].entry.mode;
+    if (i == 0 || mode != standings.rows[i - 1].entry.mode) text += "\n" + lay_out(header(standings, mode), filled);
+    text += lay_out(lines[i], filled);
+  }
+  if (std::ranges::any_of(standings.rows, [](const Row& row) { return row.entry.paid_start_up; })) {
+    text += "* first in this process, so it includes the compiler's start-up\n";
+  }
+  return text + deciding_ratios(standings);
+}
+
+}  // namespace vecfuse::bench

@@ -1,0 +1,136 @@
+#include "bench/timing.hpp"
+
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string>
+
+#include "bench/stopwatch.hpp"
+
+namespace vecfuse::bench {
+namespace {
+
+constexpr double min_rounds = 5;
+constexpr double max_rounds = 41;
+/// A sample is at least this long where it can be, so that the clock's cost does not show.
+constexpr double min_sample_seconds = 1e-3;
+
+void call_repeatedly(const Function& function, Inputs& inputs, std::int64_t calls) {
+  for (std::int64_t call = 0; call < calls; ++call) function(inputs.next());
+}
+
+/// The least of three estimates, since an interruption would shorten all of a row's samples.
+double estimate_call_seconds(const Function& function, Inputs& inputs) {
+  double least = INFINITY;
+  int estimates = 0;
+  for (std::int64_t calls = 1; estimates < 3;) {
+    const Stopwatch stopwatch;
+    call_repeatedly(function, inputs, calls);
+    const double seconds = stopwatch.seconds();
+    if (seconds < min_sample_seconds / 4) {
+      calls *= 2;
+      continue;
+    }
+    least = std::min(least, seconds / static_cast<double>(calls));
+    if (seconds > 50 * min_sample_seconds) break;
+    ++estimates;
+  }
+  return least;
+}
+
+/// Owns Google Benchmark's global list of benchmarks while it lives, and takes in their results.
+class Rounds : public benchmark::BenchmarkReporter {
+ public:
+  Rounds() {
+    // The last two overrule variables in the environment. Google Benchmark keeps a pointer to the first.
+    static std::array<std::string, 4> words{"fusebench", "--benchmark_enable_random_interleaving=true",
+                                            "--benchmark_list_tests=false", "--benchmark_out="};
+    std::array<char*, words.size() + 1> arguments{};
+    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+    int count = words.size();
+    benchmark::Initialize(&count, arguments.data());
+  }
+  Rounds(const Rounds&) = delete;
+  Rounds& operator=(const Rounds&) = delete;
+  ~Rounds() override { benchmark::ClearRegisteredBenchmarks(); }
+
+  void add(const Function& function, Inputs& inputs, std::int64_t calls) {
+    const auto sample = [&function, &inputs, calls](benchmark::State& state) {
+      // Untimed: brings back this row's code and scratch memory, and lets the clock rate settle after the last row.
+      call_repeatedly(function, inputs, calls / 8);
+      for ([[maybe_unused]] auto iteration : state) function(inputs.next());
+    };
+    benchmark::RegisterBenchmark(std::to_string(timings_.size()).c_str(), sample)
+        ->Iterations(calls)
+        ->Repetitions(1)
+        ->UseRealTime()
+        ->Unit(benchmark::kMicrosecond);
+    timings_.emplace_back();
+  }
+
+  void run_one() { benchmark::RunSpecifiedBenchmarks(this, "."); }
+  const std::vector<Timing>& timings() const { return timings_; }
+
+  bool ReportContext(const Context& /*context*/) override { return true; }
+  void ReportRuns(const std::vector<Run>& runs) override {
+    for (const Run& run : runs) {
+      Timing& timing = timings_.at(std::stoul(run.run_name.function_name));
+      timing.samples.push_back(run.GetAdjustedRealTime());
+      timing.cpu_samples.push_back(run.GetAdjustedCPUTime());
+      timing.calls += run.iterations;
+    }
+  }
+
+ private:
+  std::vector<Timing> timings_;
+};
+
+}  // namespace
+
+std::vector<Timing> time_rounds(const std::vector<Contestant>& contestants, Inputs& inputs, double seconds,
+                                const RoundObserver& observer) {
+  std::vector<double> call_seconds;
+  double shortest_sample = min_sample_seconds;
+  for (const Contestant& contestant : contestants) {
+    call_seconds.push_back(estimate_call_seconds(contestant.function, inputs));
+    shortest_sample = std::max(shortest_sample, call_seconds.back());
+  }
+  const double count = std::clamp(std::floor(seconds / shortest_sample), min_rounds, max_rounds);
+
+  Rounds rounds;
+  for (std::size_t row = 0; row < contestants.size(); ++row) {
+    const double calls = std::ceil(seconds / count / call_seconds[row]);
+    rounds.add(contestants[row].function, inputs, static_cast<std::int64_t>(calls));
+  }
+  const auto total = static_cast<std::size_t>(count);
+  // On a busy machine the samples take longer than they were meant to, and the last rounds are dropped.
+  const double deadline = 1.5 * seconds * static_cast<double>(contestants.size());
+  const Stopwatch stopwatch;
+  for (std::size_t round = 1; round <= total; ++round) {
+    if (static_cast<double>(round) > min_rounds && stopwatch.seconds() > deadline) break;
+    if (observer) observer(round, total);
+    rounds.run_one();
+  }
+  return rounds.timings();
+}
+
+std::size_t fastest(const std::vector<Contestant>& contestants, Inputs& inputs) {
+  if (contestants.size() == 1) return 0;
+  const std::vector<Timing> timings = time_rounds(contestants, inputs, 21 * min_sample_seconds);
+  // Noise only adds time, so a low quantile decides better than the median from so few samples.
+  const auto best =
+      std::ranges::min_element(timings, {}, [](const Timing& t) { return quantile(t.cpu_samples, 0.25); });
+  return static_cast<std::size_t>(best - timings.begin());
+}
+
+double quantile(std::vector<double> samples, double fraction) {
+  std::ranges::sort(samples);
+  const double position = fraction * static_cast<double>(samples.size() - 1);
+  const double below = std::floor(position);
+  return std::lerp(samples[static_cast<std::size_t>(below)], samples[static_cast<std::size_t>(std::ceil(position))],
+                   position - below);
+}
+
+}  // namespace vecfuse::bench

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "bench/contest.hpp"
+
+namespace vecfuse::bench {
+
+/// Microseconds per call, one sample a round.
+struct Timing {
+  std::vector<double> samples;
+  std::vector<double> cpu_samples;
+  std::int64_t calls = 0;  ///< Over all the samples.
+};
+
+/// Called before each round, with its number from 1 and the number of rounds.
+using RoundObserver = std::function<void(std::size_t, std::size_t)>;
+
+/// Times the contestants in rounds, each in an order of its own, so that a noisy moment touches all of them alike.
+/// `seconds` is for each contestant.
+std::vector<Timing> time_rounds(const std::vector<Contestant>& contestants, Inputs& inputs, double seconds,
+                                const RoundObserver& observer = {});
+
+/// The position of the winner of a trial that takes some milliseconds for each contestant.
+std::size_t fastest(const std::vector<Contestant>& contestants, Inputs& inputs);
+
+/// Interpolates between neighbours. There is at least one sample.
+double quantile(std::vector<double> samples, double fraction);
+
+inline double median(const std::vector<double>& samples) { return quantile(samples, 0.5); }
+
+}  // namespace vecfuse::bench
