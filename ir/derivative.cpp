@@ -6,12 +6,18 @@
 
 namespace vecfuse::ir {
 
-Value Derivative::multiply(Value a, Value b) const { return guarded_ ? guarded_mul(a, b) : a * b; }
-Value Derivative::divide(Value a, Value b) const { return guarded_ ? guarded_div(a, b) : a / b; }
+Value Derivative::multiply(Value a, Value b) const { return guarded_ || guarded_while_scalar_ ? guarded_mul(a, b) : a * b; }
+Value Derivative::divide(Value a, Value b) const { return guarded_ || guarded_while_scalar_ ? guarded_div(a, b) : a / b; }
 
 Derivative Derivative::guarded_if(bool guards) const {
   Derivative result = *this;
   result.guarded_ |= guards;
+  return result;
+}
+
+Derivative Derivative::summed() const {
+  Derivative result(sum(value()), guarded_);
+  result.guarded_while_scalar_ = true;
   return result;
 }
 
@@ -50,6 +56,7 @@ Derivative Derivative::over(Value divisor) const {
 
 Derivative Derivative::plus(const Derivative& other) const {
   Derivative result = guarded_if(other.guarded_);
+  result.guarded_while_scalar_ |= other.guarded_while_scalar_;
   if (!identical(divisor_, other.divisor_)) return Derivative(value() + other.value(), result.guarded_);
   if (identical(factor_, other.factor_)) {
     result.core_ = core_ + other.core_;

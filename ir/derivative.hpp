@@ -23,6 +23,9 @@ class Derivative {
   bool guarded() const { return guarded_; }
   Derivative guarded_if(bool guards) const;
 
+  /// The sum over the rows. There may be none, so the scalar work behind it is guarded, which costs next to nothing.
+  Derivative summed() const;
+
   /// A scalar repeated to the size; a vector as it is.
   Derivative widened(Graph& graph, SizeId size) const;
   /// All of a slope but its divisor.
@@ -48,6 +51,7 @@ class Derivative {
   Value factor_ = 1;
   Value divisor_ = 1;
   bool guarded_;
+  bool guarded_while_scalar_ = false;
 };
 
 /// Zero derivatives are symbolic: they build nothing, and cannot turn an infinity into a NaN.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <numbers>
 
@@ -122,7 +124,8 @@ struct LogReduction {
 template <class V>
 [[gnu::always_inline]] inline LogReduction<V> reduce_log(V x) {
   // Adding the distance in bits from sqrt(1/2) to 1 carries into the exponent just where m would pass sqrt(2).
-  const V exponent = shift_bits_right(add_bits(x, subtract_bits(V(1), V(std::numbers::sqrt2 / 2))), 52);
+  constexpr auto kDistance = std::bit_cast<std::uint64_t>(1.0) - std::bit_cast<std::uint64_t>(std::numbers::sqrt2 / 2);
+  const V exponent = shift_bits_right(add_bits(x, V(std::bit_cast<double>(kDistance))), 52);
   const V k = add_bits(exponent, V(0x1p52)) - V(0x1p52 + 1023);
   return {k, add_bits(subtract_bits(x, shift_bits_left(exponent, 52)), V(1))};
 }

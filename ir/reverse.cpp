@@ -60,8 +60,7 @@ class ReverseMode {
   /// A scalar operand of vector work gets the sum over the rows.
   void pass_to(NodeId operand, const Derivative& adjoint, SizeId rows) {
     if (!program_[operand].varies) return;
-    const bool reduces = program_[operand].size != rows;
-    accumulate(adjoints_[operand], reduces ? Derivative(sum(adjoint.value()), adjoint.guarded()) : adjoint);
+    accumulate(adjoints_[operand], program_[operand].size == rows ? adjoint : adjoint.summed());
   }
 
   void elementwise(NodeId id) {

@@ -1,0 +1,14 @@
+# LLVM's package accepts only its own major.minor, and with no version may give an older one that is also installed.
+foreach(major RANGE 19 24)
+  find_package(LLVM ${major}.1 CONFIG QUIET HINTS /usr/lib/llvm-${major})
+  if(LLVM_FOUND)
+    break()
+  endif()
+endforeach()
+if(NOT LLVM_FOUND)
+  message(FATAL_ERROR "LLVM 19 or later was not found. Install it (Debian: llvm-19-dev), or pass -DVECFUSE_JIT=OFF.")
+endif()
+set(VECFUSE_LLVM_VERSION ${LLVM_PACKAGE_VERSION} CACHE INTERNAL "")
+
+vecfuse_library(vecfuse_jit SOURCES backend.cpp emit.cpp engine.cpp host.cpp loop.cpp writer.cpp USES vecfuse_ir LLVM)
+target_include_directories(vecfuse_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

@@ -1,0 +1,87 @@
+#include "jit/backend.hpp"
+
+#include <fmt/format.h>
+#include <llvm/IR/Module.h>
+
+#include "ir/frame.hpp"
+#include "jit/emit.hpp"
+#include "jit/engine.hpp"
+#include "vecfuse/error.hpp"
+
+namespace vecfuse::jit {
+namespace {
+
+/// LLVM's time grows faster than the function does. This many nodes take it about a minute.
+constexpr std::size_t kMaxNodes = 50'000;
+
+class NativeRunner : public ir::Runner {
+ public:
+  NativeRunner(PlanFunction function, const ir::Plan& plan, const Host& host, const ir::Binding& binding)
+      : function_(function),
+        sizes_(binding.sizes.data()),
+        frame_(plan, binding),
+        partial_sums_(partial_sums_length(plan, host, binding.sizes)) {}
+
+  void run(const ir::Call& call) override {
+    frame_.enter(call);
+    function_(frame_.buffers(), sizes_, partial_sums_.data());
+  }
+
+  std::size_t scratch_bytes() const override { return frame_.scratch_bytes() + partial_sums_.bytes(); }
+
+ private:
+  PlanFunction function_;
+  const std::int64_t* sizes_;
+  ir::Frame frame_;
+  ir::Block partial_sums_;
+};
+
+/// Hands the plan's module to `use`.
+template <class Use>
+auto with_module(const ir::Plan& plan, const Host& host, Use use) {
+  if (plan.program.nodes.size() > kMaxNodes) {
+    throw Error(Error::Kind::Program, fmt::format("the program is too large for 'jit': it comes to {} operations, and the limit is {}; "
+                                                  "the strategy 'loops' has no limit", plan.program.nodes.size(), kMaxNodes));
+  }
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  llvm::Module module("vecfuse", context);
+  emit_plan(module, plan, host);
+  return use(module);
+}
+
+class NativeCode : public ir::Code {
+ public:
+  NativeCode(const ir::Plan& plan, const Host& host)
+      : plan_(plan), host_(host), function_(with_module(plan, host, compile_function)) {}
+
+  std::unique_ptr<ir::Runner> instantiate(const ir::Binding& binding) const override {
+    return std::make_unique<NativeRunner>(reinterpret_cast<PlanFunction>(function_.get()), plan_, host_, binding);
+  }
+
+ private:
+  const ir::Plan& plan_;
+  const Host& host_;
+  NativeFunction function_;
+};
+
+class JitBackend : public ir::Backend {
+ public:
+  explicit JitBackend(int max_vector_bits) : host_(detect_host(max_vector_bits)) {}
+
+  ir::Target target() const override { return {.reciprocals = true}; }
+  std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override { return std::make_unique<NativeCode>(plan, host_); }
+
+ private:
+  Host host_;
+};
+
+}  // namespace
+
+std::unique_ptr<ir::Backend> backend(int max_vector_bits) { return std::make_unique<JitBackend>(max_vector_bits); }
+
+std::string assembly(const ir::Plan& plan, int max_vector_bits) {
+  return with_module(plan, detect_host(max_vector_bits), to_assembly);
+}
+
+}  // namespace vecfuse::jit

@@ -1,0 +1,97 @@
+#include "jit/engine.hpp"
+
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <mutex>
+
+#include "vecfuse/error.hpp"
+
+namespace vecfuse::jit {
+namespace {
+
+void check(llvm::Error error) {
+  if (error) throw Error(Error::Kind::Unavailable, "the JIT cannot run here: " + llvm::toString(std::move(error)));
+}
+
+template <class T>
+T take(llvm::Expected<T> result) {
+  check(result.takeError());
+  return std::move(*result);
+}
+
+class Engine {
+ public:
+  /// Never destroyed, so that a model in a global can still release its code at exit.
+  static Engine& instance() {
+    static auto* const engine = new Engine;
+    return *engine;
+  }
+
+  NativeFunction compile(llvm::Module& module) {
+    const std::scoped_lock lock(mutex_);
+    const std::string name = "vecfuse_plan_" + std::to_string(compiled_++);
+    std::ranges::find_if(module, [](const llvm::Function& f) { return !f.isDeclaration(); })->setName(name);
+    const std::string object = generate(module, llvm::CodeGenFileType::ObjectFile);
+
+    const llvm::orc::ResourceTrackerSP memory = linker_->getMainJITDylib().createResourceTracker();
+    check(linker_->addObjectFile(memory, llvm::MemoryBuffer::getMemBufferCopy(object)));
+    return {take(linker_->lookup(name)).toPtr<void*>(), [this, memory](void*) {
+              const std::scoped_lock release_lock(mutex_);
+              llvm::consumeError(memory->remove());
+              linker_->getExecutionSession().getSymbolStringPool()->clearDeadEntries();
+            }};
+  }
+
+  std::string assembly(llvm::Module& module) {
+    const std::scoped_lock lock(mutex_);
+    return generate(module, llvm::CodeGenFileType::AssemblyFile);
+  }
+
+ private:
+  Engine() {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    auto description = take(llvm::orc::JITTargetMachineBuilder::detectHost());
+    description.setCodeModel(llvm::CodeModel::Small).setRelocationModel(llvm::Reloc::PIC_);
+    // Only llvm.fmuladd may be fused.
+    description.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Standard;
+    machine_ = take(description.createTargetMachine());
+    // Generated code calls by address and has no constructors, so it needs neither symbols nor a runtime.
+    linker_ = take(llvm::orc::LLJITBuilder()
+                       .setJITTargetMachineBuilder(std::move(description))
+                       .setDataLayout(machine_->createDataLayout())
+                       .setLinkProcessSymbolsByDefault(false)
+                       .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
+                       .create());
+  }
+
+  std::string generate(llvm::Module& module, llvm::CodeGenFileType type) {
+    module.setDataLayout(linker_->getDataLayout());
+    llvm::SmallString<0> output;
+    llvm::raw_svector_ostream stream(output);
+    llvm::legacy::PassManager passes;
+    if (machine_->addPassesToEmitFile(passes, stream, nullptr, type)) {
+      throw Error(Error::Kind::Unavailable, "the JIT cannot run here: LLVM has no code generator for this machine");
+    }
+    passes.run(module);
+    return std::string(output);
+  }
+
+  std::mutex mutex_;  ///< A target machine compiles one module at a time.
+  std::unique_ptr<llvm::TargetMachine> machine_;
+  std::unique_ptr<llvm::orc::LLJIT> linker_;
+  std::uint64_t compiled_ = 0;
+};
+
+}  // namespace
+
+NativeFunction compile_function(llvm::Module& module) { return Engine::instance().compile(module); }
+
+std::string to_assembly(llvm::Module& module) { return Engine::instance().assembly(module); }
+
+}  // namespace vecfuse::jit

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "ir/evaluate.hpp"
+
+namespace vecfuse::jit {
+
+using Values = std::vector<llvm::Value*>;
+
+/// An IRBuilder that knows counted loops, arrays of doubles and calls into this process.
+class Writer : public llvm::IRBuilder<> {
+ public:
+  explicit Writer(llvm::BasicBlock* entry) : llvm::IRBuilder<>(entry), entry_(entry) {}
+
+  /// `double` for one lane.
+  llvm::Type* doubles(int lanes);
+  llvm::Value* number(double x, int lanes = 1) { return llvm::ConstantFP::get(doubles(lanes), x); }
+  llvm::Value* integer(std::int64_t x) { return getInt64(static_cast<std::uint64_t>(x)); }
+  llvm::Value* splat(llvm::Value* scalar, int lanes) { return lanes == 1 ? scalar : CreateVectorSplat(lanes, scalar); }
+  static int lanes_of(llvm::Value* value);
+  /// The `count` lanes from `first` on.
+  llvm::Value* lanes_from(llvm::Value* vector, int first, int count);
+
+  llvm::Value* at(llvm::Value* array, llvm::Value* index) { return CreateInBoundsGEP(getDoubleTy(), array, index); }
+  /// With a mask, lanes outside it touch no memory, and load as 0.
+  llvm::Value* load(llvm::Value* address, int lanes = 1, llvm::Value* mask = nullptr);
+  void store(llvm::Value* value, llvm::Value* address, llvm::Value* mask = nullptr);
+  void clear(llvm::Value* array, llvm::Value* count);
+
+  llvm::Value* minimum(llvm::Value* a, llvm::Value* b) { return CreateSelect(CreateICmpSLT(a, b), a, b); }
+
+  /// `for (i = begin; i < end; i += step) state = body(i, state)`, giving the last state.
+  /// Constant bounds that allow no iteration, or just one, make no loop.
+  Values loop(llvm::Value* begin, llvm::Value* end, llvm::Value* step, Values state,
+              llvm::function_ref<Values(llvm::Value*, Values)> body);
+  void repeat(llvm::Value* count, llvm::function_ref<void(llvm::Value*)> body);
+
+  /// A primitive op on operands with the same number of lanes. `active` is how many lanes matter, if not all.
+  llvm::Value* evaluate(ir::Op op, const std::array<llvm::Value*, 3>& operands, llvm::Value* active = nullptr);
+  llvm::Value* call_for_each_lane(ir::ScalarFunction function, llvm::Value* a, llvm::Value* b, llvm::Value* active);
+
+ private:
+  template <class Function>
+  llvm::Value* address_of(Function* function) {
+    return CreateIntToPtr(getInt64(reinterpret_cast<std::uintptr_t>(function)), getPtrTy());
+  }
+  llvm::Value* call(llvm::Value* address, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
+
+  llvm::BasicBlock* entry_;
+  llvm::Value* lane_buffer_ = nullptr;
+};
+
+}  // namespace vecfuse::jit
