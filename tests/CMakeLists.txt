@@ -1,17 +1,18 @@
 find_package(Catch2 REQUIRED)
 
-add_library(vecfuse_test_support STATIC support/main.cpp)
+add_library(vecfuse_test_support STATIC
+            support/harness.cpp support/main.cpp support/op_cases.cpp support/random_program.cpp)
+# Test code is slow to optimise and gains nothing from it.
+target_compile_options(vecfuse_test_support PUBLIC -O0)
 target_include_directories(vecfuse_test_support PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(vecfuse_test_support PUBLIC Catch2::Catch2 fmt::fmt)
+target_link_libraries(vecfuse_test_support PUBLIC Catch2::Catch2 fmt::fmt vecfuse::vecfuse)
 
 # One test program: vecfuse_test(NAME SOURCES ... [USES ...]).
 function(vecfuse_test name)
   cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
   add_executable(test_${name} ${ARG_SOURCES})
-  target_link_libraries(test_${name} PRIVATE vecfuse_test_support vecfuse::vecfuse ${ARG_USES})
+  target_link_libraries(test_${name} PRIVATE vecfuse_test_support ${ARG_USES})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  # Test code is slow to optimise and gains nothing from it.
-  target_compile_options(test_${name} PRIVATE -O0)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
