@@ -60,7 +60,7 @@ Vector Random::indices(std::size_t length, std::size_t into) {
   return result;
 }
 
-std::string mismatch(std::span<const double> actual, std::span<const double> expected, double tolerance) {
+std::string discrepancy(std::span<const double> actual, std::span<const double> expected, double tolerance) {
   if (actual.size() != expected.size()) return fmt::format("{} entries, expected {}", actual.size(), expected.size());
   double scale = 1;
   for (const double entry : expected) scale = std::isfinite(entry) ? std::max(scale, std::abs(entry)) : scale;

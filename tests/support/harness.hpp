@@ -34,7 +34,7 @@ class Random {
 
 /// Empty if the entries agree to `tolerance` times the largest finite one expected (or 1), with the non-finite ones
 /// the same. Otherwise it describes the first that does not.
-std::string mismatch(std::span<const double> actual, std::span<const double> expected, double tolerance);
+std::string discrepancy(std::span<const double> actual, std::span<const double> expected, double tolerance);
 
 double inner_product(const Vector& a, const Vector& b);
 /// `x + step * direction`
