@@ -108,11 +108,12 @@ class SizeResolver {
     const auto found = data_.find(name);
     if (found == data_.end()) return;
     const Array& array = found->second;
-    if (!array.defect.empty() || !array.shape.empty() || array.values.size() != 1) return;
+    const std::string size = fmt::format("{}{}size '{}'", array.origin, array.origin.empty() ? "" : ": ", name);
+    if (!array.defect.empty()) fail(fmt::format("{} {}", size, array.defect));
+    if (!array.shape.empty() || array.values.size() != 1) return;
     const double value = array.values[0];
     if (!(value >= 0 && value <= static_cast<double>(kLargestSize) && value == std::floor(value))) {
-      fail(fmt::format("{}{}size '{}' is {}, but must be a whole number from 0 to 2^53", array.origin,
-                       array.origin.empty() ? "" : ": ", name, value));
+      fail(fmt::format("{} is {}, but must be a whole number from 0 to 2^53", size, value));
     }
     values_[name] = static_cast<std::int64_t>(value);
     sources_[name] = "as given in the data";
@@ -134,9 +135,8 @@ class SizeResolver {
   [[noreturn]] void fail_unknown(const std::string& name) const {
     const auto found = data_.find(name);
     if (found == data_.end()) fail(fmt::format("size '{0}' is not known: give '{0}' in the data as a scalar", name));
-    const Array& array = found->second;
-    fail(fmt::format("size '{}' must be a whole number in the data, but {}", name,
-                     array.defect.empty() ? "is " + describe_shape(array.shape) : array.defect));
+    const std::string shape = describe_shape(found->second.shape);
+    fail(fmt::format("size '{}' must be a whole number in the data, but is {}", name, shape));
   }
 
   const ir::Signature& signature_;
