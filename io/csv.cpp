@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "io/files.hpp"
@@ -16,7 +18,7 @@ class Rows {
  public:
   Rows(std::string_view text, std::string origin) : rest_(text), origin_(std::move(origin)) {}
 
-  /// Moves to the next row. False at the end.
+  /// Moves to the next row. False at the end, where the last row stays current.
   bool next() {
     if (rest_.empty()) return false;
     line_ = next_line_;
@@ -34,9 +36,10 @@ class Rows {
   const std::vector<std::string_view>& cells() const { return cells_; }
   bool blank() const { return blank_; }
   std::size_t line() const { return line_; }
+  std::string place() const { return fmt::format("{}:{}", origin_, line_); }
 
   Error error(std::string_view cause) const {
-    return {Error::Kind::Data, fmt::format("{}:{}: not valid CSV: {}", origin_, line_, cause)};
+    return {Error::Kind::Data, fmt::format("{}: not valid CSV: {}", place(), cause)};
   }
 
  private:
@@ -97,7 +100,10 @@ struct Column {
 
   void append(std::string_view cell, std::size_t line) {
     if (!array.defect.empty()) return;
-    if (const std::optional<double> value = number_in(cell)) return array.values.push_back(*value);
+    if (const std::optional<double> value = number_in(cell)) {
+      array.values.push_back(*value);
+      return;
+    }
     const std::string what = cell.empty() ? "an empty cell" : "the text \"" + excerpt(cell) + "\"";
     array.defect = fmt::format("has {} at {}[{}] (row {}, column {})", what, name, array.values.size(), line, number);
     array.values = {};
@@ -122,6 +128,23 @@ std::vector<Column> read_header(Rows& rows, const std::string& origin) {
   return columns;
 }
 
+/// A spreadsheet's last row often holds totals, which would pass for one more observation.
+void refuse_totals(const Rows& rows, const std::vector<Column>& columns) {
+  const auto says_total = [](std::string_view cell) {
+    if (cell.ends_with(':')) cell.remove_suffix(1);
+    return spells(cell, "total") || spells(cell, "totals") || spells(cell, "grand total") || spells(cell, "sum");
+  };
+  const auto ends_with_its_sum = [](const Column& column) {
+    const std::vector<double>& values = column.array.values;
+    if (values.size() < 3) return false;
+    const double sum = std::accumulate(values.begin(), values.end() - 1, 0.0);
+    return std::abs(sum - values.back()) < 1e-3 * std::abs(sum);  // The cells may be rounded.
+  };
+  if (std::ranges::any_of(rows.cells(), says_total) && std::ranges::any_of(columns, ends_with_its_sum))
+    throw Error(Error::Kind::Data,
+                rows.place() + ": this row holds totals; remove it, or label it otherwise if it is data");
+}
+
 }  // namespace
 
 Data parse_csv(std::string_view text, const std::string& origin) {
@@ -137,6 +160,7 @@ Data parse_csv(std::string_view text, const std::string& origin) {
                                    columns.size() == 1 ? "" : "s", rows.cells().size()));
     for (Column& column : columns) column.append(rows.cells()[column.number - 1], rows.line());
   }
+  refuse_totals(rows, columns);
 
   Data data;
   for (Column& column : columns) {

@@ -62,7 +62,9 @@ Error file_error(const fs::path& path, std::string_view action, const std::syste
 Data parse_data(std::string_view text, const std::string& origin) {
   const std::string_view content = trim(plain_text(text, origin));
   if (content.empty()) throw Error(Error::Kind::Data, origin + ": the file is empty");
-  return content.front() == '{' || content.front() == '[' ? parse_json(text, origin) : parse_csv(text, origin);
+  // JSON has no comments, but its reader is the one to say so.
+  const bool is_json = content.starts_with('{') || content.starts_with('[') || content.starts_with("//");
+  return is_json ? parse_json(text, origin) : parse_csv(text, origin);
 }
 
 }  // namespace

@@ -77,9 +77,12 @@ class ArrayReader {
 
   void number(double value) {
     if (failed()) return;
-    if (depth_ < array_.shape.size()) return fail("has a number among its rows" + position());
-    array_.values.push_back(value);
-    advance();
+    if (depth_ < array_.shape.size()) {
+      fail("has a number among its rows" + position());
+    } else {
+      array_.values.push_back(value);
+      advance();
+    }
   }
 
   void unusable(const std::string& what) {
@@ -88,22 +91,27 @@ class ArrayReader {
 
   void open() {
     if (failed()) return;
-    if (depth_ == array_.shape.size()) {
-      if (!array_.values.empty()) return fail("has a list among its numbers" + position());
-      if (depth_ == counts_.size()) return fail("has more than two dimensions");
-      array_.shape.push_back(0);
+    const bool new_dimension = depth_ == array_.shape.size();
+    if (new_dimension && !array_.values.empty()) {
+      fail("has a list among its numbers" + position());
+    } else if (depth_ == counts_.size()) {
+      fail("has more than two dimensions");
+    } else {
+      if (new_dimension) array_.shape.push_back(0);
+      counts_[depth_++] = 0;
     }
-    counts_[depth_++] = 0;
   }
 
   void close() {
     if (failed()) return;
     const std::size_t length = counts_[--depth_];
-    if (depth_ == 1 && counts_[0] > 0 && length != array_.shape[1])
-      return fail(fmt::format("is ragged: row {0}[{1}] has length {2}, but {0}[0] has length {3}", name_, counts_[0],
-                              length, array_.shape[1]));
-    array_.shape[depth_] = length;
-    advance();
+    if (depth_ == 1 && counts_[0] > 0 && length != array_.shape[1]) {
+      fail(fmt::format("is ragged: row {0}[{1}] has length {2}, but {0}[0] has length {3}", name_, counts_[0], length,
+                       array_.shape[1]));
+    } else {
+      array_.shape[depth_] = length;
+      advance();
+    }
   }
 
   void finish(Data& data) { add(data, name_, std::move(array_)); }

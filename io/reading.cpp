@@ -35,15 +35,16 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
+bool spells(std::string_view word, std::string_view lower_case) {
+  return std::ranges::equal(word, lower_case, {}, [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+}
+
 std::optional<double> non_finite(std::string_view word) {
   const bool negative = word.starts_with('-');
   if (negative || word.starts_with('+')) word.remove_prefix(1);
-  const auto spells = [&](std::string_view lower_case) {
-    return std::ranges::equal(word, lower_case,
-                              [](char c, char lower) { return c == lower || c == lower - 'a' + 'A'; });
-  };
-  if (spells("nan")) return std::numeric_limits<double>::quiet_NaN();
-  if (spells("inf") || spells("infinity")) return (negative ? -1 : 1) * std::numeric_limits<double>::infinity();
+  if (spells(word, "nan")) return std::numeric_limits<double>::quiet_NaN();
+  if (spells(word, "inf") || spells(word, "infinity"))
+    return (negative ? -1 : 1) * std::numeric_limits<double>::infinity();
   return std::nullopt;
 }
 

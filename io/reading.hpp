@@ -14,6 +14,9 @@ std::string_view plain_text(std::string_view text, const std::string& origin);
 
 std::string_view trim(std::string_view text);
 
+/// Whether `word` is `lower_case`, with any of its letters as capitals.
+bool spells(std::string_view word, std::string_view lower_case);
+
 /// The value of `NaN`, `Inf` or `Infinity`, in any case and with any sign.
 std::optional<double> non_finite(std::string_view word);
 

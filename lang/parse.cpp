@@ -103,9 +103,9 @@ class StatementParser {
     const std::string text(name.text);
     Builder& builder = scope_.at(name);
     switch (sizes.size()) {
-      case 0: return scope_.define(name, builder.data(text), Scope::Role::DataScalar);
-      case 1: return scope_.define(name, builder.data(text, sizes[0]));
-      case 2: return scope_.define(name, ScaledMatrix{builder.matrix(text, sizes[0], sizes[1])});
+      case 0: scope_.define(name, builder.data(text), Scope::Role::DataScalar); break;
+      case 1: scope_.define(name, builder.data(text, sizes[0])); break;
+      case 2: scope_.define(name, ScaledMatrix{builder.matrix(text, sizes[0], sizes[1])}); break;
       default: throw Fault(name.place, "data has at most two dimensions");
     }
   }
