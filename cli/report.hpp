@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace vecfuse::cli {
+
+/// A result. Names are identifiers, so JSON needs no escapes for them.
+struct Entry {
+  std::string name;
+  bool is_scalar = true;
+  std::vector<double> values;
+};
+
+struct Section {
+  std::string title;
+  std::vector<Entry> entries;
+};
+
+/// One object of objects. Every number reads back to the same double.
+std::string to_json(const std::vector<Section>& sections);
+
+/// For people: aligned and rounded, with long vectors summarised.
+std::string to_table(const std::vector<Section>& sections);
+
+}  // namespace vecfuse::cli

@@ -1,0 +1,228 @@
+// `vecfuse eval`, run as a user would.
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "io/files.hpp"
+#include "tests/cli/folder.hpp"
+#include "tests/support/catch.hpp"
+#include "vecfuse/model.hpp"
+
+using namespace vecfuse;
+
+namespace {
+
+struct Outcome {
+  int status;
+  std::string out;
+  std::string err;
+};
+
+/// A folder with a small model whose results are exact in binary.
+class Project : public Folder {
+ public:
+  Project() {
+    file("m.vf",
+         "data y[N]\nindex g[N] into J from 1\nparam a[J], b\nr = y - a[g] * b\noutput f = sum(r^2)\noutput r\n");
+    file("d.json", R"({"J": 2, "y": [1, 2, 4], "g": [2, 1, 2], "note": "unused", "gaps": [null]})");
+    file("x.json", R"({"b": 2, "a": [0.5, 1]})");
+    file("v.json", R"({"a": [1, 0], "b": 1})");
+  }
+
+  Outcome run(const std::string& arguments, const std::string& environment = "") const {
+    const std::string command =
+        fmt::format("cd '{}' && {} '{}' >out 2>err {}", path().string(), environment, VECFUSE_PROGRAM, arguments);
+    const int status = std::system(command.c_str());
+    REQUIRE(WIFEXITED(status));
+    return {WEXITSTATUS(status), io::read_text(path() / "out"), io::read_text(path() / "err")};
+  }
+
+  std::string output(const std::string& arguments) const {
+    const Outcome outcome = run(arguments);
+    CHECK(outcome.err.empty());
+    CHECK(outcome.status == 0);
+    return outcome.out;
+  }
+
+  void check_refused(const std::string& arguments, const std::vector<std::string>& phrases, int status = 2) const {
+    CAPTURE(arguments);
+    const Outcome outcome = run(arguments);
+    CHECK(outcome.status == status);
+    CHECK(outcome.out.empty());
+    CHECK(std::ranges::count(outcome.err, '\n') == 1);
+    for (const std::string& phrase : phrases) CHECK_THAT(outcome.err, ContainsSubstring(phrase));
+  }
+};
+
+using Refusals = std::vector<std::pair<std::string, std::vector<std::string>>>;
+
+}  // namespace
+
+TEST_CASE_METHOD(Project, "--json has every output and the derivatives asked for") {
+  for (const Strategy strategy : strategies()) {
+    if (strategy == Strategy::OpenCl) continue;  // The machine may have no device.
+    CHECK(
+        output(fmt::format("eval m.vf --data d.json --at x.json --grad --jvp v.json --hvp v.json --json --strategy {}",
+                           to_string(strategy))) == R"({
+  "outputs": {
+    "f": 6.0,
+    "r": [-1.0, 1.0, 2.0]
+  },
+  "gradient": {
+    "a": [-4.0, -4.0],
+    "b": -3.0
+  },
+  "jvp": {
+    "f": -7.0,
+    "r": [-1.0, -2.5, -1.0]
+  },
+  "hvp": {
+    "a": [8.0, 6.0],
+    "b": 4.5
+  }
+}
+)");
+  }
+}
+
+TEST_CASE_METHOD(Project, "--json numbers read back to the same double") {
+  file("m.vf", "param x[8], one[1], none[0]\noutput x\noutput one\noutput none");
+  file("x.json", R"({"x": [0.30000000000000004, 5e-324, 1.7976931348623157e308, -0.0, 1e22, NaN, Infinity, "-Inf"],
+                     "one": [7], "none": []})");
+  CHECK_THAT(output("eval m.vf --at x.json --json"), ContainsSubstring(R"(
+    "x": [0.30000000000000004, 5e-324, 1.7976931348623157e+308, -0.0, 1e+22, "NaN", "Inf", "-Inf"],
+    "one": [7.0],
+    "none": []
+)"));
+}
+
+TEST_CASE_METHOD(Project, "the table is aligned, and summarises long vectors") {
+  CHECK(output("eval m.vf --data d.json --at x.json --grad") ==
+        "outputs\n  f     6\n  r[3]  -1  1  2\n\ngradient\n  a[2]  -4  -4\n  b     -3\n");
+  file("m.vf", "output third = 1 / 3\noutput v = concat(1, 2, 3, 4, nan, 5, 6, 7, -inf)");
+  CHECK(output("eval m.vf --grad") ==
+        "outputs\n"
+        "  third  0.333333333333\n"
+        "  v[9]   1  2  3  ...  6  7  -Inf\n"
+        "         min 1, mean 4, max 7; 2 not finite, the first at v[4]\n"
+        "\ngradient\n  none\n");
+}
+
+TEST_CASE_METHOD(Project, "data may come from several files, CSV among them") {
+  file("rows.csv", "name,y,g\nfirst,1,2\nsecond,2,1\nthird,4,2\n");
+  file("j.json", R"({"J": 2, "name": 1})");
+  CHECK(output("eval --data rows.csv --data j.json m.vf --at x.json --threads 1") ==
+        output("eval m.vf --data d.json --at x.json"));
+}
+
+TEST_CASE_METHOD(Project, "--help and --version") {
+  CHECK(output("--version") == fmt::format("vecfuse {}\n", version()));
+  CHECK_THAT(output("--help"), ContainsSubstring("eval"));
+  CHECK_THAT(output("eval --help"), ContainsSubstring("--hvp FILE"));
+}
+
+TEST_CASE_METHOD(Project, "bad usage") {
+  const Refusals cases{
+      {"", {"a command is needed"}},
+      {"m.vf", {"unknown command or flag 'm.vf'"}},
+      {"eval", {"PROGRAM", "vecfuse eval --help"}},
+      {"eval m.vf --gradient", {"--gradient"}},
+      {"eval m.vf --at", {"--at"}},
+      {"eval m.vf --at x.json --at v.json", {"--at"}},
+      {"eval m.vf --jvp ''", {"--jvp", "empty"}},
+      {"eval m.vf --threads 2", {"--threads must be 1"}},
+      {"eval m.vf --threads 0", {"--threads must be 1"}},
+      {"eval m.vf --threads many", {"--threads", "many"}},
+      {"eval m.vf --strategy quick", {"quick", "arena"}},
+      {"eval absent.vf", {"absent.vf: cannot read"}},
+      {"eval m.vf --data absent.json", {"absent.json: cannot read"}},
+      {"eval m.vf --data d.json", {"'a'", "--at"}},
+      {"eval m.vf --data d.json --at x.json >/dev/full", {"cannot write to standard output"}},
+  };
+  for (const auto& [arguments, phrases] : cases) check_refused(arguments, phrases);
+
+  file("m.vf", "param b\noutput r = concat(b, b)");
+  for (const std::string flag : {"--grad", "--hvp v.json"}) check_refused("eval m.vf " + flag, {"'r' is a vector"});
+}
+
+TEST_CASE_METHOD(Project, "a strategy that this build lacks is status 3") {
+  const std::vector<Strategy> built = strategies();
+  for (const Strategy strategy : {Strategy::Jit, Strategy::OpenCl}) {
+    const std::string name(to_string(strategy));
+    if (std::ranges::count(built, strategy) == 0)
+      check_refused("eval m.vf --data d.json --at x.json --strategy " + name, {name}, 3);
+  }
+}
+
+TEST_CASE_METHOD(Project, "bad program text") {
+  file("m.vf", "param b\noutput f = b +* 2\n");
+  const Outcome outcome = run("eval m.vf --json");
+  CHECK(outcome.status == 2);
+  CHECK(outcome.out.empty());
+  CHECK(outcome.err == "vecfuse: m.vf:2:15: expected a value, found '*'\n  output f = b +* 2\n                ^\n");
+}
+
+TEST_CASE_METHOD(Project, "bad data is refused with the input and the position") {
+  const Refusals cases{
+      {R"({"J": 2, "g": [2, 1, 2]})", {"'y'", "missing"}},
+      {R"({"y": [1, 2, 4], "g": [2, 1, 2]})", {"'J'"}},
+      {R"({"J": 2, "y": [1, 2, 4], "g": [2, 1]})", {"d.json", "'g'", "2", "3"}},
+      {R"({"J": 2, "N": 4, "y": [1, 2, 4], "g": [2, 1, 2]})", {"d.json", "'y'", "4", "3"}},
+      {R"({"J": 2, "y": [[1], [2], [4]], "g": [2, 1, 2]})", {"d.json", "'y'", "matrix"}},
+      {R"({"J": 2, "y": [1, null, 4], "g": [2, 1, 2]})", {"d.json", "input 'y' has a null at y[1]"}},
+      {R"({"J": 2, "y": [1, 2, 4], "g": [2, 1, 7]})", {"d.json", "g[2]", "7"}},
+      {R"({"J": 2, "y": [1, 2, 4], "g": [2, 1.5, 2]})", {"d.json", "g[1]", "1.5", "whole"}},
+      {R"({"J": 2, "y": [1, 2, 4], "g": [2, NaN, 2]})", {"d.json", "g[1]"}},
+      {R"({"J": 2, "y": [1, 2, 4], "g": [1, 0, 1]})", {"d.json", "g[1]", "from 0"}},
+      {R"({"J": -2, "y": [], "g": []})", {"d.json", "'J'", "-2"}},
+      {R"({"J": 2.5, "y": [], "g": []})", {"d.json", "'J'", "2.5"}},
+      {R"({"J": 2, "y": [], "g": [], "J": 3})", {"d.json", "'J'", "given twice"}},
+      {R"({"J": 2, "y": [], "g": [], "N": 0, "N": 1})", {"d.json", "'N'", "given twice"}},
+      {R"({"J": 2 "y": []})", {"d.json:1:", "not valid JSON"}},
+      {"y,g\n1,2\nNA,1\n", {"d.json", "y[1] (row 3, column 1)"}},
+  };
+  for (const auto& [data, phrases] : cases) {
+    CAPTURE(data);
+    file("d.json", data);
+    check_refused("eval m.vf --data d.json --at x.json", phrases);
+  }
+
+  file("m.vf", "data X[N, K], y[K]\nindex g[M] into N\noutput f = (X @ y[:])[g] * y[1]");
+  const Refusals matrix_cases{
+      {R"({"X": [[1, 2], [3]], "y": [1, 2], "g": []})", {"d.json", "input 'X' is ragged: row X[1]"}},
+      {R"({"X": [[1, 2], [3, 4]], "y": [1, 2], "g": [1, 2]})", {"d.json", "g[1]", "from 1"}},
+      {R"({"X": [[1], [3]], "y": [1], "g": [1]})", {"m.vf:3:", "out of range"}},
+  };
+  for (const auto& [data, phrases] : matrix_cases) {
+    file("d.json", data);
+    check_refused("eval m.vf --data d.json", phrases);
+  }
+}
+
+TEST_CASE_METHOD(Project, "a point or a direction has exactly the parameters") {
+  const std::string flags = GENERATE("--at", "--at x.json --jvp", "--at x.json --hvp");
+  const Refusals cases{
+      {R"({"a": [1, 2]})", {"vecfuse: bad.json: ", "'b'", "missing"}},
+      {R"({"a": [1, 2], "b": 1, "c": 1})", {"vecfuse: bad.json: ", "'c'"}},
+      {R"({"a": [1, 2, 3], "b": 1})", {"vecfuse: bad.json: ", "'a'", "3", "2"}},
+      {R"({"a": [1, null], "b": 1})", {"vecfuse: bad.json: ", "a null at a[1]"}},
+  };
+  for (const auto& [point, phrases] : cases) {
+    file("bad.json", point);
+    check_refused("eval m.vf --data d.json " + flags + " bad.json", phrases);
+  }
+}
+
+TEST_CASE_METHOD(Project, "running out of memory is status 2") {
+  file("m.vf", "data y[0], X[0, K]\noutput f = y @ X");
+  file("d.json", R"({"K": 1e15, "y": [], "X": []})");
+  // Left to itself, AddressSanitizer ends a program whose allocation fails.
+  const Outcome outcome = run("eval m.vf --data d.json", "ASAN_OPTIONS=allocator_may_return_null=1");
+  CHECK(outcome.status == 2);
+  CHECK_THAT(outcome.err, ContainsSubstring("vecfuse: out of memory"));
+}
