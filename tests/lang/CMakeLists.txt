@@ -1,0 +1,1 @@
+vecfuse_test(lang SOURCES grammar.cpp messages.cpp)

@@ -1,0 +1,232 @@
+// What is said about text that is wrong.
+
+#include <fmt/core.h>
+
+#include <random>
+#include <string>
+#include <vector>
+
+#include "tests/lang/repeat.hpp"
+#include "tests/support/catch.hpp"
+#include "vecfuse/vecfuse.hpp"
+
+using namespace vecfuse;
+
+namespace {
+
+constexpr const char* kDeclarations =
+    "data y[N], X[N, K], c[3]\n"
+    "index g[N] into J from 1\n"
+    "param x, sigma, beta[K], alpha[J]\n";
+
+/// Empty if the text is accepted.
+std::string message_for(const std::string& text) {
+  try {
+    parse(text, "m.vf");
+  } catch (const Error& error) {
+    REQUIRE(error.kind() == Error::Kind::Program);
+    return error.what();
+  }
+  return {};
+}
+
+/// In each statement, a backquote marks where the caret belongs.
+void check_all(const std::vector<std::pair<std::string, std::string>>& cases) {
+  for (auto [statement, cause] : cases) {
+    CAPTURE(statement);
+    const std::size_t mark = statement.find('`');
+    const std::string message = message_for(kDeclarations + statement.erase(mark, 1) + "\noutput last = 1\n");
+    CHECK_THAT(message, ContainsSubstring(fmt::format("m.vf:4:{}: ", mark + 1)));
+    CHECK_THAT(message.substr(0, message.find('\n')), ContainsSubstring(cause));
+  }
+}
+
+}  // namespace
+
+TEST_CASE("a message has the place, the cause, the line and a caret") {
+  CHECK(message_for("param sigma\noutput f = 2 * sgima  # \u03C3\n") ==
+        "m.vf:2:16: unknown name 'sgima'; did you mean 'sigma'?\n"
+        "  output f = 2 * sgima  # \u03C3\n"
+        "                 ^");
+  CHECK(message_for("\xEF\xBB\xBF\ta =\t? # \xE9\x1B\r\n") ==
+        "m.vf:1:6: unexpected character '?'\n"
+        "  \ta =\t? # ??\n"
+        "  \t   \t^");
+  CHECK(message_for("# \u00E9\r\n\r\na = (1 +\r\n b)\r\n") == "m.vf:4:2: unknown name 'b'\n   b)\n   ^");
+}
+
+TEST_CASE("a long line is cut around the caret") {
+  const std::string terms = repeat("1 + ", 1000);
+  CHECK(message_for("a = " + terms + "b + " + terms + "1") ==
+        fmt::format("m.vf:1:4005: unknown name 'b'\n  ...{}b + {}...\n{}^", repeat("1 + ", 25), repeat("1 + ", 24),
+                    repeat(" ", 105)));
+}
+
+TEST_CASE("misspellings get a suggestion") {
+  check_all({
+      {"a = `Sigma", "did you mean 'sigma'?"},
+      {"a = `n", "did you mean 'N'?"},
+      {"a = `Inf", "did you mean 'inf'?"},
+      {"a = alpha[`G]", "did you mean 'g'?"},
+      {"output `bta", "did you mean 'beta'?"},
+      {"a = `sqr(x)", "unknown function 'sqr'; did you mean 'sqrt'?"},
+      {"a = `poisson_lpdf(y, x)", "did you mean 'poisson_lpmf'?"},
+      {"a = `normal(y, 0, 1)", "did you mean 'normal_lpdf'?"},
+      {"a = `inv_logit(x)", "did you mean 'logistic'?"},
+      {"`parma b", "unknown statement 'parma'; did you mean 'param'?"},
+      {"`parameters b", "did you mean 'param'?"},
+      {"`ouput f = x", "did you mean 'output'?"},
+      {"index h[N] `int J", "did you mean 'into'?"},
+      {"index h[N] into J `form 1", "did you mean 'from'?"},
+      {"a = x `adn x", "did you mean 'and'?"},
+      {"a = x `** 2", "did you mean '^'?"},
+      {"a = x `\u2212 2", "did you mean '-'?"},
+  });
+  CHECK_THAT(message_for("param a, sigma\noutput f = z"), !ContainsSubstring("did you mean"));
+}
+
+TEST_CASE("names") {
+  check_all({
+      {"a = `last", "'last' is used before its definition on line 5"},
+      {"a = `a + 1", "unknown name 'a'"},
+      {"a = `exp", "the function is called as exp(...)"},
+      {"`x = 1", "'x' is already defined on line 3"},
+      {"output `y = 1", "'y' is already defined on line 1"},
+      {"data `x", "already defined"},
+      {"index `g[N] into J", "already defined"},
+      {"param `N", "'N' is already defined, as a size, on line 1"},
+      {"data `M[M]", "as a size"},
+      {"param `pi", "'pi' is a constant"},
+      {"param `and", "'and' is an operator"},
+      {"param `\u03C3", "only comments may go beyond ASCII"},
+  });
+  CHECK_THAT(message_for("param x\noutput x\noutput x"), ContainsSubstring("3:8: 'x' is already an output"));
+  CHECK_THAT(message_for("data N, N"), ContainsSubstring("1:9: 'N' is already defined"));
+}
+
+TEST_CASE("statements") {
+  check_all({
+      {"`real b", "a line starts with data, index, param, output"},
+      {"y `~ normal(0, 1)", "unexpected character '~'"},
+      {"y`[0] = 1", "expected '=' after 'y'"},
+      {"a = 1`;", "a statement ends with its line"},
+      {"  `+ x", "a line continues only while a bracket is open"},
+      {"a = x + `# more", "a line continues only while a bracket is open"},
+      {"param a `b", "expected ',' or the end of the line"},
+      {"data a,`", "expected a name to declare, found the end of the line"},
+      {"data `A[N, N, N]", "at most two dimensions"},
+      {"param `A[N, K]", "only data can be a matrix"},
+      {"index `h into J", "an index is a vector"},
+      {"index h[N]`", "expected 'into'"},
+      {"index h[N] into J from `2", "expected 0 or 1"},
+      {"output x `+ 1", "expected '=' or the end of the line"},
+  });
+  for (const char* text : {"", "# nothing\n", "param x\n"})
+    CHECK_THAT(message_for(text), ContainsSubstring("the program has no output"));
+  CHECK_THAT(message_for(std::string("\xFF\xFEp\0", 4)), ContainsSubstring("must be UTF-8"));
+}
+
+TEST_CASE("expressions") {
+  check_all({
+      {"a = 0 < x `< 1", "comparisons do not chain"},
+      {"a = x == x + 1 `!= 1", "comparisons do not chain"},
+      {"a = 1 + `not x", "write (not ...)"},
+      {"a = `1e999", "out of the range of a double"},
+      {"a = `1e-999", "out of the range of a double"},
+      {"a = `2x", "'2x' is not a number"},
+      {"a = `0x10", "not a number"},
+      {"a = `1.2.3", "not a number"},
+      {"a = `1e+", "not a number"},
+      {"a = x `x", "expected an operator or the end of the line, found 'x'"},
+      {"a = x`)", "found ')'"},
+      {"a = (x`]", "expected an operator or ')'"},
+      {"a = (x`, x)", "found ','"},
+      {"a = max(x, `)", "expected a value, found ')'"},
+      {"a = `exp()", "expected exp(x), found 0 arguments"},
+      {"a = `max(x, x, x)", "expected max(v) or max(a, b), found 3 arguments"},
+      {"a = `normal_lpdf(y)", "expected normal_lpdf(y, mu, sigma), found 1 argument"},
+  });
+  CHECK_THAT(message_for("a = exp(1\n\n"), ContainsSubstring("1:8: this '(' is never closed"));
+  CHECK_THAT(message_for("a = (1\nb = 2"), ContainsSubstring("to close the '(' at line 1, column 5, found 'b'"));
+}
+
+TEST_CASE("an index or a matrix is not a value") {
+  check_all({
+      {"a = `g", "'g' is an index, not a value"},
+      {"a = 1 + `g", "'g' is an index"},
+      {"a = sum(`g)", "'g' is an index"},
+      {"a = `g[0]", "'g' is an index"},
+      {"output `g", "'g' is an index"},
+      {"a = alpha[g `- 1]", "expected ']'"},
+      {"a = alpha[1:`g]", "must stand alone"},
+      {"a = alpha[g`[g]]", "write v[g][...]"},
+      {"a = alpha[`y]", "declare it with 'index'"},
+      {"a = scatter_add(y, `y)", "must be declared with 'index'"},
+      {"a = 2 * `X", "'X' is a matrix, not a value"},
+      {"a = (`X + 1) @ beta", "'X' is a matrix"},
+      {"a = 1 / `X @ beta", "'X' is a matrix"},
+      {"a = `X[0, 0]", "'X' is a matrix"},
+      {"a = y `* X @ beta", "only a scalar can scale the matrix 'X'"},
+      {"a = X `@ X", "a data matrix on one side and a vector on the other"},
+      {"a = y @ X `@ beta", "use dot(a, b)"},
+      {"a = X `@ x", "scalar"},
+  });
+}
+
+TEST_CASE("sizes and positions") {
+  check_all({
+      {"param b[`x]", "'x' cannot be a size"},
+      {"param b[`2.5]", "must be an integer"},
+      {"param b[N `* K]", "multiplied only by an integer"},
+      {"param b[N `/ 2]", "cannot have '/'"},
+      {"param b[`]", "expected a size"},
+      {"param `b[-1]", "negative"},
+      {"param b[`99999999999999999999]", "too large"},
+      {"param b[9999999999 `* 9999999999]", "too large"},
+      {"a = x`[0]", "this is a scalar"},
+      {"a = y[`M]", "unknown name 'M'"},
+      {"a = y[`x]", "not a size or an index"},
+      {"a = y[:`-K]", "write "},
+      {"a = y[:`-0]", "could be the start or the end"},
+      {"a = y[:`:2]", "no step"},
+      {"a = c[`-4]", "position -4 is out of range for a vector of size 3"},
+      {"a = c`[3]", "out of range"},
+      {"a = c`[1:4]", "out of range"},
+      {"a = y`[N]", "out of range"},
+  });
+}
+
+TEST_CASE("a mismatch names both sizes") {
+  for (const char* other : {"N", "K"})
+    check_all({
+        {"a = y `+ beta", other},
+        {"a = `normal_lpdf(y, beta, 1)", other},
+        {"a = `dot(y, beta)", other},
+        {"a = X `@ y", other},
+        {"a = `scatter_add(beta, g)", other},
+    });
+  check_all({{"a = y[1:] `- y", "N - 1"}, {"a = beta`[g]", "J"}});
+}
+
+TEST_CASE("nesting past the limit is an error") {
+  for (const char* opening : {"(", "-", "not ", "exp(", "2^"})
+    CHECK_THAT(message_for("output f = " + repeat(opening, 100'000) + "1"),
+               ContainsSubstring("nested more than 10000 levels deep"));
+  CHECK_THAT(message_for("param x[" + repeat("(", 100'000)), ContainsSubstring("nested more than 32 levels deep"));
+}
+
+TEST_CASE("damaged text is accepted, or refused with a place") {
+  const std::string original =
+      std::string(kDeclarations) +
+      "m = (alpha[g] + 2 * X @ beta  # \u03BC\n - c[-1]^-2)\n"
+      "output f = sum(select(not y[1:] > 0, normal_lpdf(y, m, sigma)[:N - 1], .5e1))\noutput m\n";
+  REQUIRE(message_for(original).empty());
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 3000; ++trial) {
+    std::string text = original;
+    text.replace(random() % text.size(), random() % 4, original.substr(random() % original.size(), random() % 4));
+    const std::string message = message_for(text);
+    CAPTURE(text, message);
+    REQUIRE((message.empty() || (message.starts_with("m.vf:") && message.ends_with('^'))));
+  }
+}
