@@ -15,6 +15,12 @@ namespace {
 /// The share of the slope of max(a, b) that goes to a.
 Value share_of_larger(Value a, Value b) { return select(a == b, 0.5, select(a < b, 0, 1)); }
 
+/// The slope of the logistic function. Its own slope is stated, since the product rule would cancel near 0.
+Value logistic_slope(Value x) {
+  const Value bell = logistic(x) * logistic(-x);
+  return with_slope(stop_gradient(bell), x, -(bell * tanh(0.5 * x)));
+}
+
 }  // namespace
 
 std::optional<Slope> slope(const Application& application, std::size_t operand) {
@@ -74,8 +80,8 @@ std::optional<Slope> slope(const Application& application, std::size_t operand) 
       return Slope{.factor = guarded_mul(result, log(select(a == 0, 1, a))), .guards = true};
 
     // Written with the result, as in 1 - tanh^2, these would lose all accuracy in the tails.
-    case Op::Tanh: return Slope{.scale = 4, .factor = logistic(2 * a) * logistic(-(2 * a))};
-    case Op::Logistic: return Slope{.factor = logistic(a) * logistic(-a)};
+    case Op::Tanh: return Slope{.scale = 4, .factor = logistic_slope(2 * a)};
+    case Op::Logistic: return Slope{.factor = logistic_slope(a)};
     case Op::Softplus: return Slope{.factor = logistic(a)};
     case Op::Logit: return Slope{.divisor = a * (1 - a)};
     // The abs keeps the sign of the pole at 0 from depending on the sign of the zero.

@@ -33,46 +33,51 @@ double stirling_remainder(double x) {
 }
 
 // How many steps of the recurrence take x to where the asymptotic series hold.
-int steps_to_series(double x) { return x < kAsymptoticFrom ? kAsymptoticFrom - static_cast<int>(x) : 0; }
+template <class T>
+int steps_to_series(T x) {
+  return x < kAsymptoticFrom ? kAsymptoticFrom - static_cast<int>(x) : 0;
+}
 
-double positive_digamma(double x) {
+template <class T>
+T positive_digamma(T x) {
   const int steps = steps_to_series(x);
-  const double t = 1 / (x + steps);
-  double drop = t * (0.5 + t * polynomial(kDigammaSeries, t * t));
+  const T t = 1 / (x + steps);
+  T drop = t * (0.5 + t * polynomial(kDigammaSeries, t * t));
   for (int k = steps; k-- > 0;) drop += 1 / (x + k);
   return std::log(x + steps) - drop;
 }
 
-double positive_trigamma(double x) {
+template <class T>
+T positive_trigamma(T x) {
   const int steps = steps_to_series(x);
-  const double t = 1 / (x + steps);
-  double total = t + t * t * (0.5 + t * polynomial(kBernoulli, t * t));
+  const T t = 1 / (x + steps);
+  T total = t + t * t * (0.5 + t * polynomial(kBernoulli, t * t));
   for (int k = steps; k-- > 0;) total += 1 / (x + k) / (x + k);
   return total;
 }
 
 // (n - 1)! / x^n, though either may overflow by itself.
-long double factorial_over_power(double x, double n) {
+long double factorial_over_power(long double x, double n) {
   constexpr int kLongestProduct = 1000;
-  if (n > kLongestProduct) return std::exp(lgamma(n) - n * std::log(static_cast<long double>(x)));
-  long double product = 1.0L / x;
-  for (int k = 1; k < n; ++k) product *= static_cast<long double>(k) / x;
+  if (n > kLongestProduct) return std::exp(lgamma(n) - n * std::log(x));
+  long double product = 1 / x;
+  for (int k = 1; k < n; ++k) product *= k / x;
   return product;
 }
 
 // n! times the sum of (x + k)^-(n + 1) over k >= 0, by Euler-Maclaurin. The power magnifies the rounding of x + k,
 // hence long double; only third and higher derivatives of lgamma come here.
-double polygamma_magnitude(double x, double n) {
+long double polygamma_magnitude(long double x, double n) {
   const long double scale = factorial_over_power(x, n);
-  if (scale == 0 || std::isinf(scale)) return static_cast<double>(scale);
+  if (scale == 0 || std::isinf(scale)) return scale;
   // Whichever way the loop ends, it does so within about 100 terms: a high order makes them fall fast.
   constexpr int kMostTerms = 128;
   long double total = 0;
   long double at = x;
   for (int k = 0; at < kAsymptoticFrom + 2 * n; ++k, at += 1) {
-    const long double term = n / at * std::pow(x / at, static_cast<long double>(n));
+    const long double term = n / at * std::pow(x / at, n);
     total += term;
-    if (term < 1e-20L * total || k == kMostTerms) return static_cast<double>(scale * total);
+    if (term < 1e-20L * total || k == kMostTerms) return scale * total;
   }
   long double tail = 1 + n / (2 * at);
   long double factor = 1;
@@ -82,15 +87,16 @@ double polygamma_magnitude(double x, double n) {
     tail += bernoulli * factor;
     m += 2;
   }
-  return static_cast<double>(scale * (total + tail * std::pow(x / at, static_cast<long double>(n))));
+  return scale * (total + tail * std::pow(x / at, n));
 }
 
 bool is_odd(double n) { return std::fmod(n, 2) == 1; }
 
-double positive_polygamma(double x, double order) {
+template <class T>
+T positive_polygamma(T x, double order) {
   if (order == 0) return positive_digamma(x);
   if (order == 1) return positive_trigamma(x);
-  return is_odd(order) ? polygamma_magnitude(x, order) : -polygamma_magnitude(x, order);
+  return static_cast<T>((is_odd(order) ? 1 : -1) * polygamma_magnitude(x, order));
 }
 
 }  // namespace
@@ -107,11 +113,12 @@ double polygamma(double x, double order) {
   // At a pole of even order the two sides disagree, and only a zero tells by its sign which one is meant.
   if (x == 0 && !odd) return -1 / x;
   if (x == std::floor(x)) return odd ? kInfinity : kNan;
-  // By the reflection formula, f(x) - (-1)^order f(1 - x) has period 1.
+  // By the reflection formula, f(x) - (-1)^order f(1 - x) has period 1. Its terms can cancel, hence long double.
+  const long double wide = x;
   const double sign = odd ? -1 : 1;
-  const double periodic =
-      positive_polygamma(x - std::floor(x), order) - sign * positive_polygamma(std::ceil(x) - x, order);
-  return periodic + sign * positive_polygamma(1 - x, order);
+  const long double periodic =
+      positive_polygamma(wide - std::floor(x), order) - sign * positive_polygamma(std::ceil(x) - wide, order);
+  return static_cast<double>(periodic + sign * positive_polygamma(1 - wide, order));
 }
 
 double lbeta(double a, double b) {
