@@ -77,11 +77,19 @@ Value student_t_lpdf(Value y, Value nu, Value mu, Value sigma) {
   const Value x = z / root;
   const auto [log_spread, pull] = heavy_tail(x);
   const Value share = x * pull;
-  // Each of the two parts is of order 1 / nu^2, as is their sum.
-  const Value nu_slope = 0.5 * (share / nu - deviance(1, -share, -log_spread));
-  const Value core = with_slopes(-0.5 * (nu + 1) * log_spread, {{z, -(nu + 1) / root * pull}, {nu, nu_slope}});
+  const Value rest = 1 / (1 + x * x);
+
+  // The slopes in z and in log(sigma). Their own slopes in nu are of order 1 / nu^2, which the chain rule would
+  // reach as differences of terms of order 1 / nu.
+  const Value mixed = pull / root * (rest / nu - share);
+  const Value z_slope = with_slopes(-(nu + 1) / root * pull, {{z, (nu + 1) / nu * rest * (share - rest)}, {nu, mixed}});
+  const Value stretch = with_slopes(nu * share - rest, {{z, 2 * (nu + 1) / root * pull * rest}, {nu, -(z * mixed)}});
+  const Value core =
+      with_slopes(-0.5 * (nu + 1) * log_spread, {{y - mu, z_slope / sigma},
+                                                 {sigma, stretch / sigma},
+                                                 {nu, 0.5 * (share / nu - deviance(1, -share, -log_spread))}});
   const Value log_constant = half_step_remainder(0.5 * nu) - kHalfLogTwoPi + validity_term(is_positive_finite(nu));
-  return location_scale(core, log_constant, sigma);
+  return location_scale(core, log_constant, stop_gradient(sigma));
 }
 
 Value cauchy_lpdf(Value y, Value mu, Value sigma) {
@@ -162,12 +170,15 @@ Value weibull_lpdf(Value y, Value shape, Value scale) {
   const Value x = usable(in_support, y, 1);
   const Value log_ratio = log(x) - log(scale);
   const Value log_growth = guarded_mul(shape - 1, log_ratio);
-  const Value hazard = exp(shape * log_ratio);
-  const Value core = with_slopes(log_growth - hazard, {{x, guarded_div(shape - 1, x) - shape / scale * exp(log_growth)},
-                                                       {shape, log_ratio * (1 - hazard)},
-                                                       {scale, (shape * hazard - (shape - 1)) / scale}});
-  return density(core, support_term(in_support, y),
-                 log(shape) - log(scale) + validity_term(is_positive_finite(shape) && is_positive_finite(scale)));
+  const Value log_hazard = shape * log_ratio;
+  const Value hazard = exp(log_hazard);
+  const Value core = with_slopes(select(hazard == kInfinity, -kInfinity, log_growth - hazard),
+                                 {{x, guarded_div(shape - 1, x) - shape / scale * exp(log_growth)},
+                                  {shape, -(log_ratio * expm1(log_hazard))},
+                                  {scale, shape / scale * expm1(log_hazard)}});
+  return density(
+      core, support_term(in_support, y),
+      log(shape) - stop_gradient(log(scale)) + validity_term(is_positive_finite(shape) && is_positive_finite(scale)));
 }
 
 Value uniform_lpdf(Value y, Value lower, Value upper) {
