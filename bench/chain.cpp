@@ -102,13 +102,15 @@ double set_bytes(Shape shape) {
 
 /// An estimate from above, as a double since it may be absurd.
 double bytes_needed(Shape shape, std::size_t pool, const Lineup& lineup) {
-  constexpr double shared_sets = 5;  // The direction, the gradient, and the cross-check's.
+  constexpr double shared_sets = 4;  // The direction, the gradient, and the cross-check's.
   constexpr double code_bytes_per_op = 4096;
   double bytes = (static_cast<double>(pool) + shared_sets) * set_bytes(shape) + 128 * static_cast<double>(pool);
   for (const std::string& row : lineup.rows) {
     for (const Mode mode : lineup.modes) {
       if (!hand::is_hand_row(row)) bytes += code_bytes_per_op * static_cast<double>(shape.ops);
-      if (uses_arena(row)) bytes += (mode == Mode::Value ? 1 : 2) * set_bytes(shape);
+      if (!uses_arena(row)) continue;
+      // A few vectors at a time, and for the reverse sweep one for each `*` and `/`.
+      bytes += 4 * static_cast<double>(shape.n) * sizeof(double) + (mode == Mode::Gradient ? set_bytes(shape) / 2 : 0);
     }
   }
   return bytes;
@@ -132,8 +134,8 @@ Contest chain_contest(Shape shape, std::size_t pool, const Lineup& lineup) {
   const Program program = chain_program(shape.ops);
   const Data data{{"N", static_cast<double>(shape.n)}};
   enter(contest, lineup, [&](const std::string& row, Mode mode) {
-    return hand::is_hand_row(row) ? hand::fastest_variant(row, mode, shape, contest.inputs)
-                                  : library_contestant(row, mode, program, data);
+    return hand::is_hand_row(row) ? hand::variants(row, mode, shape)
+                                  : std::vector{library_contestant(row, mode, program, data)};
   });
   return contest;
 }

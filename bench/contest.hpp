@@ -71,7 +71,7 @@ class Inputs {
 struct Entry {
   std::string name;
   Mode mode = Mode::Value;
-  std::string variant;  ///< Which of its versions a hand-written row picked.
+  std::string variant;  ///< Contestants of one name and mode are variants of a row, and the fastest is reported.
   double compile_ms = 0;
   bool paid_start_up = false;  ///< `compile_ms` includes the start-up of a compiler, once a process.
   std::size_t scratch_bytes = 0;

@@ -65,7 +65,7 @@ Contest model_contest(const Problem& problem, const Lineup& lineup) {
       .reference_name = "arena",
       .reference = [arena, modes = lineup.modes](const Call& call) { return model_reference(arena, modes, call); }};
   enter(contest, lineup, [&](const std::string& row, Mode mode) {
-    return library_contestant(row, mode, problem.program, problem.data);
+    return std::vector{library_contestant(row, mode, problem.program, problem.data)};
   });
   return contest;
 }

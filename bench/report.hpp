@@ -18,6 +18,15 @@ struct Row {
 struct Standings {
   Title title;
   std::vector<Row> rows;
+
+  /// Of consecutive variants of a row, only the fastest is kept.
+  void add(Row row) {
+    if (rows.empty() || rows.back().entry.name != row.entry.name || rows.back().entry.mode != row.entry.mode) {
+      rows.push_back(std::move(row));
+    } else if (median(row.timing.samples) < median(rows.back().timing.samples)) {
+      rows.back() = std::move(row);
+    }
+  }
 };
 
 /// For people. The last line has the ratios that decide between strategies, where their rows were run.

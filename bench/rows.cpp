@@ -75,13 +75,13 @@ Contestant library_contestant(const std::string& row, Mode mode, const Program& 
   return {entry, caller(workspace, mode)};
 }
 
-void enter(Contest& contest, const Lineup& lineup, const std::function<Contestant(const std::string&, Mode)>& make) {
+void enter(Contest& contest, const Lineup& lineup, const RowMaker& make) {
   std::set<std::string> unavailable;
   for (const Mode mode : lineup.modes) {
     for (const std::string& row : lineup.rows) {
       if (unavailable.contains(row)) continue;
       try {
-        contest.contestants.push_back(make(row, mode));
+        for (Contestant& variant : make(row, mode)) contest.contestants.push_back(std::move(variant));
       } catch (const Error& error) {
         if (lineup.asked_for || error.kind() != Error::Kind::Unavailable) throw;
         unavailable.insert(row);

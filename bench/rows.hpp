@@ -25,7 +25,10 @@ struct Lineup {
   bool asked_for = false;  ///< Whether the user named the rows.
 };
 
-/// Adds a contestant for each mode and row. A row that cannot run here throws if it was asked for, and else is noted.
-void enter(Contest& contest, const Lineup& lineup, const std::function<Contestant(const std::string&, Mode)>& make);
+/// A row's variants in a mode. Most rows have one.
+using RowMaker = std::function<std::vector<Contestant>(const std::string&, Mode)>;
+
+/// Adds the contestants of each mode and row. A row that cannot run here throws if it was asked for, and else is noted.
+void enter(Contest& contest, const Lineup& lineup, const RowMaker& make);
 
 }  // namespace vecfuse::bench

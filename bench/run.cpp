@@ -72,7 +72,7 @@ Standings time_contest(Contest& contest, const Verdict& verdict, double min_time
       });
   Standings standings{contest.title};
   for (std::size_t row = 0; row < timings.size(); ++row) {
-    standings.rows.push_back({contest.contestants[row].entry, verdict.objectives[row], timings[row]});
+    standings.add({contest.contestants[row].entry, verdict.objectives[row], timings[row]});
   }
   return standings;
 }

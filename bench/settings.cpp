@@ -119,7 +119,7 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments)
       "A LIST is separated by commas.\n"
       "Exit status: 0 done, 1 a cross-check failed, 2 bad input, 3 a strategy cannot run here.");
   const auto add = [&](const char* name, const char* type, const std::string& help) {
-    return app.add_option(name)->description(help)->type_name(type);
+    return app.add_option(name)->description(help)->type_name(type)->option_text(type);
   };
   const auto add_many = [&](const char* name, const char* type, const std::string& help) {
     return add(name, type, help)->take_all();
@@ -134,8 +134,8 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments)
   auto* data = add_many("--data", "FILE", "The model's data, JSON or CSV; may be repeated");
   auto* point = add("--at", "FILE", "The model's parameter values (default: a seeded point)");
   auto* rows = add_many("--strategy", "LIST",
-                        "arena, loops, fused, jit, loops-scalar; for the chain also hand-scalar, hand-simd, floor "
-                        "(default: all)");
+                        "arena, loops, fused, jit, loops-scalar (default: all);\n"
+                        "for the chain also hand-scalar, hand-simd, floor");
   auto* modes = add_many("--mode", "LIST", "value, gradient, jvp; for models also hvp (default: all)");
   auto* min_time = add("--min-time", "SECONDS", fmt::format("Time for each row (default {})", Settings().min_time));
   auto* check_only = app.add_flag("--check-only")->description("Cross-check, and time nothing");

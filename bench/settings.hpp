@@ -30,7 +30,7 @@ struct Settings {
 
   std::vector<std::string> rows;
   std::vector<Mode> modes;
-  double min_time = 0.3;  ///< Seconds for each row.
+  double min_time = 0.25;  ///< Seconds for each row.
   bool check_only = false;
   std::optional<std::filesystem::path> json;
 };

@@ -110,19 +110,10 @@ std::vector<Timing> time_rounds(const std::vector<Contestant>& contestants, Inpu
   const Stopwatch stopwatch;
   for (std::size_t round = 1; round <= total; ++round) {
     if (static_cast<double>(round) > min_rounds && stopwatch.seconds() > deadline) break;
-    if (observer) observer(round, total);
+    observer(round, total);
     rounds.run_one();
   }
   return rounds.timings();
-}
-
-std::size_t fastest(const std::vector<Contestant>& contestants, Inputs& inputs) {
-  if (contestants.size() == 1) return 0;
-  const std::vector<Timing> timings = time_rounds(contestants, inputs, 21 * min_sample_seconds);
-  // Noise only adds time, so a low quantile decides better than the median from so few samples.
-  const auto best =
-      std::ranges::min_element(timings, {}, [](const Timing& t) { return quantile(t.cpu_samples, 0.25); });
-  return static_cast<std::size_t>(best - timings.begin());
 }
 
 double quantile(std::vector<double> samples, double fraction) {

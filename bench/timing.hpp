@@ -22,10 +22,7 @@ using RoundObserver = std::function<void(std::size_t, std::size_t)>;
 /// Times the contestants in rounds, each in an order of its own, so that a noisy moment touches all of them alike.
 /// `seconds` is for each contestant.
 std::vector<Timing> time_rounds(const std::vector<Contestant>& contestants, Inputs& inputs, double seconds,
-                                const RoundObserver& observer = {});
-
-/// The position of the winner of a trial that takes some milliseconds for each contestant.
-std::size_t fastest(const std::vector<Contestant>& contestants, Inputs& inputs);
+                                const RoundObserver& observer);
 
 /// Interpolates between neighbours. There is at least one sample.
 double quantile(std::vector<double> samples, double fraction);

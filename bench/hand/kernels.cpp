@@ -229,11 +229,12 @@ template <std::size_t Ops, Stores Kind>
 [[gnu::flatten]] Sums gradient_floor(const Leg& arguments) {
   const Leg leg = arguments;
   const Sums sums = sum_rows(leg.rows, [&](std::size_t row) {
-    const Vector sum = read_streams<Ops>(leg.start + row, leg.x + row, leg.stride);
+    write<Kind>(leg.start_adjoint + row, read(leg.start + row));
 #pragma GCC unroll 16
-    for (std::size_t back = 1; back <= Ops; ++back) write<Kind>(leg.gradient + (Ops - back) * leg.stride + row, sum);
-    write<Kind>(leg.start_adjoint + row, sum);
-    return Dual{sum};
+    for (std::size_t t = 0; t < Ops; ++t) {
+      write<Kind>(leg.gradient + t * leg.stride + row, read(leg.x + t * leg.stride + row));
+    }
+    return Dual{};
   });
   if constexpr (Kind == Stores::Streaming) finish_streaming();
   return sums;

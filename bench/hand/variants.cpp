@@ -5,7 +5,6 @@
 
 #include "bench/hand/kernels.hpp"
 #include "bench/settings.hpp"
-#include "bench/timing.hpp"
 
 namespace vecfuse::bench::hand {
 namespace {
@@ -165,11 +164,6 @@ std::vector<Contestant> variants(const std::string& row, Mode mode, Shape shape)
     }
   }
   return found;
-}
-
-Contestant fastest_variant(const std::string& row, Mode mode, Shape shape, Inputs& inputs) {
-  std::vector<Contestant> candidates = variants(row, mode, shape);
-  return std::move(candidates[fastest(candidates, inputs)]);
 }
 
 }  // namespace vecfuse::bench::hand

@@ -22,7 +22,4 @@ bool is_hand_row(const std::string& row);
 /// Every version of a row that this CPU can run on this shape, from the widest vectors down.
 std::vector<Contestant> variants(const std::string& row, Mode mode, Shape shape);
 
-/// The variant that wins a brief trial.
-Contestant fastest_variant(const std::string& row, Mode mode, Shape shape, Inputs& inputs);
-
 }  // namespace vecfuse::bench::hand
