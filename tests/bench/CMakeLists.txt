@@ -1,0 +1,14 @@
+find_package(nlohmann_json REQUIRED)
+
+vecfuse_test(bench SOURCES checks.cpp command.cpp parts.cpp USES vecfuse_bench vecfuse_io nlohmann_json::nlohmann_json)
+target_compile_definitions(test_bench PRIVATE VECFUSE_FUSEBENCH="$<TARGET_FILE:fusebench>"
+                                              VECFUSE_MODELS="${PROJECT_SOURCE_DIR}/models")
+add_dependencies(test_bench fusebench)
+
+# On CPUs without AVX-512, and without AVX. A sanitizer's shadow memory does not fit under the emulator.
+find_program(VECFUSE_QEMU qemu-x86_64)
+if(VECFUSE_QEMU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT VECFUSE_SANITIZE)
+  foreach(cpu Haswell Nehalem)
+    add_test(NAME bench_on_${cpu} COMMAND ${VECFUSE_QEMU} -cpu ${cpu} $<TARGET_FILE:fusebench> --n 37 --check-only)
+  endforeach()
+endif()

@@ -1,0 +1,181 @@
+// The cross-check stops a wrong row, and lets right ones through however badly the model is scaled.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "bench/rows.hpp"
+#include "bench/run.hpp"
+#include "tests/cli/folder.hpp"
+#include "tests/support/catch.hpp"
+#include "vecfuse/error.hpp"
+
+using namespace vecfuse;
+using namespace vecfuse::bench;
+
+namespace {
+
+struct Outcome {
+  bool passed;
+  std::string out;
+  std::string err;
+};
+
+/// Runs as fusebench does, with `change` made to the last contest.
+Outcome run_changed(const Settings& settings, const std::function<void(Contest&)>& change) {
+  Schedule contests = schedule(settings);
+  contests.back() = [make = contests.back(), change] {
+    Contest contest = make();
+    change(contest);
+    return contest;
+  };
+  std::ostringstream out;
+  std::ostringstream err;
+  const bool passed = run(contests, settings, {out, err});
+  return {passed, out.str(), err.str()};
+}
+
+using Fault = std::function<void(const Call&, Result&)>;
+
+Outcome run_with_fault(const Settings& settings, const Fault& fault) {
+  return run_changed(settings, [&](Contest& contest) {
+    Function& function = contest.contestants.back().function;
+    function = [right = function, fault](const Call& call) {
+      Result result = right(call);
+      fault(call, result);
+      return result;
+    };
+  });
+}
+
+void check_caught(const Outcome& outcome, const std::string& message) {
+  CHECK_FALSE(outcome.passed);
+  CHECK_THAT(outcome.err, ContainsSubstring(message));
+  CHECK_THAT(outcome.out, ContainsSubstring("FAILED"));
+  CHECK_THAT(outcome.out, !ContainsSubstring("/call"));
+}
+
+void check_passed(const Outcome& outcome) {
+  CHECK(outcome.err.empty());
+  CHECK(outcome.passed);
+}
+
+Settings chain(Mode mode) { return {.sizes = {37}, .rows = {"arena", "fused"}, .modes = {mode}, .min_time = 1e-3}; }
+
+Settings workload(const std::string& name, Mode mode) {
+  return {.sizes = {200}, .workloads = {name}, .rows = {"loops"}, .modes = {mode}, .min_time = 1e-3};
+}
+
+/// Multiplies the result that is particular to the mode.
+Fault scale(Mode mode, double factor) {
+  return [=](const Call& call, Result& result) {
+    (mode == Mode::Value ? result.value : mode == Mode::Jvp ? result.slope : call.out.back()) *= factor;
+  };
+}
+
+}  // namespace
+
+TEST_CASE("a planted mismatch or NaN in the chain stops the run") {
+  const Mode mode = GENERATE(Mode::Value, Mode::Gradient, Mode::Jvp);
+  CAPTURE(mode_name(mode));
+  const std::string row = fmt::format("{0}/fused: {0}", mode_name(mode));
+  check_passed(run_with_fault(chain(mode), scale(mode, 1 + 1e-14)));
+  check_caught(run_with_fault(chain(mode), scale(mode, mode == Mode::Jvp ? 1 + 1e-9 : 1 + 3e-12)), row);
+  check_caught(run_with_fault(chain(mode), scale(mode, NAN)), row);
+}
+
+TEST_CASE("a gradient that is not written does not pass with another row's") {
+  check_caught(run_changed(chain(Mode::Gradient),
+                           [](Contest& contest) {
+                             contest.contestants.back().function = [reference = contest.reference](const Call& call) {
+                               return Result{reference(call).value.value};
+                             };
+                           }),
+               "gradient/fused: gradient, entry 0: got nan");
+}
+
+TEST_CASE("a row that remembers its first result is caught") {
+  std::optional<Result> first;
+  const Fault stale = [&](const Call&, Result& result) { result = *(first = first.value_or(result)); };
+  check_caught(run_with_fault(chain(Mode::Value), stale), "value/fused");
+}
+
+TEST_CASE_METHOD(Folder, "a failure late in a sweep leaves no timings and no file") {
+  Settings settings = chain(Mode::Value);
+  settings.sizes = {5, 9};
+  settings.json = path() / "run.json";
+  check_caught(run_with_fault(settings, scale(Mode::Value, 2)), "value/fused");
+  CHECK(std::filesystem::is_empty(path()));
+}
+
+TEST_CASE("a planted error in a model stops the run") {
+  const std::string name = GENERATE("radon", "logistic", "poisson", "mixture");
+  const Mode mode = GENERATE(Mode::Value, Mode::Gradient, Mode::Jvp, Mode::Hvp);
+  CAPTURE(name, mode_name(mode));
+  const std::string row = fmt::format("{0}/loops: {0}", mode_name(mode));
+  check_caught(run_with_fault(workload(name, mode), scale(mode, 1 + 1e-6)), row);
+  check_caught(run_with_fault(workload(name, mode), scale(mode, NAN)), row);
+}
+
+TEST_CASE("finite differences catch a wrong derivative on which all strategies agree") {
+  const Mode mode = GENERATE(Mode::Gradient, Mode::Jvp, Mode::Hvp);
+  CAPTURE(mode_name(mode));
+  constexpr double factor = 1.001;
+  const Outcome outcome = run_changed(workload("logistic", mode), [](Contest& contest) {
+    contest.reference = [right = contest.reference](const Call& call) {
+      Reference reference = right(call);
+      for (Expected& entry : reference.gradient) entry.value *= factor;
+      for (Expected& entry : reference.hvp) entry.value *= factor;
+      reference.slope.value *= factor;
+      return reference;
+    };
+    Function& function = contest.contestants.back().function;
+    function = [right = function](const Call& call) {
+      Result result = right(call);
+      for (double& entry : call.out) entry *= factor;
+      result.slope *= factor;
+      return result;
+    };
+  });
+  check_caught(outcome, "against finite difference");
+}
+
+TEST_CASE_METHOD(Folder, "awkward models raise no false alarm") {
+  const auto [objective, a, b] = GENERATE(table<std::string, double, double>({
+      {"sum(normal_lpdf(1e8 + y, a + b * x, 1e-3))", 1e8, 0.5},        // Residuals that have lost most digits.
+      {"sum(bernoulli_logit_lpmf(y > 0, a + 1e6 * b * x))", 0, 1e-6},  // A feature narrower than most steps.
+      {"sum((y - a)^2) + sum((x - b)^2)", 0, 0},                       // The optimum, where the gradient cancels.
+      {"sum(abs(y - a)) + sum(max(x, b))", 0.3, 0.1},                  // On kinks.
+      {"sum(select(x > b, a * y, 0))", 2, 0.1},                        // On a step.
+      {"sum(a * y) + 1e12 * b^2 + 1e15", 0.5, 0.5},                    // A constant that swamps the rest.
+      {"sum(x^2 * log(a)) + sqrt(b)", 1e-12, 1e-9},                    // Nearer to a pole than any step.
+      {"sum(exp(40 * a * x) * b)", 9, -3},                             // Huge.
+  }));
+  CAPTURE(objective);
+  const Outcome outcome =
+      run_changed({.model = file("m.vf", "data x[N], y[N]\nparam a, b\noutput f = " + objective),
+                   .data = {file("d.json", R"({"x": [0.1, -0.7, 0.9, -0.3, 0.6, -0.2, 0.4, -1.1, 0.3],
+                                   "y": [0.3, 1.7, -0.9, -0.4, 0.2, -1.3, 0.8, -0.1, -0.3]})")},
+                   .point = file("x.json", fmt::format(R"({{"a": {}, "b": {}}})", a, b)),
+                   .check_only = true},
+                  [](Contest&) {});
+  INFO(outcome.err);
+  check_passed(outcome);
+}
+
+TEST_CASE("a row that cannot run is left out with one note, unless it was asked for") {
+  const auto make = [](const std::string& row, Mode mode) {
+    if (row == "opencl") throw Error(Error::Kind::Unavailable, "no device");
+    return std::vector{Contestant{{row, mode}}};
+  };
+  Lineup lineup{{"opencl", "arena"}, {Mode::Value, Mode::Gradient}};
+  Contest contest;
+  enter(contest, lineup, make);
+  CHECK(contest.contestants.size() == 2);
+  CHECK(contest.notes == std::vector<std::string>{"opencl is left out: no device"});
+
+  lineup.asked_for = true;
+  CHECK_THROWS_WITH(enter(contest, lineup, make), "no device");
+}

@@ -1,0 +1,204 @@
+// `fusebench`, run as a user would.
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "bench/timing.hpp"
+#include "io/files.hpp"
+#include "tests/cli/folder.hpp"
+#include "tests/support/catch.hpp"
+
+using namespace vecfuse;
+using nlohmann::json;
+
+namespace {
+
+/// Runs commands in a folder that has copies of the example's files.
+class Shell : public Folder {
+ public:
+  Shell() { std::filesystem::copy(VECFUSE_MODELS, path()); }
+
+  int status_of(const std::string& arguments) {
+    UNSCOPED_INFO("fusebench " << arguments);
+    const int status =
+        std::system(fmt::format("cd '{}'; '{}' {} >1 2>2", path().string(), VECFUSE_FUSEBENCH, arguments).c_str());
+    out = io::read_text(path() / "1");
+    err = io::read_text(path() / "2");
+    UNSCOPED_INFO(err);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  /// The parser is strict, so it refuses NaN, comments and trailing text.
+  json report_of(const std::string& arguments) {
+    REQUIRE(status_of(arguments + " --min-time 0.001 --json run.json") == 0);
+    CHECK(err.empty());
+    return json::parse(io::read_text(path() / "run.json"));
+  }
+
+  std::vector<std::string> names_of(const std::string& arguments) {
+    const json report = report_of(arguments);
+    std::vector<std::string> names;
+    for (const json& row : report.at("benchmarks")) names.push_back(row.at("name"));
+    return names;
+  }
+
+  std::string out;
+  std::string err;
+};
+
+bool has(Strategy strategy) { return std::ranges::count(strategies(), strategy) > 0; }
+
+using Names = std::vector<std::string>;
+
+}  // namespace
+
+TEST_CASE_METHOD(Shell, "the default run reports every row once") {
+  const json report = report_of("");
+  const json& context = report.at("context");
+  CHECK(context.at("format_version").get<int>() == 1);
+  for (const char* key : {"cpu", "compiler", "llvm", "build_type", "commit", "date", "library_build_type"}) {
+    CHECK_FALSE(context.at(key).get<std::string>().empty());
+  }
+  CHECK((context.at("llvm") != "none") == has(Strategy::Jit));
+
+  std::multiset<std::string> names;
+  for (const json& row : report.at("benchmarks")) {
+    const std::string name = row.at("name");
+    CAPTURE(name);
+    names.insert(name);
+    const std::vector<double> samples = row.at("samples");
+    CHECK(samples.size() >= 5);
+    CHECK(row.at("real_time").get<double>() == bench::median(samples));
+    CHECK(row.at("time_unit").get<std::string>() == "us");
+    CHECK(row.at("iterations").get<std::size_t>() >= samples.size());
+    CHECK(row.at("scratch_bytes").is_number_unsigned());
+    CHECK((row.at("compile_ms").get<double>() == 0) == row.contains("label"));
+    CHECK(row.at("compile_includes_start_up").get<bool>() ==
+          (name.starts_with("chain/value/jit/") || name.starts_with("chain/value/opencl/")));
+    if (name.find("/floor/") == std::string::npos) {
+      CHECK(std::abs(row.at("objective").get<double>() - 1081.2534849) < 1e-7);
+    } else {
+      CHECK(row.at("objective").is_null());
+    }
+  }
+  for (const char* mode : {"value", "gradient", "jvp"}) {
+    for (const std::string row :
+         {"arena", "loops", "fused", "jit", "loops-scalar", "hand-scalar", "hand-simd", "floor"}) {
+      CHECK(names.count(fmt::format("chain/{}/{}/n:919/ops:7", mode, row)) == (row != "jit" || has(Strategy::Jit)));
+    }
+  }
+
+  const std::string last_line = out.substr(out.rfind('\n', out.size() - 2) + 1);
+  CHECK_THAT(last_line, ContainsSubstring("arena/loops") && ContainsSubstring("arena/fused"));
+  if (has(Strategy::Jit)) {
+    CHECK_THAT(last_line, ContainsSubstring("value: arena/jit") && ContainsSubstring("gradient: loops/jit"));
+  } else {
+    CHECK_THAT(out, ContainsSubstring("jit is left out"));
+  }
+}
+
+TEST_CASE_METHOD(Shell, "lists sweep without repeats, and a pool that is not the default is in the name") {
+  CHECK(names_of("--n 1,1e1,10 --ops 2 --ops 17 --strategy floor,floor --mode jvp --pool 3") ==
+        Names{"chain/jvp/floor/n:1/ops:2/pool:3", "chain/jvp/floor/n:10/ops:2/pool:3",
+              "chain/jvp/floor/n:1/ops:17/pool:3", "chain/jvp/floor/n:10/ops:17/pool:3"});
+  CHECK(names_of("--strategy fused --mode value --pool 16") == Names{"chain/value/fused/n:919/ops:7"});
+}
+
+TEST_CASE_METHOD(Shell, "a chain of 1,000 ops passes its checks") {
+  CHECK(status_of("--ops 1000 --pool 2 --check-only") == 0);
+  CHECK_THAT(out, ContainsSubstring("passed") && !ContainsSubstring("/call"));
+}
+
+TEST_CASE_METHOD(Shell, "every workload passes its checks, down to one row") {
+  CHECK(status_of("--workload radon,logistic,poisson,mixture --check-only") == 0);
+  CHECK_THAT(out, ContainsSubstring("radon: n = 919") && ContainsSubstring("logistic: n = 3020"));
+  CHECK(names_of("--workload radon,logistic,poisson,mixture --n 1 --strategy loops --mode hvp") ==
+        Names{"model/hvp/loops/name:radon/n:1", "model/hvp/loops/name:logistic/n:1", "model/hvp/loops/name:poisson/n:1",
+              "model/hvp/loops/name:mixture/n:1"});
+}
+
+TEST_CASE_METHOD(Shell, "a model is read from files") {
+  CHECK(names_of("--model radon.vf --data radon.data.json --at radon.point.json --strategy fused --mode gradient") ==
+        Names{"model/gradient/fused/name:radon/n:10"});
+
+  file("quote\"\xff.vf", "data y[M], c\nparam a\noutput f = c * sum((y - a)^2)");
+  file("y.csv", "y\n1\n2\n4\n");
+  file("c.json", R"({"c": 0.5})");
+  file("a.json", R"({"a": 2})");
+  const json report = report_of("--model quote*.vf --data y.csv --data c.json --at a.json --strategy arena");
+  REQUIRE(report.at("benchmarks").size() == 4);
+  for (const json& row : report.at("benchmarks")) {
+    CHECK(row.at("name").get<std::string>().ends_with("/arena/name:quote\"\uFFFD/n:3"));
+    CHECK(row.at("objective").get<double>() == 2.5);
+  }
+}
+
+TEST_CASE_METHOD(Shell, "a NaN gives exit 1, no timings, and leaves the last report alone") {
+  file("m.vf", "param a\noutput f = log(-a)");
+  file("run.json", "earlier");
+  CHECK(status_of("--model m.vf --json run.json") == 1);
+  CHECK_THAT(err, ContainsSubstring("nan at this point"));
+  CHECK_THAT(out, !ContainsSubstring("/call"));
+  CHECK(io::read_text(path() / "run.json") == "earlier");
+}
+
+TEST_CASE_METHOD(Shell, "bad arguments get one line that names the cause") {
+  const auto [arguments, cause] = GENERATE(table<std::string, std::string>({
+      {"--n 0", "--n: '0' is not a whole number"},
+      {"--n -5", "--n: '-5'"},
+      {"--n abc", "--n: 'abc'"},
+      {"--n 1.5", "--n: '1.5'"},
+      {"--n nan", "--n: 'nan'"},
+      {"--n 5,", "--n: ''"},
+      {"--n", "--n"},
+      {"--ops 0", "--ops: '0'"},
+      {"--pool 0", "--pool: '0'"},
+      {"--strategy jitt", "'jitt' is unknown; choose from arena, loops"},
+      {"--mode vjp", "'vjp' is unknown"},
+      {"--mode hvp", "needs --model"},
+      {"--min-time 0", "--min-time: '0'"},
+      {"--min-time nan", "--min-time: 'nan'"},
+      {"--n 919,1000000000000", "does not fit in memory"},
+      {"--n 4294967296 --ops 4294967295", "does not fit in memory"},
+      {"--n 99999999999999999999999", "does not fit in memory"},
+      {"--n 1 --ops 100000000000", "does not fit in memory"},
+      {"--pool 100000000000", "does not fit in memory"},
+      {"--workload radon --n 1000000000000", "does not fit in memory"},
+      {"--workload argon", "'argon' is unknown; choose from radon"},
+      {"--workload radon --ops 3", "excludes"},
+      {"--workload radon --strategy floor", "only the chain"},
+      {"--data radon.data.json", "--model"},
+      {"--model missing.vf", "missing.vf"},
+      {"--model radon.vf --data radon.data.json --at radon.data.json", "radon.data.json"},
+      {"--model radon.vf --data radon.data.json --json radon.data.json", "it is an input"},
+      {"--json missing/run.json", "cannot write missing/run.json"},
+      {"--json .", "it is a folder"},
+      {"--json run.json --check-only", "excludes"},
+      {"--fast", "--fast"},
+  }));
+  CAPTURE(arguments);
+  CHECK(status_of(arguments) == 2);
+  CHECK_THAT(err, ContainsSubstring(cause));
+  CHECK(std::ranges::count(err, '\n') == 1);
+  CHECK(out.empty());
+}
+
+TEST_CASE_METHOD(Shell, "asking for a strategy that this build lacks gives exit 3") {
+  for (const Strategy strategy : {Strategy::Jit, Strategy::OpenCl}) {
+    if (has(strategy)) continue;
+    CHECK(status_of(fmt::format("--strategy arena,{}", to_string(strategy))) == 3);
+    CHECK_THAT(err, ContainsSubstring(std::string(to_string(strategy))));
+  }
+}
+
+TEST_CASE_METHOD(Shell, "--help and --version") {
+  CHECK(status_of("--help") == 0);
+  CHECK_THAT(out, ContainsSubstring("--min-time SECONDS"));
+  CHECK(status_of("--version") == 0);
+  CHECK(out.starts_with(fmt::format("fusebench {} (commit ", version())));
+}

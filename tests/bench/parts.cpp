@@ -1,0 +1,177 @@
+// The hand-written rows, the generated inputs, the statistics and the table.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "bench/chain.hpp"
+#include "bench/check.hpp"
+#include "bench/difference.hpp"
+#include "bench/random.hpp"
+#include "bench/report.hpp"
+#include "bench/workloads.hpp"
+#include "tests/support/catch.hpp"
+
+using namespace vecfuse;
+using namespace vecfuse::bench;
+using hand::Shape;
+
+namespace {
+
+/// Every unrolled length and last leg; lengths around a vector, a tile and a block; one for streaming stores.
+std::vector<Shape> shapes() {
+  std::vector<Shape> all{{257, 41}, {1033, 18}, {8193, 3}, {16403, 4}, {32768, 7}};
+  for (std::size_t ops = 1; ops <= 26; ++ops) all.push_back({19, ops});
+  for (std::size_t n = 1; n <= 17; ++n) {
+    all.push_back({n, 7});
+    all.push_back({n, 33});
+  }
+  return all;
+}
+
+/// Gives the function an output with margins, and checks that it keeps off them.
+Function fenced(const Function& function) {
+  return [function](const Call& call) {
+    constexpr std::ptrdiff_t margin = 8;
+    Buffer padded(call.out.size() + 2 * margin, NAN);
+    const std::span<double> inside = std::span(padded).subspan(margin, call.out.size());
+    const Result result = function({call.x, call.direction, inside});
+    std::ranges::copy(inside, call.out.begin());
+    std::ranges::fill(inside, NAN);
+    CHECK(std::ranges::all_of(padded, [](double entry) { return std::isnan(entry); }));
+    return result;
+  };
+}
+
+double total(std::span<const double> numbers) { return std::accumulate(numbers.begin(), numbers.end(), 0.0); }
+
+Row timed(const std::string& name, Mode mode, std::vector<double> samples) {
+  return {{name, mode}, 0, {std::move(samples)}};
+}
+
+}  // namespace
+
+TEST_CASE("every variant of the hand-written rows is right") {
+  for (const Shape shape : shapes()) {
+    CAPTURE(shape.n, shape.ops);
+    Contest contest{.inputs = chain_inputs(shape, 1),
+                    .reference = [&](const Call& call) { return chain_reference(shape, call); }};
+    for (const Mode mode : {Mode::Value, Mode::Gradient, Mode::Jvp}) {
+      for (const char* row : {"hand-scalar", "hand-simd"}) {
+        for (const auto& [entry, function] : hand::variants(row, mode, shape)) {
+          contest.contestants.push_back({entry, fenced(function)});
+        }
+      }
+    }
+    CHECK(contest.contestants.size() >= 6);
+    CHECK(cross_check(contest).failures == std::vector<std::string>{});
+  }
+}
+
+TEST_CASE("the floor moves every byte that the chain does") {
+  for (const Shape shape : shapes()) {
+    CAPTURE(shape.n, shape.ops);
+    Inputs inputs = chain_inputs(shape, 1);
+    const Call call = inputs.at(0);
+    for (const Mode mode : {Mode::Value, Mode::Gradient, Mode::Jvp}) {
+      for (const Contestant& floor : hand::variants("floor", mode, shape)) {
+        const Result result = fenced(floor.function)(call);
+        CHECK((mode == Mode::Gradient ? std::ranges::equal(call.out, call.x)
+                                      : std::abs(result.value - total(call.x)) < 1e-3));
+        if (mode == Mode::Jvp) CHECK(std::abs(result.slope - total(call.direction)) < 1e-3);
+      }
+    }
+  }
+}
+
+TEST_CASE("the chain's reference on one row") {
+  // ((2 + 3) * 4 - 5) / 6
+  const std::vector<double> x{2, 3, 4, 5, 6};
+  const std::vector<double> slopes{4.0 / 6, 4.0 / 6, 5.0 / 6, -1.0 / 6, -15.0 / 36};
+  const Reference reference = chain_reference({1, 4}, {x, std::vector<double>(5, 1.0), {}});
+  CHECK(reference.value.value == 2.5);
+  CHECK(reference.value.tolerance == 2.5 * 1e-12);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    CHECK(std::abs(reference.gradient[i].value - slopes[i]) < 1e-15);
+    CHECK(reference.gradient[i].tolerance == 1e-12);
+  }
+  CHECK(std::abs(reference.slope_difference.value - total(slopes)) < 1e-9);
+  CHECK(reference.slope_difference.tolerance < 1e-6);
+}
+
+TEST_CASE("the chain's input sets rotate, and the default pool stays within 1 GiB") {
+  Inputs inputs = chain_inputs({40, 2}, 3);
+  CHECK(inputs.at(2).x[2 * 40 + 35] == 0.5 + 0.121);  // 31 * 35 + 17 * 2 + 2 = 1121
+  for (const std::size_t salt : {1, 2, 0, 1}) CHECK(inputs.next().x.data() == inputs.at(salt).x.data());
+
+  CHECK(default_pool({1 << 20, 7}) == 16);
+  CHECK(default_pool({(1 << 20) + 1, 7}) == 15);
+  CHECK(default_pool({1 << 30, 7}) == 1);
+}
+
+TEST_CASE("a finite difference finds its step at any scale") {
+  const double rate = GENERATE(1e-3, 1.0, 1e3, 1e6);
+  // Flat on both sides of a narrow slope, where large steps agree on 0.
+  const auto bump = [rate](double x) { return rate * x * std::exp(-rate * rate * x * x); };
+  const std::vector<double> zero{0};
+  const std::vector<double> one{1};
+  const Expected rounding{0, 1e-15};
+  const Expected slope = finite_difference([&](auto x, auto result) { result[0] = bump(x[0]); }, {zero, one, {}},
+                                           {&rounding, 1}, {0x1p-30, 8})
+                             .front();
+  CHECK(std::abs(slope.value - rate) <= slope.tolerance);
+  CHECK(slope.tolerance < 1e-4 * rate);
+}
+
+TEST_CASE("seeded draws do not depend on the standard library") {
+  // The standard gives this engine's 10,000th output from this seed.
+  Random random(5489);
+  for (int draw = 1; draw < 10000; ++draw) random.uniform();
+  CHECK(random.uniform() == static_cast<double>(9981545732273789042U >> 11) * 0x1p-53);
+}
+
+TEST_CASE("radon has 85 uneven groups in no order") {
+  const Workload radon = find_workload("radon");
+  const std::vector<double> county = radon.generate(radon.default_n).at("county").values;
+  CHECK(county.size() == 919);
+  CHECK(std::set(county.begin(), county.end()).size() == 85);
+  CHECK(std::ranges::count(county, 1) > 10 * std::ranges::count(county, 85));
+  CHECK_FALSE(std::is_sorted(county.begin(), county.begin() + 10));
+  CHECK(radon.generate(919).at("county").values == county);
+}
+
+TEST_CASE("quantiles interpolate") {
+  CHECK(median({7}) == 7);
+  CHECK(median({9, 1, 4}) == 4);
+  CHECK(median({9, 1, 4, 2}) == 3);
+  CHECK(quantile({9, 1, 4, 2}, 0.25) == 1.75);
+}
+
+TEST_CASE("the fastest variant stands for a row") {
+  Standings standings;
+  for (const double time : {3, 1, 2}) standings.add(timed("floor", Mode::Value, {time}));
+  standings.add(timed("floor", Mode::Jvp, {4}));
+  REQUIRE(standings.rows.size() == 2);
+  CHECK(standings.rows[0].timing.samples.front() == 1);
+  CHECK(standings.rows[1].timing.samples.front() == 4);
+}
+
+TEST_CASE("the table gives each row's figures, and ends with the deciding ratios") {
+  Standings standings{
+      {.unit = "cell", .units = 4000},
+      {timed("arena", Mode::Value, {24}), timed("loops", Mode::Value, {3}), timed("fused", Mode::Value, {12}),
+       timed("jit", Mode::Value, {1.4, 1.5, 9, 1.6, 1}), timed("hand-simd", Mode::Value, {1.2}),
+       timed("loops", Mode::Gradient, {10}), timed("jit", Mode::Gradient, {2.5})}};
+  standings.rows[3].entry.compile_ms = 8.5;
+  standings.rows[3].entry.paid_start_up = true;
+
+  std::string table = to_table(standings);
+  CHECK(table.ends_with("\nvalue: arena/jit 16.0x, arena/loops 8.00x, arena/fused 2.00x; gradient: loops/jit 4.00x\n"));
+  const auto repeated_spaces = std::ranges::unique(table, [](char a, char b) { return a == ' ' && b == ' '; });
+  table.erase(repeated_spaces.begin(), repeated_spaces.end());
+  CHECK_THAT(table, ContainsSubstring(" jit 1.50 0.375 16.0x 1.25x 13.3% 8.50*\n"));
+
+  standings.rows.erase(standings.rows.begin(), standings.rows.begin() + 5);
+  CHECK_THAT(to_table(standings), !ContainsSubstring("arena") && ContainsSubstring("\ngradient: loops/jit 4.00x\n"));
+}
