@@ -20,7 +20,7 @@ ScalarFunction scalar_function(Op op) {
     case Op::Tan: return [](double x, double) { return std::tan(x); };
     case Op::Atan: return [](double x, double) { return std::atan(x); };
     case Op::Erf: return [](double x, double) { return std::erf(x); };
-    case Op::Erfc: return [](double x, double) { return std::erfc(x); };
+    case Op::Erfc: return [](double x, double) { return special::erfc(x); };
     case Op::Lgamma: return [](double x, double) { return special::lgamma(x); };
     case Op::Polygamma: return special::polygamma;
     case Op::Lbeta: return special::lbeta;

@@ -101,6 +101,12 @@ T positive_polygamma(T x, double order) {
 
 }  // namespace
 
+double erfc(double x) {
+  // Here the C libraries that descend from fdlibm subtract from a constant, and lose more than 4 ULP.
+  if (x > 0.75 && x < 1.25) return static_cast<double>(std::erfc(static_cast<long double>(x)));
+  return std::erfc(x);
+}
+
 double lgamma(double x) {
   int sign = 0;
   return ::lgamma_r(x, &sign);

@@ -15,6 +15,15 @@ TEST_CASE("lgamma is exactly 0 at 1 and 2") {
   CHECK(special::lgamma(2) == 0);
 }
 
+TEST_CASE("erfc keeps its bound where glibc's does not") {
+  Real::use_bits(128);
+  const double x = 1.2247529615433104;
+  for (const Backend& backend : backends()) {
+    const Evaluator evaluator([](const auto& v) { return erfc(v[0]); }, {Role::Vector}, backend.options);
+    CHECK(ulp_error(evaluator.values({{x}}).front(), erfc(Real(x))) <= 4);
+  }
+}
+
 TEST_CASE("polygamma of each low order is the derivative of the one before") {
   Real::use_bits(800);
   const Formula exact = [](const auto& x) { return digamma(x[0]); };
