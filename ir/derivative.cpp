@@ -29,6 +29,7 @@ Derivative Derivative::widened(Graph& graph, SizeId size) const {
 }
 
 Derivative Derivative::times(Value factor) const {
+  if (constant_of(factor) == 1) return *this;
   Derivative result = *this;
   Value& part = defers(factor) ? result.factor_ : result.core_;
   part = multiply(part, factor);

@@ -23,6 +23,7 @@ llvm::Value* compute_scalar(const PlanScope& scope, const ir::Node& node) {
 
 void emit_scalars(PlanScope& scope, const ir::Stage& stage) {
   for (const auto [action, id] : stage.steps) {
+    scope.writer.end_block_if_long();
     if (action == Action::Store) {
       scope.writer.store(scope.scalars[id], scope.address(id));
     } else {
@@ -55,12 +56,11 @@ llvm::Value* PlanScope::size(ir::SizeId id) const {
   return writer.CreateAlignedLoad(type, writer.CreateConstInBoundsGEP1_64(type, sizes, id), llvm::Align::Of<std::int64_t>());
 }
 
-llvm::Value* PlanScope::address(ir::NodeId id) const {
-  const auto [buffer, offset] = plan.places[id];
-  llvm::Type* type = writer.getPtrTy();
-  llvm::Value* base = writer.CreateLoad(type, writer.CreateConstInBoundsGEP1_64(type, buffers, buffer));
-  return writer.at(base, size(offset));
+llvm::Value* PlanScope::buffer(ir::BufferId id) const {
+  return writer.CreateLoad(writer.getPtrTy(), writer.CreateConstInBoundsGEP1_64(writer.getPtrTy(), buffers, id));
 }
+
+llvm::Value* PlanScope::address(ir::NodeId id) const { return writer.at(buffer(plan.places[id].buffer), size(plan.places[id].offset)); }
 
 void emit_plan(llvm::Module& module, const ir::Plan& plan, const Host& host) {
   llvm::LLVMContext& context = module.getContext();

@@ -30,6 +30,7 @@ struct PlanScope {
 
   const ir::Node& node(ir::NodeId id) const { return plan.program[id]; }
   llvm::Value* size(ir::SizeId id) const;
+  llvm::Value* buffer(ir::BufferId id) const;
   llvm::Value* address(ir::NodeId id) const;
 };
 

@@ -3,11 +3,16 @@
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Pass.h>
+#include <llvm/PassInfo.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include <algorithm>
+#include <array>
 #include <mutex>
+#include <string_view>
 
 #include "vecfuse/error.hpp"
 
@@ -23,6 +28,29 @@ T take(llvm::Expected<T> result) {
   check(result.takeError());
   return std::move(*result);
 }
+
+/// LLVM's code generator without the optional passes that cost much time and do nothing for our straight-line loop
+/// bodies. Filtering here leaves LLVM's global options, which other libraries in the process share, alone.
+class LeanPasses : public llvm::legacy::PassManager {
+ public:
+  void add(llvm::Pass* pass) override {
+    static constexpr auto kSkipped = std::to_array<std::string_view>({
+        // Loops have one counter already, and long bodies must stay cut into blocks.
+        "loop-reduce", "canon-freeze", "codegenprepare", "consthoist", "mergeicmps", "expand-memcmp", "interleaved-access",
+        // The plan's order keeps few values live, and the CPU reorders the rest. These take quadratic time.
+        "machine-scheduler", "post-RA-sched", "stack-slot-coloring",
+        // There is next to no control flow and no redundancy.
+        "early-tailduplication", "tailduplication", "early-ifcvt", "machine-combiner", "machine-sink", "postra-machine-sink",
+        "machinelicm", "shrink-wrap", "machine-latecleanup", "x86-cmov-conversion", "x86-domain-reassignment", "x86-lvi-load",
+    });
+    const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
+    if (info != nullptr && std::ranges::find(kSkipped, std::string_view(info->getPassArgument())) != kSkipped.end()) {
+      delete pass;
+    } else {
+      PassManager::add(pass);
+    }
+  }
+};
 
 class Engine {
  public:
@@ -74,7 +102,7 @@ class Engine {
     module.setDataLayout(linker_->getDataLayout());
     llvm::SmallString<0> output;
     llvm::raw_svector_ostream stream(output);
-    llvm::legacy::PassManager passes;
+    LeanPasses passes;
     if (machine_->addPassesToEmitFile(passes, stream, nullptr, type)) {
       throw Error(Error::Kind::Unavailable, "the JIT cannot run here: LLVM has no code generator for this machine");
     }

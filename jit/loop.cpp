@@ -25,6 +25,8 @@ int choose_interleave(const PlanScope& scope, const ir::Stage& stage) {
       return step.action != Action::Load && predicate(scope.node(step.node).op);
     });
   };
+  // These go lane by lane, so more lanes are only more to compile.
+  if (has([](Op op) { return op == Op::Gather || op == Op::ScatterAdd; })) return 1;
   // Polynomials and the walk over a matrix's columns are long chains of dependent instructions.
   if (has([](Op op) { return ir::category(op) == ir::Category::Elementary || op == Op::MatVec || op == Op::VecMat; })) {
     return scope.host.registers / 8;
@@ -79,7 +81,7 @@ class LoopEmitter {
     for (const auto [action, id] : stage_.steps) {
       const ir::Node& node = scope_.node(id);
       if (action == Action::Load || action == Action::Store) {
-        needs_address(id);
+        prepare_stream(scope_.plan.places[id]);
       } else if (node.is_scalar()) {
         reductions_.push_back(id);
       } else if (!ir::is_elementwise(node.op) && node.op != Op::Broadcast) {
@@ -93,6 +95,20 @@ class LoopEmitter {
         }
       }
     }
+  }
+
+  /// Parameters and their gradients are many streams in few buffers, at the same offsets in each. Keeping buffers and
+  /// offsets apart takes far fewer registers than a pointer for each stream. The offsets that would not get a register
+  /// anyway are read from their table when needed.
+  void prepare_stream(ir::Place place) {
+    constexpr std::size_t kOffsetRegisters = 10;
+    if (!buffers_.contains(place.buffer)) buffers_[place.buffer] = scope_.buffer(place.buffer);
+    if (!offsets_.contains(place.offset) && offsets_.size() < kOffsetRegisters) offsets_[place.offset] = scope_.size(place.offset);
+  }
+
+  llvm::Value* stream(NodeId id, const Rows& rows) {
+    const auto [buffer, offset] = scope_.plan.places[id];
+    return writer_.at(writer_.at(buffers_[buffer], rows.first), offsets_.contains(offset) ? offsets_[offset] : scope_.size(offset));
   }
 
   /// ir::block_rows
@@ -163,9 +179,10 @@ class LoopEmitter {
   void emit_body(const Rows& rows, Values& totals) {
     auto total = totals.begin();
     for (const auto [action, id] : stage_.steps) {
+      writer_.end_block_if_long();
       switch (action) {
-        case Action::Load: values_[id] = writer_.load(writer_.at(addresses_[id], rows.first), rows.lanes, rows.mask); break;
-        case Action::Store: writer_.store(values_[id], writer_.at(addresses_[id], rows.first), rows.mask); break;
+        case Action::Load: values_[id] = writer_.load(stream(id, rows), rows.lanes, rows.mask); break;
+        case Action::Store: writer_.store(values_[id], stream(id, rows), rows.mask); break;
         case Action::Compute: values_[id] = compute(id, rows); break;
         case Action::Reduce:
           if (scope_.node(id).is_scalar()) {
@@ -284,7 +301,9 @@ class LoopEmitter {
   int native_lanes_;
   std::vector<NodeId> reductions_;  ///< Those to a scalar, in the order of the steps.
   std::vector<ColumnSums> column_sums_;
-  std::unordered_map<NodeId, llvm::Value*> addresses_;
+  std::unordered_map<ir::BufferId, llvm::Value*> buffers_;
+  std::unordered_map<ir::SizeId, llvm::Value*> offsets_;
+  std::unordered_map<NodeId, llvm::Value*> addresses_;  ///< Of what is not read or written row by row.
   std::unordered_map<NodeId, llvm::Value*> extents_;
   std::unordered_map<NodeId, llvm::Value*> values_;  ///< In the iteration being written.
 };

@@ -2,7 +2,8 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 
-#include <cstring>
+#include <algorithm>
+#include <utility>
 
 #include "ir/backend.hpp"
 #include "jit/lanes.hpp"
@@ -95,6 +96,15 @@ void Writer::repeat(llvm::Value* count, llvm::function_ref<void(llvm::Value*)> b
     body(i);
     return none;
   });
+}
+
+void Writer::end_block_if_long() {
+  constexpr int kStepsPerBlock = 100;
+  if (std::exchange(counted_block_, GetInsertBlock()) != GetInsertBlock()) steps_in_block_ = 0;
+  if (++steps_in_block_ < kStepsPerBlock) return;
+  auto* next = llvm::BasicBlock::Create(getContext(), "more", entry_->getParent());
+  CreateBr(next);
+  SetInsertPoint(next);
 }
 
 llvm::Value* Writer::evaluate(ir::Op op, const std::array<llvm::Value*, 3>& operands, llvm::Value* active) {

@@ -40,6 +40,9 @@ class Writer : public llvm::IRBuilder<> {
               llvm::function_ref<Values(llvm::Value*, Values)> body);
   void repeat(llvm::Value* count, llvm::function_ref<void(llvm::Value*)> body);
 
+  /// Call between steps. LLVM selects instructions block by block, in time that grows faster than the block.
+  void end_block_if_long();
+
   /// A primitive op on operands with the same number of lanes. `active` is how many lanes matter, if not all.
   llvm::Value* evaluate(ir::Op op, const std::array<llvm::Value*, 3>& operands, llvm::Value* active = nullptr);
   llvm::Value* call_for_each_lane(ir::ScalarFunction function, llvm::Value* a, llvm::Value* b, llvm::Value* active);
@@ -53,6 +56,8 @@ class Writer : public llvm::IRBuilder<> {
 
   llvm::BasicBlock* entry_;
   llvm::Value* lane_buffer_ = nullptr;
+  llvm::BasicBlock* counted_block_ = nullptr;
+  int steps_in_block_ = 0;
 };
 
 }  // namespace vecfuse::jit
