@@ -13,43 +13,15 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
-// lgamma(x) less the leading terms of Stirling's formula, for x >= 1, to 1e-17 absolute. The rational function
-// interpolates x times that remainder at the 17 Chebyshev points of 0 < 1 / x < 1.
-double stirling_remainder(double x) {
-  static constexpr std::array kNumerator{0.0833333333333336, 0.4985541307054524,  1.531506005053258,
-                                         2.705366179293486,  2.9002700851920804,  1.7827138381800582,
-                                         0.5451115012023234, 0.04666200947109932, 0.00027885026345289673};
-  static constexpr std::array kDenominator{1.0,
-                                           5.982649568467385,
-                                           18.41140539377133,
-                                           32.66381581242564,
-                                           35.40743052138553,
-                                           22.42438539526327,
-                                           7.5533495034733384,
-                                           1.0393189604134943,
-                                           0.03791732124619568};
-  const double t = 1 / x;
-  return t * polynomial(kNumerator, t) / polynomial(kDenominator, t);
-}
-
-// How many steps of the recurrence take x to where the asymptotic series hold.
-template <class T>
-int steps_to_series(T x) {
-  return x < kAsymptoticFrom ? kAsymptoticFrom - static_cast<int>(x) : 0;
-}
-
 template <class T>
 T positive_digamma(T x) {
-  const int steps = steps_to_series(x);
-  const T t = 1 / (x + steps);
-  T drop = t * (0.5 + t * polynomial(kDigammaSeries, t * t));
-  for (int k = steps; k-- > 0;) drop += 1 / (x + k);
-  return std::log(x + steps) - drop;
+  if (x < 1) return positive_digamma(x + 1) - 1 / x;
+  return std::log(x) - digamma_remainder(x);
 }
 
 template <class T>
 T positive_trigamma(T x) {
-  const int steps = steps_to_series(x);
+  const int steps = x < kAsymptoticFrom ? kAsymptoticFrom - static_cast<int>(x) : 0;
   const T t = 1 / (x + steps);
   T total = t + t * t * (0.5 + t * polynomial(kBernoulli, t * t));
   for (int k = steps; k-- > 0;) total += 1 / (x + k) / (x + k);

@@ -36,4 +36,33 @@ T polynomial(const std::array<double, N>& coefficients, T x) {
   return total;
 }
 
+// The next two hold from x = 1 up, to 1e-17 absolute. Each rational function interpolates its target at the 17
+// Chebyshev points of 0 < 1 / x < 1.
+
+/// lgamma(x) - ((x - 1/2) log(x) - x + log(2 pi) / 2)
+template <class T>
+T stirling_remainder(T x) {
+  static constexpr std::array kAbove{0.0833333333333336, 0.4985541307054524,  1.531506005053258,
+                                     2.705366179293486,  2.9002700851920804,  1.7827138381800582,
+                                     0.5451115012023234, 0.04666200947109932, 0.00027885026345289673};
+  static constexpr std::array kBelow{1.00000000000000,   5.982649568467385,  18.41140539377133,
+                                     32.66381581242564,  35.40743052138553,  22.42438539526327,
+                                     7.5533495034733384, 1.0393189604134943, 0.03791732124619568};
+  const T t = 1 / x;
+  return t * polynomial(kAbove, t) / polynomial(kBelow, t);
+}
+
+/// log(x) - digamma(x)
+template <class T>
+T digamma_remainder(T x) {
+  static constexpr std::array kAbove{0.08333333333333567, 0.5539468782719149,  1.9197921255485055,
+                                     3.8955392371622826,  4.905576214658799,   3.6441274527008356,
+                                     1.3889368993086348,  0.14606350693132994, 0.00018602095463963678};
+  static constexpr std::array kBelow{1.00000000000000,  6.647362539279467,  23.137505504869353,
+                                     47.41120717452064, 61.13304426864786,  48.15413717633486,
+                                     21.7284583656804,  4.6452484389383715, 0.31592088051073586};
+  const T t = 1 / x;
+  return t * (0.5 + t * polynomial(kAbove, t) / polynomial(kBelow, t));
+}
+
 }  // namespace vecfuse::ir::special

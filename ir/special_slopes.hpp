@@ -11,7 +11,7 @@ namespace vecfuse::ir {
 /// 1 / a - 1 / (a + b), in a form that cancels neither in value nor in slope.
 inline Value reciprocal_drop(Value a, Value b) { return 1 / (a * (1 + a / b)); }
 
-/// r(a) - r(a + b) for r(x) = log(x) - digamma(x). Needs a >= special::kAsymptoticFrom and b >= 0.
+/// special::digamma_remainder at a less that at a + b. Needs a >= special::kAsymptoticFrom and b >= 0.
 inline Value digamma_remainder_drop(Value a, Value b) {
   const Value s = 1 / a;
   const Value t = 1 / (a + b);

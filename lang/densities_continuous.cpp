@@ -124,7 +124,7 @@ Value gamma_lpdf(Value y, Value shape, Value rate) {
       select(large, -deviance(power, rate * x - power, log_mean - log(power)), guarded_mul(power, log_mean) - rate * x);
   const Value core = with_slopes(
       kernel, {{x, guarded_div(power, x) - rate}, {shape, log_mean - digamma(shape)}, {rate, shape / rate - x}});
-  const Value log_constant = stop_gradient(log(rate) + select(large, log_peak_of_large(power), -lgamma(shape)));
+  const Value log_constant = stop_gradient(log(rate) + select(large, log_peak_from_one(power), -lgamma(shape)));
   return density(core, support_term(in_support, y),
                  log_constant + validity_term(is_positive_finite(shape) && is_positive_finite(rate)));
 }
@@ -159,7 +159,7 @@ Value beta_lpdf(Value y, Value a, Value b) {
   const Value core = with_slopes(kernel, {{p, guarded_div(hits, p) - guarded_div(misses, 1 - p)},
                                           {a, log_p - ir::lbeta_slope(a, b)},
                                           {b, log_q - ir::lbeta_slope(b, a)}});
-  const Value peak = log_peak_of_large(hits) + log_peak_of_large(misses) - log_peak_of_large(trials) + log1p(trials);
+  const Value peak = log_peak_from_one(hits) + log_peak_from_one(misses) - log_peak_from_one(trials) + log1p(trials);
   return density(
       core, support_term(in_support, y),
       stop_gradient(select(large, peak, -lbeta(a, b))) + validity_term(is_positive_finite(a) && is_positive_finite(b)));

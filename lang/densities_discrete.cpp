@@ -1,3 +1,5 @@
+#include <array>
+
 #include "ir/functions.hpp"
 #include "ir/special_series.hpp"
 #include "ir/special_slopes.hpp"
@@ -8,11 +10,9 @@ namespace vecfuse {
 namespace {
 
 using namespace lang;
+namespace special = ir::special;
 using ir::guarded_div;
 using ir::stop_gradient;
-
-// Above the log of any finite ratio. Capping a log ratio here keeps an infinite rate from giving inf - inf.
-constexpr double kBeyondExp = 2000;
 
 // Adding 2^52 rounds a double to a whole number. Counts are data, which bind works on in double for every back end.
 Value is_count(Value x) {
@@ -47,6 +47,14 @@ struct Trials {
   Value term;  ///< All that does not depend on the probability.
 };
 
+// log(rate / count), or a large finite number for inf and NaN. So an infinite rate does not give inf - inf, and a
+// count of 0 makes its product with this 0.
+Value log_ratio(Value log_rate, Value count) {
+  constexpr double kAboveAnyFinite = 2000;
+  const Value exact = log_rate - log(count);
+  return select(exact < kAboveAnyFinite, exact, kAboveAnyFinite);
+}
+
 // count / mean - 1, in one form that does not cancel and with the slope of another.
 Value poisson_slope(Value count, Value mean) {
   return with_slopes(select(count == 0, -1, (count - mean) / mean),
@@ -60,14 +68,19 @@ Value neg_binomial(const Count& count, Value phi, Value excess, Value log_p, Val
   const Value log_growth = log1p(y / phi);
   const Value hit_deviance = deviance(y, excess, log_p + log_growth + log(phi) - log(y));
   const Value miss_deviance = deviance(phi, -excess, log_q + log_growth);
-  const Value value = (log_peak(phi) - log_peak(y + phi) - log_growth) - hit_deviance - miss_deviance;
+
+  // What follows does without lgamma and digamma of y + phi, which would be scalar calls for each row.
+  const Value peak_of_phi = log_peak(phi) + special::kHalfLogTwoPi + 0.5 * log(phi);
+  const Value peaks = select(y == 0, 0, peak_of_phi + special::stirling_remainder(y + phi) - 0.5 * log_growth);
+  const Value value = peaks - hit_deviance - miss_deviance;
 
   // Near the Poisson limit, this and the other part of the slope in phi are of order 1 / phi^2, as is their sum.
-  const Value digamma_rise =
+  const Value remainder_of_phi = select(phi < 1, log(phi) - digamma(phi), special::digamma_remainder(phi));
+  const Value peaks_slope =
       select(y == 0, 0,
-             select(phi < ir::special::kAsymptoticFrom, digamma(y + phi) - digamma(phi) - log_growth,
+             select(phi < special::kAsymptoticFrom, remainder_of_phi - special::digamma_remainder(y + phi),
                     ir::digamma_remainder_drop(phi, y)));
-  const Value core = with_slopes(value, {location, {phi, digamma_rise - miss_deviance / phi}});
+  const Value core = with_slopes(value, {location, {phi, peaks_slope - miss_deviance / phi}});
   return density(core, log_peak(y) + count.support, validity_term(is_positive_finite(phi)));
 }
 
@@ -106,15 +119,20 @@ Value binomial_logit_lpmf(Value y, Value trials, Value logit_p) {
 
 Value poisson_lpmf(Value y, Value rate) {
   const auto [count, support] = Count(y);
-  const Value value = -deviance(count, rate - count, min(log(rate) - log(count), kBeyondExp));
+  const Value value = -deviance(count, rate - count, log_ratio(log(rate), count));
   return density(with_slopes(value, {{rate, poisson_slope(count, rate)}}), log_peak(count) + support,
                  validity_term(rate >= 0));
 }
 
 Value poisson_log_lpmf(Value y, Value log_rate) {
+  // With the log ratio d at hand, the deviance is count (exp(d) - 1 - d), whose series needs no division.
+  static constexpr std::array kExpTail{1.0 / 2,   1.0 / 6,    1.0 / 24,    1.0 / 120,
+                                       1.0 / 720, 1.0 / 5040, 1.0 / 40320, 1.0 / 362880};
   const auto [count, support] = Count(y);
   const Value excess = exp(log_rate) - count;
-  const Value value = -deviance(count, excess, min(log_rate - log(count), kBeyondExp));
+  const Value d = log_ratio(log_rate, count);
+  const Value square = d * d;
+  const Value value = -select(square < 1.0 / 64, count * square * special::polynomial(kExpTail, d), excess - count * d);
   return ir::add_term(with_slopes(value, {{log_rate, -excess}}), log_peak(count) + support);
 }
 

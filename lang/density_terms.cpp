@@ -32,15 +32,13 @@ Value with_slopes(Value value, std::initializer_list<Partial> partials) {
   return result;
 }
 
-Value log_peak_of_large(Value count) {
-  const Value t = 1 / count;
-  return -ir::special::kHalfLogTwoPi - 0.5 * log(count) -
-         t * ir::special::polynomial(ir::special::kLgammaSeries, t * t);
+Value log_peak_from_one(Value count) {
+  return -ir::special::kHalfLogTwoPi - 0.5 * log(count) - ir::special::stirling_remainder(count);
 }
 
 Value log_peak(Value count) {
   const Value direct = ir::guarded_mul(count, log(count)) - count - lgamma(count + 1);
-  return select(count < ir::special::kAsymptoticFrom, direct, log_peak_of_large(count));
+  return select(count < 1, direct, log_peak_from_one(count));
 }
 
 Value deviance(Value count, Value excess, Value log_ratio) {

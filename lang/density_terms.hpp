@@ -39,8 +39,8 @@ Value with_slopes(Value value, std::initializer_list<Partial> partials);
 
 /// `count log(count) - count - lgamma(count + 1)`, and 0 at 0.
 Value log_peak(Value count);
-/// The same without a call to lgamma, for count >= ir::special::kAsymptoticFrom.
-Value log_peak_of_large(Value count);
+/// The same without a call to lgamma, for count >= 1.
+Value log_peak_from_one(Value count);
 /// `excess - count * log_ratio`, for excess = mean - count and log_ratio = log(mean / count). It keeps the relative
 /// accuracy of `excess` where the two cancel. At a count of 0, `log_ratio` is ignored.
 Value deviance(Value count, Value excess, Value log_ratio);

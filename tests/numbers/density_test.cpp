@@ -160,7 +160,8 @@ TEST_CASE("densities and their derivatives are right in the middle, at the extre
     std::vector<Role> data_and_scalars(vectors.size(), Role::Scalar);
     data_and_scalars.front() = Role::Data;
     for (const Backend& backend : backends()) {
-      check(density, all, vectors, backend, Order::Second);
+      // Second derivatives are the same program on every strategy, and compiling them would double this test's time.
+      check(density, all, vectors, backend, backend.options.strategy == Strategy::Jit ? Order::First : Order::Second);
       INFO("the outcome is data, and the parameters are scalars");
       check(density, all, data_and_scalars, backend, Order::First);
     }
