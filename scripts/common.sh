@@ -1,0 +1,76 @@
+# shellcheck shell=bash
+# Shared by the scripts beside it: installing Debian packages, and building.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+say() { printf '%s\n' "$*" >&2; }
+
+is_installed() { [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    say "This needs root, and there is no sudo: $*"
+    return 1
+  fi
+}
+
+# Installs the packages that are missing. An argument such as 'a|b' is met by either, and installs the first that exists.
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    say "Not a Debian or Ubuntu system; assuming that it has the equivalents of: $*"
+    return
+  fi
+  local wanted choice choices missing=() packages=()
+  for wanted in "$@"; do
+    IFS='|' read -ra choices <<<"$wanted"
+    for choice in "${choices[@]}"; do
+      is_installed "$choice" && continue 2
+    done
+    missing+=("$wanted")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  say "Missing packages: ${missing[*]}"
+  as_root apt-get update -qq >&2
+  for wanted in "${missing[@]}"; do
+    IFS='|' read -ra choices <<<"$wanted"
+    for choice in "${choices[@]}"; do
+      if [[ $(LC_ALL=C apt-cache policy "$choice") =~ Candidate:\ [0-9] ]]; then
+        packages+=("$choice")
+        continue 2
+      fi
+    done
+    say "This system's package sources have no ${wanted//|/ or }. Debian 12 and Ubuntu 24.04 or later have."
+    return 1
+  done
+  say "Installing: ${packages[*]}"
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${packages[@]}" >&2
+}
+
+install_build_packages() {
+  install_packages g++ cmake ninja-build make 'llvm-19-dev|llvm-20-dev|llvm-21-dev' libzstd-dev zlib1g-dev libxsimd-dev \
+    libfmt-dev libcli11-dev nlohmann-json3-dev libbenchmark-dev "$@"
+}
+
+install_test_packages() {
+  install_build_packages 'libcatch2-dev|catch2' libboost-dev libmpfr-dev qemu-user
+}
+
+# configure FOLDER [CMAKE ARGUMENTS]. A folder that is configured already keeps its generator.
+configure() {
+  local folder=$1 generator=(-G Ninja)
+  shift
+  [[ -f $folder/CMakeCache.txt ]] && generator=()
+  cmake -S "$root" -B "$folder" "${generator[@]}" --log-level=WARNING "$@" >&2
+}
+
+# build FOLDER [CMAKE --build ARGUMENTS]
+build() {
+  local folder=$1
+  shift
+  cmake --build "$folder" --parallel "$(nproc)" "$@" >&2
+}
