@@ -42,15 +42,16 @@ long double factorial_over_power(long double x, double n) {
 long double polygamma_magnitude(long double x, double n) {
   const long double scale = factorial_over_power(x, n);
   if (scale == 0 || std::isinf(scale)) return scale;
-  // Whichever way the loop ends, it does so within about 100 terms: a high order makes them fall fast.
+  // An order too high to reach the series within this many terms makes them vanish first.
   constexpr int kMostTerms = 128;
+  const auto terms = static_cast<int>(std::clamp<long double>(std::ceil(kAsymptoticFrom + 2 * n - x), 0, kMostTerms));
   long double total = 0;
-  long double at = x;
-  for (int k = 0; at < kAsymptoticFrom + 2 * n; ++k, at += 1) {
-    const long double term = n / at * std::pow(x / at, n);
+  for (int k = 0; k < terms; ++k) {
+    const long double term = n / (x + k) * std::pow(x / (x + k), n);
     total += term;
-    if (term < 1e-20L * total || k == kMostTerms) return scale * total;
+    if (term < 1e-20L * total) return scale * total;
   }
+  const long double at = x + terms;
   long double tail = 1 + n / (2 * at);
   long double factor = 1;
   double m = 0;

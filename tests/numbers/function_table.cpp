@@ -70,7 +70,7 @@ const std::vector<Function>& functions() {
   const Sampler exp_range = either(between(-750, 750), around({0, ln2 / 2, -ln2 / 2, 709.78, -708.4, -745.1, -37}));
   const Sampler gamma_range = either(between(-20, 20), around({0, 1, 2, 1.4616321449683623, -0.504, -2.457, -4, 10}));
   const auto tails = both_signs({0, 1e-20, 0.3, 5, 20, 40, 300});
-  const auto waves = both_signs({0, 1e-20, 0.3, 1.5707963, 3.14159265, 1e6});
+  const auto waves = both_signs({0, 1e-20, 0.3, 1.5707963, std::numbers::pi, 1e6});
   const auto bells = both_signs({0, 1e-20, 0.3, 5.1, 25.3});
   const auto gammas = each({1e-50, 0.3, 1, 2, 9.9, 10.1, 1e5, 1e27, -0.3, -7.9});
   static const std::vector<Function> table{
@@ -107,7 +107,7 @@ const std::vector<Function>& functions() {
 
 std::vector<Point> special_points(const Function& function) {
   using Limits = std::numeric_limits<double>;
-  const auto singles = both_signs({0, Limits::denorm_min(), Limits::min(), 0.5, 1, 2, 3, Limits::max(), kInf, kNan});
+  auto singles = both_signs({0, Limits::denorm_min(), Limits::min(), 0.5, 1, 2, 3, Limits::max(), kInf, kNan});
   if (function.arity == 1) return singles;
   std::vector<Point> pairs;
   for (const Point& a : singles)

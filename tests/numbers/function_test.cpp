@@ -102,6 +102,20 @@ TEST_CASE("functions of scalars keep their bounds on every strategy") {
   }
 }
 
+TEST_CASE("a small whole power keeps the bound of pow, though it becomes multiplications") {
+  for (int power = -3; power <= 5; ++power) {
+    const Function function{.name = fmt::format("x^{}", power),
+                            .arity = 1,
+                            .expression = [=](const auto& x) { return pow(x[0], power); },
+                            .formula = [=](const auto& x) { return pow(x[0], power); },
+                            .max_ulp = 4,
+                            .bound = Bound::Ulp,
+                            .hard_point = [](Draws& draws) { return Point{draws.uniform(1, 2)}; }};
+    Errors errors;
+    Survey(function, 2000).check({"loops", {.strategy = Strategy::Loops}}, {Role::Vector}, errors);
+  }
+}
+
 TEST_CASE("first and second derivatives are accurate by relative error, in the tails too") {
   for (const Function& function : functions()) {
     const std::vector<Point>& points = function.slope_points;
