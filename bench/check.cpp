@@ -145,8 +145,10 @@ Verdict cross_check(Contest& contest) {
   if (!std::isfinite(objective)) {
     verdict.failures = {fmt::format("the objective is {} at this point, so nothing can be compared", objective)};
   }
+  const bool compared = std::ranges::any_of(contest.contestants, &Entry::has_results, &Contestant::entry);
+  const char* outcome = compared ? "passed" : "had no row to check";
   verdict.summary = fmt::format("objective {:.11g}; cross-check against {} {}\n{}", objective, contest.reference_name,
-                                verdict.failures.empty() ? "passed" : "FAILED", findings.table());
+                                verdict.failures.empty() ? outcome : "FAILED", findings.table());
   return verdict;
 }
 

@@ -57,16 +57,19 @@ class Rounds : public benchmark::BenchmarkReporter {
   ~Rounds() override { benchmark::ClearRegisteredBenchmarks(); }
 
   void add(const Function& function, Inputs& inputs, std::int64_t calls) {
-    const auto sample = [&function, &inputs, calls](benchmark::State& state) {
+    [[maybe_unused]] const auto sample = [&function, &inputs, calls](benchmark::State& state) {
       // Untimed: brings back this row's code and scratch memory, and lets the clock rate settle after the last row.
       call_repeatedly(function, inputs, calls / 8);
       for ([[maybe_unused]] auto iteration : state) function(inputs.next());
     };
+#ifndef __clang_analyzer__  // It cannot see that the library takes ownership, and reports a leak in the library's
+                            // header.
     benchmark::RegisterBenchmark(std::to_string(timings_.size()).c_str(), sample)
         ->Iterations(calls)
         ->Repetitions(1)
         ->UseRealTime()
         ->Unit(benchmark::kMicrosecond);
+#endif
     timings_.emplace_back();
   }
 

@@ -41,8 +41,8 @@ void stream(double* to, const Vector& v) { _mm_stream_pd(to, v); }
 #endif
 #else
 constexpr bool can_stream = false;
-void finish_streaming() {}
-void stream(double* to, const Vector& v) { store(to, v); }
+[[maybe_unused]] void finish_streaming() {}
+[[maybe_unused]] void stream(double* to, const Vector& v) { store(to, v); }
 #endif
 
 // Distances are in doubles, from a Skylake-SP with the inputs in L2. There, fetching the lines that are about to be
