@@ -14,13 +14,15 @@ namespace {
 class KernelCall {
  public:
   KernelCall(const Machine& machine, const ir::Stage& stage, const KernelTable& kernels) {
-    const ir::NodeId id = std::ranges::find_if(stage.steps, [](ir::Step step) {
-                            return step.action != ir::Step::Action::Load;
-                          })->node;
+    const ir::NodeId id =
+        std::ranges::find_if(stage.steps, [](ir::Step step) { return step.action != ir::Step::Action::Load; })->node;
     const ir::Node& node = machine.node(id);
-    const auto address = [&](ir::NodeId of) { return machine.node(of).is_scalar() ? machine.register_of(of) : machine.place(of); };
+    const auto address = [&](ir::NodeId of) {
+      return machine.node(of).is_scalar() ? machine.register_of(of) : machine.place(of);
+    };
     kernel_ = kernels[static_cast<std::size_t>(node.op)];
-    pass_ = {.op = node.op, .guarded = node.guarded(), .rows = machine.size(stage.size), .extent = machine.extent(node)};
+    pass_ = {
+        .op = node.op, .guarded = node.guarded(), .rows = machine.size(stage.size), .extent = machine.extent(node)};
     out_ = address(id);
     in_.fill(out_);
     for (std::size_t k = 0; k < node.operands().size(); ++k) {

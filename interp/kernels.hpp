@@ -10,10 +10,10 @@ namespace vecfuse::interp {
 /// One op applied to whole vectors. `out` overlaps no operand.
 struct Pass {
   ir::Op op;
-  bool guarded = false;               ///< For the matrix products.
-  std::array<bool, 3> streams{};      ///< Which operands are vectors.
+  bool guarded = false;           ///< For the matrix products.
+  std::array<bool, 3> streams{};  ///< Which operands are vectors.
   std::int64_t rows = 1;
-  std::int64_t extent = 0;            ///< What an index points into; a matrix's columns.
+  std::int64_t extent = 0;  ///< What an index points into; a matrix's columns.
   double* out = nullptr;
   std::array<const double*, 3> in{};  ///< An index is passed as if it were doubles.
 };

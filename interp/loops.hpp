@@ -200,7 +200,8 @@ class Loops {
         for (; row + kStrip * kLanes <= end; row += kStrip * kLanes) {
           const double* strip = entries(row);
           for (std::int64_t i = 0; i < kStrip; ++i) {
-            totals[i] = add_product<guarded>(totals[i], V::load(strip + i * kLanes), V::load(pass.in[0] + row + i * kLanes));
+            totals[i] =
+                add_product<guarded>(totals[i], V::load(strip + i * kLanes), V::load(pass.in[0] + row + i * kLanes));
           }
         }
         V total(0);

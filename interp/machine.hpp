@@ -30,8 +30,8 @@ class Machine {
   Machine(const Machine&) = delete;
   Machine& operator=(const Machine&) = delete;
 
-  /// Whether the step's result is in its register from the start.
-  bool is_preset(ir::Step step) const { return node(step.node).op == ir::Op::Constant || node(step.node).op == ir::Op::Count; }
+  /// Whether the node is in its register from the start.
+  static bool is_preset(const ir::Node& node) { return node.op == ir::Op::Constant || node.op == ir::Op::Count; }
 
   const ir::Node& node(ir::NodeId id) const { return plan_.program[id]; }
   std::int64_t size(ir::SizeId id) const { return binding_.sizes[id]; }
@@ -41,9 +41,10 @@ class Machine {
     return has_map ? size(plan_.program.input_of(user.args[1]).extent) : 0;
   }
 
-  Address place(ir::NodeId id) const { return {frame_.buffers() + plan_.places[id].buffer, size(plan_.places[id].offset)}; }
+  Address place(ir::NodeId id) const {
+    return {frame_.buffers() + plan_.places[id].buffer, size(plan_.places[id].offset)};
+  }
   Address register_of(ir::NodeId id) const { return {&register_base_, id}; }
-  double* registers() { return registers_.data(); }
 
   void enter(const ir::Call& call) { frame_.enter(call); }
   std::size_t scratch_bytes() const { return frame_.scratch_bytes() + registers_.size() * sizeof(double); }

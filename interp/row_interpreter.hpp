@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "interp/machine.hpp"
@@ -14,30 +15,33 @@ class RowInterpreter {
   void run();
 
  private:
+  /// A register, or a vector in memory. Loads and stores thus need no instructions, whose dispatch is the main cost.
+  struct Operand {
+    double* start = nullptr;
+    std::int64_t row_mask = 0;
+    double& operator[](std::int64_t row) const { return start[row & row_mask]; }
+  };
   struct Instruction {
-    std::uint8_t code;  ///< An Op, or one of the two codes past them for loads and stores.
+    ir::Op op;
     bool guarded;
-    ir::NodeId result;
-    std::array<ir::NodeId, 3> args;
-    double* memory;     ///< The rows loaded or stored, or the vector read or written whole.
-    const double* map;  ///< An index or a matrix.
+    std::array<Operand, 4> operands;  ///< The result is last.
     std::int64_t extent;
   };
   struct Relocation {
     std::size_t instruction;
-    Address memory;
+    std::size_t operand;
+    Address address;
   };
   struct Total {
-    ir::NodeId node;
-    bool is_maximum;
+    double* partial;
+    ir::Op join;
     double so_far;
   };
 
-  void run_rows(std::int64_t begin, std::int64_t end);
+  void run_rows(std::int64_t begin, std::int64_t end) const;
   template <ir::Op op>
-  static void execute(const Instruction& instruction, double* registers, std::int64_t row);
+  static void execute(const Instruction& instruction, std::int64_t row);
 
-  double* registers_;
   std::int64_t rows_;
   std::vector<Instruction> instructions_;
   std::vector<Relocation> relocations_;

@@ -9,7 +9,8 @@ using ElementFunction = double (*)(double, double, double);
 
 template <ir::Op op>
 constexpr ElementFunction element_function() {
-  if constexpr (ir::is_primitive(op)) return [](double a, double b, double c) { return ir::evaluate_scalar(op, a, b, c); };
+  if constexpr (ir::is_primitive(op))
+    return [](double a, double b, double c) { return ir::evaluate_scalar(op, a, b, c); };
   return nullptr;
 }
 
