@@ -40,8 +40,10 @@ class NativeRunner : public ir::Runner {
 template <class Use>
 auto with_module(const ir::Plan& plan, const Host& host, Use use) {
   if (plan.program.nodes.size() > kMaxNodes) {
-    throw Error(Error::Kind::Program, fmt::format("the program is too large for 'jit': it comes to {} operations, and the limit is {}; "
-                                                  "the strategy 'loops' has no limit", plan.program.nodes.size(), kMaxNodes));
+    throw Error(Error::Kind::Program,
+                fmt::format("the program is too large for 'jit': it comes to {} operations, and the limit is {}; "
+                            "the strategy 'loops' has no limit",
+                            plan.program.nodes.size(), kMaxNodes));
   }
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
@@ -70,7 +72,9 @@ class JitBackend : public ir::Backend {
   explicit JitBackend(int max_vector_bits) : host_(detect_host(max_vector_bits)) {}
 
   ir::Target target() const override { return {.reciprocals = true}; }
-  std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override { return std::make_unique<NativeCode>(plan, host_); }
+  std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override {
+    return std::make_unique<NativeCode>(plan, host_);
+  }
 
  private:
   Host host_;

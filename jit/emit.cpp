@@ -27,7 +27,8 @@ void emit_scalars(PlanScope& scope, const ir::Stage& stage) {
     if (action == Action::Store) {
       scope.writer.store(scope.scalars[id], scope.address(id));
     } else {
-      scope.scalars[id] = action == Action::Load ? scope.writer.load(scope.address(id)) : compute_scalar(scope, scope.node(id));
+      scope.scalars[id] =
+          action == Action::Load ? scope.writer.load(scope.address(id)) : compute_scalar(scope, scope.node(id));
     }
   }
 }
@@ -53,14 +54,17 @@ llvm::Value* PlanScope::size(ir::SizeId id) const {
   const Size& size = plan.program.sizes[id];
   if (size.is_constant()) return writer.integer(size.constant());
   llvm::Type* type = writer.getInt64Ty();
-  return writer.CreateAlignedLoad(type, writer.CreateConstInBoundsGEP1_64(type, sizes, id), llvm::Align::Of<std::int64_t>());
+  return writer.CreateAlignedLoad(type, writer.CreateConstInBoundsGEP1_64(type, sizes, id),
+                                  llvm::Align::Of<std::int64_t>());
 }
 
 llvm::Value* PlanScope::buffer(ir::BufferId id) const {
   return writer.CreateLoad(writer.getPtrTy(), writer.CreateConstInBoundsGEP1_64(writer.getPtrTy(), buffers, id));
 }
 
-llvm::Value* PlanScope::address(ir::NodeId id) const { return writer.at(buffer(plan.places[id].buffer), size(plan.places[id].offset)); }
+llvm::Value* PlanScope::address(ir::NodeId id) const {
+  return writer.at(buffer(plan.places[id].buffer), size(plan.places[id].offset));
+}
 
 void emit_plan(llvm::Module& module, const ir::Plan& plan, const Host& host) {
   llvm::LLVMContext& context = module.getContext();
@@ -73,7 +77,13 @@ void emit_plan(llvm::Module& module, const ir::Plan& plan, const Host& host) {
   function->addFnAttr("prefer-vector-width", std::to_string(64 * host.lanes));
 
   Writer writer(llvm::BasicBlock::Create(context, "entry", function));
-  PlanScope scope{plan, host, writer, function->getArg(0), function->getArg(1), function->getArg(2), Values(plan.program.nodes.size())};
+  PlanScope scope{plan,
+                  host,
+                  writer,
+                  function->getArg(0),
+                  function->getArg(1),
+                  function->getArg(2),
+                  Values(plan.program.nodes.size())};
   for (const ir::Stage& stage : plan.stages) {
     switch (stage.kind) {
       case ir::Stage::Kind::Scalar: emit_scalars(scope, stage); break;

@@ -36,12 +36,31 @@ class LeanPasses : public llvm::legacy::PassManager {
   void add(llvm::Pass* pass) override {
     static constexpr auto kSkipped = std::to_array<std::string_view>({
         // Loops have one counter already, and long bodies must stay cut into blocks.
-        "loop-reduce", "canon-freeze", "codegenprepare", "consthoist", "mergeicmps", "expand-memcmp", "interleaved-access",
+        "loop-reduce",
+        "canon-freeze",
+        "codegenprepare",
+        "consthoist",
+        "mergeicmps",
+        "expand-memcmp",
+        "interleaved-access",
         // The plan's order keeps few values live, and the CPU reorders the rest. These take quadratic time.
-        "machine-scheduler", "post-RA-sched", "stack-slot-coloring",
+        "machine-scheduler",
+        "post-RA-sched",
+        "stack-slot-coloring",
         // There is next to no control flow and no redundancy.
-        "early-tailduplication", "tailduplication", "early-ifcvt", "machine-combiner", "machine-sink", "postra-machine-sink",
-        "machinelicm", "shrink-wrap", "machine-latecleanup", "x86-cmov-conversion", "x86-domain-reassignment", "x86-lvi-load",
+        "early-tailduplication",
+        "branch-folder",
+        "tailduplication",
+        "early-ifcvt",
+        "machine-combiner",
+        "machine-sink",
+        "postra-machine-sink",
+        "machinelicm",
+        "shrink-wrap",
+        "machine-latecleanup",
+        "x86-cmov-conversion",
+        "x86-domain-reassignment",
+        "x86-lvi-load",
     });
     const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
     if (info != nullptr && std::ranges::find(kSkipped, std::string_view(info->getPassArgument())) != kSkipped.end()) {

@@ -46,7 +46,8 @@ class Lanes {
     namespace pattern = llvm::PatternMatch;
     llvm::Value* bits = nullptr;
     if (a.value_ != nullptr && b.value_ == nullptr && b.number_ == 0 &&
-        pattern::match(a.value_, pattern::m_Select(pattern::m_Value(bits), pattern::m_FPOne(), pattern::m_AnyZeroFP()))) {
+        pattern::match(a.value_,
+                       pattern::m_Select(pattern::m_Value(bits), pattern::m_FPOne(), pattern::m_AnyZeroFP()))) {
       return {*a.context_, bits};
     }
     return compare(llvm::CmpInst::FCMP_UNE, a, b);

@@ -21,9 +21,8 @@ constexpr std::size_t kLongBody = 200;
 int choose_interleave(const PlanScope& scope, const ir::Stage& stage) {
   if (stage.steps.size() > kLongBody) return 1;
   const auto has = [&](auto predicate) {
-    return std::ranges::any_of(stage.steps, [&](ir::Step step) {
-      return step.action != Action::Load && predicate(scope.node(step.node).op);
-    });
+    return std::ranges::any_of(
+        stage.steps, [&](ir::Step step) { return step.action != Action::Load && predicate(scope.node(step.node).op); });
   };
   // These go lane by lane, so more lanes are only more to compile.
   if (has([](Op op) { return op == Op::Gather || op == Op::ScatterAdd; })) return 1;
@@ -34,6 +33,16 @@ int choose_interleave(const PlanScope& scope, const ir::Stage& stage) {
   // A very short body would wait for its own accumulator.
   constexpr std::size_t kShortBody = 6;
   return stage.steps.size() <= kShortBody && has([](Op op) { return op == Op::Sum || op == Op::Dot; }) ? 4 : 1;
+}
+
+/// The first cache's own prefetcher follows only a few streams, and none that is only written. With this many, asking
+/// for lines ahead nearly halves the time of a loop whose data lies in the second cache.
+constexpr std::ptrdiff_t kManyStreams = 8;
+constexpr int kLineDoubles = ir::Block::kAlignment / sizeof(double);
+
+bool has_many_streams(const ir::Stage& stage) {
+  const auto is_stream = [](ir::Step step) { return step.action == Action::Load || step.action == Action::Store; };
+  return stage.steps.size() <= kLongBody && std::ranges::count_if(stage.steps, is_stream) >= kManyStreams;
 }
 
 /// The rows of one iteration.
@@ -47,7 +56,11 @@ struct Rows {
 class LoopEmitter {
  public:
   LoopEmitter(PlanScope& scope, const ir::Stage& stage)
-      : scope_(scope), writer_(scope.writer), stage_(stage), native_lanes_(scope.host.lanes) {}
+      : scope_(scope),
+        writer_(scope.writer),
+        stage_(stage),
+        native_lanes_(scope.host.lanes),
+        prefetches_(has_many_streams(stage)) {}
 
   void emit() {
     prepare();
@@ -57,11 +70,13 @@ class LoopEmitter {
       return;
     }
     llvm::Value* block = block_rows(rows);
-    const Values totals = writer_.loop(writer_.integer(0), rows, block, identities(1), [&](llvm::Value* begin, Values so_far) {
-      const Values partial = emit_range(begin, writer_.minimum(writer_.CreateAdd(begin, block), rows));
-      for (std::size_t k = 0; k < so_far.size(); ++k) so_far[k] = writer_.evaluate(join_op(reductions_[k]), {so_far[k], partial[k]});
-      return so_far;
-    });
+    const Values totals =
+        writer_.loop(writer_.integer(0), rows, block, identities(1), [&](llvm::Value* begin, Values so_far) {
+          const Values partial = emit_range(begin, writer_.minimum(writer_.CreateAdd(begin, block), rows));
+          for (std::size_t k = 0; k < so_far.size(); ++k)
+            so_far[k] = writer_.evaluate(join_op(reductions_[k]), {so_far[k], partial[k]});
+          return so_far;
+        });
     for (std::size_t k = 0; k < totals.size(); ++k) scope_.scalars[reductions_[k]] = totals[k];
   }
 
@@ -103,12 +118,21 @@ class LoopEmitter {
   void prepare_stream(ir::Place place) {
     constexpr std::size_t kOffsetRegisters = 10;
     if (!buffers_.contains(place.buffer)) buffers_[place.buffer] = scope_.buffer(place.buffer);
-    if (!offsets_.contains(place.offset) && offsets_.size() < kOffsetRegisters) offsets_[place.offset] = scope_.size(place.offset);
+    if (!offsets_.contains(place.offset) && offsets_.size() < kOffsetRegisters)
+      offsets_[place.offset] = scope_.size(place.offset);
   }
 
-  llvm::Value* stream(NodeId id, const Rows& rows) {
-    const auto [buffer, offset] = scope_.plan.places[id];
-    return writer_.at(writer_.at(buffers_[buffer], rows.first), offsets_.contains(offset) ? offsets_[offset] : scope_.size(offset));
+  llvm::Value* stream(ir::Step step, const Rows& rows) {
+    const auto [buffer, offset] = scope_.plan.places[step.node];
+    llvm::Value* address = writer_.at(writer_.at(buffers_[buffer], rows.first),
+                                      offsets_.contains(offset) ? offsets_[offset] : scope_.size(offset));
+    // For loads it pays only if done once a line.
+    const bool writes = step.action == Action::Store;
+    if (prefetches_ && rows.mask == nullptr && rows.lanes >= (writes ? 2 : kLineDoubles)) {
+      for (int lane = 0; lane < rows.lanes; lane += kLineDoubles)
+        writer_.prefetch(address, lane + (writes ? 2 : 3) * kLineDoubles, writes);
+    }
+    return address;
   }
 
   /// ir::block_rows
@@ -121,7 +145,8 @@ class LoopEmitter {
 
   Values identities(int lanes) {
     Values values;
-    for (const NodeId id : reductions_) values.push_back(writer_.number(join_op(id) == Op::Max ? -ir::elementary::kInfinity : 0, lanes));
+    for (const NodeId id : reductions_)
+      values.push_back(writer_.number(join_op(id) == Op::Max ? -ir::elementary::kInfinity : 0, lanes));
     return values;
   }
 
@@ -154,7 +179,8 @@ class LoopEmitter {
 
     for (const ColumnSums& sums : column_sums_) {
       writer_.repeat(extents_[sums.node], [&](llvm::Value* column) {
-        add_to(writer_.at(addresses_[sums.node], column), narrow(writer_.load(column_sum(sums, column), native_lanes_), Op::Add, 1));
+        add_to(writer_.at(addresses_[sums.node], column),
+               narrow(writer_.load(column_sum(sums, column), native_lanes_), Op::Add, 1));
       });
     }
     return state;
@@ -169,7 +195,8 @@ class LoopEmitter {
         std::iota(lane_numbers.begin(), lane_numbers.end(), 0);
         llvm::Value* left = writer_.CreateSub(end, first);
         rows.active = writer_.minimum(left, writer_.integer(lanes));
-        rows.mask = writer_.CreateICmpSLT(llvm::ConstantDataVector::get(writer_.getContext(), lane_numbers), writer_.splat(left, lanes));
+        rows.mask = writer_.CreateICmpSLT(llvm::ConstantDataVector::get(writer_.getContext(), lane_numbers),
+                                          writer_.splat(left, lanes));
       }
       emit_body(rows, totals);
       return totals;
@@ -181,8 +208,8 @@ class LoopEmitter {
     for (const auto [action, id] : stage_.steps) {
       writer_.end_block_if_long();
       switch (action) {
-        case Action::Load: values_[id] = writer_.load(stream(id, rows), rows.lanes, rows.mask); break;
-        case Action::Store: writer_.store(values_[id], stream(id, rows), rows.mask); break;
+        case Action::Load: values_[id] = writer_.load(stream({action, id}, rows), rows.lanes, rows.mask); break;
+        case Action::Store: writer_.store(values_[id], stream({action, id}, rows), rows.mask); break;
         case Action::Compute: values_[id] = compute(id, rows); break;
         case Action::Reduce:
           if (scope_.node(id).is_scalar()) {
@@ -255,10 +282,13 @@ class LoopEmitter {
 
   /// Gives the address of the rows' entries in a column. See ir::matrix_offset.
   auto matrix_columns(NodeId id, const Rows& rows) {
-    llvm::Value* panel = writer_.CreateMul(writer_.CreateAnd(rows.first, writer_.integer(-ir::kPanelRows)), extents_[id]);
+    llvm::Value* panel =
+        writer_.CreateMul(writer_.CreateAnd(rows.first, writer_.integer(-ir::kPanelRows)), extents_[id]);
     llvm::Value* within = writer_.CreateAnd(rows.first, writer_.integer(ir::kPanelRows - 1));
     llvm::Value* start = writer_.at(addresses_[scope_.node(id).args[1]], writer_.CreateAdd(panel, within));
-    return [this, start](llvm::Value* column) { return writer_.at(start, writer_.CreateMul(column, writer_.integer(ir::kPanelRows))); };
+    return [this, start](llvm::Value* column) {
+      return writer_.at(start, writer_.CreateMul(column, writer_.integer(ir::kPanelRows)));
+    };
   }
 
   llvm::Value* add_product(NodeId id, llvm::Value* total, llvm::Value* a, llvm::Value* b) {
@@ -299,6 +329,7 @@ class LoopEmitter {
   Writer& writer_;
   const ir::Stage& stage_;
   int native_lanes_;
+  bool prefetches_;
   std::vector<NodeId> reductions_;  ///< Those to a scalar, in the order of the steps.
   std::vector<ColumnSums> column_sums_;
   std::unordered_map<ir::BufferId, llvm::Value*> buffers_;

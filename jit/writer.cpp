@@ -50,7 +50,17 @@ void Writer::store(llvm::Value* value, llvm::Value* address, llvm::Value* mask) 
   }
 }
 
-void Writer::clear(llvm::Value* array, llvm::Value* count) { call(address_of(clear_doubles), getVoidTy(), {array, count}); }
+void Writer::prefetch(llvm::Value* address, int ahead, bool to_write) {
+  constexpr int kNearestCache = 3;
+  constexpr int kDataCache = 1;
+  CreateIntrinsic(llvm::Intrinsic::prefetch, {getPtrTy()},
+                  {CreateGEP(getDoubleTy(), address, integer(ahead)), getInt32(to_write), getInt32(kNearestCache),
+                   getInt32(kDataCache)});
+}
+
+void Writer::clear(llvm::Value* array, llvm::Value* count) {
+  call(address_of(clear_doubles), getVoidTy(), {array, count});
+}
 
 Values Writer::loop(llvm::Value* begin, llvm::Value* end, llvm::Value* step, Values state,
                     llvm::function_ref<Values(llvm::Value*, Values)> body) {
@@ -113,7 +123,8 @@ llvm::Value* Writer::evaluate(ir::Op op, const std::array<llvm::Value*, 3>& oper
   return ir::evaluate(op, operand(0), operand(1), operand(2)).in(context);
 }
 
-llvm::Value* Writer::call_for_each_lane(ir::ScalarFunction function, llvm::Value* a, llvm::Value* b, llvm::Value* active) {
+llvm::Value* Writer::call_for_each_lane(ir::ScalarFunction function, llvm::Value* a, llvm::Value* b,
+                                        llvm::Value* active) {
   const int lanes = lanes_of(a);
   if (lanes == 1) return call(address_of(function), getDoubleTy(), {a, b});
   if (lane_buffer_ == nullptr) {

@@ -30,6 +30,8 @@ class Writer : public llvm::IRBuilder<> {
   /// With a mask, lanes outside it touch no memory, and load as 0.
   llvm::Value* load(llvm::Value* address, int lanes = 1, llvm::Value* mask = nullptr);
   void store(llvm::Value* value, llvm::Value* address, llvm::Value* mask = nullptr);
+  /// Asks for the cache line `ahead` doubles on, which need not exist.
+  void prefetch(llvm::Value* address, int ahead, bool to_write);
   void clear(llvm::Value* array, llvm::Value* count);
 
   llvm::Value* minimum(llvm::Value* a, llvm::Value* b) { return CreateSelect(CreateICmpSLT(a, b), a, b); }
