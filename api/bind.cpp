@@ -68,13 +68,15 @@ const Array& find_array(const ir::Input& input, const Data& data) {
   return array;
 }
 
-void check_lengths(const ir::Signature& signature, const SizeValues& sizes, const ir::Input& input, const Array& array) {
+void check_lengths(const ir::Signature& signature, const SizeValues& sizes, const ir::Input& input,
+                   const Array& array) {
   for (std::size_t k = 0; k < array.shape.size(); ++k) {
     const Size& size = signature.sizes[dimensions(input)[k]];
     const std::int64_t expected = evaluate(size, sizes);
     if (std::cmp_equal(array.shape[k], expected)) continue;
-    fail(input, array, fmt::format("has {} {}, but needs {}{}", array.shape[k], unit(input, k),
-                                   size.is_constant() ? "" : size.to_string() + " = ", expected));
+    fail(input, array,
+         fmt::format("has {} {}, but needs {}{}", array.shape[k], unit(input, k),
+                     size.is_constant() ? "" : size.to_string() + " = ", expected));
   }
 }
 
@@ -127,8 +129,9 @@ class SizeResolver {
       const auto [entry, is_first] = values_.try_emplace(name, array.shape[k]);
       if (is_first) sources_[name] = fmt::format("from the {} of '{}'", unit(input, k), input.name);
       if (std::cmp_equal(array.shape[k], entry->second)) continue;
-      fail(input, array, fmt::format("has {} {}, but needs {} = {} ({})", array.shape[k], unit(input, k), name,
-                                     entry->second, sources_[name]));
+      fail(input, array,
+           fmt::format("has {} {}, but needs {} = {} ({})", array.shape[k], unit(input, k), name, entry->second,
+                       sources_[name]));
     }
   }
 
@@ -158,10 +161,12 @@ std::string describe_bad_index(const ir::Input& input, const Size& into, std::in
                      extent - 1 + input.from, hint);
 }
 
-std::shared_ptr<ir::Block> copy_index(const ir::Input& input, const Array& array, const Size& into, std::int64_t extent) {
+std::shared_ptr<ir::Block> copy_index(const ir::Input& input, const Array& array, const Size& into,
+                                      std::int64_t extent) {
   if (extent > std::numeric_limits<ir::BoundIndex>::max()) {
-    fail(input, array, fmt::format("points into {} = {} elements, but the limit for an index is {}", into.to_string(),
-                                   extent, std::numeric_limits<ir::BoundIndex>::max()));
+    fail(input, array,
+         fmt::format("points into {} = {} elements, but the limit for an index is {}", into.to_string(), extent,
+                     std::numeric_limits<ir::BoundIndex>::max()));
   }
   auto block = std::make_shared<ir::Block>(array.values.size(), sizeof(ir::BoundIndex));
   for (std::size_t i = 0; i < array.values.size(); ++i) {
@@ -188,7 +193,9 @@ std::shared_ptr<ir::Block> copy_matrix(const Array& array, std::int64_t columns)
 
 }  // namespace
 
-SizeValues resolve_sizes(const ir::Signature& signature, const Data& data) { return SizeResolver(signature, data).run(); }
+SizeValues resolve_sizes(const ir::Signature& signature, const Data& data) {
+  return SizeResolver(signature, data).run();
+}
 
 std::int64_t evaluate(const Size& size, const SizeValues& values) {
   std::int64_t total = size.constant();
@@ -229,7 +236,8 @@ std::vector<double> flatten_parameters(const ir::Signature& signature, const Siz
   }
   for (const auto& [name, array] : point) {
     if (names.contains(name)) continue;
-    fail(fmt::format("{}{}'{}' is not a parameter of the program", array.origin, array.origin.empty() ? "" : ": ", name));
+    fail(fmt::format("{}{}'{}' is not a parameter of the program", array.origin, array.origin.empty() ? "" : ": ",
+                     name));
   }
   std::vector<double> flat;
   for (const ir::Input& input : signature.inputs) {

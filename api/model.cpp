@@ -47,8 +47,8 @@ ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data
   for (const std::string& name : program.size_names) sizes.emplace_back(name, size_values_.at(name));
   for (const ir::Input& input : program.inputs) {
     if (input.role != ir::Input::Role::Param) continue;
-    parameters.push_back(
-        {input.name, length(program.sizes[input.offset]), length(program.sizes[input.size]), input.size == ir::kScalar});
+    parameters.push_back({input.name, length(program.sizes[input.offset]), length(program.sizes[input.size]),
+                          input.size == ir::kScalar});
   }
   for (const auto& [name, node] : program.outputs) {
     outputs.push_back({name, 0, length(program.sizes[program[node].size]), program[node].is_scalar()});

@@ -14,7 +14,9 @@ namespace vecfuse::api {
 
 /// An entry point is one mode of one output. They are numbered densely, for tables.
 inline constexpr std::size_t kModeCount = static_cast<std::size_t>(Mode::Hvp) + 1;
-inline std::size_t entry_number(Mode mode, std::size_t output) { return output * kModeCount + static_cast<std::size_t>(mode); }
+inline std::size_t entry_number(Mode mode, std::size_t output) {
+  return output * kModeCount + static_cast<std::size_t>(mode);
+}
 
 /// Something for each entry point, made on first use and then shared by threads.
 template <class T>

@@ -24,7 +24,8 @@ struct Listing {
 
 constexpr std::array kListings{
     Listing{Strategy::Arena, "arena", [](const Options&) { return interp::arena_backend(); }},
-    Listing{Strategy::Loops, "loops", [](const Options& options) { return interp::loops_backend(options.max_vector_bits); }},
+    Listing{Strategy::Loops, "loops",
+            [](const Options& options) { return interp::loops_backend(options.max_vector_bits); }},
     Listing{Strategy::Fused, "fused", [](const Options&) { return interp::fused_backend(); }},
 #ifdef VECFUSE_JIT
     Listing{Strategy::Jit, "jit", [](const Options& options) { return jit::backend(options.max_vector_bits); }},
@@ -63,10 +64,12 @@ Strategy api::default_strategy() { return listing(Strategy::Jit).make != nullptr
 
 std::unique_ptr<ir::Backend> api::make_backend(Strategy strategy, const Options& options) {
   if (options.max_vector_bits != 0 && options.max_vector_bits < 64) {
-    throw Error(Error::Kind::Usage, fmt::format("max_vector_bits is {}, but must be 0 or at least 64", options.max_vector_bits));
+    throw Error(Error::Kind::Usage,
+                fmt::format("max_vector_bits is {}, but must be 0 or at least 64", options.max_vector_bits));
   }
   if (listing(strategy).make == nullptr) {
-    throw Error(Error::Kind::Unavailable, fmt::format("this build of vecfuse has no '{}' strategy", to_string(strategy)));
+    throw Error(Error::Kind::Unavailable,
+                fmt::format("this build of vecfuse has no '{}' strategy", to_string(strategy)));
   }
   return listing(strategy).make(options);
 }

@@ -58,6 +58,7 @@ class WorkspaceState {
       if (const auto& ready = runners_[entry_number(mode, output)]) return *ready;
     }
     auto made = model_->make_runner(mode, output);
+    if (mode == Mode::Hvp) unit_.resize(dimension());
     return *(runners_[entry_number(mode, output)] = std::move(made));
   }
 
@@ -76,14 +77,32 @@ class WorkspaceState {
     prepared.run({in.front().array.data(), in.back().array.data(), results});
   }
 
+  void hessian(std::span<const double> x, std::span<double> matrix) {
+    const std::size_t n = dimension();
+    ir::Runner& products = runner(Mode::Hvp, 0);
+    check_length(In{"x", x, n});
+    check_length(Out{"matrix", matrix, n * n});
+    check_apart(Out{"matrix", matrix, n * n}, In{"x", x, n});
+    for (std::size_t row = 0; row < n; ++row) {
+      std::ranges::fill(unit_, 0.0);
+      unit_[row] = 1;
+      products.run({x.data(), unit_.data(), std::array{&matrix[row * n]}});
+      for (std::size_t column = 0; column < row; ++column) matrix[column * n + row] = matrix[row * n + column];
+    }
+  }
+
   std::size_t dimension() const { return model_->dimension; }
   /// 0 for an output that does not exist, which `call` reports.
-  std::size_t length(std::size_t output) const { return output < model_->outputs.size() ? model_->outputs[output].size : 0; }
+  std::size_t length(std::size_t output) const {
+    return output < model_->outputs.size() ? model_->outputs[output].size : 0;
+  }
 
   void require_scalar_objective() const {
     const Variable& objective = model_->outputs.front();
     if (objective.is_scalar) return;
-    throw Error(Error::Kind::Usage, fmt::format("the objective '{}' is a vector, so it needs the call that takes an output", objective.name));
+    throw Error(
+        Error::Kind::Usage,
+        fmt::format("the objective '{}' is a vector, so it needs the call that takes an output", objective.name));
   }
 
   std::size_t scratch_bytes() const {
@@ -95,6 +114,7 @@ class WorkspaceState {
  private:
   std::shared_ptr<const ModelState> model_;
   std::vector<std::unique_ptr<ir::Runner>> runners_;
+  std::vector<double> unit_;  ///< The direction for a row of the Hessian.
 };
 
 }  // namespace api
@@ -138,6 +158,8 @@ void Workspace::hvp(std::span<const double> x, std::span<const double> direction
   state_->call(Mode::Hvp, 0, std::array{In{"x", x, n}, In{"direction", direction, n}},
                std::array{Out{"product", product, n}});
 }
+
+void Workspace::hessian(std::span<const double> x, std::span<double> matrix) { state_->hessian(x, matrix); }
 
 void Workspace::value(std::size_t output, std::span<const double> x, std::span<double> values) {
   state_->call(Mode::Value, output, std::array{In{"x", x, state_->dimension()}},

@@ -44,7 +44,10 @@ Value declare(Graph& graph, ir::Input input) {
 
 }  // namespace
 
-Builder::Builder(std::string source) : graph_(std::make_unique<Graph>(ir::Signature{.source = std::move(source)})) {}
+Builder::Builder(std::string source) : graph_(std::make_unique<Graph>(ir::Signature{.source = std::move(source)})) {
+  graph_->transcript.emplace();
+}
+
 Builder::Builder(Builder&& other) noexcept = default;
 Builder& Builder::operator=(Builder&& other) noexcept = default;
 Builder::~Builder() = default;
@@ -56,8 +59,8 @@ Value Builder::data(const std::string& name, const Size& size) {
 }
 
 Matrix Builder::matrix(const std::string& name, const Size& rows, const Size& columns) {
-  return Graph::as_matrix(
-      declare(*graph_, {name, Role::Matrix, declared_size(*graph_, name, rows), declared_size(*graph_, name, columns)}));
+  return Graph::as_matrix(declare(
+      *graph_, {name, Role::Matrix, declared_size(*graph_, name, rows), declared_size(*graph_, name, columns)}));
 }
 
 Index Builder::index(const std::string& name, const Size& size, const Size& into, int from) {
@@ -77,7 +80,9 @@ Value Builder::param(const std::string& name, const Size& size) {
 
 Value Builder::constant(double number) { return graph_->constant(number); }
 
-Value Builder::count(const Size& size) { return graph_->count(graph_->size_id(size)); }
+Value Builder::count(const Size& size) {
+  return ir::Transcribed(size.to_string(), {}, graph_.get()).gives(graph_->count(graph_->size_id(size)));
+}
 
 void Builder::output(const std::string& name, Value value) {
   if (!graph_->output_names.insert(name).second) fail(fmt::format("output '{}' is declared twice", name));
@@ -95,7 +100,8 @@ Program Builder::build() const {
   // Slices and counts can use names that no input has; bind must find values for those too.
   for (ir::SizeId id = 0; id < program.sizes.count(); ++id) note_names(program, program.sizes[id]);
   ir::verify(program);
-  return Program(std::make_shared<const ir::Program>(std::move(program)));
+  return {std::make_shared<const ir::Program>(std::move(program)),
+          std::make_shared<const ir::Written>(ir::Written{graph_->program(), *graph_->transcript})};
 }
 
 }  // namespace vecfuse

@@ -44,7 +44,9 @@ class Contraction {
     }
   }
 
-  bool is_private_product(NodeId id) const { return program_[id].op == Op::Mul && program_[id].varies && uses_[id] == 1; }
+  bool is_private_product(NodeId id) const {
+    return program_[id].op == Op::Mul && program_[id].varies && uses_[id] == 1;
+  }
 
   bool is_product(NodeId id) const {
     while (program_[id].op == Op::Neg) id = program_[id].args[0];

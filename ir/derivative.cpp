@@ -6,8 +6,12 @@
 
 namespace vecfuse::ir {
 
-Value Derivative::multiply(Value a, Value b) const { return guarded_ || guarded_while_scalar_ ? guarded_mul(a, b) : a * b; }
-Value Derivative::divide(Value a, Value b) const { return guarded_ || guarded_while_scalar_ ? guarded_div(a, b) : a / b; }
+Value Derivative::multiply(Value a, Value b) const {
+  return guarded_ || guarded_while_scalar_ ? guarded_mul(a, b) : a * b;
+}
+Value Derivative::divide(Value a, Value b) const {
+  return guarded_ || guarded_while_scalar_ ? guarded_div(a, b) : a / b;
+}
 
 Derivative Derivative::guarded_if(bool guards) const {
   Derivative result = *this;

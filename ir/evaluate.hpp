@@ -65,7 +65,8 @@ template <class V>
     case Op::Lgamma:
     case Op::Polygamma:
     case Op::Lbeta:
-    case Op::Pow: return call(scalar_function(op), a, b);
+    case Op::Pow:
+      return call(scalar_function(op), a, b);
 
     VECFUSE_COMPOUND_CASES:
     VECFUSE_STRUCTURAL_CASES:

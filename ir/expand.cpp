@@ -1,5 +1,6 @@
 #include "ir/expand.hpp"
 
+#include <algorithm>
 #include <numbers>
 #include <stdexcept>
 
@@ -47,6 +48,8 @@ Value expansion(Op op, Value a, Value b) {
 }
 
 Program expand_compounds(const Program& program) {
+  if (std::ranges::none_of(program.nodes, [](const Node& node) { return category(node.op) == Category::Compound; }))
+    return program;
   Rewriter rewriter(program);
   rewriter.run([&](NodeId id) {
     const Node& node = program[id];

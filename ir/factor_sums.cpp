@@ -10,7 +10,8 @@ constexpr int kMaxDepth = 12;
 /// Rewrites one reduction that is linear in its vector: a Sum, or a VecMat.
 class Factoring {
  public:
-  Factoring(Graph& graph, const Node& reduction, Value matrix) : graph_(graph), reduction_(reduction), matrix_(matrix) {}
+  Factoring(Graph& graph, const Node& reduction, Value matrix)
+      : graph_(graph), reduction_(reduction), matrix_(matrix) {}
 
   Value run(Value v) {
     const Value factored = total(v, 0);
@@ -28,7 +29,9 @@ class Factoring {
     const Value a = graph_.value(node.args[0]);
     const Value b = graph_.value(node.args[1]);
     const auto inner = [&](Value operand) { return total(broadcast(graph_, operand, node.size), depth + 1); };
-    const auto is_invariant = [&](Value operand) { return size_of(operand) == kScalar || !graph_.node(operand).varies; };
+    const auto is_invariant = [&](Value operand) {
+      return size_of(operand) == kScalar || !graph_.node(operand).varies;
+    };
     const bool is_sum = reduction_.op == Op::Sum;
     switch (node.op) {
       case Op::Broadcast: return is_sum ? a * graph_.count(node.size) : reduce(v);

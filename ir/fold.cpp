@@ -38,7 +38,9 @@ std::optional<Value> fold_signs_of_product(Graph& graph, Op op, Value a, Value b
   const auto takes_sign = [](Value other, Value negated) {
     return constant_of(other) || (size_of(other) == kScalar && size_of(negated) != kScalar);
   };
-  const auto stays = [](Value negated, Value other) { return size_of(negated) == kScalar && size_of(other) != kScalar; };
+  const auto stays = [](Value negated, Value other) {
+    return size_of(negated) == kScalar && size_of(other) != kScalar;
+  };
   if (minus_a && !stays(a, b)) return takes_sign(b, a) ? apply(op, *minus_a, -b) : -apply(op, *minus_a, b);
   if (minus_b && !stays(b, a)) return takes_sign(a, b) ? apply(op, -a, *minus_b) : -apply(op, a, *minus_b);
   return std::nullopt;

@@ -25,12 +25,17 @@ bool same_work(const Node& a, const Node& b) {
 
 }  // namespace
 
-Graph::Graph(Signature signature) : program_{std::move(signature), {}, {}}, slots_(256, kEmpty) {}
+Graph::Graph(Signature signature, std::size_t expected_nodes)
+    : program_{std::move(signature), {}, {}}, slots_(std::bit_ceil(4 * expected_nodes + 256), kEmpty) {
+  program_.nodes.reserve(expected_nodes);
+}
 
 NodeId& Graph::slot_for(const Node& node) {
   const std::size_t mask = slots_.size() - 1;
-  std::size_t slot = hash(node) & mask;
-  while (slots_[slot] != kEmpty && !same_work(program_[slots_[slot]], node)) slot = (slot + 1) & mask;
+  // The first probe goes by the newest operand, so that a pass walks through the table in order and stays in cache.
+  const std::size_t mixed = hash(node);
+  std::size_t slot = (2 * std::size_t{std::ranges::max(node.args)} + mixed % 16) & mask;
+  while (slots_[slot] != kEmpty && !same_work(program_[slots_[slot]], node)) slot = (slot + (mixed >> 4 | 1)) & mask;
   return slots_[slot];
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/program.hpp"
+#include "ir/transcript.hpp"
 #include "vecfuse/value.hpp"
 
 namespace vecfuse::ir {
@@ -15,7 +16,7 @@ namespace vecfuse::ir {
 /// common-subexpression elimination there is.
 class Graph {
  public:
-  explicit Graph(Signature signature);
+  explicit Graph(Signature signature, std::size_t expected_nodes = 0);
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
@@ -53,6 +54,8 @@ class Graph {
   /// Of the inputs and of the outputs that a Builder has declared.
   std::unordered_set<std::string> input_names;
   std::unordered_set<std::string> output_names;
+  /// Only a Builder keeps one.
+  std::optional<Transcript> transcript;
 
  private:
   NodeId& slot_for(const Node& node);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "ir/passes.hpp"
 #include "ir/rewrite.hpp"
 
@@ -32,8 +34,9 @@ bool is_product(const Program& program, NodeId id) {
 
 Hoisted hoist_data_work(const Program& program) {
   const std::vector<bool> frontier = find_frontier(program);
-  Program setup = program;
-  setup.outputs.clear();
+  Program setup{program, {}, {}};
+  if (std::find(frontier.begin(), frontier.end(), true) == frontier.end()) return {std::move(setup), program};
+  setup.nodes = program.nodes;
 
   Rewriter rewriter(program);
   rewriter.run([&](NodeId id) {

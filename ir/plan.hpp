@@ -35,7 +35,7 @@ struct Step {
   enum class Action : std::uint8_t {
     Load,     ///< From the node's place.
     Compute,  ///< From earlier steps and scalars. The source of a Gather, MatVec or scan is read from its place.
-    Store,    ///< To the node's place.
+    Store,    ///< To the node's place, directly after it is computed.
     Reduce,   ///< Into the node: a scalar, or for ScatterAdd and VecMat its place, which starts from zero.
   };
 

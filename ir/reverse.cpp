@@ -67,12 +67,17 @@ class ReverseMode {
     const Node& node = program_[id];
     const Application application{node.op, primal_.operand(node, 0), primal_.operand(node, 1), primal_.operand(node, 2),
                                   primal_[id]};
+    // Dividing first lets both operands of a quotient of vectors use one division. That can overflow where the
+    // divisor's adjoint does not, but only when the dividend's adjoint overflows anyway.
+    const bool shares_division = node.op == Op::Div && !node.is_scalar() && program_[node.args[0]].varies;
     for (std::size_t k = 0; k < info(node.op).arity; ++k) {
       if (!program_[node.args[k]].varies) continue;
-      // Dividing first lets the two operands of a quotient share the division.
-      if (const auto rule = slope(application, k)) {
-        pass_to(node.args[k], adjoints_[id]->guarded_if(rule->guards).over(rule->divisor).times(*rule), node.size);
-      }
+      const auto rule = slope(application, k);
+      if (!rule) continue;
+      const Derivative adjoint = adjoints_[id]->guarded_if(rule->guards);
+      pass_to(node.args[k],
+              shares_division ? adjoint.over(rule->divisor).times(*rule) : adjoint.times(*rule).over(rule->divisor),
+              node.size);
     }
   }
 
@@ -123,7 +128,8 @@ class ReverseMode {
     const auto found = parts_.find(id);
     if (found == parts_.end()) return;
     std::vector<Part>& parts = found->second;
-    std::ranges::stable_sort(parts, {}, [](const Part& part) { return std::pair(part.offset.terms(), part.offset.constant()); });
+    std::ranges::stable_sort(parts, {},
+                             [](const Part& part) { return std::pair(part.offset.terms(), part.offset.constant()); });
 
     struct Layer {
       std::vector<Value> pieces;

@@ -10,7 +10,8 @@ namespace vecfuse::ir {
 /// Builds one program from another, node by node. Every pass is one of these.
 class Rewriter {
  public:
-  explicit Rewriter(const Program& from) : from_(from), graph_(from), rewritten_(from.nodes.size()) {}
+  explicit Rewriter(const Program& from)
+      : from_(from), graph_(from, from.nodes.size()), rewritten_(from.nodes.size()) {}
 
   /// Replaces each node in order by `rule(id)`, which may give `copy(id)`.
   template <class Rule>

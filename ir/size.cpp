@@ -54,12 +54,16 @@ std::string Size::to_string() const {
     if (name.empty() || digits != "1") text += name.empty() ? digits : digits + " * ";
     text += name;
   };
-  for (const bool positive : {true, false}) {
-    for (const auto& [name, coefficient] : terms_) {
-      if ((coefficient > 0) == positive) append(coefficient, name);
-    }
+  for (const auto& [name, coefficient] : terms_) {
+    if (coefficient > 0) append(coefficient, name);
   }
-  if (constant_ != 0 || terms_.empty()) append(constant_, "");
+  // In program text a size cannot start with a minus sign.
+  const bool constant_leads = text.empty();
+  if (constant_leads) append(constant_, "");
+  for (const auto& [name, coefficient] : terms_) {
+    if (coefficient < 0) append(coefficient, name);
+  }
+  if (constant_ != 0 && !constant_leads) append(constant_, "");
   return text;
 }
 

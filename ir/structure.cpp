@@ -1,10 +1,12 @@
 // The operations of vecfuse/value.hpp that are not elementwise, with the checks that a user's operands need.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <limits>
 
 #include "ir/fold.hpp"
+#include "ir/transcript.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/value.hpp"
 
@@ -16,13 +18,15 @@ using ir::kScalar;
 using ir::Op;
 using ir::size_of;
 using ir::SizeId;
+using ir::Transcribed;
 
 [[noreturn]] void fail(const std::string& message) { throw Error(Error::Kind::Program, message); }
 
 Value reduce(Op op, Value v) { return size_of(v) == kScalar ? v : ir::make(*Graph::of({v}), {.op = op}, v); }
 
 /// An op that maps `v` through an index or a matrix, from its extent to its rows or, as a reduction, back.
-Value map_through(Op op, Value v, Value input) {
+Value map_through(const char* form, Op op, Value v, Value input) {
+  Transcribed call(form, {v, input});
   Graph& graph = *Graph::of({v, input});
   const ir::Input declared = graph.program().input_of(graph.id(input));
   const bool from_rows = ir::category(op) == ir::Category::Reduction;
@@ -37,7 +41,7 @@ Value map_through(Op op, Value v, Value input) {
     fail(fmt::format("the sizes do not match: {}, but {}", has,
                      v.size() ? "the vector has size " + v.size()->to_string() : "it is used with a scalar"));
   }
-  return ir::make(graph, {.op = op, .size = from_rows ? declared.extent : declared.size}, v, input);
+  return call.gives(ir::make(graph, {.op = op, .size = from_rows ? declared.extent : declared.size}, v, input));
 }
 
 /// Checks now what is known now, and leaves the rest for bind.
@@ -49,54 +53,66 @@ void require_within(Value v, const Size& begin, const Size& end, const std::stri
   for (const Size& room : {begin, end - begin, *v.size() - end}) {
     if (ir::never_negative(room)) continue;
     if (ir::never_negative(Size(-1) - room)) fail(failure);
-    const std::string place = graph.line == 0 ? "" : fmt::format("{}:{}:{}: ", program.source, graph.line, graph.column);
+    const std::string place =
+        graph.line == 0 ? "" : fmt::format("{}:{}:{}: ", program.source, graph.line, graph.column);
     program.requirements.push_back({graph.size_id(room), place + failure});
   }
 }
 
 }  // namespace
 
-Value sum(Value v) { return reduce(Op::Sum, v); }
+Value sum(Value v) { return Transcribed("sum({})", {v}).gives(reduce(Op::Sum, v)); }
 Value dot(Value a, Value b) { return sum(a * b); }
-Value max(Value v) { return reduce(Op::Maximum, v); }
+Value max(Value v) { return Transcribed("max({})", {v}).gives(reduce(Op::Maximum, v)); }
 Value min(Value v) { return -max(-v); }
-Value mean(Value v) { return size_of(v) == kScalar ? v : sum(v) / Graph::of({v})->count(size_of(v)); }
+
+Value mean(Value v) {
+  if (size_of(v) == kScalar) return v;
+  return Transcribed("mean({})", {v}).gives(sum(v) / Graph::of({v})->count(size_of(v)));
+}
 
 Value logsumexp(Value v) {
   if (size_of(v) == kScalar) return v;
+  Transcribed call("logsumexp({})", {v});
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const Value top = max(ir::stop_gradient(v));
   const Value shift = select(abs(top) == kInfinity, 0, top);
   // The largest term's 1 is left to log1p, so that terms far below it still count.
   const Value is_top = v == shift;
   const Value rest = sum(exp(v - shift) - is_top) + (sum(is_top) - 1);
-  return top + log1p(select(top == -kInfinity, 0, rest));
+  return call.gives(top + log1p(select(top == -kInfinity, 0, rest)));
 }
 
 Value cumsum(Value v) {
-  return size_of(v) == kScalar ? v : ir::make(*Graph::of({v}), {.op = Op::Cumsum, .size = size_of(v)}, v);
+  if (size_of(v) == kScalar) return v;
+  return Transcribed("cumsum({})", {v}).gives(ir::make(*Graph::of({v}), {.op = Op::Cumsum, .size = size_of(v)}, v));
 }
 
-Value gather(Value v, Index index) { return map_through(Op::Gather, v, Graph::input_of(index)); }
-Value scatter_add(Value v, Index index) { return map_through(Op::ScatterAdd, v, Graph::input_of(index)); }
-Value matmul(Matrix matrix, Value v) { return map_through(Op::MatVec, v, Graph::input_of(matrix)); }
-Value matmul(Value v, Matrix matrix) { return map_through(Op::VecMat, v, Graph::input_of(matrix)); }
+Value gather(Value v, Index index) { return map_through("{}[{}]", Op::Gather, v, Graph::input_of(index)); }
+Value scatter_add(Value v, Index index) {
+  return map_through("scatter_add({}, {})", Op::ScatterAdd, v, Graph::input_of(index));
+}
+Value matmul(Matrix matrix, Value v) { return map_through("{1} @ {0}", Op::MatVec, v, Graph::input_of(matrix)); }
+Value matmul(Value v, Matrix matrix) { return map_through("{} @ {}", Op::VecMat, v, Graph::input_of(matrix)); }
 
 Value element(Value v, const Size& position) {
   require_within(v, position, position + 1, fmt::format("element {}", position.to_string()));
-  return ir::slice_at(v, position, kScalar);
+  return Transcribed(fmt::format("{{}}[{}]", position.to_string()), {v}).gives(ir::slice_at(v, position, kScalar));
 }
 
 Value slice(Value v, const Size& begin, const Size& end) {
   require_within(v, begin, end, fmt::format("the slice from {} to {}", begin.to_string(), end.to_string()));
-  return ir::slice_at(v, begin, Graph::of({v})->size_id(end - begin));
+  Transcribed call(fmt::format("{{}}[{}:{}]", begin.to_string(), end.to_string()), {v});
+  return call.gives(ir::slice_at(v, begin, Graph::of({v})->size_id(end - begin)));
 }
 
 Value concat(const std::vector<Value>& parts) {
   for (const Value part : parts) {
     if (Graph* graph = Graph::of({part})) {
+      Transcribed call(fmt::format("concat({})", fmt::join(std::vector<std::string_view>(parts.size(), "{}"), ", ")),
+                       parts);
       const Value joined = ir::join(*graph, parts);
-      return size_of(joined) == kScalar ? ir::broadcast(*graph, joined, graph->size_id(1)) : joined;
+      return call.gives(size_of(joined) == kScalar ? ir::broadcast(*graph, joined, graph->size_id(1)) : joined);
     }
   }
   fail("concat needs a part that comes from a builder; Builder::constant makes one of a number");

@@ -60,9 +60,10 @@ const char* fault_of(const Program& program, NodeId id) {
   }
   if (node.op == Op::Input && node.input() >= program.inputs.size()) return "reads an unknown input";
   if (!is_well_typed(program, node)) return "does not fit its operands";
-  const bool varies = node.op == Op::Input
-                          ? program.input_of(id).varies()
-                          : std::ranges::any_of(node.operands(), [&](NodeId operand) { return program[operand].varies; });
+  const bool varies =
+      node.op == Op::Input
+          ? program.input_of(id).varies()
+          : std::ranges::any_of(node.operands(), [&](NodeId operand) { return program[operand].varies; });
   return varies == node.varies ? nullptr : "is wrong about depending on parameters";
 }
 

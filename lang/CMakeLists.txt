@@ -12,4 +12,5 @@ vecfuse_library(vecfuse_lang
     scope.cpp
     sizes.cpp
     spelling.cpp
+    to_text.cpp
   USES vecfuse_ir)

@@ -4,6 +4,7 @@
 #include "ir/functions.hpp"
 #include "ir/special_series.hpp"
 #include "ir/special_slopes.hpp"
+#include "ir/transcript.hpp"
 #include "lang/density_terms.hpp"
 #include "vecfuse/densities.hpp"
 
@@ -61,17 +62,20 @@ Value half_step_remainder(Value h) {
 }  // namespace
 
 Value normal_lpdf(Value y, Value mu, Value sigma) {
-  return location_scale(normal_core(y, mu, sigma), -kHalfLogTwoPi, sigma);
+  ir::Transcribed call("normal_lpdf({}, {}, {})", {y, mu, sigma});
+  return call.gives(location_scale(normal_core(y, mu, sigma), -kHalfLogTwoPi, sigma));
 }
 
 Value lognormal_lpdf(Value y, Value mu, Value sigma) {
+  ir::Transcribed call("lognormal_lpdf({}, {}, {})", {y, mu, sigma});
   const Value in_support = is_positive_finite(y);
   const Value log_y = log(usable(in_support, y, 1));
   const Value of_outcome = support_term(in_support, y) - log_y;
-  return location_scale(ir::add_term(normal_core(log_y, mu, sigma), of_outcome), -kHalfLogTwoPi, sigma);
+  return call.gives(location_scale(ir::add_term(normal_core(log_y, mu, sigma), of_outcome), -kHalfLogTwoPi, sigma));
 }
 
 Value student_t_lpdf(Value y, Value nu, Value mu, Value sigma) {
+  ir::Transcribed call("student_t_lpdf({}, {}, {}, {})", {y, nu, mu, sigma});
   const Value z = (y - mu) / sigma;
   const Value root = sqrt(nu);
   const Value x = z / root;
@@ -89,32 +93,37 @@ Value student_t_lpdf(Value y, Value nu, Value mu, Value sigma) {
                                                  {sigma, stretch / sigma},
                                                  {nu, 0.5 * (share / nu - deviance(1, -share, -log_spread))}});
   const Value log_constant = half_step_remainder(0.5 * nu) - kHalfLogTwoPi + validity_term(is_positive_finite(nu));
-  return location_scale(core, log_constant, stop_gradient(sigma));
+  return call.gives(location_scale(core, log_constant, stop_gradient(sigma)));
 }
 
 Value cauchy_lpdf(Value y, Value mu, Value sigma) {
+  ir::Transcribed call("cauchy_lpdf({}, {}, {})", {y, mu, sigma});
   const Value z = (y - mu) / sigma;
   const auto [log_spread, pull] = heavy_tail(z);
-  return location_scale(with_slopes(-log_spread, {{z, -2 * pull}}), -kLogPi, sigma);
+  return call.gives(location_scale(with_slopes(-log_spread, {{z, -2 * pull}}), -kLogPi, sigma));
 }
 
 Value logistic_lpdf(Value y, Value mu, Value sigma) {
+  ir::Transcribed call("logistic_lpdf({}, {}, {})", {y, mu, sigma});
   const Value z = (y - mu) / sigma;
-  return location_scale(with_slopes(-(softplus(z) + softplus(-z)), {{z, -tanh(0.5 * z)}}), 0, sigma);
+  return call.gives(location_scale(with_slopes(-(softplus(z) + softplus(-z)), {{z, -tanh(0.5 * z)}}), 0, sigma));
 }
 
 Value double_exponential_lpdf(Value y, Value mu, Value sigma) {
-  return location_scale(-abs((y - mu) / sigma), -std::numbers::ln2, sigma);
+  ir::Transcribed call("double_exponential_lpdf({}, {}, {})", {y, mu, sigma});
+  return call.gives(location_scale(-abs((y - mu) / sigma), -std::numbers::ln2, sigma));
 }
 
 Value exponential_lpdf(Value y, Value rate) {
+  ir::Transcribed call("exponential_lpdf({}, {})", {y, rate});
   const Value in_support = is_non_negative_finite(y);
-  return density(-(rate * usable(in_support, y, 0)), support_term(in_support, y),
-                 log(rate) + validity_term(is_positive_finite(rate)));
+  return call.gives(density(-(rate * usable(in_support, y, 0)), support_term(in_support, y),
+                            log(rate) + validity_term(is_positive_finite(rate))));
 }
 
 // The rate times a Poisson term for the count shape - 1 at the mean rate * y.
 Value gamma_lpdf(Value y, Value shape, Value rate) {
+  ir::Transcribed call("gamma_lpdf({}, {}, {})", {y, shape, rate});
   const Value in_support = is_non_negative_finite(y);
   const Value x = usable(in_support, y, 1);
   const Value power = shape - 1;
@@ -125,12 +134,13 @@ Value gamma_lpdf(Value y, Value shape, Value rate) {
   const Value core = with_slopes(
       kernel, {{x, guarded_div(power, x) - rate}, {shape, log_mean - digamma(shape)}, {rate, shape / rate - x}});
   const Value log_constant = stop_gradient(log(rate) + select(large, log_peak_from_one(power), -lgamma(shape)));
-  return density(core, support_term(in_support, y),
-                 log_constant + validity_term(is_positive_finite(shape) && is_positive_finite(rate)));
+  return call.gives(density(core, support_term(in_support, y),
+                            log_constant + validity_term(is_positive_finite(shape) && is_positive_finite(rate))));
 }
 
 // shape / y times a Poisson term for the count shape at the mean scale / y.
 Value inv_gamma_lpdf(Value y, Value shape, Value scale) {
+  ir::Transcribed call("inv_gamma_lpdf({}, {}, {})", {y, shape, scale});
   const Value in_support = is_positive_finite(y);
   const Value x = usable(in_support, y, 1);
   const Value mean = scale / x;
@@ -138,13 +148,14 @@ Value inv_gamma_lpdf(Value y, Value shape, Value scale) {
   const Value core =
       with_slopes(-deviance(shape, mean - shape, log_mean - log(shape)),
                   {{x, (mean - shape) / x}, {shape, log_mean - digamma(shape)}, {scale, shape / scale - 1 / x}});
-  return density(core, support_term(in_support, y) - log(x),
-                 stop_gradient(log_peak(shape) + log(shape)) +
-                     validity_term(is_positive_finite(shape) && is_positive_finite(scale)));
+  return call.gives(density(core, support_term(in_support, y) - log(x),
+                            stop_gradient(log_peak(shape) + log(shape)) +
+                                validity_term(is_positive_finite(shape) && is_positive_finite(scale))));
 }
 
 // With both shapes large, a + b - 1 times a binomial term for a - 1 successes and b - 1 failures.
 Value beta_lpdf(Value y, Value a, Value b) {
+  ir::Transcribed call("beta_lpdf({}, {}, {})", {y, a, b});
   const Value in_support = y >= 0 && y <= 1;
   const Value p = usable(in_support, y, 0.5);
   const Value log_p = log(p);
@@ -160,12 +171,13 @@ Value beta_lpdf(Value y, Value a, Value b) {
                                           {a, log_p - ir::lbeta_slope(a, b)},
                                           {b, log_q - ir::lbeta_slope(b, a)}});
   const Value peak = log_peak_from_one(hits) + log_peak_from_one(misses) - log_peak_from_one(trials) + log1p(trials);
-  return density(
-      core, support_term(in_support, y),
-      stop_gradient(select(large, peak, -lbeta(a, b))) + validity_term(is_positive_finite(a) && is_positive_finite(b)));
+  return call.gives(density(core, support_term(in_support, y),
+                            stop_gradient(select(large, peak, -lbeta(a, b))) +
+                                validity_term(is_positive_finite(a) && is_positive_finite(b))));
 }
 
 Value weibull_lpdf(Value y, Value shape, Value scale) {
+  ir::Transcribed call("weibull_lpdf({}, {}, {})", {y, shape, scale});
   const Value in_support = is_non_negative_finite(y);
   const Value x = usable(in_support, y, 1);
   const Value log_ratio = log(x) - log(scale);
@@ -176,17 +188,19 @@ Value weibull_lpdf(Value y, Value shape, Value scale) {
                                  {{x, guarded_div(shape - 1, x) - shape / scale * exp(log_growth)},
                                   {shape, -(log_ratio * expm1(log_hazard))},
                                   {scale, shape / scale * expm1(log_hazard)}});
-  return density(
+  return call.gives(density(
       core, support_term(in_support, y),
-      log(shape) - stop_gradient(log(scale)) + validity_term(is_positive_finite(shape) && is_positive_finite(scale)));
+      log(shape) - stop_gradient(log(scale)) + validity_term(is_positive_finite(shape) && is_positive_finite(scale))));
 }
 
 Value uniform_lpdf(Value y, Value lower, Value upper) {
+  ir::Transcribed call("uniform_lpdf({}, {}, {})", {y, lower, upper});
   const Value valid = -kInfinity < lower && lower < upper && upper < kInfinity;
-  return ir::add_term(support_term(lower <= y && y <= upper, y), validity_term(valid) - log(upper - lower));
+  return call.gives(ir::add_term(support_term(lower <= y && y <= upper, y), validity_term(valid) - log(upper - lower)));
 }
 
 Value normal_lcdf(Value y, Value mu, Value sigma) {
+  ir::Transcribed call("normal_lcdf({}, {}, {})", {y, mu, sigma});
   // Far left, the cdf is the density times series(1 / z^2) / -z. The switch comes before erfc underflows in float.
   constexpr double kFarLeft = -12;
   static constexpr auto kMillsSeries = [] {
@@ -209,7 +223,8 @@ Value normal_lcdf(Value y, Value mu, Value sigma) {
   const Value log_left = log(select(far, far_slope, tail));
   const Value value = select(right, log1p(-tail), select(far, log_density - log_left, log_left));
   const Value slope = select(far, far_slope, exp(log_density) / select(right, 1 - tail, tail)) / sigma;
-  return ir::add_term(with_slopes(value, {{y, slope}, {mu, -slope}, {sigma, -(slope * z)}}), validity_term(sigma > 0));
+  return call.gives(
+      ir::add_term(with_slopes(value, {{y, slope}, {mu, -slope}, {sigma, -(slope * z)}}), validity_term(sigma > 0)));
 }
 
 }  // namespace vecfuse

@@ -3,6 +3,7 @@
 #include "ir/functions.hpp"
 #include "ir/special_series.hpp"
 #include "ir/special_slopes.hpp"
+#include "ir/transcript.hpp"
 #include "lang/density_terms.hpp"
 #include "vecfuse/densities.hpp"
 
@@ -87,6 +88,7 @@ Value neg_binomial(const Count& count, Value phi, Value excess, Value log_p, Val
 }  // namespace
 
 Value bernoulli_lpmf(Value y, Value p) {
+  ir::Transcribed call("bernoulli_lpmf({}, {})", {y, p});
   const Value hit = y == 1;
   const Value sign = select(hit, 1, -1);
   const Value offset = select(hit, 0, 1);
@@ -94,37 +96,42 @@ Value bernoulli_lpmf(Value y, Value p) {
   // What rounding took from 1 - p, so that one log serves both outcomes.
   const Value lost = sign * p - (chance - offset);
   const Value core = with_slopes(log(chance) + guarded_div(lost, chance), {{p, sign / chance}});
-  return density(core, support_term(hit || y == 0, y), validity_term(is_probability(p)));
+  return call.gives(density(core, support_term(hit || y == 0, y), validity_term(is_probability(p))));
 }
 
 Value bernoulli_logit_lpmf(Value y, Value logit_p) {
+  ir::Transcribed call("bernoulli_logit_lpmf({}, {})", {y, logit_p});
   const Value hit = y == 1;
-  return ir::add_term(-softplus(select(hit, -1, 1) * logit_p), support_term(hit || y == 0, y));
+  return call.gives(ir::add_term(-softplus(select(hit, -1, 1) * logit_p), support_term(hit || y == 0, y)));
 }
 
 Value binomial_lpmf(Value y, Value trials, Value p) {
+  ir::Transcribed call("binomial_lpmf({}, {}, {})", {y, trials, p});
   const auto [hits, misses, term] = Trials(y, trials);
   const Value q = 1 - p;
   const Value core = with_slopes(-binomial_deviance(hits, misses, misses * p - hits * q, log(p), log1p(-p)),
                                  {{p, guarded_div(hits, p) - guarded_div(misses, q)}});
-  return density(core, term, validity_term(is_probability(p)));
+  return call.gives(density(core, term, validity_term(is_probability(p))));
 }
 
 Value binomial_logit_lpmf(Value y, Value trials, Value logit_p) {
+  ir::Transcribed call("binomial_logit_lpmf({}, {}, {})", {y, trials, logit_p});
   const auto [hits, misses, term] = Trials(y, trials);
   const Value excess = misses * logistic(logit_p) - hits * logistic(-logit_p);
   const Value value = -binomial_deviance(hits, misses, excess, -softplus(-logit_p), -softplus(logit_p));
-  return ir::add_term(with_slopes(value, {{logit_p, -excess}}), term);
+  return call.gives(ir::add_term(with_slopes(value, {{logit_p, -excess}}), term));
 }
 
 Value poisson_lpmf(Value y, Value rate) {
+  ir::Transcribed call("poisson_lpmf({}, {})", {y, rate});
   const auto [count, support] = Count(y);
   const Value value = -deviance(count, rate - count, log_ratio(log(rate), count));
-  return density(with_slopes(value, {{rate, poisson_slope(count, rate)}}), log_peak(count) + support,
-                 validity_term(rate >= 0));
+  return call.gives(density(with_slopes(value, {{rate, poisson_slope(count, rate)}}), log_peak(count) + support,
+                            validity_term(rate >= 0)));
 }
 
 Value poisson_log_lpmf(Value y, Value log_rate) {
+  ir::Transcribed call("poisson_log_lpmf({}, {})", {y, log_rate});
   // With the log ratio d at hand, the deviance is count (exp(d) - 1 - d), whose series needs no division.
   static constexpr std::array kExpTail{1.0 / 2,   1.0 / 6,    1.0 / 24,    1.0 / 120,
                                        1.0 / 720, 1.0 / 5040, 1.0 / 40320, 1.0 / 362880};
@@ -133,27 +140,29 @@ Value poisson_log_lpmf(Value y, Value log_rate) {
   const Value d = log_ratio(log_rate, count);
   const Value square = d * d;
   const Value value = -select(square < 1.0 / 64, count * square * special::polynomial(kExpTail, d), excess - count * d);
-  return ir::add_term(with_slopes(value, {{log_rate, -excess}}), log_peak(count) + support);
+  return call.gives(ir::add_term(with_slopes(value, {{log_rate, -excess}}), log_peak(count) + support));
 }
 
 Value neg_binomial_2_lpmf(Value y, Value mu, Value phi) {
+  ir::Transcribed call("neg_binomial_2_lpmf({}, {}, {})", {y, mu, phi});
   const Count count(y);
   const Value total = mu + phi;
   const Value q = with_slopes(phi / total, {{mu, -(phi / total / total)}, {phi, mu / total / total}});
   const Value log_q = with_slopes(log(phi) - log(total), {{mu, -1 / total}, {phi, mu / total / phi}});
   const Value lp = neg_binomial(count, phi, q * (mu - count.value), log(mu) - log(total), log_q,
                                 {mu, q * poisson_slope(count.value, mu)});
-  return ir::add_term(lp, validity_term(is_non_negative_finite(mu)));
+  return call.gives(ir::add_term(lp, validity_term(is_non_negative_finite(mu))));
 }
 
 Value neg_binomial_2_log_lpmf(Value y, Value log_mu, Value phi) {
+  ir::Transcribed call("neg_binomial_2_log_lpmf({}, {}, {})", {y, log_mu, phi});
   const Count count(y);
   const Value logit_p = log_mu - log(phi);
   const Value p = logistic(logit_p);
   const Value q = logistic(-logit_p);
   const Value gap = phi * p - count.value * q;
   const Value excess = with_slopes(gap, {{log_mu, (count.value + phi) * p * q}, {phi, p * gap / phi}});
-  return neg_binomial(count, phi, excess, -softplus(-logit_p), -softplus(logit_p), {log_mu, -excess});
+  return call.gives(neg_binomial(count, phi, excess, -softplus(-logit_p), -softplus(logit_p), {log_mu, -excess}));
 }
 
 }  // namespace vecfuse

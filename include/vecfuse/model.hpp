@@ -117,6 +117,8 @@ class Workspace {
   Slope jvp(std::span<const double> x, std::span<const double> direction);
   /// The Hessian times `direction`.
   void hvp(std::span<const double> x, std::span<const double> direction, std::span<double> product);
+  /// The dense Hessian, dimension by dimension and exactly symmetric. It costs one `hvp` for each parameter.
+  void hessian(std::span<const double> x, std::span<double> matrix);
 
   // Of any output, by its position in Model::outputs. `values`, `tangent` and `cotangent` have its size.
   void value(std::size_t output, std::span<const double> x, std::span<double> values);

@@ -10,15 +10,22 @@ namespace vecfuse {
 
 namespace ir {
 struct Program;
-}
+struct Written;
+}  // namespace ir
 
 /// A finished function of data and parameters. Immutable, and cheap to copy.
 class Program {
+ public:
+  /// Text that `parse` reads back as the same program. Throws Error if a name in it is not one of the language.
+  std::string to_text() const;
+
  private:
   friend class Builder;
   friend class Compiled;
-  explicit Program(std::shared_ptr<const ir::Program> body) : body_(std::move(body)) {}
+  Program(std::shared_ptr<const ir::Program> body, std::shared_ptr<const ir::Written> written)
+      : body_(std::move(body)), written_(std::move(written)) {}
   std::shared_ptr<const ir::Program> body_;
+  std::shared_ptr<const ir::Written> written_;
 };
 
 /// Makes a Program.
