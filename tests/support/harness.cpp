@@ -44,7 +44,9 @@ std::uint64_t Random::next() {
   return bits ^ bits >> 31;
 }
 
-double Random::uniform(double low, double high) { return low + (high - low) * static_cast<double>(next() >> 11) * 0x1p-53; }
+double Random::uniform(double low, double high) {
+  return low + (high - low) * static_cast<double>(next() >> 11) * 0x1p-53;
+}
 
 std::size_t Random::below(std::size_t count) { return next() % count; }
 
@@ -72,7 +74,9 @@ std::string discrepancy(std::span<const double> actual, std::span<const double> 
   return "";
 }
 
-double inner_product(const Vector& a, const Vector& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
+double inner_product(const Vector& a, const Vector& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
 
 Vector moved(const Vector& x, const Vector& direction, double step) {
   Vector result = x;

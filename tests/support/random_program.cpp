@@ -28,7 +28,20 @@ const auto kUnary = std::to_array<Unary>({
     [](Value x) { return digamma(positive(x)); },
     [](Value x) { return logit(0.4 * positive(x)); },
     [](Value x) { return log1mexp(-positive(x)); },
-    sin, cos, atan, tanh, erf, erfc, logistic, softplus, sum, mean, min, max, logsumexp, cumsum,
+    sin,
+    cos,
+    atan,
+    tanh,
+    erf,
+    erfc,
+    logistic,
+    softplus,
+    sum,
+    mean,
+    min,
+    max,
+    logsumexp,
+    cumsum,
 });
 
 const auto kBinary = std::to_array<Binary>({
@@ -50,7 +63,8 @@ const auto kBinary = std::to_array<Binary>({
 
 class Generator {
  public:
-  explicit Generator(std::uint64_t seed) : random_(seed), in_(builder_), pool_{in_.s, in_.d, in_.a, in_.w, in_.y, in_.x} {}
+  explicit Generator(std::uint64_t seed)
+      : random_(seed), in_(builder_), pool_{in_.s, in_.d, in_.a, in_.w, in_.y, in_.x} {}
 
   Program run(int operations) {
     for (int i = 0; i < operations; ++i) pool_.push_back(next());
@@ -89,7 +103,8 @@ class Generator {
       case 2: return matmul(in_.m, sized("K"));
       case 3: return matmul(sized("N"), in_.m);
       case 4: return concat({a, any()});
-      case 5: return a.size() ? element(a, random_.below(2) == 0 ? Size(0) : *a.size() - 1) : builder_.count(Size("J")) * a;
+      case 5:
+        return a.size() ? element(a, random_.below(2) == 0 ? Size(0) : *a.size() - 1) : builder_.count(Size("J")) * a;
       case 6: {
         const Value longer = tanh(concat({a, in_.s}));
         return slice(longer, 1, *longer.size()) - 0.5 * slice(longer, 0, *longer.size() - 1);
