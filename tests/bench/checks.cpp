@@ -71,7 +71,8 @@ Settings workload(const std::string& name, Mode mode) {
 /// Multiplies the result that is particular to the mode.
 Fault scale(Mode mode, double factor) {
   return [=](const Call& call, Result& result) {
-    (mode == Mode::Value ? result.value : mode == Mode::Jvp ? result.slope : call.out.back()) *= factor;
+    double& derivative = mode == Mode::Jvp ? result.slope : call.out.back();
+    (mode == Mode::Value ? result.value : derivative) *= factor;
   };
 }
 

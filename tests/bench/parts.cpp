@@ -65,7 +65,9 @@ TEST_CASE("every variant of the hand-written rows is right") {
       }
     }
     CHECK(contest.contestants.size() >= 6);
-    CHECK(cross_check(contest).failures == std::vector<std::string>{});
+    const std::vector<std::string> failures = cross_check(contest).failures;
+    CAPTURE(failures);
+    CHECK(failures.empty());
   }
 }
 
