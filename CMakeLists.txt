@@ -2,8 +2,10 @@ cmake_minimum_required(VERSION 3.22)
 project(vecfuse VERSION 0.1.0 LANGUAGES C CXX)  # LLVM's package needs C.
 
 option(VECFUSE_JIT "Build the jit strategy (needs LLVM 19 or later)" ON)
+option(VECFUSE_STATIC_LLVM "Link the parts of LLVM that are needed into the library, hidden" OFF)
 option(VECFUSE_TOOLS "Build vecfuse and fusebench" ${PROJECT_IS_TOP_LEVEL})
 option(VECFUSE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(VECFUSE_INSTALL "Give `cmake --install` the library, its package files and the tools" ON)
 set(VECFUSE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -26,6 +28,7 @@ if(VECFUSE_SANITIZE)
   add_link_options(-fsanitize=${VECFUSE_SANITIZE})
 endif()
 
+include(GNUInstallDirs)
 find_package(fmt REQUIRED)
 
 # One folder's library: vecfuse_library(NAME SOURCES ... [USES ...]).
@@ -37,6 +40,10 @@ function(vecfuse_library name)
   target_link_libraries(${name} PRIVATE fmt::fmt ${ARG_USES})
 endfunction()
 
+# These folders go into a shared library, where calls between their functions should stay direct and be inlined.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+add_compile_options($<$<BOOL:$<TARGET_PROPERTY:POSITION_INDEPENDENT_CODE>>:-fno-semantic-interposition>)
 add_subdirectory(ir)
 add_subdirectory(interp)
 if(VECFUSE_JIT)
@@ -47,10 +54,15 @@ endif()
 add_subdirectory(lang)
 add_subdirectory(io)
 add_subdirectory(api)
+unset(CMAKE_POSITION_INDEPENDENT_CODE)
+unset(CMAKE_VISIBILITY_INLINES_HIDDEN)
 
 if(VECFUSE_TOOLS)
   add_subdirectory(cli)
   add_subdirectory(bench)
+endif()
+if(VECFUSE_INSTALL)
+  include(cmake/install.cmake)
 endif()
 if(VECFUSE_TESTS)
   enable_testing()

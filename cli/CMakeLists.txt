@@ -1,6 +1,5 @@
 find_package(CLI11 REQUIRED)
 
-# The name `vecfuse` is the library's.
 add_executable(vecfuse_cli eval.cpp main.cpp report.cpp)
 set_target_properties(vecfuse_cli PROPERTIES OUTPUT_NAME vecfuse)
 target_link_libraries(vecfuse_cli PRIVATE vecfuse::vecfuse vecfuse_io CLI11::CLI11 fmt::fmt)

@@ -10,5 +10,14 @@ if(NOT LLVM_FOUND)
 endif()
 set(VECFUSE_LLVM_VERSION ${LLVM_PACKAGE_VERSION} CACHE INTERNAL "")
 
-vecfuse_library(vecfuse_jit SOURCES backend.cpp emit.cpp engine.cpp host.cpp loop.cpp writer.cpp USES vecfuse_ir LLVM)
+vecfuse_library(vecfuse_jit SOURCES backend.cpp emit.cpp engine.cpp host.cpp loop.cpp writer.cpp USES vecfuse_ir)
 target_include_directories(vecfuse_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+if(VECFUSE_STATIC_LLVM)
+  llvm_map_components_to_libnames(llvm_parts OrcJIT nativecodegen)
+  target_link_libraries(vecfuse_jit PRIVATE ${llvm_parts})
+  # A visible copy crashes when it meets another LLVM in the process. LLVM names libraries, such as Z3, that these parts
+  # never call.
+  target_link_options(vecfuse_jit INTERFACE LINKER:--exclude-libs,ALL,--gc-sections,--as-needed)
+else()
+  target_link_libraries(vecfuse_jit PRIVATE LLVM)
+endif()

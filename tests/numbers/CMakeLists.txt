@@ -5,5 +5,5 @@ find_library(MPFR_LIBRARY mpfr REQUIRED)
 vecfuse_test(numbers
   SOURCES boost_densities.cpp density_table.cpp density_test.cpp evaluate.cpp function_table.cpp function_test.cpp
           real.cpp special_test.cpp
-  USES Boost::headers ${MPFR_LIBRARY})
+  USES vecfuse_api Boost::headers ${MPFR_LIBRARY})
 target_include_directories(test_numbers SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
