@@ -44,12 +44,25 @@ std::string describe_shape(const std::vector<std::size_t>& shape) {
   }
 }
 
+/// A misspelt name, or a title taken for a header, shows in this.
+std::string list_names(const Data& data) {
+  constexpr std::size_t kShown = 12;
+  std::string text;
+  std::size_t count = 0;
+  for (const auto& entry : data) {
+    if (++count > kShown) return fmt::format("{} and {} more", text, data.size() - kShown);
+    text += fmt::format("{} '{}'", count == 1 ? ", which has" : ",", entry.first);
+  }
+  return text;
+}
+
 /// The input's array, with the right number of dimensions.
 const Array& find_array(const ir::Input& input, const Data& data) {
   const auto found = data.find(input.name);
   if (found == data.end()) {
-    fail(input.role == Role::Param ? fmt::format("parameter '{}' is missing", input.name)
-                                   : fmt::format("input '{}' is missing from the data", input.name));
+    fail(input.role == Role::Param
+             ? fmt::format("parameter '{}' is missing", input.name)
+             : fmt::format("input '{}' is missing from the data{}", input.name, list_names(data)));
   }
   const Array& array = found->second;
   if (!array.defect.empty()) fail(input, array, array.defect);

@@ -31,6 +31,8 @@ class Contraction {
         if (fuses(a, b, node)) return fused(Op::MulAdd, a, b);
         return fuses(b, a, node) ? std::optional(fused(Op::MulAdd, b, a)) : std::nullopt;
       case Op::Sub:
+        // A constant may be a product that has been folded, as in x^2 - 0.1^2.
+        if (program_[a].op == Op::Constant || program_[b].op == Op::Constant) return std::nullopt;
         if (fuses(a, b, node)) return fused(Op::MulSub, a, b);
         return fuses(b, a, node) ? std::optional(fused(Op::NegMulAdd, b, a)) : std::nullopt;
       case Op::Sum: {

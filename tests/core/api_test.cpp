@@ -87,6 +87,7 @@ TEST_CASE("bind names the input and the position of bad data") {
   };
   CHECK(with("unused", Vector{1}) == "no error");
   CHECK(bind_error(kRegression, {}) == "input 'y' is missing from the data");
+  CHECK(bind_error(kRegression, {{"J", 1.0}, {"Y", 1.0}}) == "input 'y' is missing from the data, which has 'J', 'Y'");
   CHECK(with("g", Vector{1, 1}) == "input 'g' has 2 elements, but needs N = 3 (from the elements of 'y')");
   CHECK(with("N", 4.0) == "input 'y' has 3 elements, but needs N = 4 (as given in the data)");
   CHECK(with("y", 1.0) == "input 'y' must be a vector, but is a scalar");

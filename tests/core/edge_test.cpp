@@ -170,7 +170,8 @@ TEST_CASE("equal terms cancel") {
   check_expression("x * x - y * y", 0.1, 0.1, 0, {0.2, -0.2});
   check_expression("-(x * x) + y * y", 0.1, 0.1, 0, {-0.2, 0.2});
   const Vector tenths(21, 0.1);
-  for (const char* term : {"x * x - d * d", "x * x + -(d * d)", "x - d", "3 * x - 3 * d", "x * d - d^2"}) {
+  for (const char* term :
+       {"x * x - d * d", "x * x + -(d * d)", "x - d", "3 * x - 3 * d", "x * d - d^2", "x^2 - 0.1^2"}) {
     check_program(fmt::format("data d[N]\nparam x[N]\noutput f = sum({})", term), {{"d", tenths}}, tenths, 0, {});
   }
 }
