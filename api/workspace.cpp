@@ -9,6 +9,7 @@
 
 namespace vecfuse {
 namespace api {
+namespace {
 
 /// One of a call's arrays, with what it must be.
 template <class T>
@@ -19,8 +20,6 @@ struct Argument {
 };
 using In = Argument<const double>;
 using Out = Argument<double>;
-
-namespace {
 
 // The failures are out of line so that a call's checks stay a few instructions: small models take under 100 ns.
 [[noreturn, gnu::cold, gnu::noinline]] void fail_length(const char* name, std::size_t actual, std::size_t expected) {

@@ -17,7 +17,7 @@ struct Batch {
 
   struct Mask {
     Doubles::batch_bool_type lanes;
-    friend Mask operator&(Mask a, Mask b) { return {a.lanes & b.lanes}; }
+    friend Mask operator&&(Mask a, Mask b) { return {a.lanes & b.lanes}; }
   };
 
   explicit Batch(double x = 0) : lanes(x) {}

@@ -10,7 +10,7 @@ using ScalarFunction = double (*)(double, double);
 ScalarFunction scalar_function(Op op);
 
 /// What each primitive op means, for all CPU strategies. V is some lanes of doubles, real or symbolic, with:
-///   V(double), + - * /, comparisons that give a mask, & of masks, select(mask, V, V), abs, sqrt,
+///   V(double), + - * /, comparisons that give a mask, && of masks, select(mask, V, V), abs, sqrt,
 ///   mul_add, mul_sub and neg_mul_add (fused where the hardware can), call(ScalarFunction, V, V) for each lane,
 ///   and if V::kInlinesElementary, add_bits, subtract_bits, shift_bits_left and shift_bits_right on the bit patterns.
 /// With a constant `op` this inlines to that one case.
@@ -37,8 +37,8 @@ template <class V>
     case Op::Sub: return a - b;
     case Op::Mul: return a * b;
     case Op::Div: return a / b;
-    case Op::GuardedMul: return select((a != V(0)) & (b != V(0)), a * b, V(0));
-    case Op::GuardedDiv: return select((a != V(0)) & (abs(b) != V(elementary::kInfinity)), a / b, V(0));
+    case Op::GuardedMul: return select(a != V(0) && b != V(0), a * b, V(0));
+    case Op::GuardedDiv: return select(a != V(0) && abs(b) != V(elementary::kInfinity), a / b, V(0));
     case Op::Min: return select(is_nan(a), a, select(a < b, a, b));
     case Op::Max: return select(is_nan(a), a, select(a > b, a, b));
     case Op::Less: return select(a < b, V(1), V(0));

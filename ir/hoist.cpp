@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 
 #include "ir/passes.hpp"
 #include "ir/rewrite.hpp"
@@ -35,7 +36,7 @@ bool is_product(const Program& program, NodeId id) {
 Hoisted hoist_data_work(const Program& program) {
   const std::vector<bool> frontier = find_frontier(program);
   Program setup{program, {}, {}};
-  if (std::find(frontier.begin(), frontier.end(), true) == frontier.end()) return {std::move(setup), program};
+  if (std::ranges::none_of(frontier, std::identity())) return {std::move(setup), program};
   setup.nodes = program.nodes;
 
   Rewriter rewriter(program);

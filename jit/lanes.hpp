@@ -20,7 +20,7 @@ class Lanes {
   struct Mask {
     const Context& context;
     llvm::Value* bits;
-    friend Mask operator&(Mask a, Mask b) { return {a.context, a.context.writer.CreateAnd(a.bits, b.bits)}; }
+    friend Mask operator&&(Mask a, Mask b) { return {a.context, a.context.writer.CreateAnd(a.bits, b.bits)}; }
   };
 
   /// A number takes its type from the value that it meets.

@@ -32,7 +32,7 @@ enum class Stores { Cached, Streaming };
 #if defined(__x86_64__) && !defined(VECFUSE_SCALAR_KERNELS)
 constexpr bool can_stream = true;
 void finish_streaming() { _mm_sfence(); }
-#if defined(__AVX512F__)
+#ifdef __AVX512F__
 void stream(double* to, const Vector& v) { _mm512_stream_pd(to, v); }
 #elif defined(__AVX__)
 void stream(double* to, const Vector& v) { _mm256_stream_pd(to, v); }

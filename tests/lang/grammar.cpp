@@ -97,6 +97,7 @@ TEST_CASE("numbers and constants") {
 
 TEST_CASE("numbers do not follow the locale") {
   struct DecimalComma : std::numpunct<char> {
+   protected:
     char do_decimal_point() const override { return ','; }
   };
   const std::locale before = std::locale::global(std::locale(std::locale::classic(), new DecimalComma));
