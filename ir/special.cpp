@@ -106,6 +106,8 @@ double lbeta(double a, double b) {
   const double q = std::max(a, b);
   if (p == 0) return kInfinity;
   if (q == kInfinity) return -kInfinity;
+  // B(x, 1) is 1 / x, which makes the uniform beta density exactly 0.
+  if (p == 1 || q == 1) return 0 - std::log(p * q);
   if (q < 1) return lgamma(p) + (lgamma(q) - lgamma(p + q));
   // Stirling's formula, with the large terms that cancel taken out beforehand.
   const double remainders = stirling_remainder(q) - stirling_remainder(p + q);

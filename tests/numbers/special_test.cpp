@@ -10,7 +10,8 @@ namespace vecfuse::test {
 
 namespace special = ir::special;
 
-TEST_CASE("lgamma is exactly 0 at 1 and 2") {
+TEST_CASE("lgamma is exactly 0 at 1 and 2, and lbeta at (1, 1)") {
+  CHECK(special::lbeta(1, 1) == 0);
   CHECK(special::lgamma(1) == 0);
   CHECK(special::lgamma(2) == 0);
 }
