@@ -90,7 +90,7 @@ class InterpretedCode : public ir::Code {
 
 class InterpreterBackend : public ir::Backend {
  public:
-  InterpreterBackend(const KernelTable& kernels, ir::Target target) : flavour_{kernels, target} {}
+  InterpreterBackend(const KernelTable& kernels, ir::Target target) : flavour_{kernels, std::move(target)} {}
 
   ir::Target target() const override { return flavour_.target; }
   std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override {

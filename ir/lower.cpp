@@ -29,6 +29,7 @@ Lowered lower(const Program& program, Mode mode, std::size_t output, const Targe
   Program lowered = differentiate(only_output(program, output), mode);
   lowered = factor_sums(lowered);
   lowered = expand_compounds(lowered);
+  if (target.legalise) lowered = target.legalise(lowered);
   if (target.contract) lowered = contract(lowered, target.reciprocals);
   // Differentiation and factoring leave a little new work on data alone, such as a density's summed constants.
   const Hoisted hoisted = hoist_data_work(lowered);

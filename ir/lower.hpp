@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "ir/plan.hpp"
 #include "ir/program.hpp"
 #include "vecfuse/model.hpp"
@@ -11,6 +13,8 @@ struct Target {
   bool fuse = true;          ///< Or else one op a stage.
   bool contract = true;      ///< Multiplications go into MulAdd, Dot and their kin.
   bool reciprocals = false;  ///< With `contract`: multiply where a loop would divide by an invariant.
+  /// If set, replaces the primitive ops that the back end lacks.
+  std::function<Program(const Program&)> legalise{};
 };
 
 /// One mode of one output, ready for a back end. The results are the value for Mode::Value; the value and the
