@@ -7,6 +7,10 @@ if(TARGET vecfuse_jit)
   target_link_libraries(vecfuse_api PRIVATE vecfuse_jit)
   target_compile_definitions(vecfuse_api PRIVATE VECFUSE_JIT)
 endif()
+if(TARGET vecfuse_opencl)
+  target_link_libraries(vecfuse_api PRIVATE vecfuse_opencl)
+  target_compile_definitions(vecfuse_api PRIVATE VECFUSE_OPENCL)
+endif()
 
 # libvecfuse.so: the same objects, showing only the public names. Those are defined in these three folders.
 add_library(vecfuse_shared SHARED $<TARGET_OBJECTS:vecfuse_api> $<TARGET_OBJECTS:vecfuse_lang> $<TARGET_OBJECTS:vecfuse_ir>)

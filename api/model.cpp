@@ -80,8 +80,10 @@ Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, I
 std::unique_ptr<ir::Runner> ModelState::make_runner(Mode mode, std::size_t output) const {
   const Entry& entry = compiled_->entry(mode, output);
   const auto& [setup, call] = entry.plans;
-  return entry.code->instantiate(bindings_.get(mode, output, [&setup = setup, &call = call, this] {
-    return std::make_unique<ir::Binding>(bind(call, run_setup(setup, call.program, inputs_)));
+  return entry.code->instantiate(bindings_.get(mode, output, [&entry, &setup = setup, &call = call, this] {
+    auto binding = std::make_unique<ir::Binding>(bind(call, run_setup(setup, call.program, inputs_)));
+    binding->resident = entry.code->make_resident(*binding);
+    return binding;
   }));
 }
 
@@ -91,6 +93,15 @@ Compiled::Compiled(const Program& program, const Options& options)
     : state_(std::make_shared<const api::CompiledState>(*program.body_, options)) {}
 
 void Compiled::prepare(Mode mode, std::size_t output) const { state_->entry(mode, output); }
+
+void Compiled::prepare_all() const {
+  const ir::Program& program = state_->program();
+  for (std::size_t output = 0; output < program.outputs.size(); ++output) {
+    for (const Mode mode : {Mode::Value, Mode::Jvp, Mode::Vjp}) prepare(mode, output);
+  }
+  if (!program[program.outputs.front().node].is_scalar()) return;
+  for (const Mode mode : {Mode::Gradient, Mode::Hvp}) prepare(mode);
+}
 
 Model Compiled::bind(const Data& data) const { return Model(std::make_shared<const api::ModelState>(state_, data)); }
 

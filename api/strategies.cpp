@@ -12,6 +12,9 @@
 #ifdef VECFUSE_JIT
 #include "jit/backend.hpp"
 #endif
+#ifdef VECFUSE_OPENCL
+#include "opencl-backend/backend.hpp"
+#endif
 
 namespace vecfuse {
 namespace {
@@ -32,10 +35,18 @@ constexpr std::array kListings{
 #else
     Listing{Strategy::Jit, "jit", nullptr},
 #endif
+#ifdef VECFUSE_OPENCL
+    Listing{Strategy::OpenCl, "opencl", opencl::backend},
+#else
     Listing{Strategy::OpenCl, "opencl", nullptr},
+#endif
 };
 
 const Listing& listing(Strategy strategy) { return kListings.at(static_cast<std::size_t>(strategy)); }
+
+[[noreturn]] void fail_not_built(Strategy strategy) {
+  throw Error(Error::Kind::Unavailable, fmt::format("this build of vecfuse has no '{}' strategy", to_string(strategy)));
+}
 
 }  // namespace
 
@@ -58,7 +69,26 @@ Strategy parse_strategy(std::string_view name) {
   throw Error(Error::Kind::Usage, fmt::format("unknown strategy '{}': the strategies are {}", name, known));
 }
 
+std::string_view to_string(Precision precision) { return precision == Precision::F64 ? "f64" : "f32"; }
+
+Precision parse_precision(std::string_view name) {
+  for (const Precision precision : {Precision::F64, Precision::F32}) {
+    if (to_string(precision) == name) return precision;
+  }
+  throw Error(Error::Kind::Usage, fmt::format("unknown precision '{}': the precisions are f64, f32", name));
+}
+
 std::string_view version() { return VECFUSE_VERSION; }
+
+#ifdef VECFUSE_OPENCL
+std::vector<Platform> platforms() { return opencl::list_platforms(); }
+Device choose_device(const std::string& device, Precision precision) {
+  return opencl::describe_device(device, precision);
+}
+#else
+std::vector<Platform> platforms() { fail_not_built(Strategy::OpenCl); }
+Device choose_device(const std::string& /*device*/, Precision /*precision*/) { fail_not_built(Strategy::OpenCl); }
+#endif
 
 Strategy api::default_strategy() { return listing(Strategy::Jit).make != nullptr ? Strategy::Jit : Strategy::Loops; }
 
@@ -67,10 +97,12 @@ std::unique_ptr<ir::Backend> api::make_backend(Strategy strategy, const Options&
     throw Error(Error::Kind::Usage,
                 fmt::format("max_vector_bits is {}, but must be 0 or at least 64", options.max_vector_bits));
   }
-  if (listing(strategy).make == nullptr) {
-    throw Error(Error::Kind::Unavailable,
-                fmt::format("this build of vecfuse has no '{}' strategy", to_string(strategy)));
+  if (strategy != Strategy::OpenCl && (!options.device.empty() || options.precision != Precision::F64)) {
+    throw Error(Error::Kind::Usage,
+                fmt::format("{} is for the strategy 'opencl', not '{}'",
+                            options.device.empty() ? "precision f32" : "a device", to_string(strategy)));
   }
+  if (listing(strategy).make == nullptr) fail_not_built(strategy);
   return listing(strategy).make(options);
 }
 

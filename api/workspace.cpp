@@ -56,9 +56,7 @@ class WorkspaceState {
     if (output < model_->outputs.size()) {
       if (const auto& ready = runners_[entry_number(mode, output)]) return *ready;
     }
-    auto made = model_->make_runner(mode, output);
-    if (mode == Mode::Hvp) unit_.resize(dimension());
-    return *(runners_[entry_number(mode, output)] = std::move(made));
+    return add_runner(mode, output);
   }
 
   template <std::size_t Inputs, std::size_t Results>
@@ -73,7 +71,7 @@ class WorkspaceState {
       if (k > 0) check_apart(out[k], out[0]);
       results[k] = out[k].array.data();
     }
-    prepared.run({in.front().array.data(), in.back().array.data(), results});
+    run(prepared, {in.front().array.data(), in.back().array.data(), results});
   }
 
   void hessian(std::span<const double> x, std::span<double> matrix) {
@@ -85,7 +83,7 @@ class WorkspaceState {
     for (std::size_t row = 0; row < n; ++row) {
       std::ranges::fill(unit_, 0.0);
       unit_[row] = 1;
-      products.run({x.data(), unit_.data(), std::array{&matrix[row * n]}});
+      run(products, {x.data(), unit_.data(), std::array{&matrix[row * n]}});
       for (std::size_t column = 0; column < row; ++column) matrix[column * n + row] = matrix[row * n + column];
     }
   }
@@ -110,10 +108,52 @@ class WorkspaceState {
     return total;
   }
 
+  DeviceTime device_time() const {
+    DeviceTime total;
+    for (const auto& prepared : runners_) {
+      if (!prepared) continue;
+      total.kernels += prepared->device_time().kernels;
+      total.transfers += prepared->device_time().transfers;
+    }
+    return total;
+  }
+
  private:
+  [[gnu::always_inline]] void run(ir::Runner& prepared, const ir::Call& call) {
+    try {
+      prepared.run(call);
+    } catch (const Error& error) {
+      retire_after(error);
+      throw;
+    }
+  }
+
+  ir::Runner& add_runner(Mode mode, std::size_t output) {
+    if (!fault_.empty()) {
+      throw Error(Error::Kind::Device,
+                  fmt::format("this workspace cannot be used since its device failed: {}", fault_));
+    }
+    try {
+      auto made = model_->make_runner(mode, output);
+      if (mode == Mode::Hvp) unit_.resize(dimension());
+      return *(runners_[entry_number(mode, output)] = std::move(made));
+    } catch (const Error& error) {
+      retire_after(error);
+      throw;
+    }
+  }
+
+  /// Nothing on a device that has failed can be trusted. Without runners, every later call meets the refusal above.
+  void retire_after(const Error& error) {
+    if (error.kind() != Error::Kind::Device) return;
+    fault_ = error.what();
+    for (auto& prepared : runners_) prepared.reset();
+  }
+
   std::shared_ptr<const ModelState> model_;
   std::vector<std::unique_ptr<ir::Runner>> runners_;
   std::vector<double> unit_;  ///< The direction for a row of the Hessian.
+  std::string fault_;
 };
 
 }  // namespace api
@@ -129,6 +169,8 @@ Workspace::~Workspace() = default;
 void Workspace::prepare(Mode mode, std::size_t output) { state_->runner(mode, output); }
 
 std::size_t Workspace::scratch_bytes() const { return state_->scratch_bytes(); }
+
+DeviceTime Workspace::device_time() const { return state_->device_time(); }
 
 double Workspace::value(std::span<const double> x) {
   state_->require_scalar_objective();

@@ -53,6 +53,7 @@ constexpr std::int64_t block_rows(std::int64_t rows) { return (rows / (kMaxBlock
 struct Binding {
   std::vector<std::int64_t> sizes;                   ///< By SizeId.
   std::vector<std::shared_ptr<const Block>> inputs;  ///< By input; null for parameters and seeds. Plans share blocks.
+  std::shared_ptr<const void> resident{};            ///< From Code::make_resident.
 };
 
 /// The caller's memory. It has no padding and no particular alignment, and no result overlaps anything else.
@@ -68,12 +69,15 @@ class Runner {
   virtual ~Runner() = default;
   virtual void run(const Call& call) = 0;
   virtual std::size_t scratch_bytes() const = 0;
+  virtual DeviceTime device_time() const { return {}; }
 };
 
 /// A compiled plan. Threads share it.
 class Code {
  public:
   virtual ~Code() = default;
+  /// The code's own form of the data, if it needs one, such as a copy on a device. The model keeps it for all runners.
+  virtual std::shared_ptr<const void> make_resident(const Binding& /*binding*/) const { return nullptr; }
   /// The plan, the code and the binding outlive the runner.
   virtual std::unique_ptr<Runner> instantiate(const Binding& binding) const = 0;
 };

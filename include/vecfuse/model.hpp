@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "vecfuse/data.hpp"
+#include "vecfuse/device.hpp"
 #include "vecfuse/program.hpp"
 
 // program -> Compiled -> bind(data) -> Model -> Workspace -> calls
@@ -42,6 +43,13 @@ struct Options {
   std::optional<Strategy> strategy{};
   /// Keeps `loops` and `jit` to vectors of at most this width; 64 means no SIMD. 0 is the CPU's widest.
   int max_vector_bits = 0;
+
+  // For `opencl`. With another strategy, a device or F32 is an error.
+  /// A device's number, or a part of its name or its platform's. By default a GPU, if one has the precision.
+  std::string device{};
+  Precision precision = Precision::F64;
+  /// Keeps the account that Workspace::device_time gives, which slows calls down a little.
+  bool time_device = false;
 };
 
 /// What a call computes. Each is compiled by `prepare`, or else on first use.
@@ -83,6 +91,8 @@ class Compiled {
 
   /// Compiles a mode of one output now rather than on first use. All models bound from here share the code.
   void prepare(Mode mode, std::size_t output = 0) const;
+  /// Every mode that each output has. For `opencl` this builds and checks all kernels, and launches none.
+  void prepare_all() const;
 
   /// Checks and copies the data, and does the work that depends on it alone. Unused names are ignored.
   Model bind(const Data& data) const;
@@ -93,6 +103,7 @@ class Compiled {
 
 /// One thread's scratch memory for calls to a model, which it keeps alive. `x`, `direction`, `gradient` and `product`
 /// have the model's dimension. Wrong lengths, and results that overlap other arguments, throw Error.
+/// A call that its device fails throws Error::Kind::Device, and so does every later call on that workspace.
 class Workspace {
  public:
   struct Slope {
@@ -109,6 +120,8 @@ class Workspace {
   void prepare(Mode mode, std::size_t output = 0);
   /// The memory held for intermediates, over all modes prepared so far.
   std::size_t scratch_bytes() const;
+  /// Over all calls so far. Zero without Options::time_device, and on a device that has no clock.
+  DeviceTime device_time() const;
 
   // Of the objective: the first output, which must be a scalar.
   double value(std::span<const double> x);

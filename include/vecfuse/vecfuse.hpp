@@ -4,6 +4,7 @@
 
 #include "vecfuse/data.hpp"
 #include "vecfuse/densities.hpp"
+#include "vecfuse/device.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/model.hpp"
 #include "vecfuse/parse.hpp"

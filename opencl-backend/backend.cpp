@@ -1,0 +1,89 @@
+#include "opencl-backend/backend.hpp"
+
+#include <mutex>
+
+#include "opencl-backend/runner.hpp"
+#include "opencl-backend/special.hpp"
+
+namespace vecfuse::opencl {
+namespace {
+
+/// A context can take a GPU's driver a good part of a second and hundreds of megabytes, so programs share one.
+std::shared_ptr<Session> open_session(const Options& options) {
+  static std::mutex mutex;
+  static std::map<std::pair<cl_device_id, Precision>, std::weak_ptr<Session>> open;
+  const FoundDevice device = find_device(options.device, options.precision);
+  const std::scoped_lock lock(mutex);
+  std::weak_ptr<Session>& known = open[{device.id, options.precision}];
+  std::shared_ptr<Session> session = known.lock();
+  if (!session || session->has_failed) known = session = std::make_shared<Session>(device, options.precision);
+  return session;
+}
+
+class DeviceCode : public ir::Code {
+ public:
+  DeviceCode(Session& session, const ir::Plan& plan, bool timed) : executable_{session, plan, Layout(plan), {}, timed} {
+    std::vector<KernelSource> sources;
+    std::vector<std::size_t> owners;
+    bool needs_shared_kernels = false;
+    for (std::size_t k = 0; k < plan.stages.size(); ++k) {
+      StageCode code = write_stage(plan, k, session.context.style(), executable_.layout);
+      needs_shared_kernels |= !code.sequels.empty() || !totals_of(plan.program, plan.stages[k]).empty();
+      executable_.stages.push_back({std::nullopt, std::move(code.sequels)});
+      if (!code.kernel) continue;
+      sources.push_back(std::move(*code.kernel));
+      owners.push_back(k);
+    }
+    std::vector<Kernel> kernels = build_kernels(session.context, sources);
+    for (std::size_t k = 0; k < kernels.size(); ++k) executable_.stages[owners[k]].kernel = std::move(kernels[k]);
+    if (needs_shared_kernels) session.shared_kernels.get();
+  }
+
+  std::shared_ptr<const void> make_resident(const ir::Binding& binding) const override {
+    const ir::Program& program = executable_.plan.program;
+    Uploads& uploads = executable_.session.uploads;
+    auto resident = std::make_shared<Resident>();
+    const std::vector<Bank>& banks = executable_.layout.banks();
+    for (std::size_t k = 0; k < banks.size(); ++k) {
+      if (banks[k].content >= Bank::Content::Reals) resident->banks[k] = uploads.bank(banks[k], program, binding);
+      if (banks[k].content != Bank::Content::Positions) continue;
+      for (const std::size_t input : banks[k].members)
+        resident->pieces[input] = uploads.pieces(input, program, binding);
+    }
+    return resident;
+  }
+
+  std::unique_ptr<ir::Runner> instantiate(const ir::Binding& binding) const override {
+    return make_runner(executable_, binding, *static_cast<const Resident*>(binding.resident.get()));
+  }
+
+ private:
+  Executable executable_;
+};
+
+class DeviceBackend : public ir::Backend {
+ public:
+  explicit DeviceBackend(const Options& options) : session_(open_session(options)), timed_(options.time_device) {}
+
+  ir::Target target() const override {
+    const Style& style = session_->context.style();
+    // Where fma is not an instruction it is a long routine.
+    return {.contract = style.has_fma, .legalise = [precision = style.precision](const ir::Program& program) {
+              return expand_special_functions(program, precision);
+            }};
+  }
+
+  std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override {
+    return std::make_unique<DeviceCode>(*session_, plan, timed_);
+  }
+
+ private:
+  std::shared_ptr<Session> session_;
+  bool timed_;
+};
+
+}  // namespace
+
+std::unique_ptr<ir::Backend> backend(const Options& options) { return std::make_unique<DeviceBackend>(options); }
+
+}  // namespace vecfuse::opencl

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ir/backend.hpp"
+#include "vecfuse/device.hpp"
+#include "vecfuse/model.hpp"
+
+namespace vecfuse::opencl {
+
+/// Each stage of the plan as one kernel. Throws Error if no device can run with these options.
+std::unique_ptr<ir::Backend> backend(const Options& options);
+
+// Behind the functions of vecfuse/device.hpp.
+std::vector<Platform> list_platforms();
+Device describe_device(const std::string& wanted, Precision precision);
+
+}  // namespace vecfuse::opencl
