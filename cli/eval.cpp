@@ -19,9 +19,7 @@ Options options_of(const EvalArguments& arguments) {
   if (arguments.threads != 1)
     throw Error(Error::Kind::Usage,
                 fmt::format("--threads must be 1, not {}: every strategy runs on one thread", arguments.threads));
-  Options options;
-  if (arguments.strategy) options.strategy = parse_strategy(*arguments.strategy);
-  return options;
+  return arguments.options();
 }
 
 /// A point or a direction, as a flat vector. Empty if its flag was not given.

@@ -4,15 +4,16 @@
 #include <string>
 #include <vector>
 
+#include "cli/strategy.hpp"
+
 namespace vecfuse::cli {
 
-struct EvalArguments {
+struct EvalArguments : StrategyArguments {
   std::string program;
   std::vector<std::string> data;
   std::optional<std::string> at;
   std::optional<std::string> jvp;
   std::optional<std::string> hvp;
-  std::optional<std::string> strategy;
   int threads = 1;
   bool gradient = false;
   bool json = false;

@@ -10,6 +10,8 @@
 #include <string>
 #include <system_error>
 
+#include "cli/check.hpp"
+#include "cli/devices.hpp"
 #include "cli/eval.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/model.hpp"
@@ -17,7 +19,12 @@
 namespace vecfuse::cli {
 namespace {
 
-enum class Status { Ran = 0, Internal = 1, BadInput = 2, Unavailable = 3 };
+enum class Status { Ran = 0, Failed = 1, BadInput = 2, Unavailable = 3 };
+
+struct Outcome {
+  std::string text;
+  Status status = Status::Ran;
+};
 
 /// Refuses an empty value, as from a shell variable that is not set, which CLI11 would take for an absent flag.
 template <typename Target>
@@ -26,6 +33,31 @@ CLI::Option* add_text(CLI::App& command, const char* name, const char* kind, Tar
     return std::string(value.empty() ? "the value is empty" : "");
   };
   return command.add_option(name, target, help)->type_name(kind)->check(not_empty);
+}
+
+void add_strategy(CLI::App& command, StrategyArguments& arguments) {
+  add_text(command, "--strategy", "NAME", arguments.strategy,
+           "arena, loops, fused, jit or opencl; default: the CPU's fastest");
+  add_text(command, "--device", "DEVICE", arguments.device, "For opencl: a number or part of a name; default: a GPU");
+  add_text(command, "--precision", "NAME", arguments.precision, "For opencl: f64 (the default) or f32");
+}
+
+CLI::App* add_check(CLI::App& app, CheckArguments& arguments) {
+  CLI::App* check = app.add_subcommand("check", "Compile every mode of a program, and run nothing");
+  add_text(*check, "PROGRAM", "", arguments.program, "The program's text, a .vf file")->required();
+  add_strategy(*check, arguments);
+  check->footer("Exit status: 0 it compiles; 2 bad usage or program; 3 the strategy cannot run here.");
+  return check;
+}
+
+CLI::App* add_devices(CLI::App& app, StrategyArguments& arguments, bool& test) {
+  CLI::App* devices = app.add_subcommand("devices", "List the OpenCL devices and their limits");
+  CLI::Option* flag = devices->add_flag("--test", test, "Compare every op on each device with the CPU");
+  add_text(*devices, "--device", "DEVICE", arguments.device, "Test only this one: a number or part of a name")
+      ->needs(flag);
+  add_text(*devices, "--precision", "NAME", arguments.precision, "Test only in f64, or only in f32")->needs(flag);
+  devices->footer("Exit status: 0 done; 1 a device failed the test; 2 bad usage; 3 no device to test.");
+  return devices;
 }
 
 CLI::App* add_eval(CLI::App& app, EvalArguments& arguments) {
@@ -37,8 +69,7 @@ CLI::App* add_eval(CLI::App& app, EvalArguments& arguments) {
   eval->add_flag("--grad", arguments.gradient, "Also the gradient of the first output");
   add_text(*eval, "--jvp", "FILE", arguments.jvp, "Also every output's derivative along this direction");
   add_text(*eval, "--hvp", "FILE", arguments.hvp, "Also the first output's Hessian times this direction");
-  add_text(*eval, "--strategy", "NAME", arguments.strategy,
-           "arena, loops, fused, jit or opencl; default: the CPU's fastest");
+  add_strategy(*eval, arguments);
   eval->add_option("--threads", arguments.threads, "Threads for one call; only 1 is supported")->type_name("N");
   eval->add_flag("--json", arguments.json, "Print one JSON object, with every number in full");
   eval->footer("Exit status: 0 ran; 2 bad usage, program or data; 3 the strategy cannot run here.");
@@ -46,12 +77,17 @@ CLI::App* add_eval(CLI::App& app, EvalArguments& arguments) {
 }
 
 /// Returns what goes to standard output, so that a failure leaves nothing there.
-std::string run(int argc, char** argv) {
+Outcome run(int argc, char** argv) {
   CLI::App app("Evaluates functions of long vectors, and their derivatives.", "vecfuse");
   app.set_version_flag("--version", fmt::format("vecfuse {}", version()), "Print the version and exit");
   app.require_subcommand(0, 1);
   EvalArguments eval_arguments;
   const CLI::App* eval = add_eval(app, eval_arguments);
+  CheckArguments check_arguments;
+  const CLI::App* check = add_check(app, check_arguments);
+  StrategyArguments device_arguments;
+  bool test = false;
+  const CLI::App* devices = add_devices(app, device_arguments, test);
 
   const auto usage_error = [&](const std::string& cause) {
     const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
@@ -60,16 +96,22 @@ std::string run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
-    return app.help();
+    return {app.help()};
   } catch (const CLI::CallForVersion&) {
-    return app.version() + "\n";
+    return {app.version() + "\n"};
   } catch (const CLI::ParseError& error) {
     if (app.get_subcommands().empty() && !app.remaining().empty())
       throw usage_error(fmt::format("unknown command or flag '{}'", app.remaining().front()));
     throw usage_error(error.what());
   }
 
-  if (eval->parsed()) return run_eval(eval_arguments);
+  if (eval->parsed()) return {run_eval(eval_arguments)};
+  if (check->parsed()) return {run_check(check_arguments)};
+  if (test) {
+    const DeviceReport report = test_devices(device_arguments);
+    return {report.text, report.passed ? Status::Ran : Status::Failed};
+  }
+  if (devices->parsed()) return {list_devices()};
   throw usage_error("a command is needed, as in 'vecfuse eval model.vf'");
 }
 
@@ -86,8 +128,9 @@ Status fail(Status status, const char* message, const char* detail = "") {
 Status run_and_report(int argc, char** argv) {
   constexpr const char* kOutOfMemory = "out of memory: the program or the sizes in its data are too large";
   try {
-    print(run(argc, argv));
-    return Status::Ran;
+    const Outcome outcome = run(argc, argv);
+    print(outcome.text);
+    return outcome.status;
   } catch (const Error& error) {
     const bool unavailable = error.kind() == Error::Kind::Unavailable || error.kind() == Error::Kind::Device;
     return fail(unavailable ? Status::Unavailable : Status::BadInput, error.what());
@@ -96,7 +139,7 @@ Status run_and_report(int argc, char** argv) {
   } catch (const std::length_error&) {
     return fail(Status::BadInput, kOutOfMemory);
   } catch (const std::exception& error) {
-    return fail(Status::Internal, "internal error: ", error.what());
+    return fail(Status::Failed, "internal error: ", error.what());
   }
 }
 

@@ -1,7 +1,6 @@
 // `vecfuse eval`, run as a user would.
 
 #include <fmt/core.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -9,19 +8,13 @@
 #include <vector>
 
 #include "io/files.hpp"
-#include "tests/cli/folder.hpp"
+#include "tests/cli/shell.hpp"
 #include "tests/support/catch.hpp"
 #include "vecfuse/model.hpp"
 
 using namespace vecfuse;
 
 namespace {
-
-struct Outcome {
-  int status;
-  std::string out;
-  std::string err;
-};
 
 /// A folder with a small model whose results are exact in binary.
 class Project : public Folder {
@@ -35,11 +28,7 @@ class Project : public Folder {
   }
 
   Outcome run(const std::string& arguments, const std::string& environment = "") const {
-    const std::string command =
-        fmt::format("cd '{}' && {} '{}' >out 2>err {}", path().string(), environment, VECFUSE_PROGRAM, arguments);
-    const int status = std::system(command.c_str());
-    REQUIRE(WIFEXITED(status));
-    return {WEXITSTATUS(status), io::read_text(path() / "out"), io::read_text(path() / "err")};
+    return run_in(*this, VECFUSE_PROGRAM, arguments, environment);
   }
 
   std::string output(const std::string& arguments) const {
