@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "bench/difference.hpp"
+#include "bench/hand/opencl.hpp"
 #include "bench/machine.hpp"
 #include "bench/random.hpp"
 #include "bench/rows.hpp"
@@ -16,6 +17,8 @@ namespace vecfuse::bench {
 namespace {
 
 using hand::Shape;
+
+constexpr std::size_t most_default_device_ops = 64;
 
 /// Op `t`, from 1, on numbers or on a builder's values.
 template <class T>
@@ -108,6 +111,8 @@ double bytes_needed(Shape shape, std::size_t pool, const Lineup& lineup) {
   for (const std::string& row : lineup.rows) {
     for (const Mode mode : lineup.modes) {
       if (!hand::is_hand_row(row)) bytes += code_bytes_per_op * static_cast<double>(shape.ops);
+      // A device may share the host's memory. It has the point, and the gradient or the direction.
+      if (is_device_row(row)) bytes += (mode == Mode::Value ? 1 : 2) * set_bytes(shape);
       if (!uses_arena(row)) continue;
       // A few vectors at a time, and for the reverse sweep one for each `*` and `/`.
       bytes += 4 * static_cast<double>(shape.n) * sizeof(double) + (mode == Mode::Gradient ? set_bytes(shape) / 2 : 0);
@@ -121,7 +126,9 @@ Title chain_title(Shape shape, std::size_t pool) {
               .settings = fmt::format("n:{}/ops:{}", shape.n, shape.ops),
               .heading = fmt::format("chain: n = {}, ops = {}, pool = {}", shape.n, shape.ops, pool),
               .unit = "cell",
-              .units = shape.n * shape.ops};
+              .units = shape.n * shape.ops,
+              .series = fmt::format("chain of {} ops", shape.ops),
+              .n = shape.n};
   if (pool != default_pool(shape)) title.settings += fmt::format("/pool:{}", pool);
   return title;
 }
@@ -130,12 +137,16 @@ Contest chain_contest(Shape shape, std::size_t pool, const Lineup& lineup) {
   Contest contest{.title = chain_title(shape, pool),
                   .inputs = chain_inputs(shape, pool),
                   .reference_name = "a hand-derived gradient",
-                  .reference = [shape](const Call& call) { return chain_reference(shape, call); }};
+                  .reference = std::bind_front(chain_reference, shape)};
   const Program program = chain_program(shape.ops);
   const Data data{{"N", static_cast<double>(shape.n)}};
   enter(contest, lineup, [&](const std::string& row, Mode mode) {
+    if (is_device_row(row) && !lineup.asked_for && shape.ops > most_default_device_ops) {
+      throw Error(Error::Kind::Unavailable, "a chain this long can take its compiler minutes; --strategy asks for it");
+    }
+    if (row == hand_opencl_row) return hand::opencl_variants(mode, shape, lineup.device, lineup.precision);
     return hand::is_hand_row(row) ? hand::variants(row, mode, shape)
-                                  : std::vector{library_contestant(row, mode, program, data)};
+                                  : std::vector{library_contestant(row, mode, lineup, program, data)};
   });
   return contest;
 }
@@ -162,8 +173,9 @@ Inputs chain_inputs(Shape shape, std::size_t pool) {
   return {std::move(points), std::move(direction)};
 }
 
-Reference chain_reference(Shape shape, const Call& call) {
-  const double bound = 1e-12 * std::max(1.0, static_cast<double>(shape.ops) / 1000);
+Reference chain_reference(Shape shape, const Call& call, Precision precision) {
+  const auto ops = static_cast<double>(shape.ops);
+  const double bound = precision == Precision::F64 ? 1e-12 * std::max(1.0, ops / 1000) : 1e-5 * std::max(1.0, ops / 4);
   // The inputs are near 1, so a result far below 1 has cancelled and keeps the rounding of a number near 1.
   const auto expect = [bound](double value, double size) { return Expected{value, bound * std::max(1.0, size)}; };
 
@@ -191,9 +203,8 @@ Schedule schedule_chains(const Settings& settings) {
     throw Error(Error::Kind::Usage, "--mode: 'hvp' needs --model or --workload");
   }
   std::vector<std::string> all_rows = library_rows();
-  for (const auto row : {hand_scalar_row, hand_simd_row, floor_row}) all_rows.emplace_back(row);
-  const Lineup lineup{or_default(settings.rows, all_rows),
-                      or_default(settings.modes, {Mode::Value, Mode::Gradient, Mode::Jvp}), !settings.rows.empty()};
+  for (const auto row : {hand_scalar_row, hand_simd_row, hand_opencl_row, floor_row}) all_rows.emplace_back(row);
+  const Lineup lineup = choose_lineup(settings, all_rows, {Mode::Value, Mode::Gradient, Mode::Jvp});
 
   Schedule schedule;
   for (const std::size_t ops : or_default(settings.ops, {7})) {

@@ -16,7 +16,7 @@ Schedule schedule_chains(const Settings& settings);
 Inputs chain_inputs(hand::Shape shape, std::size_t pool);
 
 /// From a hand-derived gradient that shares no code with the library or the hand-written rows.
-Reference chain_reference(hand::Shape shape, const Call& call);
+Reference chain_reference(hand::Shape shape, const Call& call, Precision precision = Precision::F64);
 
 /// 16, or as many input sets as fit in 1 GiB, and at least 1.
 std::size_t default_pool(hand::Shape shape);

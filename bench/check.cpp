@@ -129,11 +129,14 @@ Verdict cross_check(Contest& contest) {
   double objective = 0;
   for (const std::size_t point : std::set<std::size_t>{0, contest.inputs.pool() - 1}) {
     const Call call = contest.inputs.at(point);
-    const Reference reference = contest.reference(call);
-    if (point == 0) objective = reference.value.value;
+    std::map<Precision, Reference> references;
+    references[Precision::F64] = contest.reference(call, Precision::F64);
+    if (point == 0) objective = references[Precision::F64].value.value;
     for (std::size_t row = 0; row < contest.contestants.size(); ++row) {
-      const auto& [entry, function] = contest.contestants[row];
+      const auto& [entry, function, device_time] = contest.contestants[row];
       if (!entry.has_results) continue;
+      if (!references.contains(entry.precision)) references[entry.precision] = contest.reference(call, entry.precision);
+      const Reference& reference = references[entry.precision];
       // Or an entry that this row fails to write would pass with what the last row left there.
       std::ranges::fill(call.out, not_a_number);
       const Result result = function(call);

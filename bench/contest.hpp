@@ -76,11 +76,14 @@ struct Entry {
   bool paid_start_up = false;  ///< `compile_ms` includes the start-up of a compiler, once a process.
   std::size_t scratch_bytes = 0;
   bool has_results = true;  ///< False for a row that only moves memory.
+  std::string device{};     ///< For people. Empty for a row that runs on the host.
+  Precision precision = Precision::F64;
 };
 
 struct Contestant {
   Entry entry;
   Function function;
+  std::function<DeviceTime()> device_time{};  ///< Over all calls so far. Only for a row on a device.
 };
 
 struct Expected {
@@ -104,6 +107,8 @@ struct Title {
   std::string heading;   ///< For people.
   std::string unit;      ///< What the work is counted in, such as `cell`.
   std::size_t units = 1;
+  std::string series{};  ///< For people. The contests of one series differ only in `n`.
+  std::size_t n = 0;
 };
 
 struct Contest {
@@ -112,7 +117,7 @@ struct Contest {
   std::vector<Contestant> contestants;  ///< Those of a mode are together.
   std::vector<std::string> notes;       ///< One line for each strategy that was left out.
   std::string reference_name;
-  std::function<Reference(const Call&)> reference;
+  std::function<Reference(const Call&, Precision)> reference;  ///< With the tolerances of that precision.
 };
 
 /// Contests are made one at a time, since each may fill the memory.

@@ -75,6 +75,14 @@ Json row_object(const Title& title, const Row& row, std::size_t position) {
               {"scratch_bytes", entry.scratch_bytes},
               {"samples", row.timing.samples}};
   if (!entry.variant.empty()) object["label"] = entry.variant;
+  if (!entry.device.empty()) {
+    object["device"] = entry.device;
+    object["precision"] = std::string(to_string(entry.precision));
+  }
+  if (!row.timing.kernel_samples.empty()) {
+    object["kernel_time"] = median(row.timing.kernel_samples);
+    object["transfer_time"] = median(row.timing.transfer_samples);
+  }
   return object;
 }
 

@@ -54,18 +54,21 @@ Inputs model_inputs(const Model& model, const std::optional<Data>& given) {
 Contest model_contest(const Problem& problem, const Lineup& lineup) {
   const Model arena = Compiled(problem.program, {.strategy = Strategy::Arena}).bind(problem.data);
   const std::size_t n = row_count(arena);
-  Contest contest{
-      .title = {.family = "model",
-                .settings = fmt::format("name:{}/n:{}", problem.name, n),
-                .heading = fmt::format("model {}: n = {}, dimension = {}, at {} point", problem.name, n,
-                                       arena.dimension(), problem.point ? "the given" : "a seeded"),
-                .unit = "row",
-                .units = n},
-      .inputs = model_inputs(arena, problem.point),
-      .reference_name = "arena",
-      .reference = [arena, modes = lineup.modes](const Call& call) { return model_reference(arena, modes, call); }};
+  Contest contest{.title = {.family = "model",
+                            .settings = fmt::format("name:{}/n:{}", problem.name, n),
+                            .heading = fmt::format("model {}: n = {}, dimension = {}, at {} point", problem.name, n,
+                                                   arena.dimension(), problem.point ? "the given" : "a seeded"),
+                            .unit = "row",
+                            .units = n,
+                            .series = problem.name,
+                            .n = n},
+                  .inputs = model_inputs(arena, problem.point),
+                  .reference_name = "arena",
+                  .reference = [arena, modes = lineup.modes](const Call& call, Precision precision) {
+                    return model_reference(arena, modes, call, precision);
+                  }};
   enter(contest, lineup, [&](const std::string& row, Mode mode) {
-    return std::vector{library_contestant(row, mode, problem.program, problem.data)};
+    return std::vector{library_contestant(row, mode, lineup, problem.program, problem.data)};
   });
   return contest;
 }
@@ -93,9 +96,7 @@ Schedule schedule_models(const Settings& settings) {
   if (const auto row = std::ranges::find_if(settings.rows, hand::is_hand_row); row != settings.rows.end()) {
     throw Error(Error::Kind::Usage, fmt::format("--strategy: '{}' runs only the chain, and no model", *row));
   }
-  const Lineup lineup{or_default(settings.rows, library_rows()),
-                      or_default(settings.modes, {Mode::Value, Mode::Gradient, Mode::Jvp, Mode::Hvp}),
-                      !settings.rows.empty()};
+  const Lineup lineup = choose_lineup(settings, library_rows(), {Mode::Value, Mode::Gradient, Mode::Jvp, Mode::Hvp});
   if (settings.model) return {[=] { return model_contest(read_problem(settings), lineup); }};
 
   Schedule schedule;

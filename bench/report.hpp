@@ -12,6 +12,9 @@ struct Row {
   Entry entry;
   double objective;  ///< NaN for a row without results.
   Timing timing;
+
+  /// What its variants compete in. On a device they differ in their kernels alone, and transfers would hide that.
+  double merit() const { return median(timing.kernel_samples.empty() ? timing.samples : timing.kernel_samples); }
 };
 
 /// What is left of a contest once it has run.
@@ -23,7 +26,7 @@ struct Standings {
   void add(Row row) {
     if (rows.empty() || rows.back().entry.name != row.entry.name || rows.back().entry.mode != row.entry.mode) {
       rows.push_back(std::move(row));
-    } else if (median(row.timing.samples) < median(rows.back().timing.samples)) {
+    } else if (row.merit() < rows.back().merit()) {
       rows.back() = std::move(row);
     }
   }
@@ -31,6 +34,9 @@ struct Standings {
 
 /// For people. The last line has the ratios that decide between strategies, where their rows were run.
 std::string to_table(const Standings& standings);
+
+/// For a sweep over n: a line for each series and mode, with the size from which `opencl` beats the CPU's strategies.
+std::string to_crossovers(const std::vector<Standings>& all);
 
 /// Google Benchmark's format, as docs/benchmark.md gives it.
 std::string to_json(const std::vector<Standings>& all, double min_time);

@@ -12,9 +12,18 @@
 namespace vecfuse::bench {
 namespace {
 
-Options options_for(const std::string& row) {
+Options options_for(const std::string& row, const Lineup& lineup) {
+  if (is_device_row(row)) {
+    return {.strategy = Strategy::OpenCl, .device = lineup.device, .precision = lineup.precision, .time_device = true};
+  }
   if (row == loops_scalar_row) return {.strategy = Strategy::Loops, .max_vector_bits = 64};
   return {.strategy = parse_strategy(row)};
+}
+
+void note_device(Entry& entry, const Lineup& lineup) {
+  const Device device = choose_device(lineup.device, lineup.precision);
+  entry.device = fmt::format("{} ({}, driver {})", device.name, device.platform, device.driver);
+  entry.precision = lineup.precision;
 }
 
 /// True once a process for each strategy that has a compiler to start.
@@ -47,7 +56,7 @@ Function caller(const std::shared_ptr<Workspace>& workspace, Mode mode) {
 std::vector<std::string> library_rows() {
   const std::vector<Strategy> built = strategies();
   std::set<Strategy> wanted(built.begin(), built.end());
-  wanted.insert(Strategy::Jit);  // So that a build without it says why the row is missing.
+  wanted.insert({Strategy::Jit, Strategy::OpenCl});  // So that a build without one says why its row is missing.
   std::vector<std::string> rows;
   rows.reserve(wanted.size() + 1);
   for (const Strategy strategy : wanted) rows.emplace_back(to_string(strategy));
@@ -59,8 +68,16 @@ bool uses_arena(const std::string& row) {
   return row == to_string(Strategy::Arena) || row == to_string(Strategy::Loops) || row == loops_scalar_row;
 }
 
-Contestant library_contestant(const std::string& row, Mode mode, const Program& program, const Data& data) {
-  const Options options = options_for(row);
+Lineup choose_lineup(const Settings& settings, const std::vector<std::string>& rows, const std::vector<Mode>& modes) {
+  // To name a device is to ask for it, so its absence is an error even in a default lineup.
+  if (!settings.device.empty()) choose_device(settings.device, settings.precision);
+  return {or_default(settings.rows, rows), or_default(settings.modes, modes), !settings.rows.empty(), settings.device,
+          settings.precision};
+}
+
+Contestant library_contestant(const std::string& row, Mode mode, const Lineup& lineup, const Program& program,
+                              const Data& data) {
+  const Options options = options_for(row, lineup);
   Entry entry{.name = row, .mode = mode};
 
   const Stopwatch stopwatch;
@@ -72,7 +89,9 @@ Contestant library_contestant(const std::string& row, Mode mode, const Program& 
   const auto workspace = std::make_shared<Workspace>(compiled.bind(data));
   workspace->prepare(mode);
   entry.scratch_bytes = workspace->scratch_bytes();
-  return {entry, caller(workspace, mode)};
+  Contestant contestant{entry, caller(workspace, mode)};
+  if (is_device_row(row)) contestant.device_time = [workspace] { return workspace->device_time(); };
+  return contestant;
 }
 
 void enter(Contest& contest, const Lineup& lineup, const RowMaker& make) {
@@ -81,10 +100,14 @@ void enter(Contest& contest, const Lineup& lineup, const RowMaker& make) {
     for (const std::string& row : lineup.rows) {
       if (unavailable.contains(row)) continue;
       try {
-        for (Contestant& variant : make(row, mode)) contest.contestants.push_back(std::move(variant));
+        for (Contestant& variant : make(row, mode)) {
+          if (is_device_row(row)) note_device(variant.entry, lineup);
+          contest.contestants.push_back(std::move(variant));
+        }
       } catch (const Error& error) {
         if (lineup.asked_for || error.kind() != Error::Kind::Unavailable) throw;
         unavailable.insert(row);
+        if (is_device_row(row)) unavailable.emplace(hand_opencl_row);  // For the same reason, which is said once.
         contest.notes.push_back(fmt::format("{} is left out: {}", row, error.what()));
       }
     }

@@ -16,14 +16,20 @@ std::vector<std::string> library_rows();
 /// Whether a row that the library runs keeps whole vectors of intermediates.
 bool uses_arena(const std::string& row);
 
-/// Compiles one of library_rows from nothing, with the clock running.
-Contestant library_contestant(const std::string& row, Mode mode, const Program& program, const Data& data);
-
 struct Lineup {
   std::vector<std::string> rows;
   std::vector<Mode> modes;
   bool asked_for = false;  ///< Whether the user named the rows.
+  std::string device{};
+  Precision precision = Precision::F64;
 };
+
+/// What the settings ask for, or else these rows and modes.
+Lineup choose_lineup(const Settings& settings, const std::vector<std::string>& rows, const std::vector<Mode>& modes);
+
+/// Compiles one of library_rows from nothing, with the clock running.
+Contestant library_contestant(const std::string& row, Mode mode, const Lineup& lineup, const Program& program,
+                              const Data& data);
 
 /// A row's variants in a mode. Most rows have one.
 using RowMaker = std::function<std::vector<Contestant>(const std::string&, Mode)>;

@@ -114,6 +114,7 @@ bool run(const Schedule& contests, const Settings& settings, const Console& cons
     if (all.size() > 1) console.out << '\n' << standings.title.heading << '\n';
     console.out << to_table(standings) << std::flush;
   }
+  console.out << to_crossovers(all) << std::flush;
   if (settings.json) io::write_text(*settings.json, to_json(all, settings.min_time));
   return true;
 }

@@ -56,12 +56,22 @@ std::string to_row(const CLI::Option* option, const std::string& word) {
   for (const auto strategy : {Strategy::Arena, Strategy::Loops, Strategy::Fused, Strategy::Jit, Strategy::OpenCl}) {
     names.emplace_back(to_string(strategy));
   }
-  for (const auto row : {loops_scalar_row, hand_scalar_row, hand_simd_row, floor_row}) names.emplace_back(row);
+  for (const auto row : {loops_scalar_row, hand_scalar_row, hand_simd_row, hand_opencl_row, floor_row})
+    names.emplace_back(row);
   return one_of(option, word, names);
 }
 
 std::string to_workload(const CLI::Option* option, const std::string& word) {
   return one_of(option, word, workload_names());
+}
+
+std::string to_device(const CLI::Option* option, const std::string& word) {
+  if (word.empty()) refuse(option, word, "is not a device's number or name");
+  return word;
+}
+
+Precision to_precision(const CLI::Option* option, const std::string& word) {
+  return parse_precision(one_of(option, word, {"f64", "f32"}));
 }
 
 std::filesystem::path to_path(const CLI::Option* option, const std::string& word) {
@@ -134,9 +144,11 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments)
   auto* data = add_many("--data", "FILE", "The model's data, JSON or CSV; may be repeated");
   auto* point = add("--at", "FILE", "The model's parameter values (default: a seeded point)");
   auto* rows = add_many("--strategy", "LIST",
-                        "arena, loops, fused, jit, loops-scalar (default: all);\n"
-                        "for the chain also hand-scalar, hand-simd, floor");
+                        "arena, loops, fused, jit, opencl, loops-scalar (default: all);\n"
+                        "for the chain also hand-scalar, hand-simd, hand-opencl, floor");
   auto* modes = add_many("--mode", "LIST", "value, gradient, jvp; for models also hvp (default: all)");
+  auto* device = add("--device", "DEVICE", "For the OpenCL rows: a number or part of a name (default: a GPU)");
+  auto* precision = add("--precision", "NAME", "For the OpenCL rows: f64 (default) or f32");
   auto* min_time = add("--min-time", "SECONDS", fmt::format("Time for each row (default {})", Settings().min_time));
   auto* check_only = app.add_flag("--check-only")->description("Cross-check, and time nothing");
   auto* json = add("--json", "FILE", "Also write the results in Google Benchmark's format");
@@ -165,6 +177,13 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments)
   settings.workloads = list(workloads, to_workload);
   settings.rows = list(rows, to_row);
   settings.modes = list(modes, to_mode);
+  settings.device = single(device, to_device).value_or("");
+  settings.precision = single(precision, to_precision).value_or(Precision::F64);
+  if (device->count() + precision->count() > 0 && !settings.rows.empty() &&
+      std::ranges::none_of(settings.rows, is_device_row)) {
+    throw Error(Error::Kind::Usage,
+                "--device and --precision are for the rows opencl and hand-opencl, which --strategy leaves out");
+  }
   settings.min_time = single(min_time, to_seconds).value_or(settings.min_time);
   settings.check_only = check_only->count() > 0 && check_only->as<bool>();
   settings.json = single(json, to_path);

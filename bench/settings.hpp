@@ -15,7 +15,10 @@ namespace vecfuse::bench {
 constexpr std::string_view loops_scalar_row = "loops-scalar";
 constexpr std::string_view hand_scalar_row = "hand-scalar";
 constexpr std::string_view hand_simd_row = "hand-simd";
+constexpr std::string_view hand_opencl_row = "hand-opencl";
 constexpr std::string_view floor_row = "floor";
+
+inline bool is_device_row(std::string_view row) { return row == to_string(Strategy::OpenCl) || row == hand_opencl_row; }
 
 /// What the user asked for. An empty list stands for its default, and no list has repeats.
 struct Settings {
@@ -30,6 +33,8 @@ struct Settings {
 
   std::vector<std::string> rows;
   std::vector<Mode> modes;
+  std::string device;
+  Precision precision = Precision::F64;
   double min_time = 0.25;  ///< Seconds for each row.
   bool check_only = false;
   std::optional<std::filesystem::path> json;

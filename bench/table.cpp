@@ -32,6 +32,8 @@ std::string figure(double number) {
   return fmt::format("{:.{}f}", number, static_cast<int>(decimals));
 }
 
+std::string figure_of(const std::vector<double>& samples) { return samples.empty() ? "" : figure(median(samples)); }
+
 std::string times(std::optional<double> factor) { return factor ? figure(*factor) + "x" : ""; }
 
 using Line = std::vector<std::string>;
@@ -39,6 +41,8 @@ using Line = std::vector<std::string>;
 Line header(const Standings& standings, Mode mode) {
   return {std::string(mode_name(mode)),
           "µs/call",
+          "in kernels",
+          "in transfers",
           "ns/" + standings.title.unit,
           "over arena",
           "to hand-simd",
@@ -54,6 +58,8 @@ Line cells(const Standings& standings, const Row& row) {
   const auto units = static_cast<double>(standings.title.units);
   return {"  " + entry.name,
           figure(time),
+          figure_of(row.timing.kernel_samples),
+          figure_of(row.timing.transfer_samples),
           units > 0 ? figure(1e3 * time / units) : "",
           times(ratio(standings, entry.mode, "arena", entry.name)),
           times(ratio(standings, entry.mode, entry.name, hand_simd_row)),
@@ -71,6 +77,13 @@ std::string lay_out(const Line& line, const std::vector<bool>& filled) {
   text += " " + line.back();
   text.erase(text.find_last_not_of(' ') + 1);
   return text + "\n";
+}
+
+std::string device_line(const Standings& standings) {
+  const auto row = std::ranges::find_if(standings.rows, [](const Row& each) { return !each.entry.device.empty(); });
+  if (row == standings.rows.end()) return "";
+  return fmt::format("OpenCL device: {}, in {}{}\n", row->entry.device, to_string(row->entry.precision),
+                     row->timing.kernel_samples.empty() ? "; it has no clock for kernels and transfers" : "");
 }
 
 std::string deciding_ratios(const Standings& standings) {
@@ -114,7 +127,7 @@ std::string to_table(const Standings& standings) {
   if (std::ranges::any_of(standings.rows, [](const Row& row) { return row.entry.paid_start_up; })) {
     text += "* first in this process, so it includes the compiler's start-up\n";
   }
-  return text + deciding_ratios(standings);
+  return text + device_line(standings) + deciding_ratios(standings);
 }
 
 }  // namespace vecfuse::bench

@@ -56,11 +56,19 @@ class Rounds : public benchmark::BenchmarkReporter {
   Rounds& operator=(const Rounds&) = delete;
   ~Rounds() override { benchmark::ClearRegisteredBenchmarks(); }
 
-  void add(const Function& function, Inputs& inputs, std::int64_t calls) {
-    [[maybe_unused]] const auto sample = [&function, &inputs, calls](benchmark::State& state) {
+  void add(const Contestant& contestant, Inputs& inputs, std::int64_t calls) {
+    [[maybe_unused]] const auto sample = [this, row = timings_.size(), &contestant, &inputs,
+                                          calls](benchmark::State& state) {
+      const Function& function = contestant.function;
+      const auto device_time = [&] { return contestant.device_time ? contestant.device_time() : DeviceTime{}; };
       // Untimed: brings back this row's code and scratch memory, and lets the clock rate settle after the last row.
       call_repeatedly(function, inputs, calls / 8);
+      const DeviceTime before = device_time();
       for ([[maybe_unused]] auto iteration : state) function(inputs.next());
+      const DeviceTime after = device_time();
+      if (after.kernels == 0) return;
+      timings_[row].kernel_samples.push_back(1e6 * (after.kernels - before.kernels) / static_cast<double>(calls));
+      timings_[row].transfer_samples.push_back(1e6 * (after.transfers - before.transfers) / static_cast<double>(calls));
     };
 #ifndef __clang_analyzer__  // It cannot see that the library takes ownership, and reports a leak in the library's
                             // header.
@@ -105,7 +113,7 @@ std::vector<Timing> time_rounds(const std::vector<Contestant>& contestants, Inpu
   Rounds rounds;
   for (std::size_t row = 0; row < contestants.size(); ++row) {
     const double calls = std::ceil(seconds / count / call_seconds[row]);
-    rounds.add(contestants[row].function, inputs, static_cast<std::int64_t>(calls));
+    rounds.add(contestants[row], inputs, static_cast<std::int64_t>(calls));
   }
   const auto total = static_cast<std::size_t>(count);
   // On a busy machine the samples take longer than they were meant to, and the last rounds are dropped.

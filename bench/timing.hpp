@@ -13,6 +13,9 @@ namespace vecfuse::bench {
 struct Timing {
   std::vector<double> samples;
   std::vector<double> cpu_samples;
+  // By a device's own clock. Empty for a row on the host, and on a device without a clock.
+  std::vector<double> kernel_samples{};
+  std::vector<double> transfer_samples{};
   std::int64_t calls = 0;  ///< Over all the samples.
 };
 

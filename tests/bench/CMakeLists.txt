@@ -4,11 +4,15 @@ vecfuse_test(bench SOURCES checks.cpp command.cpp parts.cpp USES vecfuse_bench v
 target_compile_definitions(test_bench PRIVATE VECFUSE_FUSEBENCH="$<TARGET_FILE:fusebench>"
                                               VECFUSE_MODELS="${PROJECT_SOURCE_DIR}/models")
 add_dependencies(test_bench fusebench)
+# A folder without drivers. The OpenCL rows are slow to build, and have their tests in ../opencl.
+set(no_opencl ENVIRONMENT OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(bench PROPERTIES ${no_opencl})
 
 # On CPUs without AVX-512, and without AVX. A sanitizer's shadow memory does not fit under the emulator.
 find_program(VECFUSE_QEMU qemu-x86_64)
 if(VECFUSE_QEMU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT VECFUSE_SANITIZE)
   foreach(cpu Haswell Nehalem)
     add_test(NAME bench_on_${cpu} COMMAND ${VECFUSE_QEMU} -cpu ${cpu} $<TARGET_FILE:fusebench> --n 37 --check-only)
+    set_tests_properties(bench_on_${cpu} PROPERTIES ${no_opencl})
   endforeach()
 endif()

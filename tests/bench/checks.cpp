@@ -87,11 +87,27 @@ TEST_CASE("a planted mismatch or NaN in the chain stops the run") {
   check_caught(run_with_fault(chain(mode), scale(mode, NAN)), row);
 }
 
+TEST_CASE("a row in single precision has wider tolerances, which still catch an error") {
+  const double factor = GENERATE(1 + 1e-6, 1.01);
+  for (const Settings& settings : {chain(Mode::Gradient), workload("logistic", Mode::Gradient)}) {
+    const Outcome outcome = run_changed(settings, [&](Contest& contest) {
+      Contestant& row = contest.contestants.back();
+      row.entry.precision = Precision::F32;
+      row.function = [right = row.function, factor](const Call& call) {
+        const Result result = right(call);
+        for (double& entry : call.out) entry *= factor;
+        return result;
+      };
+    });
+    CHECK(outcome.passed == (factor < 1.01));
+  }
+}
+
 TEST_CASE("a gradient that is not written does not pass with another row's") {
   check_caught(run_changed(chain(Mode::Gradient),
                            [](Contest& contest) {
                              contest.contestants.back().function = [reference = contest.reference](const Call& call) {
-                               return Result{reference(call).value.value};
+                               return Result{reference(call, Precision::F64).value.value};
                              };
                            }),
                "gradient/fused: gradient, entry 0: got nan");
@@ -125,8 +141,8 @@ TEST_CASE("finite differences catch a wrong derivative on which all strategies a
   CAPTURE(mode_name(mode));
   constexpr double factor = 1.001;
   const Outcome outcome = run_changed(workload("logistic", mode), [](Contest& contest) {
-    contest.reference = [right = contest.reference](const Call& call) {
-      Reference reference = right(call);
+    contest.reference = [right = contest.reference](const Call& call, Precision precision) {
+      Reference reference = right(call, precision);
       for (Expected& entry : reference.gradient) entry.value *= factor;
       for (Expected& entry : reference.hvp) entry.value *= factor;
       reference.slope.value *= factor;

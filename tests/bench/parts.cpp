@@ -55,11 +55,10 @@ Row timed(const std::string& name, Mode mode, std::vector<double> samples) {
 TEST_CASE("every variant of the hand-written rows is right") {
   for (const Shape shape : shapes()) {
     CAPTURE(shape.n, shape.ops);
-    Contest contest{.inputs = chain_inputs(shape, 1),
-                    .reference = [&](const Call& call) { return chain_reference(shape, call); }};
+    Contest contest{.inputs = chain_inputs(shape, 1), .reference = std::bind_front(chain_reference, shape)};
     for (const Mode mode : {Mode::Value, Mode::Gradient, Mode::Jvp}) {
       for (const char* row : {"hand-scalar", "hand-simd"}) {
-        for (const auto& [entry, function] : hand::variants(row, mode, shape)) {
+        for (const auto& [entry, function, device_time] : hand::variants(row, mode, shape)) {
           contest.contestants.push_back({entry, fenced(function)});
         }
       }
@@ -157,6 +156,23 @@ TEST_CASE("the fastest variant stands for a row") {
   REQUIRE(standings.rows.size() == 2);
   CHECK(standings.rows[0].timing.samples.front() == 1);
   CHECK(standings.rows[1].timing.samples.front() == 4);
+}
+
+TEST_CASE("a sweep says from which size the device wins for good") {
+  const auto crossover = [](const std::vector<double>& device_times) {
+    std::vector<Standings> sweep;
+    for (const double time : device_times) {
+      const std::vector rows{timed("arena", Mode::Value, {9}), timed("jit", Mode::Value, {2}),
+                             timed("opencl", Mode::Value, {time}), timed("floor", Mode::Value, {0.1})};
+      sweep.push_back({{.series = "m", .n = 10 * (sweep.size() + 1)}, rows});
+    }
+    return to_crossovers(sweep);
+  };
+  CHECK(crossover({1, 3, 1, 1}) ==
+        "\nm, value: opencl wins from n = 30; at n = 40 it takes 0.5 times as long as jit\n");
+  CHECK_THAT(crossover({5, 3}), ContainsSubstring("never wins"));
+  CHECK_THAT(crossover({1, 3}), ContainsSubstring("only at smaller sizes"));
+  CHECK(crossover({1}).empty());
 }
 
 TEST_CASE("the table gives each row's figures, and ends with the deciding ratios") {
