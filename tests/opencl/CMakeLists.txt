@@ -1,6 +1,6 @@
 # One program, run several times: each run has its driver, and the part of the tests that is worth that driver's time.
 add_executable(test_opencl conformance_test.cpp driver_test.cpp parallel_test.cpp shim.cpp)
-target_link_libraries(test_opencl PRIVATE vecfuse_test_support vecfuse_opencl ${CMAKE_DL_LIBS})
+target_link_libraries(test_opencl PRIVATE vecfuse_test_support vecfuse_api vecfuse_opencl vecfuse_ir ${CMAKE_DL_LIBS})
 set_target_properties(test_opencl PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 set(caches ${PROJECT_BINARY_DIR}/opencl-cache)
