@@ -7,6 +7,7 @@ option(VECFUSE_OPENCL "Build the opencl strategy (needs the OpenCL headers and I
 option(VECFUSE_TOOLS "Build vecfuse and fusebench" ${PROJECT_IS_TOP_LEVEL})
 option(VECFUSE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(VECFUSE_INSTALL "Give `cmake --install` the library, its package files and the tools" ON)
+option(VECFUSE_PYTHON "Build the Python module, as `pip install` does" OFF)
 set(VECFUSE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -31,6 +32,10 @@ endif()
 
 include(GNUInstallDirs)
 find_package(fmt REQUIRED)
+set(fmt_library fmt::fmt)
+if(VECFUSE_PYTHON)
+  set(fmt_library fmt::fmt-header-only)  # A wheel cannot count on libfmt.
+endif()
 
 # One folder's library: vecfuse_library(NAME SOURCES ... [USES ...]).
 function(vecfuse_library name)
@@ -38,7 +43,7 @@ function(vecfuse_library name)
   add_library(${name} STATIC ${ARG_SOURCES})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_features(${name} PUBLIC cxx_std_20)
-  target_link_libraries(${name} PRIVATE fmt::fmt ${ARG_USES})
+  target_link_libraries(${name} PRIVATE ${fmt_library} ${ARG_USES})
 endfunction()
 
 # These folders go into a shared library, where calls between their functions should stay direct and be inlined.
@@ -64,6 +69,9 @@ unset(CMAKE_VISIBILITY_INLINES_HIDDEN)
 if(VECFUSE_TOOLS)
   add_subdirectory(cli)
   add_subdirectory(bench)
+endif()
+if(VECFUSE_PYTHON)
+  add_subdirectory(python)
 endif()
 if(VECFUSE_INSTALL)
   include(cmake/install.cmake)

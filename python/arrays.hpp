@@ -1,0 +1,42 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <cstddef>
+#include <span>
+
+#include "vecfuse/data.hpp"
+
+// NumPy arrays, through NumPy's own C API: nanobind's ndarray alone would cost more than a small model's gradient.
+namespace vecfuse::python {
+
+namespace nb = nanobind;
+
+/// Must be called before anything else here.
+void import_numpy();
+
+/// A new array, and its memory to fill.
+struct Result {
+  explicit Result(std::size_t length);
+  Result(std::size_t rows, std::size_t columns);
+
+  nb::object array;
+  std::span<double> values;
+};
+
+/// A call's vector argument. An array of doubles is used in place; all else goes through `_arrays.vector`.
+class Argument {
+ public:
+  Argument(const char* name, nb::handle given);
+
+  std::span<const double> values() const { return values_; }
+
+ private:
+  nb::object converted_;
+  std::span<const double> values_;
+};
+
+/// A copy of what `_arrays.read_all` returns: by name, an array of doubles, or its defect as a string.
+Data to_data(const nb::dict& arrays);
+
+}  // namespace vecfuse::python

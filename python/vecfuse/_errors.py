@@ -1,0 +1,21 @@
+"""One exception for each kind of the library's errors."""
+
+
+class Error(Exception):
+    """The base of all that vecfuse raises. The message names the cause."""
+
+
+class ProgramError(Error, ValueError):
+    """The program's text is wrong, or the program is too large."""
+
+
+class DataError(Error, ValueError):
+    """The data or the parameter values do not fit the program."""
+
+
+class UsageError(Error, ValueError):
+    """A call's arguments are wrong."""
+
+
+class UnavailableError(Error, RuntimeError):
+    """This build or this machine cannot do what was asked."""

@@ -1,0 +1,59 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import vecfuse
+from support import TEXT, X, Y, run_python
+
+# Written by hand in pickle's text protocol, so that it stays what a user stored.
+FORMAT_1 = (
+    b"cvecfuse._model\n_unpickle\n(I1\n(Vcompiled\n"
+    b"cvecfuse._model\n_unpickle\n(I1\n(Vtext\nVdata s\\u000aparam a\\u000aoutput lp = s * a\n"
+    b"Vstrategy\nVloops\nVsource\nVold.vf\ndtR"
+    b"Vdata\n(Vs\nF3.0\nddtR."
+)
+
+
+@pytest.mark.parametrize("clone", [lambda model: pickle.loads(pickle.dumps(model)), copy.copy, copy.deepcopy])
+def test_a_copy_gives_the_same_bits(each_model, clone):
+    twin = clone(each_model)
+    assert twin.strategy == each_model.strategy
+    assert_array_equal(twin.value_and_grad(X)[1], each_model.value_and_grad(X)[1])
+
+
+def test_a_compiled_program_pickles(model):
+    assert pickle.loads(pickle.dumps(vecfuse.compile(TEXT))).bind(y=Y).value(X) == model.value(X)
+
+
+def test_another_process_loads_it(model, tmp_path):
+    path = tmp_path / "model.pickle"
+    path.write_bytes(pickle.dumps(model))
+    code = f"import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')).value({X.tolist()}))"
+    assert float(run_python("-c", code, path)) == model.value(X)
+
+
+def test_it_holds_the_data_as_bound_and_no_other(model):
+    y = Y.copy()
+    bound = vecfuse.compile(TEXT + "# salary").bind(y=y, salary=np.ones(1000))
+    y[:] = 0
+    stored = pickle.dumps(bound)
+    assert len(stored) < 1000
+    assert pickle.loads(stored).value(X) == model.value(X)
+
+
+def test_the_first_format_loads():
+    model = pickle.loads(FORMAT_1)
+    assert (model.strategy, model.value([2])) == ("loops", 6)
+
+
+def test_a_later_format_is_refused():
+    with pytest.raises(vecfuse.UnavailableError, match="this pickle has format 2"):
+        pickle.loads(FORMAT_1.replace(b"I1", b"I2"))
+
+
+def test_addresses_do_not_pickle(model):
+    with pytest.raises(vecfuse.UsageError, match="pickle its model instead"):
+        pickle.dumps(model.callback)

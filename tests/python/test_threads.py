@@ -1,0 +1,104 @@
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import vecfuse
+from support import TEXT, X, run_python
+
+# Much work from tiny arguments: NumPy would release the GIL itself to copy large ones.
+LONG = """
+data  y[N]
+index g[N] into J
+param a
+output lp = sum(lgamma(a + lgamma(3 + scatter_add(y, g))))
+"""
+LONG_DATA = {"y": [1], "g": [0], "J": 100_000}
+
+
+def lets_another_thread_run(call, tries=1000):
+    """With Python's own switching off, the other thread can run only if `call` releases the GIL."""
+    start, has_run = threading.Event(), threading.Event()
+    other = threading.Thread(target=lambda: start.wait() and has_run.set())
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        other.start()
+        start.set()
+        for _ in range(tries):
+            call()
+            if has_run.is_set():
+                return True
+        return False
+    finally:
+        other.join()
+        sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("value", 1), ("value_and_grad", 1), ("hessian", 1), ("jvp", 2), ("vjp", 2), ("hvp", 2)]
+)
+def test_long_calls_release_the_gil(name, count):
+    call, arguments = getattr(vecfuse.compile(LONG).bind(LONG_DATA), name), [np.ones(1)] * count
+    call(*arguments)
+    call(*arguments)
+    assert lets_another_thread_run(lambda: call(*arguments))
+
+
+def test_compile_and_bind_release_the_gil():
+    text = "param a\noutput lp = " + " + ".join(f"sin({k} * a)" for k in range(300))
+    assert lets_another_thread_run(lambda: vecfuse.compile(text))
+    compiled = vecfuse.compile(LONG)
+    assert lets_another_thread_run(lambda: compiled.bind(LONG_DATA))
+
+
+def test_brief_calls_keep_the_gil(model):
+    for _ in range(1000):
+        model.value_and_grad(X)
+    assert not lets_another_thread_run(lambda: model.value_and_grad(X), tries=50_000)
+
+
+@pytest.mark.parametrize("strategy", vecfuse.strategies())
+@pytest.mark.parametrize("rows", [3, 30_000])
+def test_threads_share_a_model(strategy, rows):
+    random = np.random.default_rng(1)
+    y, points = random.normal(size=rows), random.normal(size=(8, rows + 1))
+    shared, alone = (vecfuse.compile(TEXT, strategy=strategy).bind(y=y) for _ in range(2))
+
+    def results(model, x):
+        return np.concatenate([model.value_and_grad(x)[1], model.hvp(x, x), model.value(x, "scaled")])
+
+    def check(x, expected):
+        for _ in range(20):
+            assert_array_equal(results(shared, x), expected)
+
+    with ThreadPoolExecutor(len(points)) as threads:
+        list(threads.map(check, points, [results(alone, x) for x in points]))
+
+
+def test_the_exit_is_clean_with_daemon_threads_in_calls():
+    code = f"""
+import sys, threading, time, numpy, vecfuse
+model = vecfuse.compile({LONG!r}).bind({LONG_DATA}, J=2000)
+running = threading.Barrier(4)
+
+def call_for_ever(x):
+    model.value_and_grad(x)
+    running.wait()
+    while True:
+        model.value_and_grad(x)
+
+class SlowExit:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.2)
+
+sys.modules["slow_exit"] = SlowExit()
+for _ in range(3):
+    threading.Thread(target=call_for_ever, args=[numpy.ones(1)], daemon=True).start()
+running.wait()
+time.sleep(0.05)
+"""
+    assert run_python("-c", code) == ""
