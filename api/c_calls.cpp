@@ -120,6 +120,15 @@ vecfuse_status vecfuse_hvp(vecfuse_workspace* workspace, size_t dimension, const
   });
 }
 
+vecfuse_status vecfuse_hessian(vecfuse_workspace* workspace, size_t dimension, const double* x, double* matrix,
+                               char** message) {
+  return guarded(message, [&] {
+    const std::span result = required_array(matrix, dimension * dimension, "matrix");
+    workspace_of(workspace).hessian(required_array(x, dimension, "x"), result);
+    return status_of(result);
+  });
+}
+
 int vecfuse_log_density(size_t dimension, const double* x, double* gradient, double* value, void* model) {
   return guarded(nullptr, [&] {
     return gradient_from(required(static_cast<vecfuse_model*>(model), "model")->pool, dimension, x, gradient, value);

@@ -112,6 +112,9 @@ vecfuse_status vecfuse_vjp(vecfuse_workspace* workspace, size_t output, size_t d
 /* The Hessian times `direction`. */
 vecfuse_status vecfuse_hvp(vecfuse_workspace* workspace, size_t dimension, const double* x, const double* direction,
                            double* product, char** message);
+/* `matrix` has dimension * dimension elements. VECFUSE_MODE_HVP prepares this call too. */
+vecfuse_status vecfuse_hessian(vecfuse_workspace* workspace, size_t dimension, const double* x, double* matrix,
+                               char** message);
 
 /* vecfuse_gradient as the callback that samplers take. `model` is a vecfuse_model*, which any number of threads may
  * share: it keeps a workspace for each call that runs at the same time. */

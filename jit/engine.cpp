@@ -8,6 +8,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <array>
@@ -115,6 +116,9 @@ class Engine {
                        .setLinkProcessSymbolsByDefault(false)
                        .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
                        .create());
+    // A child must not inherit the lock, or LLVM's state, from a thread that was in the middle of compiling.
+    constexpr auto kUnlock = [] { instance().mutex_.unlock(); };
+    pthread_atfork([] { instance().mutex_.lock(); }, kUnlock, kUnlock);
   }
 
   std::string generate(llvm::Module& module, llvm::CodeGenFileType type) {

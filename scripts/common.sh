@@ -58,7 +58,7 @@ install_build_packages() {
 
 install_test_packages() {
   install_build_packages 'libcatch2-dev|catch2' libboost-dev libmpfr-dev qemu-user \
-    pocl-opencl-icd oclgrind mesa-opencl-icd
+    pocl-opencl-icd oclgrind mesa-opencl-icd libnlopt-dev locales
 }
 
 # configure FOLDER [CMAKE ARGUMENTS]. A folder that is configured already keeps its generator.
