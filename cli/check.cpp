@@ -1,6 +1,6 @@
 #include "cli/check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/files.hpp"
 #include "vecfuse/parse.hpp"

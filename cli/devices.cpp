@@ -1,6 +1,6 @@
 #include "cli/devices.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

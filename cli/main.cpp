@@ -1,6 +1,6 @@
 // The command line and the exit status. Each subcommand's work is in a file of its own, which keeps CLI11 in this one.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "lang/expression.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstddef>
 #include <span>

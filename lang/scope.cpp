@@ -1,6 +1,6 @@
 #include "lang/scope.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 #include <numbers>

@@ -1,6 +1,6 @@
 #include "lang/sizes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

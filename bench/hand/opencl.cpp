@@ -4,7 +4,7 @@
 
 #ifdef VECFUSE_OPENCL
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <memory>

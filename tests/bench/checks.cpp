@@ -1,6 +1,6 @@
 // The cross-check stops a wrong row, and lets right ones through however badly the model is scaled.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 // `fusebench`, run as a user would.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <algorithm>

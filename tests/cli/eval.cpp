@@ -1,6 +1,6 @@
 // `vecfuse eval`, run as a user would.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

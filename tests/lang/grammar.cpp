@@ -1,6 +1,6 @@
 // What program text means.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <clocale>
 #include <cmath>

@@ -1,6 +1,6 @@
 // What is said about text that is wrong.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 #include <string>
