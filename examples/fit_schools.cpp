@@ -59,7 +59,8 @@ int main() try {
   const std::size_t n = model.dimension();
   std::vector<double> x(n);
 
-  const std::unique_ptr<nlopt_opt_s, decltype(&nlopt_destroy)> optimizer(nlopt_create(NLOPT_LD_LBFGS, n), nlopt_destroy);
+  const std::unique_ptr<nlopt_opt_s, decltype(&nlopt_destroy)> optimizer(nlopt_create(NLOPT_LD_LBFGS, n),
+                                                                         nlopt_destroy);
   nlopt_set_max_objective(optimizer.get(), objective, &workspace);
   nlopt_set_xtol_rel(optimizer.get(), 1e-10);
   double best = 0;

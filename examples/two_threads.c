@@ -56,7 +56,8 @@ int main(void) {
   }
   for (int k = 0; k < 2; ++k) {
     pthread_join(threads[k], NULL);
-    printf("mu %g: lp %.6f, gradient %.6f %.6f\n", jobs[k].x[0], jobs[k].value, jobs[k].gradient[0], jobs[k].gradient[1]);
+    printf("mu %g: lp %.6f, gradient %.6f %.6f\n", jobs[k].x[0], jobs[k].value, jobs[k].gradient[0],
+           jobs[k].gradient[1]);
   }
   vecfuse_model_free(model);
   return EXIT_SUCCESS;

@@ -14,6 +14,7 @@ set_tests_properties(embed_locale PROPERTIES FIXTURES_REQUIRED comma_locale)
 # Processes of their own, for what happens at load and at exit. Sanitizers take over both, and malloc.
 if(NOT VECFUSE_SANITIZE)
   add_executable(embed_host host.cpp)
+  target_include_directories(embed_host PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(embed_host PRIVATE vecfuse::vecfuse ${CMAKE_DL_LIBS})
   set_target_properties(embed_host PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} ENABLE_EXPORTS ON)
   add_test(NAME embed_host COMMAND embed_host)
@@ -36,3 +37,9 @@ endif()
 add_test(NAME embed_exports COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DNM=${CMAKE_NM}
          -DLIBRARY=$<TARGET_FILE:vecfuse_shared> -P ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)
 add_test(NAME embed_manual COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/manual.cmake)
+
+# The outside consumer's source, here as a project that has vecfuse as a subdirectory would build it.
+add_executable(embed_engine consumer/engine.cpp)
+target_link_libraries(embed_engine PRIVATE vecfuse::vecfuse)
+set_target_properties(embed_engine PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_test(NAME embed_engine COMMAND embed_engine)

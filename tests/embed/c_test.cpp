@@ -130,8 +130,10 @@ TEST_CASE_METHOD(Handles, "making a C model names what is wrong") {
   fails(vecfuse_compile("output a = b", "m.vf", nullptr, &other, &message), "m.vf:1", VECFUSE_ERROR_PROGRAM);
   CHECK(other == nullptr);
   fails(vecfuse_compile(nullptr, nullptr, nullptr, &other, &message), "'text' is NULL");
-  for (const auto& [option, cause] : {std::pair{"jit", "key=value"}, {"speed=9", "unknown option 'speed'"},
-                                      {"strategy=x", "unknown strategy"}, {"max_vector_bits=64x", "whole number"}}) {
+  for (const auto& [option, cause] : {std::pair{"jit", "key=value"},
+                                      {"speed=9", "unknown option 'speed'"},
+                                      {"strategy=x", "unknown strategy"},
+                                      {"max_vector_bits=64x", "whole number"}}) {
     fails(vecfuse_compile(kText, nullptr, std::array<const char*, 2>{option}.data(), &other, &message), cause);
   }
   const std::array<std::size_t, 3> huge{SIZE_MAX / 2 + 1, 2, 1};

@@ -63,7 +63,7 @@ void count_in_prepared_calls(Strategy strategy) {
 std::vector<sighandler_t> signal_handlers() {
   std::vector<sighandler_t> handlers;
   for (int signal = 1; signal < NSIG; ++signal) {
-    struct sigaction action {};
+    struct sigaction action{};
     sigaction(signal, nullptr, &action);
     handlers.push_back(action.sa_handler);
   }
@@ -73,7 +73,8 @@ std::vector<sighandler_t> signal_handlers() {
 }  // namespace
 
 // These stand in for glibc's functions, in the whole process.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, readability-inconsistent-declaration-*, misc-use-internal-linkage)
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, readability-inconsistent-declaration-*,
+// misc-use-internal-linkage)
 extern "C" {
 void* __libc_malloc(size_t);
 void* __libc_calloc(size_t, size_t);
@@ -83,14 +84,18 @@ void* __libc_memalign(size_t, size_t);
 void* malloc(size_t bytes) noexcept { return ++allocations, __libc_malloc(bytes); }
 void* calloc(size_t count, size_t bytes) noexcept { return ++allocations, __libc_calloc(count, bytes); }
 void* realloc(void* old, size_t bytes) noexcept { return ++allocations, __libc_realloc(old, bytes); }
-void* aligned_alloc(size_t alignment, size_t bytes) noexcept { return ++allocations, __libc_memalign(alignment, bytes); }
+void* aligned_alloc(size_t alignment, size_t bytes) noexcept {
+  return ++allocations, __libc_memalign(alignment, bytes);
+}
 
 int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*run)(void*), void* argument) noexcept {
   ++threads;
-  return reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"))(thread, attributes, run, argument);
+  return reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"))(thread, attributes, run,
+                                                                                         argument);
 }
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, readability-inconsistent-declaration-*, misc-use-internal-linkage)
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, readability-inconsistent-declaration-*,
+// misc-use-internal-linkage)
 
 int main() {  // NOLINT(bugprone-exception-escape): that would be a failure, as it should.
   for (const Strategy strategy : strategies()) {

@@ -24,7 +24,8 @@ static cl_device_id find_pocl(void) {
     char name[256] = "";
     cl_device_id device;
     clGetPlatformInfo(platforms[k], CL_PLATFORM_NAME, sizeof name, name, NULL);
-    if (strstr(name, "Portable") && clGetDeviceIDs(platforms[k], CL_DEVICE_TYPE_CPU, 1, &device, NULL) == 0) return device;
+    if (strstr(name, "Portable") && clGetDeviceIDs(platforms[k], CL_DEVICE_TYPE_CPU, 1, &device, NULL) == 0)
+      return device;
   }
   puts("PoCL is not installed");
   exit(77);

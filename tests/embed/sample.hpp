@@ -20,7 +20,8 @@ inline constexpr double kValue = -11.125;
 inline constexpr Triple kGradient{-0.5, 2.5, 0.5};
 
 inline Model model(const Options& options = {}) {
-  return Compiled(parse(kText), options).bind({{"y", std::vector{0.5, 0.0, 7.0}}, {"X", Array(3, 2, {1, 0, 0, 1, 1, 1})}});
+  return Compiled(parse(kText), options)
+      .bind({{"y", std::vector{0.5, 0.0, 7.0}}, {"X", Array(3, 2, {1, 0, 0, 1, 1, 1})}});
 }
 
 }  // namespace vecfuse::test::sample
