@@ -95,7 +95,8 @@ Value expanded_lbeta(Value a, Value b) {
   const Value one_small = (lgamma(p) - p * log(q)) + (remainders + (p - (p + q - 0.5) * log_growth));
   const Value constant = ir::special::kHalfLogTwoPi + stirling_remainder(p) + remainders;
   const Value both_large = (constant - 0.5 * log(q) - q * log_growth) - (p - 0.5) * log1p(q / p);
-  const Value finite = select(q < 1, both_small, select(p < 1, one_small, both_large));
+  const Value general = select(q < 1, both_small, select(p < 1, one_small, both_large));
+  const Value finite = select(p == 1 || q == 1, 0 - log(p * q), general);
   return select(p > 0, select(q == kInfinity, -kInfinity, finite), select(p == 0, kInfinity, kNan));
 }
 

@@ -108,6 +108,7 @@ TEST_CASE("the functions that OpenCL lacks agree with the CPU's, at poles and in
   for (std::size_t i = 0; i < x.size(); ++i) {
     CAPTURE(x[i], y[i]);
     CHECK(discrepancy(Vector{results[i]}, Vector{ir::special::lbeta(x[i], y[i])}, bound) == "");
+    if (x[i] == 1 && y[i] == 1) CHECK(results[i] == 0);
     for (int order = 0; order < kOrders && i % points.size() == 0; ++order) {
       CAPTURE(order);
       const double expected = ir::special::polygamma(x[i], order);
