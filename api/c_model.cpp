@@ -20,7 +20,7 @@ namespace {
 int whole_number(std::string_view key, std::string_view text) {
   int number = 0;
   const char* end = text.data() + text.size();
-  const auto [stop, fault] = std::from_chars(text.data(), end, number);
+  const auto [stop, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (fault != std::errc() || stop != end) fail_usage(fmt::format("{} is '{}', but must be a whole number", key, text));
   return number;
 }

@@ -153,6 +153,7 @@ TEST_CASE("chains share one context from its first use", "[threads]") {
   int (*const callback)(size_t, const double*, double*, double*, void*) = vecfuse_log_density;
   std::array<int, 6> wrong{};
   std::vector<std::jthread> chains;
+  chains.reserve(wrong.size());
   for (std::size_t chain = 0; chain < wrong.size(); ++chain) {
     chains.emplace_back([&, chain] {
       const Triple x{static_cast<double>(chain), 1, 2};

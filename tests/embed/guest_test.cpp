@@ -37,6 +37,7 @@ std::string output_of(const std::string& example) {
 }
 
 struct CommaNumbers : std::numpunct<char> {
+ protected:
   char do_decimal_point() const override { return ','; }
 };
 
