@@ -1,7 +1,8 @@
 # The shared library exports exactly the functions of vecfuse.h, and in C++ only names from the public headers.
 cmake_minimum_required(VERSION 3.22)
 
-execute_process(COMMAND ${NM} --dynamic --defined-only --demangle ${LIBRARY} OUTPUT_VARIABLE table COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND ${NM} --dynamic --defined-only --extern-only --demangle ${LIBRARY}
+                OUTPUT_VARIABLE table COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX REPLACE "\\[abi:[a-z0-9]+\\]" "" table "${table}")
 string(REGEX MATCHALL "[^\n]+" rows "${table}")
 
