@@ -83,7 +83,7 @@ void compare_with_driver(const Style& style, const Signature& signature, cl_kern
 std::int64_t largest_work_group(const Context& context, const Signature& signature, cl_kernel handle) {
   const FoundDevice& device = context.device();
   constexpr std::string_view kWhat = "clGetKernelWorkGroupInfo";
-  std::uint64_t size = std::min<std::uint64_t>(
+  auto size = std::min<std::uint64_t>(
       {context.style().work_group(), device.max_work_group,
        query<std::size_t>(kWhat, clGetKernelWorkGroupInfo, handle, device.id, CL_KERNEL_WORK_GROUP_SIZE)});
   std::uint64_t bytes_each = 0;
