@@ -37,9 +37,8 @@ std::string outcome(const std::map<std::size_t, Duel>& duels) {
     has_won = has_won || wins;
   }
   const auto& [largest, last] = *duels.rbegin();
-  const std::string verdict = wins_from ? fmt::format("wins from n = {}", *wins_from)
-                              : has_won ? "wins only at smaller sizes"
-                                        : "never wins";
+  std::string verdict = has_won ? "wins only at smaller sizes" : "never wins";
+  if (wins_from) verdict = fmt::format("wins from n = {}", *wins_from);
   return fmt::format("opencl {}; at n = {} it takes {:.3g} times as long as {}", verdict, largest,
                      *last.device / *last.host, last.host_name);
 }

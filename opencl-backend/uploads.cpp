@@ -15,7 +15,7 @@ namespace {
 using Content = Bank::Content;
 
 /// Positions and pieces are 32-bit. There can be a few more pieces than rows and segments, hence the margin.
-constexpr std::int64_t kMostSorted = std::numeric_limits<cl_int>::max() / 16 * 15;
+constexpr std::int64_t kMostSorted = std::int64_t{std::numeric_limits<cl_int>::max()} / 16 * 15;
 
 template <class T>
 std::span<const T> elements(const ir::Block& block) {
