@@ -1,11 +1,12 @@
+# An LLVM that the user names, by LLVM_DIR or CMAKE_PREFIX_PATH, comes before the system's.
+find_package(LLVM CONFIG QUIET NO_SYSTEM_ENVIRONMENT_PATH NO_CMAKE_SYSTEM_PATH)
 # LLVM's package accepts only its own major.minor, and with no version may give an older one that is also installed.
 foreach(major RANGE 19 24)
-  find_package(LLVM ${major}.1 CONFIG QUIET HINTS /usr/lib/llvm-${major})
-  if(LLVM_FOUND)
-    break()
+  if(NOT LLVM_FOUND)
+    find_package(LLVM ${major}.1 CONFIG QUIET HINTS /usr/lib/llvm-${major})
   endif()
 endforeach()
-if(NOT LLVM_FOUND)
+if(NOT LLVM_FOUND OR LLVM_VERSION_MAJOR LESS 19)
   message(FATAL_ERROR "LLVM 19 or later was not found. Install it (Debian: llvm-19-dev), or pass -DVECFUSE_JIT=OFF.")
 endif()
 set(VECFUSE_LLVM_VERSION ${LLVM_PACKAGE_VERSION} CACHE INTERNAL "")
