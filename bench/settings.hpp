@@ -35,7 +35,7 @@ struct Settings {
   std::vector<Mode> modes;
   std::string device;
   Precision precision = Precision::F64;
-  double min_time = 0.25;  ///< Seconds for each row.
+  double min_time = 0.15;  ///< Seconds for each row.
   bool check_only = false;
   std::optional<std::filesystem::path> json;
 };

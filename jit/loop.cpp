@@ -14,7 +14,7 @@ using ir::NodeId;
 using ir::Op;
 using Action = ir::Step::Action;
 
-/// Past this many steps, a second copy of the body costs more to compile than masking every iteration costs to run.
+/// Past this many steps, wider iterations would only spill registers.
 constexpr std::size_t kLongBody = 200;
 
 /// How many vectors an iteration takes. LLVM splits the wide values that result, which interleaves the vectors.
@@ -42,7 +42,7 @@ constexpr int kLineDoubles = ir::Block::kAlignment / sizeof(double);
 
 bool has_many_streams(const ir::Stage& stage) {
   const auto is_stream = [](ir::Step step) { return step.action == Action::Load || step.action == Action::Store; };
-  return stage.steps.size() <= kLongBody && std::ranges::count_if(stage.steps, is_stream) >= kManyStreams;
+  return std::ranges::count_if(stage.steps, is_stream) >= kManyStreams;
 }
 
 /// The rows of one iteration.
@@ -60,6 +60,7 @@ class LoopEmitter {
         writer_(scope.writer),
         stage_(stage),
         native_lanes_(scope.host.lanes),
+        interleave_(choose_interleave(scope, stage)),
         prefetches_(has_many_streams(stage)) {}
 
   void emit() {
@@ -128,7 +129,7 @@ class LoopEmitter {
                                       offsets_.contains(offset) ? offsets_[offset] : scope_.size(offset));
     // For loads it pays only if done once a line.
     const bool writes = step.action == Action::Store;
-    if (prefetches_ && rows.mask == nullptr && rows.lanes >= (writes ? 2 : kLineDoubles)) {
+    if (prefetches_ && (rows.mask == nullptr || masks_throughout()) && rows.lanes >= (writes ? 2 : kLineDoubles)) {
       for (int lane = 0; lane < rows.lanes; lane += kLineDoubles)
         writer_.prefetch(address, lane + (writes ? 2 : 3) * kLineDoubles, writes);
     }
@@ -139,6 +140,12 @@ class LoopEmitter {
   llvm::Value* block_rows(llvm::Value* rows) {
     llvm::Value* units = writer_.CreateUDiv(rows, writer_.integer(ir::kMaxBlocks * ir::kBlockUnit));
     return writer_.CreateMul(writer_.CreateAdd(units, writer_.integer(1)), writer_.integer(ir::kBlockUnit));
+  }
+
+  /// In a body that is long or waits for memory, a mask in every iteration costs nothing and saves compiling it twice.
+  bool masks_throughout() const {
+    return scope_.host.masking == Host::Masking::Free && interleave_ == 1 &&
+           (prefetches_ || stage_.steps.size() > kLongBody);
   }
 
   Op join_op(NodeId reduction) const { return scope_.node(reduction).op == Op::Maximum ? Op::Max : Op::Add; }
@@ -164,11 +171,11 @@ class LoopEmitter {
       writer_.clear(sums.memory, writer_.CreateMul(extents_[sums.node], writer_.integer(native_lanes_)));
     }
     const Host::Masking masking = scope_.host.masking;
-    const int wide = native_lanes_ * choose_interleave(scope_, stage_);
+    const int wide = native_lanes_ * interleave_;
     const int tail = masking == Host::Masking::None ? 1 : native_lanes_;
 
     Values state = identities(tail);
-    if (masking != Host::Masking::Free || stage_.steps.size() <= kLongBody) {
+    if (!masks_throughout()) {
       llvm::Value* whole_end = writer_.CreateAnd(end, writer_.integer(-wide));
       state = emit_iterations(begin, whole_end, wide, false, identities(wide));
       for (std::size_t k = 0; k < state.size(); ++k) state[k] = narrow(state[k], join_op(reductions_[k]), tail);
@@ -329,6 +336,7 @@ class LoopEmitter {
   Writer& writer_;
   const ir::Stage& stage_;
   int native_lanes_;
+  int interleave_;
   bool prefetches_;
   std::vector<NodeId> reductions_;  ///< Those to a scalar, in the order of the steps.
   std::vector<ColumnSums> column_sums_;
