@@ -11,7 +11,7 @@
 namespace vecfuse::jit {
 namespace {
 
-/// LLVM's time grows faster than the function does. This many nodes take it about a minute.
+/// LLVM's time grows faster than the function does, so past this a clear refusal is better than the wait.
 constexpr std::size_t kMaxNodes = 50'000;
 
 class NativeRunner : public ir::Runner {

@@ -7,17 +7,17 @@ target_compile_options(vecfuse_test_support PUBLIC -O0)
 target_include_directories(vecfuse_test_support PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(vecfuse_test_support PUBLIC Catch2::Catch2 fmt::fmt)
 
-# One test program: vecfuse_test(NAME SOURCES ... [USES ...]). It runs on the shared library, unless it uses
-# vecfuse_api to reach internals.
+# One test program: vecfuse_test(NAME SOURCES ... [USES ...] [FILTER SPEC]). It runs on the shared library,
+# unless it uses vecfuse_api to reach internals.
 function(vecfuse_test name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  cmake_parse_arguments(ARG "" "FILTER" "SOURCES;USES" ${ARGN})
   if(NOT vecfuse_api IN_LIST ARG_USES)
     list(APPEND ARG_USES vecfuse::vecfuse)
   endif()
   add_executable(test_${name} ${ARG_SOURCES})
   target_link_libraries(test_${name} PRIVATE vecfuse_test_support ${ARG_USES})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  add_test(NAME ${name} COMMAND test_${name})
+  add_test(NAME ${name} COMMAND test_${name} ${ARG_FILTER})
 endfunction()
 
 add_subdirectory(core)
