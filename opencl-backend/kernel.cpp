@@ -1,6 +1,7 @@
 #include "opencl-backend/kernel.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "opencl-backend/stage_kernels.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
