@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <set>
+#include <optional>
 
+#include "api/fitted_data.hpp"
+#include "io/provenance.hpp"
+#include "io/reading.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::api {
@@ -51,20 +54,20 @@ std::string list_names(const Data& data) {
   std::size_t count = 0;
   for (const auto& entry : data) {
     if (++count > kShown) return fmt::format("{} and {} more", text, data.size() - kShown);
-    text += fmt::format("{} '{}'", count == 1 ? ", which has" : ",", entry.first);
+    text += fmt::format("{} '{}'", count == 1 ? ", which has" : ",", io::excerpt(entry.first));
   }
   return text;
 }
 
 /// The input's array, with the right number of dimensions.
-const Array& find_array(const ir::Input& input, const Data& data) {
-  const auto found = data.find(input.name);
-  if (found == data.end()) {
+const Array& find_array(const ir::Input& input, const FittedData& data) {
+  const Array* found = data.find(input.name);
+  if (found == nullptr) {
     fail(input.role == Role::Param
              ? fmt::format("parameter '{}' is missing", input.name)
-             : fmt::format("input '{}' is missing from the data{}", input.name, list_names(data)));
+             : fmt::format("input '{}' is missing from the data{}", input.name, list_names(data.given())));
   }
-  const Array& array = found->second;
+  const Array& array = *found;
   if (!array.defect.empty()) fail(input, array, array.defect);
 
   const std::size_t rank = dimensions(input).size();
@@ -96,16 +99,21 @@ void check_lengths(const ir::Signature& signature, const SizeValues& sizes, cons
 /// Collects the values of size names from the data, and checks that their sources agree.
 class SizeResolver {
  public:
-  SizeResolver(const ir::Signature& signature, const Data& data) : signature_(signature), data_(data) {}
+  SizeResolver(const ir::Signature& signature, const Data& data) : signature_(signature), data_(signature, data) {}
 
   SizeValues run() {
     for (const std::string& name : signature_.size_names) read_scalar(name);
     for (const ir::Input& input : signature_.inputs) {
       if (comes_from_data(input)) read_lengths(input, find_array(input, data_));
     }
+    for (const Grouping& grouping : data_.groupings()) {
+      if (const auto name = sole_name(signature_.sizes[grouping.size]))
+        values_.try_emplace(*name, grouping.labels.size());
+    }
     for (const std::string& name : signature_.size_names) {
       if (!values_.contains(name)) fail_unknown(name);
     }
+    for (const Grouping& grouping : data_.groupings()) check_count(grouping);
     for (const ir::Requirement& requirement : signature_.requirements) {
       const Size& size = signature_.sizes[requirement.size];
       if (evaluate(size, values_) >= 0) continue;
@@ -119,10 +127,26 @@ class SizeResolver {
   }
 
  private:
+  static std::optional<std::string> sole_name(const Size& size) {
+    if (size.is_constant() || size != Size(size.terms()[0].first)) return std::nullopt;
+    return size.terms()[0].first;
+  }
+
+  void check_count(const Grouping& grouping) {
+    const Size& size = signature_.sizes[grouping.size];
+    const std::int64_t expected = evaluate(size, values_);
+    if (std::cmp_equal(grouping.labels.size(), expected)) return;
+    const auto name = sole_name(size);
+    fail(*grouping.input, *data_.find(grouping.input->name),
+         fmt::format("has {} different labels, but needs {}{}{}", grouping.labels.size(),
+                     size.is_constant() ? "" : size.to_string() + " = ", expected,
+                     name ? " (" + sources_[*name] + ")" : ""));
+  }
+
   void read_scalar(const std::string& name) {
-    const auto found = data_.find(name);
-    if (found == data_.end()) return;
-    const Array& array = found->second;
+    const Array* found = data_.find(name);
+    if (found == nullptr) return;
+    const Array& array = *found;
     const std::string size = fmt::format("{}{}size '{}'", array.origin, array.origin.empty() ? "" : ": ", name);
     if (!array.defect.empty()) fail(fmt::format("{} {}", size, array.defect));
     if (!array.shape.empty() || array.values.size() != 1) return;
@@ -136,9 +160,9 @@ class SizeResolver {
 
   void read_lengths(const ir::Input& input, const Array& array) {
     for (std::size_t k = 0; k < array.shape.size(); ++k) {
-      const Size& size = signature_.sizes[dimensions(input)[k]];
-      if (size.is_constant() || size != Size(size.terms()[0].first)) continue;
-      const std::string& name = size.terms()[0].first;
+      const auto sole = sole_name(signature_.sizes[dimensions(input)[k]]);
+      if (!sole) continue;
+      const std::string& name = *sole;
       const auto [entry, is_first] = values_.try_emplace(name, array.shape[k]);
       if (is_first) sources_[name] = fmt::format("from the {} of '{}'", unit(input, k), input.name);
       if (std::cmp_equal(array.shape[k], entry->second)) continue;
@@ -149,21 +173,23 @@ class SizeResolver {
   }
 
   [[noreturn]] void fail_unknown(const std::string& name) const {
-    const auto found = data_.find(name);
-    if (found == data_.end()) fail(fmt::format("size '{0}' is not known: give '{0}' in the data as a scalar", name));
-    const std::string shape = describe_shape(found->second.shape);
+    const Array* found = data_.find(name);
+    if (found == nullptr) fail(fmt::format("size '{0}' is not known: give '{0}' in the data as a scalar", name));
+    const std::string shape = describe_shape(found->shape);
     fail(fmt::format("size '{}' must be a whole number in the data, but is {}", name, shape));
   }
 
   const ir::Signature& signature_;
-  const Data& data_;
+  FittedData data_;
   SizeValues values_;
   std::map<std::string, std::string> sources_;
 };
 
-std::string describe_bad_index(const ir::Input& input, const Size& into, std::int64_t extent, std::size_t position,
-                               double value) {
-  const std::string found = fmt::format("has {} at {}[{}]", value, input.name, position);
+std::string describe_bad_index(const ir::Input& input, const Size& into, std::int64_t extent, const Array& array,
+                               std::size_t position) {
+  const double value = array.values[position];
+  const io::Provenance provenance = array.provenance ? *array.provenance : io::Provenance();
+  const std::string found = fmt::format("has {} at {}", value, provenance.place(input.name, position));
   if (value != std::floor(value)) return found + ", which is not a whole number";
   std::string hint;
   if (input.from == 1 && value == 0) hint = "; if it counts from 0, declare it `from 0`";
@@ -185,7 +211,7 @@ std::shared_ptr<ir::Block> copy_index(const ir::Input& input, const Array& array
   for (std::size_t i = 0; i < array.values.size(); ++i) {
     const double value = array.values[i];
     if (!(value >= input.from && value < static_cast<double>(extent + input.from) && value == std::floor(value))) {
-      fail(input, array, describe_bad_index(input, into, extent, i, value));
+      fail(input, array, describe_bad_index(input, into, extent, array, i));
     }
     block->data<ir::BoundIndex>()[i] = static_cast<ir::BoundIndex>(value) - input.from;
   }
@@ -222,7 +248,8 @@ std::int64_t evaluate(const Size& size, const SizeValues& values) {
   return total;
 }
 
-Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const Data& data) {
+Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const Data& given) {
+  const FittedData data(signature, given);
   Inputs blocks(signature.inputs.size());
   for (std::size_t k = 0; k < blocks.size(); ++k) {
     const ir::Input& input = signature.inputs[k];
@@ -242,13 +269,10 @@ Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, cons
   return blocks;
 }
 
-std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes, const Data& point) {
-  std::set<std::string_view> names;
-  for (const ir::Input& input : signature.inputs) {
-    if (input.role == Role::Param) names.insert(input.name);
-  }
-  for (const auto& [name, array] : point) {
-    if (names.contains(name)) continue;
+std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes, const Data& given) {
+  const FittedData point(signature, given, FittedData::Inputs::Parameters);
+  for (const auto& [name, array] : given) {
+    if (point.uses(array)) continue;
     fail(fmt::format("{}{}'{}' is not a parameter of the program", array.origin, array.origin.empty() ? "" : ": ",
                      name));
   }

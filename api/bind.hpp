@@ -21,8 +21,8 @@ SizeValues resolve_sizes(const ir::Signature& signature, const Data& data);
 std::int64_t evaluate(const Size& size, const SizeValues& values);
 
 /// By input, with nulls for those that do not come from data.
-Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const Data& data);
+Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const Data& given);
 
-std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes, const Data& point);
+std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes, const Data& given);
 
 }  // namespace vecfuse::api

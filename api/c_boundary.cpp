@@ -4,6 +4,7 @@
 #include <cstring>
 #include <new>
 
+#include "io/memory.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::api {
@@ -37,8 +38,8 @@ vecfuse_status report_exception(char** message) noexcept {
     throw;
   } catch (const Error& error) {
     return report(status_of(error.kind()), error.what());
-  } catch (const std::bad_alloc&) {
-    return report(VECFUSE_ERROR_MEMORY, out_of_memory);
+  } catch (const std::bad_alloc& error) {
+    return report(VECFUSE_ERROR_MEMORY, io::names_its_cause(error) ? error.what() : out_of_memory);
   } catch (const std::exception& error) {
     return report(VECFUSE_ERROR_INTERNAL, error.what());
   } catch (...) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "api/memory_need.hpp"
 #include "api/state.hpp"
 #include "api/strategies.hpp"
 #include "interp/backends.hpp"
@@ -60,6 +61,7 @@ ir::Binding ModelState::bind(const ir::Plan& plan, Inputs inputs) const {
   ir::Binding binding{{}, std::move(inputs)};
   const ir::SizeTable& table = plan.program.sizes;
   for (ir::SizeId id = 0; id < table.count(); ++id) binding.sizes.push_back(evaluate(table[id], size_values_));
+  require_memory(plan, size_values_);
   return binding;
 }
 

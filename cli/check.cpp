@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "io/files.hpp"
-#include "vecfuse/parse.hpp"
+#include "vecfuse/files.hpp"
 
 namespace vecfuse::cli {
 
 std::string run_check(const CheckArguments& arguments) {
   const Options options = arguments.options();
-  Compiled(parse(io::read_text(arguments.program), arguments.program), options).prepare_all();
+  Compiled(read_program(arguments.program), options).prepare_all();
   std::string where;
   if (options.strategy == Strategy::OpenCl) {
     const Device device = choose_device(options.device, options.precision);

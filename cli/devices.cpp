@@ -5,18 +5,13 @@
 #include <array>
 
 #include "cli/device_test.hpp"
+#include "io/memory.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::cli {
 namespace {
 
-std::string amount(std::uint64_t bytes) {
-  constexpr std::array kUnits{"bytes", "KiB", "MiB", "GiB"};
-  auto count = static_cast<double>(bytes);
-  std::size_t unit = 0;
-  for (; count >= 1024 && unit + 1 < kUnits.size(); ++unit) count /= 1024;
-  return fmt::format("{:.4g} {}", count, kUnits.at(unit));
-}
+std::string amount(std::uint64_t bytes) { return io::describe_bytes(static_cast<double>(bytes)); }
 
 std::string describe(const Device& device) {
   constexpr std::array kKinds{"GPU", "accelerator", "CPU"};

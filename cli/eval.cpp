@@ -7,7 +7,8 @@
 #include <utility>
 
 #include "cli/report.hpp"
-#include "io/files.hpp"
+#include "io/memory.hpp"
+#include "vecfuse/files.hpp"
 #include "vecfuse/vecfuse.hpp"
 
 namespace vecfuse::cli {
@@ -25,7 +26,7 @@ Options options_of(const EvalArguments& arguments) {
 /// A point or a direction, as a flat vector. Empty if its flag was not given.
 std::optional<std::vector<double>> read_flat(const Model& model, const std::optional<std::string>& path) {
   if (!path) return std::nullopt;
-  const Data point = io::read_data({*path});
+  const Data point = read_data({*path});
   try {
     return model.flatten(point);
   } catch (const Error& error) {
@@ -72,8 +73,10 @@ Section by_parameter(std::string title, const Model& model, Compute compute) {
 
 std::string run_eval(const EvalArguments& arguments) {
   const Options options = options_of(arguments);
-  const Compiled compiled(parse(io::read_text(arguments.program), arguments.program), options);
-  const Model model = compiled.bind(io::read_data({arguments.data.begin(), arguments.data.end()}));
+  const Program program = read_program(arguments.program);
+  const Compiled compiled(program, options);
+  const Data data = read_data({arguments.data.begin(), arguments.data.end()});
+  const Model model = compiled.bind(data);
 
   if (const Variable& objective = model.outputs().front();
       !objective.is_scalar && (arguments.gradient || arguments.hvp))
@@ -83,6 +86,12 @@ std::string run_eval(const EvalArguments& arguments) {
   const std::vector<double> x = read_point(model, arguments);
   const auto jvp_direction = read_flat(model, arguments.jvp);
   const auto hvp_direction = read_flat(model, arguments.hvp);
+
+  double numbers = 0;
+  for (const Variable& output : model.outputs()) numbers += static_cast<double>(output.size) * (jvp_direction ? 3 : 1);
+  constexpr double kBytesAsText = 52;  // Twice the longest, since a string moves as it grows.
+  io::require_memory(numbers * (sizeof(double) + (arguments.json ? kBytesAsText : 0)),
+                     [&] { return fmt::format("printing {} numbers", numbers); });
 
   Workspace workspace(model);
   std::vector<Section> sections;
@@ -98,6 +107,9 @@ std::string run_eval(const EvalArguments& arguments) {
   if (hvp_direction)
     sections.push_back(
         by_parameter("hvp", model, [&](std::span<double> flat) { workspace.hvp(x, *hvp_direction, flat); }));
+  auto labels = element_labels(program, data);
+  for (Section& section : sections)
+    for (Entry& entry : section.entries) entry.labels = labels[entry.name];
   return arguments.json ? to_json(sections) : to_table(sections);
 }
 

@@ -13,6 +13,7 @@
 #include "cli/check.hpp"
 #include "cli/devices.hpp"
 #include "cli/eval.hpp"
+#include "io/memory.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/model.hpp"
 
@@ -134,8 +135,8 @@ Status run_and_report(int argc, char** argv) {
   } catch (const Error& error) {
     const bool unavailable = error.kind() == Error::Kind::Unavailable || error.kind() == Error::Kind::Device;
     return fail(unavailable ? Status::Unavailable : Status::BadInput, error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(Status::BadInput, kOutOfMemory);
+  } catch (const std::bad_alloc& error) {
+    return fail(Status::BadInput, io::names_its_cause(error) ? error.what() : kOutOfMemory);
   } catch (const std::length_error&) {
     return fail(Status::BadInput, kOutOfMemory);
   } catch (const std::exception& error) {

@@ -5,8 +5,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <functional>
+#include <limits>
+#include <map>
 #include <span>
 #include <string_view>
+
+#include "io/json_text.hpp"
 
 namespace vecfuse::cli {
 namespace {
@@ -15,20 +20,8 @@ namespace {
 constexpr std::size_t kLongestWhole = 8;
 constexpr std::size_t kShownAtEachEnd = 3;
 
-std::string non_finite_name(double x) {
-  if (std::isnan(x)) return "NaN";
-  return x > 0 ? "Inf" : "-Inf";
-}
-
-std::string json_number(double x) {
-  if (!std::isfinite(x)) return fmt::format("\"{}\"", non_finite_name(x));
-  // With a point, or readers would make an integer of it, and lose the sign of -0.
-  const std::string shortest = fmt::format("{}", x);
-  return shortest.find_first_of(".e") == std::string::npos ? shortest + ".0" : shortest;
-}
-
 std::string rounded(double x, int digits) {
-  return std::isfinite(x) ? fmt::format("{:.{}g}", x, digits) : non_finite_name(x);
+  return std::isfinite(x) ? fmt::format("{:.{}g}", x, digits) : std::string(io::non_finite_name(x));
 }
 std::string brief(double x) { return rounded(x, 6); }
 
@@ -42,53 +35,103 @@ std::string join(const Items& items, std::string_view separator, Show show) {
   return text;
 }
 
-std::string json_entry(const Entry& entry) {
-  const std::string numbers = join(entry.values, ", ", json_number);
-  return fmt::format("\n    \"{}\": {}", entry.name, entry.is_scalar ? numbers : fmt::format("[{}]", numbers));
-}
-
-std::string json_section(const Section& section) {
-  return fmt::format("  \"{}\": {{{}\n  }}", section.title, join(section.entries, ",", json_entry));
+/// `append(item)` writes the value of each `name(item)`. All goes into one string, which may be gigabytes.
+template <typename Items, typename Name, typename Append>
+void append_object(std::string& json, std::string_view title, const Items& items, Name name, Append append) {
+  json += fmt::format("{}\n  \"{}\": {{", json.ends_with('{') ? "" : ",", title);
+  for (const auto& item : items) {
+    json += fmt::format("{}\n    \"{}\": ", json.ends_with('{') ? "" : ",", std::invoke(name, item));
+    append(item);
+  }
+  json += "\n  }";
 }
 
 /// The range and mean of the finite values, and how many others there are.
 std::string summary(const Entry& entry) {
   const auto is_finite = [](double x) { return std::isfinite(x); };
-  std::vector<double> finite = entry.values;
-  const std::size_t others = std::erase_if(finite, [&](double x) { return !is_finite(x); });
-  if (finite.empty()) return "none is finite";
+  const auto finite = static_cast<std::size_t>(std::ranges::count_if(entry.values, is_finite));
+  if (finite == 0) return "none is finite";
 
   double mean = 0;
-  for (const double x : finite) mean += x / static_cast<double>(finite.size());  // A plain sum could overflow.
-  const auto [min, max] = std::ranges::minmax(finite);
+  double min = std::numeric_limits<double>::infinity();
+  double max = -min;
+  for (const double x : entry.values) {
+    if (!is_finite(x)) continue;
+    mean += x / static_cast<double>(finite);  // A plain sum could overflow.
+    min = std::min(min, x);
+    max = std::max(max, x);
+  }
   std::string text = fmt::format("min {}, mean {}, max {}", brief(min), brief(mean), brief(max));
-  if (others > 0)
-    text += fmt::format("; {} not finite, the first at {}[{}]", others, entry.name,
+  if (finite < entry.values.size())
+    text += fmt::format("; {} not finite, the first at {}[{}]", entry.values.size() - finite, entry.name,
                         std::ranges::find_if_not(entry.values, is_finite) - entry.values.begin());
   return text;
+}
+
+/// A line for each value, beside its label.
+std::vector<std::string> labelled_lines(const Entry& entry) {
+  const std::size_t count = entry.values.size();
+  std::vector<std::size_t> shown;
+  for (std::size_t k = 0; k < count; ++k)
+    if (count <= kLongestWhole || k < kShownAtEachEnd || k >= count - kShownAtEachEnd) shown.push_back(k);
+  std::size_t width = 0;
+  for (const std::size_t k : shown) width = std::max(width, brief(entry.values[k]).size());
+
+  std::vector<std::string> lines;
+  for (const std::size_t k : shown) {
+    if (k != lines.size() && lines.size() == kShownAtEachEnd) lines.emplace_back("...");
+    const std::string quoted = io::json_string(entry.labels[k]);
+    const bool is_plain = quoted.size() == entry.labels[k].size() + 2;
+    lines.push_back(fmt::format("{:{}}  {}", brief(entry.values[k]), width, is_plain ? entry.labels[k] : quoted));
+  }
+  return lines;
 }
 
 std::string label(const Entry& entry) {
   return entry.is_scalar ? entry.name : fmt::format("{}[{}]", entry.name, entry.values.size());
 }
 
-std::string table_rows(const Entry& entry, std::size_t label_width) {
-  const auto row = [&](std::string_view left, const std::string& right) {
-    return fmt::format("  {:{}}  {}\n", left, label_width, right);
-  };
+std::vector<std::string> lines_of(const Entry& entry) {
   const std::span<const double> values = entry.values;
-  if (entry.is_scalar) return row(label(entry), rounded(values[0], 12));
-  if (values.empty()) return row(label(entry), "empty");
-  if (values.size() <= kLongestWhole) return row(label(entry), join(values, "  ", brief));
-  return row(label(entry), fmt::format("{}  ...  {}", join(values.first(kShownAtEachEnd), "  ", brief),
-                                       join(values.last(kShownAtEachEnd), "  ", brief))) +
-         row("", summary(entry));
+  if (entry.is_scalar) return {rounded(values[0], 12)};
+  if (values.empty()) return {"empty"};
+  std::vector<std::string> lines;
+  if (!entry.labels.empty()) {
+    lines = labelled_lines(entry);
+  } else if (values.size() <= kLongestWhole) {
+    lines = {join(values, "  ", brief)};
+  } else {
+    lines = {fmt::format("{}  ...  {}", join(values.first(kShownAtEachEnd), "  ", brief),
+                         join(values.last(kShownAtEachEnd), "  ", brief))};
+  }
+  if (values.size() > kLongestWhole) lines.push_back(summary(entry));
+  return lines;
+}
+
+std::string table_rows(const Entry& entry, std::size_t label_width) {
+  std::string rows;
+  for (const std::string& line : lines_of(entry))
+    rows += fmt::format("  {:{}}  {}\n", rows.empty() ? label(entry) : "", label_width, line);
+  return rows;
 }
 
 }  // namespace
 
 std::string to_json(const std::vector<Section>& sections) {
-  return fmt::format("{{\n{}\n}}\n", join(sections, ",\n", json_section));
+  std::string json = "{";
+  std::map<std::string_view, const Entry*> labelled;
+  for (const Section& section : sections) {
+    append_object(json, section.title, section.entries, &Entry::name, [&](const Entry& entry) {
+      entry.is_scalar ? io::append_json(json, entry.values[0]) : io::append_json(json, entry.values);
+      if (!entry.labels.empty()) labelled.emplace(entry.name, &entry);
+    });
+  }
+  if (!labelled.empty()) {
+    append_object(json, "labels", labelled, &decltype(labelled)::value_type::first,
+                  [&](const auto& item) { json += '[' + join(item.second->labels, ", ", io::json_string) + ']'; });
+  }
+  json += "\n}\n";
+  return json;
 }
 
 std::string to_table(const std::vector<Section>& sections) {

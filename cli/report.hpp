@@ -10,6 +10,7 @@ struct Entry {
   std::string name;
   bool is_scalar = true;
   std::vector<double> values;
+  std::vector<std::string> labels{};  ///< One for each value, or none.
 };
 
 struct Section {
@@ -17,7 +18,8 @@ struct Section {
   std::vector<Entry> entries;
 };
 
-/// One object of objects. Every number reads back to the same double.
+/// One object of objects, the last of which has the labels if there are any. Every number reads back to the same
+/// double.
 std::string to_json(const std::vector<Section>& sections);
 
 /// For people: aligned and rounded, with long vectors summarised.

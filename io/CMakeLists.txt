@@ -1,7 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 
 vecfuse_library(vecfuse_io
-  SOURCES csv.cpp files.cpp json.cpp reading.cpp
+  SOURCES cell.cpp csv.cpp csv_column.cpp csv_layout.cpp csv_rows.cpp encoding.cpp files.cpp json.cpp json_text.cpp
+          labels.cpp memory.cpp provenance.cpp reading.cpp
   USES nlohmann_json::nlohmann_json)
 # The tools include "io/files.hpp".
 target_include_directories(vecfuse_io INTERFACE ${PROJECT_SOURCE_DIR})

@@ -3,14 +3,18 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <limits>
 #include <memory>
 #include <random>
 #include <system_error>
 #include <utility>
 
+#include "io/encoding.hpp"
+#include "io/memory.hpp"
 #include "io/reading.hpp"
 #include "vecfuse/error.hpp"
 
@@ -59,29 +63,46 @@ Error file_error(const fs::path& path, std::string_view action, const std::syste
   return {Error::Kind::Usage, fmt::format("{}: cannot {} the file: {}", path.string(), action, error.code().message())};
 }
 
-Data parse_data(std::string_view text, const std::string& origin) {
-  const std::string_view content = trim(plain_text(text, origin));
-  if (content.empty()) throw Error(Error::Kind::Data, origin + ": the file is empty");
-  // JSON has no comments, but its reader is the one to say so.
-  const bool is_json = content.starts_with('{') || content.starts_with('[') || content.starts_with("//");
-  return is_json ? parse_json(text, origin) : parse_csv(text, origin);
-}
-
-}  // namespace
-
-std::string read_text(const fs::path& path) try {
+/// Reads on for as long as `wants_more(text, latest_block)`.
+template <class WantsMore>
+std::string read_while(const fs::path& path, std::size_t most_bytes, WantsMore wants_more) try {
   const File file = open_file(path, "rb");
   std::string text;
-  if (fs::is_regular_file(path)) text.reserve(fs::file_size(path));
   std::array<char, 1 << 14> block{};
-  while (std::feof(file.get()) == 0) {
-    const std::size_t count = std::fread(block.data(), 1, block.size(), file.get());
+  for (bool more = true; more && std::feof(file.get()) == 0 && text.size() < most_bytes;) {
+    const std::size_t count = std::fread(block.data(), 1, std::min(block.size(), most_bytes - text.size()), file.get());
     check(std::ferror(file.get()) == 0);
     text.append(block.data(), count);
+    more = wants_more(text, std::string_view(block.data(), count));
   }
   return text;
 } catch (const std::system_error& error) {
   throw file_error(path, "read", error);
+}
+
+/// Stops early at what cannot be text, and refuses what memory cannot hold.
+std::string read_data_file(const fs::path& path) {
+  constexpr double kBytesPerByte = 5;  // The text itself, and a double for each digit and its separator.
+  std::error_code unknown;
+  const std::uintmax_t file_size = fs::file_size(path, unknown);
+  std::size_t granted = 0;
+  return read_while(path, std::numeric_limits<std::size_t>::max(), [&](std::string& text, std::string_view block) {
+    constexpr std::string_view kNulls("\0\0\0\0", 4);
+    if (block.find(kNulls.substr(0, is_utf16(text) ? 4 : 1)) != std::string_view::npos) return false;
+    if (text.size() <= granted) return true;
+    granted = !unknown && file_size >= text.size() ? file_size : 2 * text.size();
+    require_memory(kBytesPerByte * static_cast<double>(granted), [&] { return "reading " + path.string(); });
+    text.reserve(granted);
+    return true;
+  });
+}
+
+}  // namespace
+
+std::string read_text(const fs::path& path) { return read_start(path, std::numeric_limits<std::size_t>::max()); }
+
+std::string read_start(const fs::path& path, std::size_t most_bytes) {
+  return read_while(path, most_bytes, [](const std::string&, std::string_view) { return true; });
 }
 
 void write_text(const fs::path& path, std::string_view text) try {
@@ -96,10 +117,22 @@ void write_text(const fs::path& path, std::string_view text) try {
   throw file_error(path, "write", error);
 }
 
+Data parse_data(std::string_view text, const std::string& origin) {
+  std::string storage;
+  text = plain_text(text, storage, origin);
+  const std::string_view content = trim(text);
+  if (content.starts_with("```"))
+    throw Error(Error::Kind::Data, origin + ":1: this is a Markdown code fence; remove it, and the one at the end");
+  // A table's title may start with a word in brackets. JSON has no comments, but its reader is the one to say so.
+  const bool is_list = content.starts_with('[') && content.ends_with(']');
+  const bool is_json = content.starts_with('{') || is_list || content.starts_with("//");
+  return is_json ? parse_json(text, origin) : parse_csv(text, origin);
+}
+
 Data read_data(const std::vector<fs::path>& paths) {
   Data all;
   for (const fs::path& path : paths)
-    for (auto& [name, array] : parse_data(read_text(path), path.string())) add(all, name, std::move(array));
+    for (auto& [name, array] : parse_data(read_data_file(path), path.string())) add(all, name, std::move(array));
   return all;
 }
 

@@ -13,6 +13,8 @@
 namespace vecfuse::io {
 
 std::string read_text(const std::filesystem::path& path);
+/// No more than `most_bytes` of it, since a pipe or a device may have no end.
+std::string read_start(const std::filesystem::path& path, std::size_t most_bytes);
 
 /// Replaces the file in one step: a failure leaves what was there.
 void write_text(const std::filesystem::path& path, std::string_view text);
@@ -20,10 +22,13 @@ void write_text(const std::filesystem::path& path, std::string_view text);
 /// The arrays of all the files together. Each file is JSON or CSV, whatever its name.
 Data read_data(const std::vector<std::filesystem::path>& paths);
 
-/// CmdStan's JSON. `origin` is what messages call the text.
+/// JSON or CSV, by its content. `origin` is what messages call the text.
+Data parse_data(std::string_view text, const std::string& origin = "<text>");
+
+/// CmdStan's JSON, or R's.
 Data parse_json(std::string_view text, const std::string& origin = "<text>");
 
-/// Comma-separated values under a header: a vector for each column.
+/// CSV or TSV: a vector for each column.
 Data parse_csv(std::string_view text, const std::string& origin = "<text>");
 
 }  // namespace vecfuse::io

@@ -5,12 +5,16 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "io/cell.hpp"
 #include "io/files.hpp"
+#include "io/provenance.hpp"
 #include "io/reading.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::io {
 namespace {
+
+constexpr std::size_t kMostDepth = 10'000;
 
 /// Python and CmdStan write NaN and Infinity bare, which is not JSON. This is the text with quotes put around them.
 class StrictText {
@@ -76,6 +80,7 @@ class ArrayReader {
   }
 
   void number(double value) {
+    if (labels_) refuse_label("a number among its labels");
     if (failed()) return;
     if (depth_ < array_.shape.size()) {
       fail("has a number among its rows" + position());
@@ -85,11 +90,26 @@ class ArrayReader {
     }
   }
 
+  /// A list of strings is how R writes a factor.
+  void string(const std::string& text) {
+    const std::string_view label = trim(text);
+    const bool is_label = !is_missing(label) && !read_number(label) && label.find('\0') == std::string_view::npos;
+    if (is_label && !failed() && depth_ <= 1 && array_.values.empty() && array_.shape.size() == depth_) {
+      unusable("the string \"" + excerpt(text) + "\"");
+      labels_ = std::make_shared<Labels>();
+    }
+    if (!is_label || !labels_) return unusable("the string \"" + excerpt(text) + "\"");
+    if (labels_->defect().empty()) labels_->append(label);
+    advance();
+  }
+
   void unusable(const std::string& what) {
+    if (labels_) refuse_label(what);
     if (!failed()) fail(depth_ == 0 ? "is " + what + ", not a number" : "has " + what + position());
   }
 
   void open() {
+    if (labels_) refuse_label("a list among its labels");
     if (failed()) return;
     const bool new_dimension = depth_ == array_.shape.size();
     if (new_dimension && !array_.values.empty()) {
@@ -114,7 +134,10 @@ class ArrayReader {
     }
   }
 
-  void finish(Data& data) { add(data, name_, std::move(array_)); }
+  void finish(Data& data) {
+    array_.provenance = std::make_shared<const Provenance>(Provenance{.labels = std::move(labels_)});
+    add(data, name_, std::move(array_));
+  }
 
  private:
   bool failed() const { return !array_.defect.empty(); }
@@ -122,6 +145,10 @@ class ArrayReader {
   void fail(std::string defect) {
     array_ = empty_array(array_.origin);
     array_.defect = std::move(defect);
+  }
+
+  void refuse_label(const std::string& what) {
+    if (labels_->defect().empty()) labels_->fail("has " + what + position());
   }
 
   void advance() {
@@ -135,6 +162,7 @@ class ArrayReader {
 
   std::string name_;
   Array array_;
+  std::shared_ptr<Labels> labels_;
   std::size_t depth_ = 0;                ///< Open brackets.
   std::array<std::size_t, 2> counts_{};  ///< Entries so far in each.
 };
@@ -153,17 +181,17 @@ class Handler final : public nlohmann::json::json_sax_t {
   bool number_unsigned(number_unsigned_t value) override { return number(static_cast<double>(value)); }
   bool number_float(number_float_t value, const string_t& /*text*/) override { return number(value); }
   bool null() override { return unusable("a null"); }
-  bool boolean(bool value) override { return unusable(value ? "the boolean true" : "the boolean false"); }
+  bool boolean(bool value) override { return number(value ? 1 : 0); }
   bool binary(binary_t& /*value*/) override { return unusable("binary data"); }
   bool string(string_t& text) override {
-    const std::optional<double> value = non_finite(text);
-    return value ? number(*value) : unusable("the string \"" + excerpt(text) + "\"");
+    if (const std::optional<double> value = non_finite(text)) return number(*value);
+    entry().string(text);
+    return true;
   }
 
   bool start_array(std::size_t /*size*/) override {
     entry().open();
-    ++depth_;
-    return true;
+    return descend();
   }
   bool end_array() override {
     entry().close();
@@ -173,12 +201,12 @@ class Handler final : public nlohmann::json::json_sax_t {
 
   bool start_object(std::size_t /*size*/) override {
     if (depth_ > 0) unusable("an object");
-    ++depth_;
-    return true;
+    return descend();
   }
   bool key(string_t& name) override {
     if (depth_ > 1) return true;
     finish_entry();
+    if (++names_ > kMostNames) throw Error(Error::Kind::Data, fmt::format("{}: {}", origin_, kTooManyNames));
     entry_.emplace(name, origin_);
     return true;
   }
@@ -206,6 +234,11 @@ class Handler final : public nlohmann::json::json_sax_t {
     return *entry_;
   }
 
+  bool descend() {
+    if (++depth_ <= kMostDepth) return true;
+    throw Error(Error::Kind::Data, fmt::format("{}: the JSON is nested more than {} levels deep", origin_, kMostDepth));
+  }
+
   void finish_entry() {
     if (entry_) entry_->finish(data_);
   }
@@ -224,13 +257,15 @@ class Handler final : public nlohmann::json::json_sax_t {
   std::string origin_;
   Data data_;
   std::optional<ArrayReader> entry_;
+  std::size_t names_ = 0;
   std::size_t depth_ = 0;
 };
 
 }  // namespace
 
 Data parse_json(std::string_view text, const std::string& origin) {
-  const StrictText strict(plain_text(text, origin));
+  std::string storage;
+  const StrictText strict(plain_text(text, storage, origin));
   Handler handler(strict, origin);
   nlohmann::json::sax_parse(strict.text(), &handler);
   return handler.take();

@@ -7,36 +7,57 @@
 #include <limits>
 #include <utility>
 
+#include "io/encoding.hpp"
+#include "io/provenance.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::io {
 namespace {
 
-bool same_numbers(const Array& a, const Array& b) {
-  const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
-  return a.shape == b.shape && std::ranges::equal(a.values, b.values, same);
+const Labels* labels_of(const Array& array) { return array.provenance ? array.provenance->labels.get() : nullptr; }
+
+bool is_usable(const Array& array) {
+  return array.defect.empty() || (labels_of(array) != nullptr && labels_of(array)->defect().empty());
 }
+
+char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
 }  // namespace
 
-std::string_view plain_text(std::string_view text, const std::string& origin) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    throw Error(Error::Kind::Data, origin + ": the file is UTF-16; save it as UTF-8");
+std::string_view plain_text(std::string_view bytes, std::string& storage, const std::string& origin) {
+  const std::string_view text = as_utf8(bytes, storage, origin);
   if (text.find('\0') != std::string_view::npos)
     throw Error(Error::Kind::Data, origin + ": the file is not text; save it as JSON or CSV, in UTF-8");
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
+  return text;
 }
 
 std::string_view trim(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
   const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-  while (!text.empty() && blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && blank(text.back())) text.remove_suffix(1);
+  while (!text.empty() && (blank(text.front()) || text.starts_with(kNoBreakSpace)))
+    text.remove_prefix(blank(text.front()) ? 1 : kNoBreakSpace.size());
+  while (!text.empty() && (blank(text.back()) || text.ends_with(kNoBreakSpace)))
+    text.remove_suffix(blank(text.back()) ? 1 : kNoBreakSpace.size());
   return text;
 }
 
 bool spells(std::string_view word, std::string_view lower_case) {
-  return std::ranges::equal(word, lower_case, {}, [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+  return std::ranges::equal(word, lower_case, {}, lower);
+}
+
+std::string loose_name(std::string_view name) {
+  std::string loose;
+  while (!name.empty()) {
+    const char* const start = name.data();
+    const char32_t c = take_character(name).value_or(U'?');
+    const bool is_gap = c <= ' ' || c == 0xA0 || c == '_' || c == '.' || c == '-';
+    if (!is_gap) {
+      std::ranges::transform(start, name.data(), std::back_inserter(loose), lower);
+    } else if (!loose.ends_with('_')) {
+      loose += '_';
+    }
+  }
+  return loose;
 }
 
 std::optional<double> non_finite(std::string_view word) {
@@ -63,6 +84,15 @@ Array empty_array(const std::string& origin) {
   return array;
 }
 
+bool same_values(const Array& a, const Array& b) {
+  if (!is_usable(a) || !is_usable(b)) return false;
+  if (labels_of(a) != nullptr || labels_of(b) != nullptr)
+    return labels_of(a) != nullptr && labels_of(b) != nullptr && *labels_of(a) == *labels_of(b);
+  const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
+  const bool same_shape = a.shape == b.shape || a.shape.size() + b.shape.size() == 1;  // 3 is [3].
+  return same_shape && std::ranges::equal(a.values, b.values, same);
+}
+
 void add(Data& data, const std::string& name, Array array) {
   const auto found = data.find(name);
   if (found == data.end()) {
@@ -70,12 +100,14 @@ void add(Data& data, const std::string& name, Array array) {
     return;
   }
   Array& earlier = found->second;
-  if (!earlier.defect.empty()) return;
-  if (!array.defect.empty()) {
+  if (!is_usable(earlier)) return;
+  if (!is_usable(array)) {
     earlier = std::move(array);
-  } else if (!same_numbers(earlier, array)) {
+  } else if (!same_values(earlier, array)) {
     earlier.defect = "is given twice with different values";
     if (array.origin != earlier.origin) earlier.defect += ", the second time in " + array.origin;
+    if (earlier.provenance)
+      earlier.provenance = std::make_shared<const Provenance>(Provenance{earlier.provenance->column});
   }
 }
 

@@ -39,6 +39,7 @@ Value declare(Graph& graph, ir::Input input) {
     input.offset = graph.size_id(program.dimension);
     program.dimension = program.dimension + program.sizes[input.size];
   }
+  graph.transcript->growth.check(graph.program());
   return graph.declare(std::move(input));
 }
 

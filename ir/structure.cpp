@@ -41,7 +41,7 @@ Value map_through(const char* form, Op op, Value v, Value input) {
     fail(fmt::format("the sizes do not match: {}, but {}", has,
                      v.size() ? "the vector has size " + v.size()->to_string() : "it is used with a scalar"));
   }
-  return call.gives(ir::make(graph, {.op = op, .size = from_rows ? declared.extent : declared.size}, v, input));
+  return call.gives(ir::make(graph, {.op = op, .size = from_rows ? declared.extent : declared.size}, v, input), op);
 }
 
 /// Checks now what is known now, and leaves the rest for bind.
@@ -61,14 +61,14 @@ void require_within(Value v, const Size& begin, const Size& end, const std::stri
 
 }  // namespace
 
-Value sum(Value v) { return Transcribed("sum({})", {v}).gives(reduce(Op::Sum, v)); }
+Value sum(Value v) { return Transcribed("sum({})", {v}).gives(reduce(Op::Sum, v), Op::Sum); }
 Value dot(Value a, Value b) { return sum(a * b); }
-Value max(Value v) { return Transcribed("max({})", {v}).gives(reduce(Op::Maximum, v)); }
+Value max(Value v) { return Transcribed("max({})", {v}).gives(reduce(Op::Maximum, v), Op::Maximum); }
 Value min(Value v) { return -max(-v); }
 
 Value mean(Value v) {
   if (size_of(v) == kScalar) return v;
-  return Transcribed("mean({})", {v}).gives(sum(v) / Graph::of({v})->count(size_of(v)));
+  return Transcribed("mean({})", {v}).gives(sum(v) / Graph::of({v})->count(size_of(v)), Op::Sum);
 }
 
 Value logsumexp(Value v) {
@@ -80,12 +80,13 @@ Value logsumexp(Value v) {
   // The largest term's 1 is left to log1p, so that terms far below it still count.
   const Value is_top = v == shift;
   const Value rest = sum(exp(v - shift) - is_top) + (sum(is_top) - 1);
-  return call.gives(top + log1p(select(top == -kInfinity, 0, rest)));
+  return call.gives(top + log1p(select(top == -kInfinity, 0, rest)), Op::Sum);
 }
 
 Value cumsum(Value v) {
   if (size_of(v) == kScalar) return v;
-  return Transcribed("cumsum({})", {v}).gives(ir::make(*Graph::of({v}), {.op = Op::Cumsum, .size = size_of(v)}, v));
+  Transcribed call("cumsum({})", {v});
+  return call.gives(ir::make(*Graph::of({v}), {.op = Op::Cumsum, .size = size_of(v)}, v), Op::Cumsum);
 }
 
 Value gather(Value v, Index index) { return map_through("{}[{}]", Op::Gather, v, Graph::input_of(index)); }
@@ -97,13 +98,14 @@ Value matmul(Value v, Matrix matrix) { return map_through("{} @ {}", Op::VecMat,
 
 Value element(Value v, const Size& position) {
   require_within(v, position, position + 1, fmt::format("element {}", position.to_string()));
-  return Transcribed(fmt::format("{{}}[{}]", position.to_string()), {v}).gives(ir::slice_at(v, position, kScalar));
+  Transcribed call(fmt::format("{{}}[{}]", position.to_string()), {v});
+  return call.gives(ir::slice_at(v, position, kScalar), Op::Slice, position);
 }
 
 Value slice(Value v, const Size& begin, const Size& end) {
   require_within(v, begin, end, fmt::format("the slice from {} to {}", begin.to_string(), end.to_string()));
   Transcribed call(fmt::format("{{}}[{}:{}]", begin.to_string(), end.to_string()), {v});
-  return call.gives(ir::slice_at(v, begin, Graph::of({v})->size_id(end - begin)));
+  return call.gives(ir::slice_at(v, begin, Graph::of({v})->size_id(end - begin)), Op::Slice, begin);
 }
 
 Value concat(const std::vector<Value>& parts) {
@@ -112,7 +114,8 @@ Value concat(const std::vector<Value>& parts) {
       Transcribed call(fmt::format("concat({})", fmt::join(std::vector<std::string_view>(parts.size(), "{}"), ", ")),
                        parts);
       const Value joined = ir::join(*graph, parts);
-      return call.gives(size_of(joined) == kScalar ? ir::broadcast(*graph, joined, graph->size_id(1)) : joined);
+      return call.gives(size_of(joined) == kScalar ? ir::broadcast(*graph, joined, graph->size_id(1)) : joined,
+                        Op::Concat);
     }
   }
   fail("concat needs a part that comes from a builder; Builder::constant makes one of a number");

@@ -17,11 +17,16 @@ Transcribed::~Transcribed() {
   if (graph_ != nullptr) graph_->transcript->paused = false;
 }
 
-Value Transcribed::gives(Value result) {
-  if (graph_ != nullptr) {
-    call_.result = graph_->id(result);
-    graph_->transcript->calls.push_back(std::move(call_));
-  }
+Value Transcribed::gives(Value result, Op reads_like, const Size& offset) {
+  if (graph_ == nullptr) return result;
+  call_.result = graph_->id(result);
+  call_.reads_like = reads_like;
+  if (reads_like == Op::Slice) call_.offset = graph_->size_id(offset);
+  call_.line = graph_->line;
+  call_.column = graph_->column;
+  graph_->transcript->growth.add_call(call_.form);
+  graph_->transcript->calls.push_back(std::move(call_));
+  graph_->transcript->growth.check(graph_->program());
   return result;
 }
 

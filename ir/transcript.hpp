@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/limits.hpp"
 #include "ir/program.hpp"
 #include "vecfuse/value.hpp"
 
@@ -17,10 +18,17 @@ struct Transcript {
     std::string form;  ///< As in program text, with `{}` for each argument.
     std::vector<NodeId> arguments;
     NodeId result;
+    /// How the result's elements depend on the arguments', which folding may hide. Any op that reads element by
+    /// element may stand as Copy, and any reduction as Sum.
+    Op reads_like;
+    SizeId offset;  ///< Of a slice.
+    std::uint32_t line;
+    std::uint32_t column;
   };
 
   std::vector<Call> calls;
   bool paused = false;
+  Growth growth{};
 };
 
 /// A public function's entry in the transcript, if its graph keeps one. What the function calls in turn gets none.
@@ -33,7 +41,8 @@ class Transcribed {
   Transcribed& operator=(const Transcribed&) = delete;
   ~Transcribed();
 
-  Value gives(Value result);
+  /// Throws Error if the program has now passed a limit.
+  Value gives(Value result, Op reads_like = Op::Copy, const Size& offset = 0);
 
  private:
   Graph* graph_ = nullptr;  ///< Null if there is nothing to record.

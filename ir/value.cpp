@@ -13,7 +13,7 @@ using ir::Op;
 
 template <class... Values>
 Value written(const char* form, Op op, Values... operands) {
-  return ir::Transcribed(form, {operands...}).gives(ir::apply(op, operands...));
+  return ir::Transcribed(form, {operands...}).gives(ir::apply(op, operands...), op);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "ir/limits.hpp"
 #include "lang/functions.hpp"
 #include "lang/operators.hpp"
 #include "lang/sizes.hpp"
@@ -43,6 +44,8 @@ class ExpressionParser {
 
   /// Reads prefix operators and open brackets up to a number or a name.
   void read_operand() {
+    if (operands_.size() >= ir::kMostNodes)
+      throw Fault(lexer_.peek().place, fmt::format("the program is too large: the limit is {} nodes", ir::kMostNodes));
     for (;;) {
       const Token token = lexer_.peek();
       if (const auto precedence = prefix_precedence(token)) {

@@ -1,12 +1,12 @@
-#include "vecfuse/parse.hpp"
+#include "lang/parse.hpp"
 
 #include <fmt/format.h>
 
 #include <array>
-#include <limits>
 #include <set>
 #include <vector>
 
+#include "ir/program_access.hpp"
 #include "lang/expression.hpp"
 #include "lang/fault.hpp"
 #include "lang/lexer.hpp"
@@ -14,6 +14,7 @@
 #include "lang/sizes.hpp"
 #include "lang/spelling.hpp"
 #include "vecfuse/error.hpp"
+#include "vecfuse/parse.hpp"
 
 namespace vecfuse {
 namespace lang {
@@ -66,7 +67,7 @@ class StatementParser {
     const Value value = parse_expression(lexer_, scope_);
     if (!lexer_.peek().ends_line()) throw lexer_.unexpected("an operator or the end of the line", {"and", "or"});
     scope_.define(name, value);
-    return value;
+    return std::get<Value>(scope_.find(name.text)->meaning);
   }
 
   void output() {
@@ -89,8 +90,10 @@ class StatementParser {
     std::vector<Size> sizes;
     if (!lexer_.peek().is("[")) return sizes;
     const Token open = lexer_.take();
-    do sizes.push_back(parse_size(lexer_, scope_));
-    while (lexer_.accept(","));
+    do {
+      Size size = parse_size(lexer_, scope_);
+      if (sizes.size() < 3) sizes.push_back(std::move(size));  // Three are too many already.
+    } while (lexer_.accept(","));
     lexer_.close(open, "',' or ");
     return sizes;
   }
@@ -138,22 +141,29 @@ class StatementParser {
 };
 
 }  // namespace
-}  // namespace lang
 
-Program parse(std::string_view text, const std::string& source) {
-  if (text.size() >= static_cast<std::size_t>(std::numeric_limits<int>::max()))
-    throw Error(Error::Kind::Program, source + ": the program's text is 2 GiB or more");
+Program parse(std::string_view text, const std::string& source, const Tap& tap) {
+  if (text.size() > kMostTextBytes) {
+    throw Error(Error::Kind::Program, fmt::format("{}: the program is too large: the limit for its text is {} MiB",
+                                                  source, kMostTextBytes >> 20));
+  }
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
 
-  lang::Scope scope(source);
+  Scope scope(source, tap);
   try {
-    return lang::StatementParser(text, scope).program();
-  } catch (const lang::Fault& fault) {
-    throw Error(Error::Kind::Program, lang::report(text, source, fault.place(), fault.what()));
+    Program program = StatementParser(text, scope).program();
+    ir::ProgramAccess::keep_text(program, text);
+    return program;
+  } catch (const Fault& fault) {
+    throw Error(Error::Kind::Program, report(text, source, fault.place(), fault.what()));
   } catch (const Error& error) {
-    throw Error(Error::Kind::Program, lang::report(text, source, scope.place(), error.what()));
+    throw Error(Error::Kind::Program, report(text, source, scope.place(), error.what()));
   }
 }
+
+}  // namespace lang
+
+Program parse(std::string_view text, const std::string& source) { return lang::parse(text, source, nullptr); }
 
 }  // namespace vecfuse

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <vector>
 
+#include "ir/limits.hpp"
 #include "lang/functions.hpp"
 #include "lang/spelling.hpp"
 
@@ -30,7 +31,7 @@ Value Operand::value() const {
               fmt::format("{0} is a matrix, not a value; it is used as in {1} @ v or v @ {1}", name, token.text));
 }
 
-Scope::Scope(const std::string& source) : builder_(source) {
+Scope::Scope(const std::string& source, Tap tap) : builder_(source), tap_(std::move(tap)) {
   const auto constant = [&](std::string_view name, double number) {
     symbols_.emplace(name, Symbol{builder_.constant(number), Role::Constant});
   };
@@ -72,7 +73,12 @@ void Scope::require_new(const Token& name) const {
 }
 
 void Scope::define(const Token& name, const Meaning& meaning, Role role) {
-  symbols_.insert_or_assign(name.text, Symbol{meaning, role, name.place.line});
+  if (symbols_.size() >= ir::kMostNodes)
+    throw Fault(name.place, fmt::format("the program is too large: the limit is {} names", ir::kMostNodes));
+  const auto* value = std::get_if<Value>(&meaning);
+  const bool is_tapped = tap_ && value != nullptr && role != Role::Size;
+  symbols_.insert_or_assign(name.text,
+                            Symbol{is_tapped ? tap_(at(name), name.text, *value) : meaning, role, name.place.line});
 }
 
 }  // namespace vecfuse::lang

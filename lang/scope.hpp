@@ -1,12 +1,13 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <variant>
 
 #include "lang/lexer.hpp"
+#include "lang/parse.hpp"
 #include "vecfuse/program.hpp"
 
 namespace vecfuse::lang {
@@ -45,7 +46,7 @@ class Scope {
     int line = 0;
   };
 
-  explicit Scope(const std::string& source);
+  Scope(const std::string& source, Tap tap);
 
   /// The builder, for an operation that stands at `token`. Operators on values need this call first too.
   Builder& at(const Token& token);
@@ -62,8 +63,9 @@ class Scope {
 
  private:
   Builder builder_;
+  Tap tap_;
   Place place_;
-  std::map<std::string_view, Symbol> symbols_;
+  std::unordered_map<std::string_view, Symbol> symbols_;
 };
 
 }  // namespace vecfuse::lang

@@ -40,8 +40,9 @@ std::string did_you_mean(std::string_view word, std::span<const std::string_view
   std::size_t fewest = (word.size() + 1) / 3 + 1;
   std::string_view best;
   for (const std::string_view candidate : candidates) {
-    if (candidate.size() >= word.size() + fewest) continue;
-    if (const std::size_t count = edits(word, candidate); count < fewest) {
+    if (candidate.size() > word.size() + fewest) continue;
+    // The candidates come in any order, which must not decide a tie.
+    if (const std::size_t count = edits(word, candidate); count < fewest || (count == fewest && candidate < best)) {
       fewest = count;
       best = candidate;
     }

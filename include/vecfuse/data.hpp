@@ -2,10 +2,15 @@
 
 #include <cstddef>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 namespace vecfuse {
+
+namespace io {
+struct Provenance;
+}
 
 /// A scalar, vector or matrix from the user. Indices and sizes are given as doubles too.
 ///
@@ -21,6 +26,8 @@ struct Array {
   std::string origin;  ///< Where it came from, such as a file's name, for messages.
   /// Why a reader could not make numbers of it, if so. That is an error only for a program that uses the array.
   std::string defect;
+  /// What a reader knows beyond the numbers, such as rows and labels. Null for an array made in code.
+  std::shared_ptr<const io::Provenance> provenance;
 };
 
 /// Arrays by name: a program's data, or the values of its parameters.

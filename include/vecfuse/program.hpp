@@ -10,6 +10,7 @@ namespace vecfuse {
 
 namespace ir {
 struct Program;
+struct ProgramAccess;
 struct Written;
 }  // namespace ir
 
@@ -22,10 +23,12 @@ class Program {
  private:
   friend class Builder;
   friend class Compiled;
+  friend struct ir::ProgramAccess;
   Program(std::shared_ptr<const ir::Program> body, std::shared_ptr<const ir::Written> written)
       : body_(std::move(body)), written_(std::move(written)) {}
   std::shared_ptr<const ir::Program> body_;
   std::shared_ptr<const ir::Written> written_;
+  std::shared_ptr<const std::string> text_;
 };
 
 /// Makes a Program.

@@ -7,50 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "io/files.hpp"
-#include "tests/cli/shell.hpp"
-#include "tests/support/catch.hpp"
+#include "tests/cli/project.hpp"
 #include "vecfuse/model.hpp"
 
 using namespace vecfuse;
-
-namespace {
-
-/// A folder with a small model whose results are exact in binary.
-class Project : public Folder {
- public:
-  Project() {
-    file("m.vf",
-         "data y[N]\nindex g[N] into J from 1\nparam a[J], b\nr = y - a[g] * b\noutput f = sum(r^2)\noutput r\n");
-    file("d.json", R"({"J": 2, "y": [1, 2, 4], "g": [2, 1, 2], "note": "unused", "gaps": [null]})");
-    file("x.json", R"({"b": 2, "a": [0.5, 1]})");
-    file("v.json", R"({"a": [1, 0], "b": 1})");
-  }
-
-  Outcome run(const std::string& arguments, const std::string& environment = "") const {
-    return run_in(*this, VECFUSE_PROGRAM, arguments, environment);
-  }
-
-  std::string output(const std::string& arguments) const {
-    const Outcome outcome = run(arguments);
-    CHECK(outcome.err.empty());
-    CHECK(outcome.status == 0);
-    return outcome.out;
-  }
-
-  void check_refused(const std::string& arguments, const std::vector<std::string>& phrases, int status = 2) const {
-    CAPTURE(arguments);
-    const Outcome outcome = run(arguments);
-    CHECK(outcome.status == status);
-    CHECK(outcome.out.empty());
-    CHECK(std::ranges::count(outcome.err, '\n') == 1);
-    for (const std::string& phrase : phrases) CHECK_THAT(outcome.err, ContainsSubstring(phrase));
-  }
-};
-
-using Refusals = std::vector<std::pair<std::string, std::vector<std::string>>>;
-
-}  // namespace
 
 TEST_CASE_METHOD(Project, "--json has every output and the derivatives asked for") {
   for (const Strategy strategy : strategies()) {
@@ -83,7 +43,7 @@ TEST_CASE_METHOD(Project, "--json numbers read back to the same double") {
   file("m.vf", "param x[8], one[1], none[0]\noutput x\noutput one\noutput none");
   file("x.json", R"({"x": [0.30000000000000004, 5e-324, 1.7976931348623157e308, -0.0, 1e22, NaN, Infinity, "-Inf"],
                      "one": [7], "none": []})");
-  CHECK_THAT(output("eval m.vf --at x.json --json"), ContainsSubstring(R"(
+  CHECK_THAT(run("eval m.vf --at x.json --json").out, ContainsSubstring(R"(
     "x": [0.30000000000000004, 5e-324, 1.7976931348623157e+308, -0.0, 1e+22, "NaN", "Inf", "-Inf"],
     "one": [7.0],
     "none": []
@@ -94,7 +54,7 @@ TEST_CASE_METHOD(Project, "the table is aligned, and summarises long vectors") {
   CHECK(output("eval m.vf --data d.json --at x.json --grad") ==
         "outputs\n  f     6\n  r[3]  -1  1  2\n\ngradient\n  a[2]  -4  -4\n  b     -3\n");
   file("m.vf", "output third = 1 / 3\noutput v = concat(1, 2, 3, 4, nan, 5, 6, 7, -inf)");
-  CHECK(output("eval m.vf --grad") ==
+  CHECK(run("eval m.vf --grad").out ==
         "outputs\n"
         "  third  0.333333333333\n"
         "  v[9]   1  2  3  ...  6  7  -Inf\n"
@@ -207,11 +167,39 @@ TEST_CASE_METHOD(Project, "a point or a direction has exactly the parameters") {
   }
 }
 
-TEST_CASE_METHOD(Project, "running out of memory is status 2") {
-  file("m.vf", "data y[0], X[0, K]\noutput f = y @ X");
+TEST_CASE_METHOD(Project, "labels name the groups, and appear in the results") {
+  file("rows.csv", "Y;G\n1;Cass\n2;\"Big \"\"Stone\"\"\"\n4,0;Cass\n");
+  CHECK(output("eval m.vf --data rows.csv --at x.json --grad") ==
+        "outputs\n  f     6\n  r[3]  -1  1  2\n\n"
+        "gradient\n  a[2]  -4  \"Big \\\"Stone\\\"\"\n        -4  Cass\n  b     -3\n");
+  CHECK_THAT(output("eval m.vf --data rows.csv --at x.json --grad --json"), ContainsSubstring(R"(
+  },
+  "labels": {
+    "a": ["Big \"Stone\"", "Cass"]
+  }
+})"));
+
+  file("m.vf", "index g[N] into J\noutput n = scatter_add(1, g)");
+  file("rows.csv", "g\nj\ni\nh\ng\nf\ne\nd\nc\nb\na\nj\n");
+  CHECK(output("eval m.vf --data rows.csv") ==
+        "outputs\n  n[10]  1  a\n         1  b\n         1  c\n         ...\n         1  h\n         1  i\n"
+        "         2  j\n         min 1, mean 1.1, max 2\n");
+}
+
+TEST_CASE_METHOD(Project, "a program may be saved as Windows saves it") {
+  file("m.vf", "\xEF\xBB\xBFoutput f = (1 +\r\n 2)\r\n");
+  CHECK(output("eval m.vf") == "outputs\n  f  3\n");
+  file("m.vf", as_utf16(u"# \u03BC\r\noutput f = 3\r\n"));
+  CHECK(output("eval m.vf") == "outputs\n  f  3\n");
+}
+
+TEST_CASE_METHOD(Project, "what has no end or does not fit in memory is refused before it is tried") {
+  check_refused("eval /dev/zero", {"the limit for its text is 32 MiB"});
+  check_refused("eval m.vf --data /dev/zero", {"is not text"});
   file("d.json", R"({"K": 1e15, "y": [], "X": []})");
-  // Left to itself, AddressSanitizer ends a program whose allocation fails.
-  const Outcome outcome = run("eval m.vf --data d.json", "ASAN_OPTIONS=allocator_may_return_null=1");
-  CHECK(outcome.status == 2);
-  CHECK_THAT(outcome.err, ContainsSubstring("vecfuse: out of memory"));
+  for (const std::string result : {"y @ X", "sum(exp(y @ X))", "sum(exp((b * y) @ X))"}) {
+    file("m.vf", "data y[N], X[N, K]\nparam b\noutput f = " + result);
+    check_refused("eval m.vf --data d.json --at " + file("x.json", R"({"b": 1})").string(),
+                  {"out of memory: ", "1000000000000000", "PiB, but"});
+  }
 }

@@ -7,6 +7,14 @@
 #include <string>
 #include <system_error>
 
+/// The bytes of a text file as Windows saves it for "Unicode".
+inline std::string as_utf16(const std::u16string& text, bool big_endian = false) {
+  std::string bytes;
+  for (const char16_t unit : u"\uFEFF" + text)
+    for (const int shift : {0, 8}) bytes += static_cast<char>(unit >> (big_endian ? 8 - shift : shift));
+  return bytes;
+}
+
 /// A new folder for one test, removed with all in it afterwards.
 class Folder {
  public:

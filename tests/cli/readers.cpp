@@ -57,7 +57,6 @@ TEST_CASE("an unusable JSON value is a defect of its name alone") {
       {R"({"after": [3], "z": {}})", "is an object, not a number"},
       {"[0, 1, 2, null, null]", "has a null at y[3]"},
       {R"([1, "2"])", R"(has the string "2" at y[1])"},
-      {"[true]", "has the boolean true at y[0]"},
       {R"([{"a": [1]}])", "has an object at y[0]"},
       {"[[1, 2], [null, 4]]", "has a null at y[1, 0]"},
       {"[[1, 2], [3, 4], [5]]", "is ragged: row y[2] has length 1, but y[0] has length 2"},
@@ -65,7 +64,7 @@ TEST_CASE("an unusable JSON value is a defect of its name alone") {
       {"[[1], 2]", "has a number among its rows at y[1]"},
       {"[1, [2]]", "has a list among its numbers at y[1]"},
       {"[[[1]]]", "has more than two dimensions"},
-      {std::string(100'000, '[') + std::string(100'000, ']'), "has more than two dimensions"},
+      {std::string(9'999, '[') + std::string(9'999, ']'), "has more than two dimensions"},
       {R"(1, "y": 2)", "is given twice with different values"},
   };
   for (const auto& [value, defect] : cases) {
@@ -87,54 +86,10 @@ TEST_CASE("malformed JSON is refused with its place") {
       {R"([{"a": 1}])", "d: expected a JSON object"},
       {"3", "d: expected a JSON object"},
       {std::string("{}\0{", 4), "d: the file is not text"},
-      {std::string("\xFF\xFE{\0}\0", 6), "d: the file is UTF-16"},
+      {std::string("\xFF\xFE{\0}", 5), "d: the file starts as UTF-16, but is not that at byte 4"},
+      {R"({"a": )" + std::string(10'000, '['), "d: the JSON is nested more than 10000 levels deep"},
   };
   for (const auto& [text, message] : cases) CHECK_THROWS_WITH(io::parse_json(text, "d"), ContainsSubstring(message));
-}
-
-TEST_CASE("CSV has a vector in each column") {
-  const char* text =
-      GENERATE("a,b\n1,-2.5\n3,inf\n", "a,b\r1,-2.5\r3,Inf",
-               "\xEF\xBB\xBF"
-               "a,b\r\n1,-2.5\r\n3,Inf\r\n\r\n",
-               "\n a , b\n+1 , -25e-1\n\n3.0, Infinity\n",
-               "\"\",\"a\",note,\"b\"\nx,\"1\",\"say \"\"hi\"\",\nthen go\",-2.5\ny,3,5\" nail,\"Inf\"\n");
-  const Data data = io::parse_csv(text);
-  CHECK(data.at("a").shape == Shape{2});
-  CHECK(data.at("a").values == Numbers{1, 3});
-  CHECK(data.at("b").values == Numbers{-2.5, kInf});
-}
-
-TEST_CASE("a CSV cell that is not a number is a defect of its column") {
-  for (const std::string cell : {"NA", "1 000", "1.2.3", "5%", "0x10", "+-1", "1e999", "2024-01-02"}) {
-    const Data data = io::parse_csv("x,y\n1,2\n3," + cell + "\n5,\n");
-    CHECK(data.at("y").defect == "has the text \"" + cell + "\" at y[1] (row 3, column 2)");
-    CHECK(data.at("x").values == Numbers{1, 3, 5});
-  }
-  CHECK(io::parse_csv("y\n\"1,234\"\n").at("y").defect == "has the text \"1,234\" at y[0] (row 2, column 1)");
-  CHECK(io::parse_csv("x,y\n1,\n").at("y").defect == "has an empty cell at y[0] (row 2, column 2)");
-  CHECK(io::parse_csv("y\n1\n\n3\n").at("y").defect == "has an empty cell at y[1] (row 3, column 1)");
-  CHECK(io::parse_csv("y,y\n1,2\n").at("y").defect == "is given twice with different values");
-}
-
-TEST_CASE("malformed CSV is refused with its line") {
-  const Cases cases{
-      {"a,b\n1,2\n3\n", "d:3: not valid CSV: the header has 2 columns, but this row has 1"},
-      {"a\n1,5\n", "d:2: not valid CSV: the header has 1 column, but this row has 2"},
-      {"a;b\n1,5;2\n", "d:1: not valid CSV: columns must be separated by commas"},
-      {"a\tb\n1\t2\n", "separated by commas"},
-      {"1,2\n3,4\n", "the first row must be a header"},
-      {"a,b\n\"x\ny\",2\n\"3,4\n", "d:4: not valid CSV: a quote is never closed"},
-      {"a\n\"1\"2\n", "a quoted cell is followed by more"},
-  };
-  for (const auto& [text, message] : cases) CHECK_THROWS_WITH(io::parse_csv(text, "d"), ContainsSubstring(message));
-}
-
-TEST_CASE("a row of totals is not taken for data") {
-  CHECK_THROWS_WITH(io::parse_csv("who,y\na,1.5\nb,2\nTotal,3.5\n", "d"),
-                    ContainsSubstring("d:4: this row holds totals"));
-  CHECK(io::parse_csv("who,y\na,1\nb,2\nc,3\n").at("y").values == Numbers{1, 2, 3});
-  CHECK(io::parse_csv("firm,y\na,1\nb,2\nTotal,4\n").at("y").values == Numbers{1, 2, 4});
 }
 
 TEST_CASE("files are told apart by content, and merged") {

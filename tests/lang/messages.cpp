@@ -215,6 +215,22 @@ TEST_CASE("nesting past the limit is an error") {
   CHECK_THAT(message_for("param x[" + repeat("(", 100'000)), ContainsSubstring("nested more than 32 levels deep"));
 }
 
+TEST_CASE("a program past a limit of size is an error") {
+  CHECK_THAT(message_for(std::string((32 << 20) + 1, ' ')), ContainsSubstring("the limit for its text is 32 MiB"));
+  std::string names;
+  for (int k = 0; k <= 1000; ++k) names += "data y" + std::to_string(k) + "[N" + std::to_string(k) + "]\n";
+  CHECK_THAT(message_for(names), ContainsSubstring("m.vf:1001:") && ContainsSubstring("the limit is 1000 size names"));
+
+  // Each parameter's offset repeats the long name.
+  std::string parameters = "param p[" + std::string(100'000, 'N') + "]";
+  for (int k = 0; k < 1000; ++k) parameters += ", p" + std::to_string(k);
+  CHECK_THAT(message_for(parameters), ContainsSubstring("its sizes and positions, written out, pass the limit"));
+}
+
+TEST_CASE("calls count towards the limit of nodes even if they fold away") {
+  CHECK_THAT(message_for("output f = 1" + repeat("*1", 2'000'001)), ContainsSubstring("the limit is 2000000 nodes"));
+}
+
 TEST_CASE("damaged text is accepted, or refused with a place") {
   const std::string original =
       std::string(kDeclarations) +

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+// What the text of one cell stands for.
+namespace vecfuse::io {
+
+struct Number {
+  double value = 0;
+  char decimal_mark = 0;  ///< A point or a comma, if it has one.
+  /// As in `1,234` and `1.234`, where the mark could also part thousands.
+  bool is_ambiguous = false;
+};
+
+/// `TRUE` and `FALSE` are 1 and 0.
+std::optional<Number> read_number(std::string_view cell);
+
+/// The decimal mark that a number with thousands separators, such as `1.234,5`, shows its writer to use. Else 0.
+char mark_of_grouped_number(std::string_view cell);
+
+/// Empty, or `NA` or another way to say that there is no value.
+bool is_missing(std::string_view cell);
+
+/// `an empty cell`, or `the text "..."`.
+std::string describe_cell(std::string_view cell);
+
+}  // namespace vecfuse::io

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "io/csv_rows.hpp"
+#include "io/provenance.hpp"
+#include "vecfuse/data.hpp"
+
+namespace vecfuse::io {
+
+/// The decimal marks that some numbers leave no doubt of.
+struct Marks {
+  bool point = false;
+  bool comma = false;
+
+  void add(char mark) {
+    point = point || mark == '.';
+    comma = comma || mark == ',';
+  }
+};
+
+/// Makes an Array of the cells of one column: numbers, labels, or the first defect.
+class Column {
+ public:
+  /// The caller notes each row in `provenance.rows` before it appends that row's cell.
+  Column(std::string name, Provenance provenance, std::size_t expected_rows);
+
+  void append(const Cell& cell);
+
+  const std::string& name() const { return name_; }
+  const std::vector<double>& values() const { return values_; }
+  const Marks& marks() const { return marks_; }
+
+  /// What `1,234` and `1.234` mean depends on the separator and on the marks of all columns.
+  Array finish(const std::string& origin, char separator, const Marks& of_file);
+
+ private:
+  struct Seen {
+    std::size_t position;
+    std::string text;
+    char mark;
+  };
+
+  std::string has(std::string_view what, std::size_t position) const;
+  void note_mark(const Cell& cell, char mark, std::size_t position);
+  void append_label(const Cell& cell, std::size_t position);
+  std::string doubt(char separator, const Marks& of_file) const;
+
+  std::string name_;
+  Provenance provenance_;
+  std::size_t expected_rows_;
+  std::size_t count_ = 0;
+  std::vector<double> values_;
+  std::string defect_;
+  std::shared_ptr<Labels> labels_;
+  std::unique_ptr<Seen> first_with_mark_;
+  Marks marks_;
+};
+
+}  // namespace vecfuse::io

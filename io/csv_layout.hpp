@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "io/csv_rows.hpp"
+
+namespace vecfuse::io {
+
+/// How a table lies in its file. The columns are found by name, so a wrong guess here ends in a missing input, and not
+/// in wrong numbers.
+struct Layout {
+  char separator = ',';
+  Row header;
+  /// Each row starts with a name for which the header has no cell, as R's write.table has it.
+  bool has_row_names = false;
+  /// A row above the header that could as well have been it, with the row below that.
+  std::optional<std::pair<Row, Row>> rival{};
+};
+
+/// From the start of the text. Nothing if it has no row but blank ones and comments.
+std::optional<Layout> find_layout(std::string_view text);
+
+}  // namespace vecfuse::io

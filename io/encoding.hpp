@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace vecfuse::io {
+
+/// Whether the bytes start with the byte-order mark of UTF-16.
+bool is_utf16(std::string_view bytes);
+
+/// The bytes of a file as UTF-8 without a byte-order mark: a view of them or, if they are UTF-16, of `storage`.
+/// Throws Error for broken UTF-16.
+std::string_view as_utf8(std::string_view bytes, std::string& storage, const std::string& origin);
+
+/// Removes the first character of some UTF-8 and gives it. If that is malformed, removes one byte and gives nothing.
+std::optional<char32_t> take_character(std::string_view& text);
+
+bool is_utf8(std::string_view text);
+
+}  // namespace vecfuse::io

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <new>
+#include <string>
+
+// Linux grants more memory than it has, and kills the process that then uses it. So large needs are checked first.
+namespace vecfuse::io {
+
+/// What this process can still fill: the least of the machine's free memory and the room in its control groups.
+/// `root` is where /proc and /sys are.
+std::uint64_t available_memory(const std::filesystem::path& root = "/");
+
+/// Throws std::bad_alloc if there are not that many bytes. `what` gives the subject of its message.
+void require_memory(double bytes, const std::function<std::string()>& what);
+
+/// Whether it came from require_memory.
+bool names_its_cause(const std::bad_alloc& error);
+
+/// As in `1.5 GiB`.
+std::string describe_bytes(double bytes);
+
+}  // namespace vecfuse::io

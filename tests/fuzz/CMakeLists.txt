@@ -1,0 +1,11 @@
+# Without VECFUSE_FUZZ the targets are only objects that nothing builds, so that the linter knows their flags.
+foreach(kind text data)
+  if(VECFUSE_FUZZ)
+    add_executable(fuzz_${kind} exercise.cpp target.cpp)
+    target_link_options(fuzz_${kind} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${kind} OBJECT EXCLUDE_FROM_ALL target.cpp)
+  endif()
+  target_compile_definitions(fuzz_${kind} PRIVATE VECFUSE_EXERCISE=exercise_${kind})
+  target_link_libraries(fuzz_${kind} PRIVATE vecfuse_api vecfuse_io fmt::fmt)
+endforeach()
