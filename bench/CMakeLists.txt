@@ -6,8 +6,8 @@ find_package(Git QUIET)
 
 # All but main, so that tests can call it.
 vecfuse_library(vecfuse_bench
-  SOURCES chain.cpp check.cpp crossover.cpp difference.cpp hand/opencl.cpp hand/variants.cpp json.cpp machine.cpp
-          model_reference.cpp models.cpp rows.cpp run.cpp settings.cpp table.cpp timing.cpp workloads.cpp
+  SOURCES chain.cpp check.cpp crossover.cpp destination.cpp difference.cpp hand/opencl.cpp hand/variants.cpp json.cpp
+          machine.cpp model_reference.cpp models.cpp rows.cpp run.cpp settings.cpp table.cpp timing.cpp workloads.cpp
   USES vecfuse::vecfuse vecfuse_io benchmark::benchmark CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(vecfuse_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR} INTERFACE ${PROJECT_SOURCE_DIR})
 if(TARGET vecfuse_opencl)
@@ -17,8 +17,10 @@ endif()
 # These run once, and their libraries take the optimiser longer than all the rest.
 set_source_files_properties(json.cpp settings.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+add_subdirectory(track)
+
 add_executable(fusebench main.cpp)
-target_link_libraries(fusebench PRIVATE vecfuse_bench)
+target_link_libraries(fusebench PRIVATE vecfuse_bench vecfuse_track)
 
 # The hand-written kernels, once for each instruction set: hand_kernels(NAME FLAGS...). They are optimised in every
 # build type, since only inlining keeps one set's instructions out of another's code. Sanitizers would take minutes to

@@ -15,9 +15,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// Goes up when a key is removed or changes its meaning.
-constexpr int format_version = 1;
-
 std::string now() {
   const std::time_t seconds = std::time(nullptr);
   std::tm parts{};

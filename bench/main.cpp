@@ -4,6 +4,7 @@
 #include <new>
 
 #include "bench/run.hpp"
+#include "bench/track/commands.hpp"
 #include "vecfuse/error.hpp"
 
 namespace {
@@ -19,14 +20,20 @@ int fail(ExitStatus status, const char* cause) {
 
 int main(int argc, char** argv) try {
   using namespace vecfuse::bench;
+  const Console console{std::cout, std::cerr, isatty(STDERR_FILENO) == 1};
+  if (argc > 1 && track::is_command(argv[1])) {
+    const std::optional<track::Request> request = track::parse_request(argc, argv);
+    return !request || track::carry_out(*request, console) ? Done : CheckFailed;
+  }
   const std::optional<Settings> settings = parse_arguments(argc, argv);
   if (!settings) return Done;
-  const Console console{std::cout, std::cerr, isatty(STDERR_FILENO) == 1};
   return run(schedule(*settings), *settings, console) ? Done : CheckFailed;
 } catch (const vecfuse::Error& error) {
   using Kind = vecfuse::Error::Kind;
   const bool cannot_run = error.kind() == Kind::Unavailable || error.kind() == Kind::Device;
   return fail(cannot_run ? CannotRunHere : BadInput, error.what());
+} catch (const std::runtime_error& error) {
+  return fail(BadInput, error.what());
 } catch (const std::bad_alloc&) {
   return fail(BadInput, "this size does not fit in memory");
 }

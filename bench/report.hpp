@@ -38,6 +38,9 @@ std::string to_table(const Standings& standings);
 /// For a sweep over n: a line for each series and mode, with the size from which `opencl` beats the CPU's strategies.
 std::string to_crossovers(const std::vector<Standings>& all);
 
+/// Of the JSON file. It goes up when a key is removed or changes its meaning, and track/record.cpp reads them all.
+constexpr int format_version = 1;
+
 /// Google Benchmark's format, as docs/benchmark.md gives it.
 std::string to_json(const std::vector<Standings>& all, double min_time);
 

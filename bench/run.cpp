@@ -1,68 +1,28 @@
 #include "bench/run.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <cstdlib>
-#include <cstring>
 #include <ostream>
 #include <set>
 
 #include "bench/chain.hpp"
 #include "bench/check.hpp"
+#include "bench/destination.hpp"
 #include "bench/machine.hpp"
 #include "bench/models.hpp"
 #include "bench/report.hpp"
 #include "io/files.hpp"
-#include "vecfuse/error.hpp"
 
 namespace vecfuse::bench {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// One line of a terminal, wiped when this goes.
-class Progress {
- public:
-  Progress(const Console& console, std::string prefix) : console_(console), prefix_(std::move(prefix)) {}
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() { rewrite(""); }
-
-  void show(const std::string& activity) const { rewrite(prefix_ + activity); }
-
- private:
-  void rewrite(std::string_view line) const {
-    if (console_.shows_progress) console_.err << "\r\x1b[K" << line << std::flush;
-  }
-
-  const Console& console_;
-  std::string prefix_;
-};
-
-/// Finds out now what would otherwise lose the results at the end of a long run. The file itself is not touched.
-void require_writable(const fs::path& path, const Settings& settings) {
-  const auto refuse = [&](std::string_view cause) {
-    throw Error(Error::Kind::Usage, fmt::format("--json: cannot write {}: {}", path.string(), cause));
-  };
-  std::error_code ignored;
+std::vector<fs::path> input_files(const Settings& settings) {
   std::vector<fs::path> inputs = settings.data;
   inputs.push_back(settings.model.value_or(""));
   inputs.push_back(settings.point.value_or(""));
-  for (const fs::path& input : inputs) {
-    if (fs::equivalent(path, input, ignored)) refuse("it is an input of this run");
-  }
-  if (fs::is_directory(path, ignored)) refuse("it is a folder");
-  if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) refuse(std::strerror(errno));
-  if (fs::is_other(path, ignored)) return;  // A pipe or a device is written in place.
-
-  const fs::path target = fs::exists(path, ignored) ? fs::canonical(path, ignored) : path;
-  std::string trial = (target.parent_path() / ".fusebench-XXXXXX").string();
-  const int descriptor = mkstemp(trial.data());
-  if (descriptor < 0) refuse(std::strerror(errno));
-  close(descriptor);
-  unlink(trial.c_str());
+  return inputs;
 }
 
 Standings time_contest(Contest& contest, const Verdict& verdict, double min_time, const Progress& progress) {
@@ -84,7 +44,7 @@ Schedule schedule(const Settings& settings) {
 }
 
 bool run(const Schedule& contests, const Settings& settings, const Console& console) {
-  if (settings.json) require_writable(*settings.json, settings);
+  if (settings.json) require_writable("--json", *settings.json, input_files(settings));
 
   std::vector<Standings> all;
   std::set<std::string> notes;

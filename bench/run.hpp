@@ -1,17 +1,10 @@
 #pragma once
 
-#include <iosfwd>
-
+#include "bench/console.hpp"
 #include "bench/contest.hpp"
 #include "bench/settings.hpp"
 
 namespace vecfuse::bench {
-
-struct Console {
-  std::ostream& out;
-  std::ostream& err;
-  bool shows_progress = false;  ///< On `err`, in a line that is rewritten.
-};
 
 /// The contests that the settings ask for. Settings that cannot work throw Error, before anything is run.
 Schedule schedule(const Settings& settings);

@@ -127,7 +127,12 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments)
   app.set_version_flag("--version", fmt::format("fusebench {} (commit {})", version(), build().commit));
   app.footer(
       "A LIST is separated by commas.\n"
-      "Exit status: 0 done, 1 a cross-check failed, 2 bad input, 3 a strategy cannot run here.");
+      "Exit status: 0 done, 1 a cross-check failed, 2 bad input, 3 a strategy cannot run here.\n\n"
+      "To track performance, each with its own --help:\n"
+      "  fusebench suite FILE                       Run a list of benchmarks into one JSON file\n"
+      "  fusebench ab BASE NEW                      Time two builds in turns, and find regressions\n"
+      "  fusebench compare BASE.json NEW.json       Find regressions between stored runs\n"
+      "  fusebench report RUN.json... -o FILE.html  Draw a run or a history");
   const auto add = [&](const char* name, const char* type, const std::string& help) {
     return app.add_option(name)->description(help)->type_name(type)->option_text(type);
   };

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <optional>
 
+#include "bench/figure.hpp"
 #include "bench/report.hpp"
 #include "bench/settings.hpp"
 
@@ -24,12 +24,6 @@ std::optional<double> ratio(const Standings& standings, Mode mode, std::string_v
   const std::optional<double> denominator = time_of(standings, mode, below);
   if (!numerator || !denominator) return std::nullopt;
   return *numerator / *denominator;
-}
-
-/// At least three significant digits, and never an exponent.
-std::string figure(double number) {
-  const double decimals = number > 0 ? std::clamp(2 - std::floor(std::log10(number)), 0.0, 6.0) : 0;
-  return fmt::format("{:.{}f}", number, static_cast<int>(decimals));
 }
 
 std::string figure_of(const std::vector<double>& samples) { return samples.empty() ? "" : figure(median(samples)); }

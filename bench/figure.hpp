@@ -1,0 +1,17 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+namespace vecfuse::bench {
+
+/// At least three significant digits, and never an exponent.
+inline std::string figure(double number) {
+  const double decimals = number > 0 ? std::clamp(2 - std::floor(std::log10(number)), 0.0, 6.0) : 0;
+  return fmt::format("{:.{}f}", number, static_cast<int>(decimals));
+}
+
+}  // namespace vecfuse::bench

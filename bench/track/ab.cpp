@@ -1,0 +1,178 @@
+#include "bench/track/ab.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "bench/timing.hpp"
+#include "bench/track/executable.hpp"
+#include "bench/track/row_name.hpp"
+#include "vecfuse/error.hpp"
+
+namespace vecfuse::bench::track {
+namespace {
+
+/// The fresh pairs, in rounds, after which suspect rows are judged.
+constexpr std::array<std::size_t, 3> looks{2, 4, 8};
+
+/// What one untimed process for each job finds: the rows of a side. It also fills the caches of files and drivers.
+struct Survey {
+  std::vector<Job> jobs;
+  std::vector<Record> records;
+
+  void add(const Side& side, const Job& job) {
+    records.push_back(side.measure(job));
+    jobs.push_back(job);
+  }
+
+  Record all_rows(const Side& side) const {
+    require_distinct_rows(jobs, records);
+    Record all{side.name, records.empty() ? Context{} : records.front().context};
+    for (const Record& record : records) all.rows.insert(all.rows.end(), record.rows.begin(), record.rows.end());
+    return all;
+  }
+};
+
+std::string strategy_of(const std::string& row) { return RowName::parse(row).value_or(RowName{}).strategy; }
+
+/// An older base may lack a strategy, a workload or a feature of the language. It runs what it can of the job.
+void survey_base(Survey& survey, const Side& base, const Job& job, std::vector<Note>& notes) {
+  try {
+    return survey.add(base, job);
+  } catch (const Error& error) {
+    notes.push_back({"The base cannot run all of the suite", error.what()});
+  }
+  std::vector<std::string> known = job.strategies();
+  if (known.size() < 2) return;
+  std::erase_if(known, [&](const std::string& strategy) {
+    try {
+      base.measure(job.with_strategies({strategy}));
+      return false;
+    } catch (const Error&) {
+      return true;
+    }
+  });
+  if (!known.empty()) survey.add(base, job.with_strategies(known));
+}
+
+/// A job of each side, and the times that they have in common.
+class Duel {
+ public:
+  Duel(Job base, Job next) : jobs_{std::move(base), std::move(next)} {}
+
+  void add(Finding& finding) { times_.push_back({&finding}); }
+  bool is_open() const { return !times_.empty(); }
+
+  /// The sides take turns to go first, so that a steady drift cancels.
+  void run_pair(const std::array<const Side*, 2>& sides, std::size_t round) {
+    for (const std::size_t side : {round % 2, 1 - round % 2}) {
+      const Record record = sides[side]->measure(jobs_[side]);
+      for (Times& times : times_) {
+        const RowRecord* row = record.find(times.finding->name);
+        if (row == nullptr || row->samples(times.finding->quantity).empty()) {
+          throw Error(Error::Kind::Data,
+                      fmt::format("{} no longer gives the row {}", sides[side]->name, times.finding->name));
+        }
+        times.of_side[side].push_back(median(row->samples(times.finding->quantity)));
+      }
+    }
+  }
+
+  /// Judges the pairs so far, and goes on with only the strategies that have a suspect row.
+  void look(double threshold, std::size_t tests, bool is_first) {
+    std::set<std::string> suspects;
+    for (const auto& [finding, of_side] : times_) {
+      const Estimate ratio = paired_ratio(of_side[0], of_side[1]);
+      finding->base = std::exp(level(of_side[0]).value);
+      finding->next = std::exp(level(of_side[1]).value);
+      finding->change = to_change(ratio, tests);
+      finding->verdict = finding->is_reference ? Verdict::Reference : judge(finding->change, threshold);
+      finding->fresh_pairs = is_first ? 0 : of_side[0].size();
+      const bool confirmed = !is_first && finding->verdict == Verdict::Slower;
+      if (!finding->is_reference && !confirmed && is_suspect(ratio, threshold)) {
+        suspects.insert(strategy_of(finding->name));
+      }
+    }
+    std::erase_if(times_, [&](const Times& times) { return !suspects.contains(strategy_of(times.finding->name)); });
+    for (Job& job : jobs_) job = job.with_strategies({suspects.begin(), suspects.end()});
+    // The pairs that raised the suspicion were picked for looking bad, so they must not confirm it.
+    if (!is_first) return;
+    for (Times& times : times_) times.of_side = {};
+  }
+
+ private:
+  struct Times {
+    Finding* finding;
+    std::array<std::vector<double>, 2> of_side{};
+  };
+
+  /// Beyond the threshold, or so noisy that twice the threshold could be hiding.
+  static bool is_suspect(const Estimate& ratio, double threshold) {
+    const Change alone = to_change(ratio, 1);
+    return alone.ratio > 1 + threshold || alone.interval->high > 1 + 2 * threshold;
+  }
+
+  std::array<Job, 2> jobs_;
+  std::vector<Times> times_;
+};
+
+std::size_t job_with(const Survey& survey, const std::string& row) {
+  std::size_t job = 0;
+  while (survey.records[job].find(row) == nullptr) ++job;
+  return job;
+}
+
+using Duels = std::map<std::pair<std::size_t, std::size_t>, Duel>;
+
+Duels pair_up(Comparison& comparison, const Survey& base, const Survey& next) {
+  Duels duels;
+  for (Finding& finding : comparison.findings) {
+    const std::pair jobs{job_with(base, finding.name), job_with(next, finding.name)};
+    duels.try_emplace(jobs, base.jobs[jobs.first], next.jobs[jobs.second]).first->second.add(finding);
+  }
+  return duels;
+}
+
+}  // namespace
+
+Comparison ab(const Side& base, const Side& next, const Rules& rules, std::size_t rounds,
+              const std::function<void(const std::string&)>& show) try {
+  show("cross-checking");
+  Survey of_base;
+  Survey of_next;
+  std::vector<Note> notes;
+  for (const Job& job : next.jobs) of_next.add(next, job);
+  for (const Job& job : base.jobs) survey_base(of_base, base, job, notes);
+  Comparison comparison = line_up(of_base.all_rows(base), of_next.all_rows(next), rules, std::move(notes));
+
+  Duels duels = pair_up(comparison, of_base, of_next);
+  const auto run_rounds = [&](std::size_t from, std::size_t to, bool is_first) {
+    // Each round visits every job, so that a burst of noise spoils few pairs of any one.
+    for (std::size_t round = from; round < to && !duels.empty(); ++round) {
+      show(fmt::format("{}, round {} of {}", is_first ? "timing" : "timing suspect rows again", round + 1, to));
+      for (auto& [jobs, duel] : duels) duel.run_pair({&base, &next}, round);
+    }
+    // Each look is one more chance of a false alarm.
+    const std::size_t tests = comparison.tests() * (is_first ? 1 : looks.size());
+    for (auto& [jobs, duel] : duels) duel.look(rules.threshold, tests, is_first);
+    std::erase_if(duels, [](const auto& entry) { return !entry.second.is_open(); });
+  };
+  run_rounds(0, rounds, true);
+  std::size_t done = 0;
+  for (const std::size_t look : looks) {
+    run_rounds(done, look * rounds, false);
+    done = look * rounds;
+  }
+  return comparison;
+} catch (const FailedCheck& failure) {
+  return {.base = base.name,
+          .next = next.name,
+          .threshold = rules.threshold,
+          .failures = {{"A cross-check failed", failure.what()}}};
+}
+
+}  // namespace vecfuse::bench::track

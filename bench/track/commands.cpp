@@ -1,0 +1,162 @@
+#include "bench/track/commands.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "bench/destination.hpp"
+#include "bench/machine.hpp"
+#include "bench/track/ab.hpp"
+#include "bench/track/compare.hpp"
+#include "bench/track/executable.hpp"
+#include "bench/track/merge.hpp"
+#include "bench/track/page.hpp"
+#include "bench/track/summary.hpp"
+#include "bench/track/text.hpp"
+#include "io/files.hpp"
+#include "vecfuse/error.hpp"
+
+namespace vecfuse::bench::track {
+namespace {
+
+namespace fs = std::filesystem;
+
+Record read_record(const fs::path& path) { return parse_record(io::read_text(path), path.string()); }
+
+Suite read_suite(const fs::path& path) { return parse_suite(io::read_text(path), path); }
+
+/// DATE-REVISION.json, so that a history lists in order. No earlier run is replaced.
+fs::path new_file_in(const fs::path& folder, std::string revision) {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> date{};
+  std::strftime(date.data(), date.size(), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &parts));
+  std::ranges::replace_if(revision, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.'; }, '-');
+  const std::string stem = fmt::format("{}-{:.60}", date.data(), revision);
+  fs::path path = folder / (stem + ".json");
+  for (int copy = 2; fs::exists(path); ++copy) path = folder / fmt::format("{}_{}.json", stem, copy);
+  return path;
+}
+
+bool perform(const SuiteRequest& request, const Console& console) try {
+  const Suite suite = read_suite(request.suite);
+  if (!request.output.has_filename()) fs::create_directories(request.output);
+  const auto destination = [&] {
+    if (!fs::is_directory(request.output)) return request.output;
+    return new_file_in(request.output, request.label.empty() ? build().commit : request.label);
+  };
+  require_writable("--json", destination(), suite.files);
+
+  std::vector<std::string> texts;
+  std::vector<Record> first_round;
+  for (std::size_t round = 1; round <= request.rounds; ++round) {
+    const Progress progress(console, "");
+    progress.show(fmt::format("timing, round {} of {}", round, request.rounds));
+    for (const Job& job : suite.jobs) {
+      texts.push_back(Executable::self().run(job));
+      if (round == 1) first_round.push_back(parse_record(texts.back(), job.origin));
+    }
+    if (round == 1) require_distinct_rows(suite.jobs, first_round);
+  }
+  const std::string merged = merge_runs(texts, request.label);
+  const fs::path path = destination();
+  io::write_text(path, merged);
+  if (fs::is_other(path)) return true;  // It may be the standard output.
+  console.out << fmt::format("{} of {} samples each are in {}\n", counted(parse_record(merged, "").rows.size(), "row"),
+                             request.rounds, path.string());
+  return true;
+} catch (const FailedCheck& failure) {
+  console.err << "fusebench: " << failure.what() << '\n';
+  return false;
+}
+
+/// A refusal goes into the Markdown too, or a pull request would show the last verdict or none.
+bool announce(const Sides& sides, const Console& console, const std::function<Comparison()>& decide) {
+  Comparison comparison;
+  try {
+    comparison = decide();
+  } catch (const std::runtime_error& error) {
+    if (sides.markdown) io::write_text(*sides.markdown, refusal_to_markdown(error.what()));
+    throw;
+  }
+  console.out << to_text(comparison) << std::flush;
+  if (sides.markdown) io::write_text(*sides.markdown, to_markdown(comparison));
+  return comparison.passed();
+}
+
+Side side_of(const std::string& name, const Executable& executable, const Suite& suite) {
+  return {name, suite.jobs, [name, executable](const Job& job) { return parse_record(executable.run(job), name); }};
+}
+
+bool perform(const AbRequest& request, const Console& console) {
+  const Sides& sides = request.sides;
+  const Suite suite = request.suite ? read_suite(*request.suite) : default_suite();
+  const Suite base_suite = request.base_suite ? read_suite(*request.base_suite) : suite;
+  if (sides.markdown) {
+    for (const auto& inputs : {suite.files, base_suite.files, {sides.base, sides.next}}) {
+      require_writable("--markdown", *sides.markdown, inputs);
+    }
+  }
+  try {
+    return announce(sides, console, [&] {
+      const Executable base(sides.base);
+      const Executable next(sides.next);
+      const Progress progress(console, "");
+      Comparison comparison = ab(side_of(sides.base, base, base_suite), side_of(sides.next, next, suite), sides.rules,
+                                 request.rounds, [&](const std::string& activity) { progress.show(activity); });
+      // A copy of the program still finds the library of the folder that it was built in.
+      if (const std::string library = base.library();
+          sides.base != sides.next && !library.empty() && library == next.library()) {
+        comparison.notes.push_back({"Both builds load the same library, so no change in it can show", library});
+      }
+      return comparison;
+    });
+  } catch (const Error& error) {
+    throw Error(Error::Kind::Usage, error.what());  // A strategy that cannot run has no exit status of its own here.
+  }
+}
+
+bool perform(const CompareRequest& request, const Console& console) {
+  const Sides& sides = request.sides;
+  if (sides.markdown) require_writable("--markdown", *sides.markdown, {sides.base, sides.next});
+  return announce(sides, console, [&] {
+    const Record base = read_record(sides.base);
+    return compare(base, read_record(sides.next), sides.rules);
+  });
+}
+
+std::vector<fs::path> files_of(const fs::path& path) {
+  if (!fs::is_directory(path)) return {path};
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
+    const fs::path& file = entry.path();
+    if (file.extension() == ".json" && !file.filename().string().starts_with('.')) files.push_back(file);
+  }
+  if (files.empty()) throw Error(Error::Kind::Usage, path.string() + ": the folder has no .json files");
+  std::ranges::sort(files);
+  return files;
+}
+
+bool perform(const ReportRequest& request, const Console& console) {
+  std::vector<fs::path> files;
+  for (const fs::path& path : request.runs) std::ranges::copy(files_of(path), std::back_inserter(files));
+  require_writable("--output", request.output, files);
+  std::vector<Record> runs;
+  std::ranges::transform(files, std::back_inserter(runs), read_record);
+  const auto date = [](const Record& run) { return run.context.date; };
+  if (!request.keep_order && std::ranges::all_of(runs, [&](const Record& run) { return date(run).has_value(); })) {
+    std::ranges::stable_sort(runs, {}, date);
+  }
+  io::write_text(request.output, to_page(runs, request.threshold));
+  if (fs::is_other(request.output)) return true;
+  console.out << fmt::format("The report of {} is in {}\n", counted(runs.size(), "run"), request.output.string());
+  return true;
+}
+
+}  // namespace
+
+bool carry_out(const Request& request, const Console& console) {
+  return std::visit([&](const auto& chosen) { return perform(chosen, console); }, request);
+}
+
+}  // namespace vecfuse::bench::track

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bench/track/record.hpp"
+#include "bench/track/statistics.hpp"
+
+// What `ab` and `compare` share: the rules of the verdict, and its form.
+namespace vecfuse::bench::track {
+
+/// Shorter compile times are a few page faults, and nobody waits for them.
+constexpr double least_tracked_compile_seconds = 1e-3;
+
+/// A plain run reads the clock once for each compile, and unchanged code moves such a reading by tens of percent.
+constexpr double lone_compile_threshold = 0.4;
+
+struct Rules {
+  double threshold = 0.05;
+  bool force = false;  ///< Go on where the builds or the machines differ.
+};
+
+enum class Verdict {
+  Same,
+  Slower,     ///< Beyond the threshold, and the interval leaves out 1.
+  Faster,     ///< The same, the other way.
+  Unsure,     ///< Slower beyond the threshold, but noise could explain it.
+  Reference,  ///< Shown, and not judged.
+};
+
+Verdict judge(const Change& change, double threshold);
+
+struct Finding {
+  std::string name;
+  Quantity quantity = Quantity::Call;
+  bool is_reference = false;
+  double base = 0;  ///< In seconds, as measured.
+  double next = 0;
+  Change change{};
+  Verdict verdict = Verdict::Same;
+  std::size_t fresh_pairs = 0;  ///< If it was measured again, the pairs that the change comes from.
+};
+
+struct Note {
+  std::string sentence;
+  std::string detail{};  ///< Text from files or users.
+};
+
+struct Comparison {
+  std::string base;  ///< For people.
+  std::string next;
+  double threshold = 0;
+  std::vector<Finding> findings{};
+  std::vector<std::string> added{};
+  std::vector<std::string> missing{};
+  std::vector<Note> failures{};
+  std::vector<Note> notes{};
+
+  std::size_t count(Verdict verdict) const;
+  /// How many findings are judged.
+  std::size_t tests() const;
+  bool passed() const { return failures.empty() && count(Verdict::Slower) == 0; }
+};
+
+/// Why times from these two cannot be compared; empty if they can.
+std::string mismatch(const Context& base, const Context& next);
+
+/// A comparison with a finding, yet to be measured, for each time that both have. Throws Error if they do not compare.
+/// `notes` are what is known already.
+Comparison line_up(const Record& base, const Record& next, const Rules& rules, std::vector<Note> notes = {});
+
+}  // namespace vecfuse::bench::track

@@ -1,0 +1,139 @@
+#include "bench/track/executable.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <system_error>
+
+#include "io/reading.hpp"
+#include "vecfuse/error.hpp"
+
+namespace vecfuse::bench::track {
+namespace {
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+void check(bool succeeded) {
+  if (!succeeded) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+}
+
+File own(std::FILE* file) {
+  check(file != nullptr);
+  return File(file);
+}
+
+std::string read_rest(const File& file) {
+  std::string text;
+  std::array<char, 1 << 14> block{};
+  while (std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+    text.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
+  }
+  return text;
+}
+
+std::string read_all(const File& file) {
+  check(std::fseek(file.get(), 0, SEEK_SET) == 0);
+  return std::string(io::trim(read_rest(file)));
+}
+
+/// A pipe leaves nothing behind when a run is interrupted, and every release writes to one.
+constexpr int results_descriptor = 3;
+
+struct Outcome {
+  int status = 0;  ///< As waitpid gives it.
+  std::string out;
+  std::string err;
+  std::string results;
+};
+
+Outcome spawn(std::vector<std::string> words, std::string variable = "") {
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  std::vector<char*> environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) environment.push_back(*entry);
+  if (!variable.empty()) environment.push_back(variable.data());
+  environment.push_back(nullptr);
+
+  const File out = own(std::tmpfile());
+  const File err = own(std::tmpfile());
+  std::array<int, 2> ends{};
+  check(pipe2(ends.data(), O_CLOEXEC) == 0);
+  const File results = own(fdopen(ends[0], "r"));
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, fileno(out.get()), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, fileno(err.get()), STDERR_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], results_descriptor);
+  pid_t child = 0;
+  const int fault = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environment.data());
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  if (fault != 0) throw std::system_error(fault, std::generic_category(), words[0] + ": cannot run it");
+
+  Outcome outcome{.results = read_rest(results)};
+  while (waitpid(child, &outcome.status, 0) < 0) check(errno == EINTR);
+  outcome.out = read_all(out);
+  outcome.err = read_all(err);
+  return outcome;
+}
+
+}  // namespace
+
+Executable::Executable(std::string path) : path_(std::move(path)), prefix_(path_ + ": ") {
+  const Outcome outcome = spawn({path_, "--version"});
+  if (outcome.status == 0 && outcome.out.starts_with("fusebench ")) return;
+  throw Error(Error::Kind::Usage, fmt::format("{}: not a working fusebench: to --version it says '{}'", path_,
+                                              io::excerpt(outcome.err.empty() ? outcome.out : outcome.err, 200)));
+}
+
+Executable Executable::self() { return {"/proc/self/exe", ""}; }
+
+std::string Executable::run(const Job& job) const {
+  std::vector<std::string> words{path_};
+  words.insert(words.end(), job.arguments.begin(), job.arguments.end());
+  words.insert(words.end(), {"--json", fmt::format("/dev/fd/{}", results_descriptor)});
+  Outcome outcome = spawn(std::move(words));
+  if (outcome.status == 0) return std::move(outcome.results);
+
+  const std::string where = fmt::format("{}{}: ", prefix_, job.origin);
+  constexpr std::string_view own_name = "fusebench: ";
+  for (std::size_t at = 0; (at = outcome.err.find(own_name, at)) != std::string::npos;) {
+    outcome.err.erase(at, own_name.size());
+  }
+  if (WIFSIGNALED(outcome.status)) {
+    throw std::runtime_error(
+        fmt::format("{}it crashed ({}) {}", where, strsignal(WTERMSIG(outcome.status)), outcome.err));
+  }
+  switch (const int status = WEXITSTATUS(outcome.status)) {
+    case 1: throw FailedCheck(where + outcome.err);
+    case 2: throw Error(Error::Kind::Usage, where + outcome.err);
+    case 3: throw Error(Error::Kind::Unavailable, where + outcome.err);
+    default: throw std::runtime_error(fmt::format("{}it ended with status {} {}", where, status, outcome.err));
+  }
+}
+
+std::string Executable::library() const {
+  // The dynamic loader then lists what it would load, as it does for ldd.
+  const std::string list = spawn({path_, "--version"}, "LD_TRACE_LOADED_OBJECTS=1").out;
+  const std::size_t begin = list.find("=> ", list.find("libvecfuse"));
+  if (begin == std::string::npos) return "";
+  std::error_code ignored;
+  return std::filesystem::canonical(list.substr(begin + 3, list.find(" (0x", begin) - begin - 3), ignored).string();
+}
+
+}  // namespace vecfuse::bench::track

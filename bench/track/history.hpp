@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bench/track/record.hpp"
+#include "bench/track/steps.hpp"
+
+// Each time over many runs.
+namespace vecfuse::bench::track {
+
+/// In seconds.
+struct Reading {
+  std::size_t run;
+  double measured;
+  double time;  ///< Corrected for drift, as its quartiles are.
+  double low;
+  double high;
+  double step = 1;  ///< The ratio of the step that this run makes, if any.
+};
+
+struct Timeline {
+  std::string name;
+  Quantity quantity;
+  std::vector<std::vector<Reading>> by_machine;
+};
+
+struct History {
+  std::vector<std::size_t> machine_of_run;  ///< Runs that `compare` would refuse are on different machines.
+  std::size_t machines = 0;
+  std::vector<Timeline> timelines;
+};
+
+History trace(const std::vector<Record>& runs, double threshold);
+
+}  // namespace vecfuse::bench::track

@@ -1,0 +1,57 @@
+#include "bench/track/merge.hpp"
+
+#include <cstdint>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "bench/timing.hpp"
+
+namespace vecfuse::bench::track {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Starts from the first run's row, so that keys which need no merging pass through.
+Json merge_rows(const std::vector<Json>& runs, std::size_t position) {
+  const auto column = [&](const char* key) {
+    std::vector<double> values;
+    for (const Json& run : runs) {
+      if (run.contains(key)) values.push_back(run[key]);
+    }
+    return values;
+  };
+  Json row = runs.front();
+  row["family_index"] = position;
+  for (const char* key : {"real_time", "cpu_time", "compile_ms", "kernel_time", "transfer_time"}) {
+    if (row.contains(key)) row[key] = median(column(key));
+  }
+  row["samples"] = column("real_time");
+  if (row["compile_ms"] > 0) row["compile_samples"] = column("compile_ms");
+  std::int64_t iterations = 0;
+  for (const Json& run : runs) iterations += run["iterations"].get<std::int64_t>();
+  row["iterations"] = iterations;
+  return row;
+}
+
+}  // namespace
+
+std::string merge_runs(const std::vector<std::string>& texts, const std::string& label) {
+  Json context;
+  std::vector<std::string> names;
+  std::map<std::string, std::vector<Json>> runs;
+  for (const std::string& text : texts) {
+    const Json document = Json::parse(text);
+    if (context.is_null()) context = document["context"];
+    for (const Json& row : document["benchmarks"]) {
+      const std::string name = row["name"];
+      if (!runs.contains(name)) names.push_back(name);
+      runs[name].push_back(row);
+    }
+  }
+  if (!label.empty()) context["label"] = label;
+  Json rows = Json::array();
+  for (const std::string& name : names) rows.push_back(merge_rows(runs[name], rows.size()));
+  return Json{{"context", context}, {"benchmarks", rows}}.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace vecfuse::bench::track

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "bench/track/record.hpp"
+#include "bench/track/row_name.hpp"
+
+// The HTML report.
+namespace vecfuse::bench::track {
+
+/// One page that loads nothing. The runs are in order of age, and there is at least one.
+std::string to_page(const std::vector<Record>& runs, double threshold);
+
+/// Its parts: the strategies of one run side by side and against n; and each row over the runs.
+std::string run_sections(const Record& run);
+std::string history_sections(const std::vector<Record>& runs, double threshold);
+
+/// What a run is called: its revision, or else its file.
+std::string name_of(const Record& run);
+std::string date_of(const Record& run);
+/// The machine and the build.
+std::string setting_of(const Record& run);
+
+/// The function that a row times, such as `chain · n:919 · ops:7`. For another program's row, its first part.
+std::string function_of(const std::string& row);
+
+/// Lists by key, in the order in which the keys first came.
+template <class T>
+class Groups {
+ public:
+  std::vector<T>& operator[](const std::string& key) {
+    const auto found = std::ranges::find(groups_, key, &Group::first);
+    return (found == groups_.end() ? groups_.emplace_back(key, std::vector<T>()) : *found).second;
+  }
+  auto begin() const { return groups_.begin(); }
+  auto end() const { return groups_.end(); }
+
+ private:
+  using Group = std::pair<std::string, std::vector<T>>;
+  std::vector<Group> groups_;
+};
+
+}  // namespace vecfuse::bench::track

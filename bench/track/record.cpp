@@ -1,0 +1,210 @@
+#include "bench/track/record.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "bench/report.hpp"
+#include "io/reading.hpp"
+#include "vecfuse/error.hpp"
+
+namespace vecfuse::bench::track {
+namespace {
+
+using nlohmann::json;
+
+[[noreturn]] void refuse(const std::string& origin, std::string_view cause) {
+  throw Error(Error::Kind::Data, fmt::format("{}: {}", origin, cause));
+}
+
+/// Google Benchmark writes NaN and Infinity bare, which is not JSON.
+std::string with_nulls(std::string_view text) {
+  constexpr std::array<std::string_view, 4> words{"NaN", "-NaN", "Infinity", "-Infinity"};
+  std::string strict;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto starts_here = [&](std::string_view word) { return text.substr(at).starts_with(word); };
+    if (const auto* word = quoted ? words.end() : std::ranges::find_if(words, starts_here); word != words.end()) {
+      strict += "null";
+      at += word->size() - 1;
+      continue;
+    }
+    strict += text[at];
+    if (text[at] == '"') quoted = !quoted;
+    if (quoted && text[at] == '\\' && at + 1 < text.size()) strict += text[++at];
+  }
+  return strict;
+}
+
+json parse_document(std::string_view text, const std::string& origin) {
+  if (io::trim(text).empty()) refuse(origin, "the file is empty");
+  if (!io::trim(text).starts_with('{')) refuse(origin, "not a benchmark's JSON file: it does not start with '{'");
+  if (json document = json::parse(text, nullptr, false); !document.is_discarded()) return document;
+  const std::string strict = with_nulls(text);
+  try {
+    return json::parse(strict);
+  } catch (const json::parse_error& error) {
+    if (error.byte > io::trim(strict).size() + strict.find('{')) refuse(origin, "the file is cut off");
+    const auto line = 1 + std::ranges::count(std::string_view(strict).substr(0, error.byte - 1), '\n');
+    refuse(origin, fmt::format("not valid JSON, on line {}", line));
+  } catch (const json::out_of_range&) {
+    refuse(origin, "a number in it is too large");
+  }
+}
+
+/// Null if there is no such key, or no object.
+const json& member(const json& object, const char* key) {
+  static const json null;
+  const auto found = object.find(key);
+  return found == object.end() ? null : *found;
+}
+
+std::string text_of(const json& object, const char* key) {
+  const json& value = member(object, key);
+  if (value.is_string()) return value;
+  return value.is_number() ? value.dump() : "";
+}
+
+std::optional<std::time_t> parse_date(const std::string& text) {
+  for (const char* format : {"%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d"}) {
+    std::tm parts{};
+    if (strptime(text.c_str(), format, &parts) == nullptr) continue;
+    const std::time_t offset = parts.tm_gmtoff;
+    return timegm(&parts) - offset;
+  }
+  return std::nullopt;
+}
+
+Context read_context(const json& object, const std::string& origin) {
+  if (const json& version = member(object, "format_version"); version.is_number() && version > format_version) {
+    refuse(origin, fmt::format("its format version is {}, and this fusebench reads up to {}; use a later release",
+                               version.dump(), format_version));
+  }
+  Context context{.date = parse_date(text_of(object, "date")),
+                  .revision = text_of(object, object.contains("label") ? "label" : "commit"),
+                  .cpu = text_of(object, "cpu"),
+                  .cores = text_of(object, "num_cpus"),
+                  .optimisation = text_of(object, "library_build_type"),
+                  .build_type = text_of(object, "build_type"),
+                  .compiler = text_of(object, "compiler"),
+                  .llvm = text_of(object, "llvm")};
+  for (const json& cache : member(object, "caches")) {
+    context.caches +=
+        fmt::format("{}L{} {}", context.caches.empty() ? "" : ", ", text_of(cache, "level"), text_of(cache, "size"));
+  }
+  if (context.build_type.empty()) return context;
+  const std::size_t plus = context.build_type.find('+');
+  context.sanitizers = plus == std::string::npos ? "none" : context.build_type.substr(plus + 1);
+  if (io::spells(context.build_type.substr(0, plus), "debug")) {
+    context.optimisation = "debug";
+  } else if (context.optimisation.empty()) {
+    context.optimisation = "release";
+  }
+  return context;
+}
+
+double seconds_per_unit(const json& entry, const std::string& where) {
+  static const std::map<std::string, double> units{{"", 1e-9},   {"ns", 1e-9}, {"us", 1e-6},
+                                                   {"µs", 1e-6}, {"ms", 1e-3}, {"s", 1}};
+  const std::string unit = text_of(entry, "time_unit");
+  if (!units.contains(unit)) refuse(where, fmt::format("the time unit '{}' is unknown", io::excerpt(unit)));
+  return units.at(unit);
+}
+
+/// The numbers of the list `many`, or failing that the number `one`.
+std::vector<double> times_of(const json& entry, const char* many, const char* one, double unit,
+                             const std::string& where) {
+  const char* key = member(entry, many).empty() ? one : many;
+  std::vector<double> times;
+  for (const json& time : member(entry, key)) {
+    if (!time.is_number() || time < 0) refuse(where, fmt::format("'{}' holds something that is not a time", key));
+    times.push_back(time.get<double>() * unit);
+  }
+  return times;
+}
+
+/// The row's name, and the statistic over its repetitions that this entry is, if any.
+std::pair<std::string, std::string> identify(const json& entry) {
+  const std::string name = text_of(entry, "name");
+  const std::size_t bar = name.rfind('_');
+  const std::string suffix = bar == std::string::npos ? "" : name.substr(bar + 1);
+  // Before version 1.5 of Google Benchmark, only the name tells.
+  const bool aggregate = entry.contains("run_type") ? member(entry, "run_type") == "aggregate"
+                                                    : suffix == "mean" || suffix == "median" || suffix == "stddev";
+  if (!aggregate) return {name, ""};
+  return {name.substr(0, bar), suffix.empty() ? "unknown" : suffix};
+}
+
+/// Brings together the entries of one row: its repetitions, or failing those their median or mean.
+class Gathering {
+ public:
+  explicit Gathering(const std::string& name) : row_{name} {}
+
+  void add(const json& entry, const std::string& statistic, const std::string& where) {
+    if (member(entry, "error_occurred") == true) {
+      gap_ = {row_.name, text_of(entry, "error_message"), true};
+      return;
+    }
+    if (member(entry, "skipped") == true) {
+      if (!gap_) gap_ = {row_.name, "skipped: " + text_of(entry, "skip_message")};
+      return;
+    }
+    const char* key = entry.contains("real_time") ? "real_time" : "cpu_time";
+    if (!entry.contains(key) && !entry.contains("samples")) refuse(where, "it has no 'real_time'");
+    const std::vector<double> times = times_of(entry, "samples", key, seconds_per_unit(entry, where), where);
+    if (!statistic.empty()) {
+      if (statistic == "median" || summary_.empty()) summary_ = times;
+      return;
+    }
+    row_.call.insert(row_.call.end(), times.begin(), times.end());
+    for (const double time : times_of(entry, "compile_samples", "compile_ms", 1e-3, where)) {
+      if (time > 0) row_.compile.push_back(time);
+    }
+    if (const json& objective = member(entry, "objective"); objective.is_number()) row_.objective = objective;
+    if (entry.contains("device")) row_.device = text_of(entry, "device") + ", " + text_of(entry, "precision");
+  }
+
+  void move_to(Record& record) {
+    if (row_.call.empty()) row_.call = summary_;
+    if (!gap_ && (row_.call.empty() || std::ranges::min(row_.call) <= 0)) gap_ = {row_.name, "no time above zero"};
+    if (gap_) {
+      record.gaps.push_back(std::move(*gap_));
+    } else {
+      record.rows.push_back(std::move(row_));
+    }
+  }
+
+ private:
+  RowRecord row_;
+  std::vector<double> summary_;
+  std::optional<Gap> gap_;
+};
+
+}  // namespace
+
+Record parse_record(std::string_view text, const std::string& origin) {
+  const json document = parse_document(io::plain_text(text, origin), origin);
+  Record record{origin, read_context(member(document, "context"), origin)};
+  const json& entries = member(document, "benchmarks");
+  if (!entries.is_array()) refuse(origin, "not a benchmark's JSON file: it has no list 'benchmarks'");
+
+  std::vector<Gathering> rows;
+  std::map<std::string, std::size_t> positions;
+  for (const json& entry : entries) {
+    const auto [name, statistic] = identify(entry);
+    if (name.empty()) refuse(origin, "not a benchmark's JSON file: an entry of 'benchmarks' has no 'name'");
+    if (!statistic.empty() && statistic != "mean" && statistic != "median") continue;
+    if (positions.emplace(name, rows.size()).second) rows.emplace_back(name);
+    rows[positions[name]].add(entry, statistic, fmt::format("{}: row '{}'", origin, io::excerpt(name, 100)));
+  }
+  if (rows.empty()) refuse(origin, "it has no rows");
+  for (Gathering& row : rows) row.move_to(record);
+  return record;
+}
+
+}  // namespace vecfuse::bench::track

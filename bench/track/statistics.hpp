@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+// Times are compared by their logarithms, where a ratio is a difference and noise is close to symmetric.
+namespace vecfuse::bench::track {
+
+/// The chance that any interval of one comparison misses.
+constexpr double family_error = 0.05;
+
+/// Of the logarithm of a time, or of a ratio.
+struct Estimate {
+  double value = 0;
+  double variance = 0;
+  double freedom = 0;  ///< Degrees of freedom of the variance; 0 if a single time hides it.
+};
+
+/// The mean without the lowest and the highest fifth, which is where a burst of noise puts its samples.
+Estimate level(const std::vector<double>& times);
+
+/// The ratio of independent levels, by Yuen's test.
+Estimate ratio_of(const Estimate& base, const Estimate& next);
+
+/// The ratio of times that were taken in pairs, which cancels noise that lasts longer than a pair.
+Estimate paired_ratio(const std::vector<double>& base, const std::vector<double>& next);
+
+/// The ratio that the rows have in common. Its variance is that of predicting one more row from them.
+Estimate common_ratio(const std::vector<Estimate>& ratios);
+
+/// A standard deviation that outliers do not move, of numbers that scatter around zero.
+double scatter(std::vector<double> deviations);
+
+/// The t that |T| exceeds with this chance, in Student's distribution.
+double critical_t(double chance, double freedom);
+
+struct Interval {
+  double low;
+  double high;
+};
+
+struct Change {
+  double ratio = 1;
+  std::optional<Interval> interval{};
+};
+
+/// With an interval that is one of `tests` which hold together, by Bonferroni's rule.
+Change to_change(const Estimate& ratio, std::size_t tests);
+
+}  // namespace vecfuse::bench::track
