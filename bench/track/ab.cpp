@@ -59,6 +59,11 @@ void survey_base(Survey& survey, const Side& base, const Job& job, std::vector<N
   if (!known.empty()) survey.add(base, job.with_strategies(known));
 }
 
+/// The survey's one reading may have made a short compile look long enough to track.
+bool is_too_short(const Finding& finding) {
+  return finding.quantity == Quantity::Compile && std::max(finding.base, finding.next) < least_tracked_compile_seconds;
+}
+
 /// A job of each side, and the times that they have in common.
 class Duel {
  public:
@@ -93,7 +98,7 @@ class Duel {
       finding->verdict = finding->is_reference ? Verdict::Reference : judge(finding->change, threshold);
       finding->fresh_pairs = is_first ? 0 : of_side[0].size();
       const bool confirmed = !is_first && finding->verdict == Verdict::Slower;
-      if (!finding->is_reference && !confirmed && is_suspect(ratio, threshold)) {
+      if (!finding->is_reference && !is_too_short(*finding) && !confirmed && is_suspect(ratio, threshold)) {
         suspects.insert(strategy_of(finding->name));
       }
     }
@@ -167,6 +172,7 @@ Comparison ab(const Side& base, const Side& next, const Rules& rules, std::size_
     run_rounds(done, look * rounds, false);
     done = look * rounds;
   }
+  std::erase_if(comparison.findings, is_too_short);
   return comparison;
 } catch (const FailedCheck& failure) {
   return {.base = base.name,

@@ -1,0 +1,279 @@
+// `fusebench suite`, `ab`, `compare` and `report`, run as a user would.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "bench/report.hpp"
+#include "bench/track/record.hpp"
+#include "bench/track/suite.hpp"
+#include "tests/cli/shell.hpp"
+#include "tests/support/catch.hpp"
+
+using namespace vecfuse;
+using namespace vecfuse::bench::track;
+namespace fs = std::filesystem;
+
+namespace {
+
+using Words = std::vector<std::string>;
+
+const fs::path formats = VECFUSE_SOURCE "/tests/bench/formats";
+
+Record read_record(const fs::path& path) { return parse_record(io::read_text(path), path.string()); }
+
+std::string row(const std::string& name, double time, const std::string& more = R"("time_unit": "ns")") {
+  return fmt::format(R"({{"name": "{}", "real_time": {}, {}}})", name, time, more);
+}
+
+std::string document(const std::string& rows, const std::string& context = "") {
+  return fmt::format(R"({{"context": {{{}}}, "benchmarks": [{}]}})", context, rows);
+}
+
+class Tracking : public Folder {
+ public:
+  int status_of(const std::string& arguments) {
+    const Outcome outcome = run_in(*this, VECFUSE_FUSEBENCH, arguments);
+    out = outcome.out;
+    err = outcome.err;
+    UNSCOPED_INFO("fusebench " << arguments << "\n" << out << err);
+    return outcome.status;
+  }
+
+  int compare(const std::string& base, const std::string& next, const std::string& flags = "") {
+    file("base.json", base);
+    file("new.json", next);
+    return status_of("compare base.json new.json " + flags);
+  }
+
+  /// A stand-in for a build, whose times do not depend on a clock.
+  void build(const std::string& name, const std::string& commands) const {
+    const std::string script = "#!/bin/sh\n[ \"$1\" = --version ] && exec echo fusebench 0\nfor json; do :; done\n";
+    fs::permissions(file(name, script + commands), fs::perms::owner_all);
+  }
+
+  void build_with_time(const std::string& name, double time, const std::string& context = "") const {
+    build(name, fmt::format("echo '{}' >\"$json\"", document(row("chain/value/jit/n:919/ops:7", time), context)));
+  }
+
+  std::string text_of(const std::string& name) const { return io::read_text(path() / name); }
+
+  std::string out;
+  std::string err;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Tracking, "every format version that was ever written is read") {
+  for (int version = 1; version <= bench::format_version; ++version) {
+    for (const char* kind : {"run", "suite-run"}) {
+      const fs::path fixture = formats / fmt::format("{}-{}.json", kind, version);
+      const Record record = read_record(fixture);
+      CHECK(record.context.cpu == "AMD EPYC");
+      const RowRecord* jit = record.find("chain/value/jit/n:919/ops:7");
+      REQUIRE(jit != nullptr);
+      CHECK(jit->call.size() == 5);
+      CHECK(jit->compile.size() == (kind == std::string("run") ? 1 : 5));
+      CHECK(std::abs(std::log10(jit->call[0]) + 6) < 0.5);
+      CHECK(std::abs(std::log10(jit->compile[0]) + 2) < 0.5);
+      CHECK(status_of(fmt::format("compare '{0}' '{0}'", fixture.string())) == 0);
+    }
+  }
+  const Suite suite = parse_suite(io::read_text(formats / "1.suite"), "in/1.suite");
+  REQUIRE(suite.jobs.size() == 5);
+  CHECK(suite.jobs[1].arguments == Words{"--strategy", "jit,floor", "--min-time", "0.005", "--n", "10000"});
+  CHECK(suite.jobs[3].arguments == Words{"--min-time", "0.02", "--workload", "mixture"});
+  CHECK(suite.jobs[4].arguments ==
+        Words{"--model", "in/my model.vf", "--data", "in/week#1.csv", "--at", "/at.json", "--min-time", "0.005"});
+  CHECK(suite.jobs[4].origin == "in/1.suite:7");
+}
+
+TEST_CASE("the project's suite is valid") {
+  const fs::path file = VECFUSE_SOURCE "/bench/vecfuse.suite";
+  CHECK(parse_suite(io::read_text(file), file).jobs.size() > 1);
+}
+
+TEST_CASE("Google Benchmark's repetitions are samples, and its other entries are no rows") {
+  const Record record = read_record(formats / "google-benchmark.json");
+  std::vector<std::pair<std::string, std::size_t>> rows;
+  rows.reserve(record.rows.size());
+  for (const RowRecord& each : record.rows) rows.emplace_back(each.name, each.call.size());
+  CHECK(rows ==
+        decltype(rows){{"repeated/repeats:3", 3}, {"summarised/repeats:2", 1}, {"sized/8", 1}, {"sized/64", 1}});
+  REQUIRE(record.gaps.size() == 1);
+  CHECK(record.gaps[0].cause == "no input");
+  CHECK(record.gaps[0].failed);
+}
+
+TEST_CASE_METHOD(Tracking, "compare converts units, keeps small times, and lists added and missing rows") {
+  CHECK(compare(document(row("a", 990, R"("time_unit": "us")")), document(row("a", 1.01, R"("time_unit": "ms")"))) ==
+        0);
+  CHECK_THAT(out, ContainsSubstring("990 µs   1.01 ms    +2.0%") && ContainsSubstring("by the threshold alone"));
+
+  const std::string base = R"({"benchmarks": [)" + row("a", 1.8) + "," + row("gone", 1) + "]}";
+  const std::string next = document(row("a", 2.2) + "," + row("fresh", 1), R"("cpu": "any", "num_cpus": 2)");
+  CHECK(compare(base, next) == 1);
+  CHECK_THAT(out, ContainsSubstring("1.80 ns   2.20 ns   +22.2%") && ContainsSubstring("Added: fresh") &&
+                      ContainsSubstring("Missing: gone"));
+  CHECK(out.ends_with("\n1 regression\n"));
+  CHECK(compare(base, next, "--threshold 25") == 0);
+  CHECK(compare(document(row("a", 100)), document(row("a", 105))) == 0);
+  CHECK(compare(base, document(row("a", 0, R"("error_occurred": true, "error_message": "wrong sum")"))) == 1);
+  CHECK_THAT(out, ContainsSubstring("A benchmark failed: a: wrong sum"));
+}
+
+TEST_CASE_METHOD(Tracking, "compare refuses another build or CPU unless told to go on") {
+  const auto [base, next, cause] = GENERATE(table<std::string, std::string, std::string>({
+      {R"("library_build_type": "release")", R"("library_build_type": "debug")", "release against debug"},
+      {R"("build_type": "Debug")", R"("build_type": "Release")", "debug against release"},
+      {R"("build_type": "Release")", R"("build_type": "Release+address")", "none against address"},
+      {R"("cpu": "Xeon")", R"("cpu": "EPYC")", "another CPU: Xeon against EPYC"},
+      {R"("caches": [{"level": 1, "size": 32}])", R"("caches": [{"level": 1, "size": 48}])", "by its caches"},
+  }));
+  CHECK(compare(document(row("a", 1), base), document(row("a", 1), next)) == 2);
+  CHECK_THAT(err, ContainsSubstring(cause) && ContainsSubstring("--force"));
+  CHECK(status_of("compare base.json new.json --force") == 0);
+  CHECK_THAT(out, ContainsSubstring(cause));
+}
+
+TEST_CASE("a file that cannot be used is refused with the cause") {
+  const auto [text, cause] = GENERATE(table<std::string, std::string>({
+      {" \n", "is empty"},
+      {R"({"benchmarks": [{"name": "a", "real_ti)", "cut off"},
+      {"{\"benchmarks\": [\n", "cut off"},
+      {"{\n\"benchmarks\": oops}", "not valid JSON, on line 2"},
+      {"name,real_time\na,1\n", "not a benchmark's JSON"},
+      {R"({"J": 3})", "no list 'benchmarks'"},
+      {document(""), "no rows"},
+      {document("3"), "has no 'name'"},
+      {document(R"({"name": "a", "stats": {}})"), "row 'a': it has no 'real_time'"},
+      {document(row("a", -1)), "'real_time' holds something that is not a time"},
+      {document(row("a", 1, R"("samples": [1, "x"])")), "'samples' holds"},
+      {document(row("a", 1, R"("time_unit": "days")")), "unit 'days'"},
+      {document(row("a", 1), R"("format_version": 99)"), "format version is 99"},
+  }));
+  CHECK_THROWS_WITH(parse_record(text, "f.json"), ContainsSubstring("f.json: ") && ContainsSubstring(cause));
+}
+
+TEST_CASE("a faulty suite is refused with its line") {
+  const auto [text, cause] = GENERATE(table<std::string, std::string>({
+      {"# nothing\n", "s: the file is empty"},
+      {"--n 5\n", "s:1: not a suite file"},
+      {"format_version 2\n--n 5", "s:1: its format version is 2"},
+      {"format_version 1\n", "lists nothing"},
+      {"format_version 1\n\n--n five", "s:3: --n: 'five'"},
+      {"format_version 1\n--model 'a.vf", "s:2: a ' is not closed"},
+      {"format_version 1\n--json=a.json", "s:2: --json has no place"},
+  }));
+  CHECK_THROWS_WITH(parse_suite(text, "s"), ContainsSubstring(cause));
+}
+
+TEST_CASE_METHOD(Tracking, "unusable input gives status 2 and one line, and harms no file") {
+  const auto [arguments, cause] = GENERATE(table<std::string, std::string>({
+      {"compare a.json b.json", "no row in common"},
+      {"compare a.json missing.json", "missing.json"},
+      {"compare a.json", "NEW is required"},
+      {"compare a.json a.json --threshold -1", "--threshold: '-1'"},
+      {"compare a.json b.json --markdown a.json", "it is an input"},
+      {"report a.json twice.suite -o b.json", "twice.suite: not a benchmark's JSON"},
+      {"report . -o b.json", "it is an input"},
+      {"ab ./missing ./missing", "./missing: cannot run it"},
+      {"ab true true", "not a working fusebench"},
+      {"ab a b --rounds 1", "--rounds: '1'"},
+      {"suite twice.suite -o a.json", "twice.suite:3: the row chain/jvp/floor/n:1/ops:7 comes from twice.suite:2 too"},
+  }));
+  file("a.json", document(row("a", 1)));
+  file("b.json", document(row("b", 1)));
+  file("twice.suite", "format_version 1\n--n 1 --strategy floor --mode jvp\n--n 1 --strategy floor --mode jvp");
+  CHECK(status_of(arguments) == 2);
+  CHECK_THAT(err, ContainsSubstring(cause));
+  CHECK(std::ranges::count(err, '\n') == 1);
+  CHECK(text_of("a.json") + text_of("b.json") == document(row("a", 1)) + document(row("b", 1)));
+}
+
+TEST_CASE_METHOD(Tracking, "a suite runs a user's model into a history, which ab and report take up") {
+  fs::create_directory(path() / "team");
+  file("team/m.vf", "data y[N]\nparam a\noutput f = sum((y - a)^2)");
+  file("team/y.csv", "y\n1\n2\n4\n");
+  file(
+      "team/s.suite",
+      "format_version 1\n--n 5 --strategy floor --mode value\n--model m.vf --data y.csv --strategy loops --mode value");
+  REQUIRE(status_of("suite team/s.suite --rounds 2 -o history/ --label v1/rc") == 0);
+  const fs::path written = fs::directory_iterator(path() / "history")->path();
+  CHECK(written.string().ends_with("Z-v1-rc.json"));
+  const Record record = read_record(written);
+  CHECK(record.context.revision == "v1/rc");
+  REQUIRE(record.rows.size() == 2);
+  CHECK(record.rows[1].name == "model/value/loops/name:m/n:3");
+  CHECK(record.rows[1].call.size() == 2);
+  CHECK(record.rows[1].compile.size() == 2);
+  CHECK(status_of("report history") == 0);
+  CHECK_THAT(text_of("report.html"), ContainsSubstring("m · n:3"));
+
+  // The threshold is one that no clock could cross.
+  file("team/old.suite", "format_version 1\n--model m.vf --data y.csv --strategy loops --mode value");
+  const std::string ab =
+      fmt::format("ab '{0}' '{0}' --suite team/s.suite --rounds 2 --threshold 1e30", VECFUSE_FUSEBENCH);
+  CHECK(status_of(ab + " --base-suite team/old.suite") == 0);
+  CHECK_THAT(out,
+             ContainsSubstring("model/value/loops/name:m/n:3  call") && ContainsSubstring("Added: chain/value/floor"));
+
+  file("team/m.vf", "param a\noutput f = log(-a)");
+  CHECK(status_of(ab + " --markdown pr.md") == 1);
+  CHECK_THAT(text_of("pr.md"), ContainsSubstring("A cross-check failed") && ContainsSubstring("s.suite:3"));
+  CHECK(status_of("suite team/s.suite -o run.json") == 1);
+  CHECK_FALSE(fs::exists(path() / "run.json"));
+}
+
+TEST_CASE_METHOD(Tracking, "ab's exit status and Markdown") {
+  build_with_time("base", 100, R"("library_build_type": "release")");
+  build_with_time("slow", 110);
+  build_with_time("debug", 100, R"("library_build_type": "debug")");
+  build("crash", "kill -KILL $$");
+  build("bare", "echo 'fusebench: no jit here' >&2; exit 3");
+  const auto [builds, status, words] = GENERATE(table<std::string, int, std::string>({
+      {"./base ./base", 0, "### Performance: No regression"},
+      {"./base ./slow", 1, "| **+10.0%** | 1.100 | 1.100 to 1.100 | SLOWER (measured again, 4 pairs) |"},
+      {"./slow ./base", 0, "| faster |"},
+      {"./base ./debug", 2, "release against debug"},
+      {"./base ./crash", 2, "it crashed"},
+      {"./base ./bare", 2, "no jit here"},
+      {"./bare ./base", 2, "no row in common; ./bare: the default chain: no jit here"},
+  }));
+  CHECK(status_of("ab " + builds + " --rounds 2 --markdown pr.md") == status);
+  CHECK_THAT(text_of("pr.md"), ContainsSubstring(words));
+}
+
+TEST_CASE_METHOD(Tracking, "names from users stay text") {
+  const std::string name = R"(<img src=x>|`[a](b)`'\n# &)";
+  const auto run = [&](double time) {
+    return document(row(name, time) + "," + row("chain/" + name + "/" + name + "/n:5/ops:2/" + name, time),
+                    fmt::format(R"("commit": "{0}", "cpu": "{0}")", name));
+  };
+  CHECK(compare(run(1), run(2), "--markdown pr.md") == 1);
+  CHECK_THAT(text_of("pr.md"), ContainsSubstring("| <code>&#60;img src=x&#62;&#124;&#96;&#91;a&#93;") &&
+                                   !ContainsSubstring("<img") && !ContainsSubstring("\n# "));
+  CHECK(status_of("report base.json new.json") == 0);
+  CHECK_THAT(text_of("report.html"), ContainsSubstring("&#60;img src=x&#62;|`[a](b)`&#39; # &#38;") &&
+                                         !ContainsSubstring("<img") && !ContainsSubstring("`'"));
+}
+
+TEST_CASE_METHOD(Tracking, "a report loads nothing, orders runs by date, and marks their steps") {
+  CHECK(status_of(fmt::format("report '{}' -o one.html", (formats / "suite-run-1.json").string())) == 0);
+  const std::string page = text_of("one.html");
+  CHECK_THAT(page, ContainsSubstring("ns per cell") && ContainsSubstring("<g class='floor'>") &&
+                       ContainsSubstring("<td class='bar jit'>"));
+  for (const char* word : {"http:", "https:", "src=", "<link", "<script", "url(", "@import", "nan"}) {
+    CHECK_THAT(page, !ContainsSubstring(word));
+  }
+
+  file("a.json", document(row("x", 150), R"("commit": "later", "date": "2026-03-01T10:30:00+00:00")"));
+  file("b.json", document(row("x", 100), R"("commit": "earlier", "date": "2026-03-01T12:00:00+02:00")"));
+  CHECK(status_of("report a.json b.json") == 0);
+  CHECK_THAT(text_of("report.html"), ContainsSubstring("class='mark slower'") && ContainsSubstring("+50.0%"));
+  CHECK(status_of("report a.json b.json --keep-order") == 0);
+  CHECK_THAT(text_of("report.html"), ContainsSubstring("class='mark faster'") && ContainsSubstring("-33.3%"));
+  CHECK(status_of("report a.json b.json --threshold 60") == 0);
+  CHECK_THAT(text_of("report.html"), !ContainsSubstring("class='mark"));
+}
