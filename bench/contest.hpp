@@ -73,6 +73,7 @@ struct Entry {
   Mode mode = Mode::Value;
   std::string variant;  ///< Contestants of one name and mode are variants of a row, and the fastest is reported.
   double compile_ms = 0;
+  double compile_cpu_ms = 0;
   bool paid_start_up = false;  ///< `compile_ms` includes the start-up of a compiler, once a process.
   std::size_t scratch_bytes = 0;
   bool has_results = true;  ///< False for a row that only moves memory.

@@ -68,6 +68,7 @@ Json row_object(const Title& title, const Row& row, std::size_t position) {
               {"time_unit", "us"},
               {"objective", entry.has_results ? Json(row.objective) : Json()},
               {"compile_ms", entry.compile_ms},
+              {"compile_cpu_ms", entry.compile_cpu_ms},
               {"compile_includes_start_up", entry.paid_start_up},
               {"scratch_bytes", entry.scratch_bytes},
               {"samples", row.timing.samples}};

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <ctime>
 #include <memory>
 #include <set>
 #include <stdexcept>
@@ -80,10 +81,12 @@ Contestant library_contestant(const std::string& row, Mode mode, const Lineup& l
   const Options options = options_for(row, lineup);
   Entry entry{.name = row, .mode = mode};
 
+  const std::clock_t cpu_start = std::clock();
   const Stopwatch stopwatch;
   const Compiled compiled(program, options);
   compiled.prepare(mode);
   entry.compile_ms = 1e3 * stopwatch.seconds();
+  entry.compile_cpu_ms = 1e3 * static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
   entry.paid_start_up = starts_compiler(*options.strategy);
 
   const auto workspace = std::make_shared<Workspace>(compiled.bind(data));

@@ -22,11 +22,12 @@ Json merge_rows(const std::vector<Json>& runs, std::size_t position) {
   };
   Json row = runs.front();
   row["family_index"] = position;
-  for (const char* key : {"real_time", "cpu_time", "compile_ms", "kernel_time", "transfer_time"}) {
+  for (const char* key : {"real_time", "cpu_time", "compile_ms", "compile_cpu_ms", "kernel_time", "transfer_time"}) {
     if (row.contains(key)) row[key] = median(column(key));
   }
   row["samples"] = column("real_time");
-  if (row["compile_ms"] > 0) row["compile_samples"] = column("compile_ms");
+  // A compile outlasts a time slice, so a busy process on its core doubles its wall time, and no reference row's.
+  if (row["compile_ms"] > 0) row["compile_samples"] = column("compile_cpu_ms");
   std::int64_t iterations = 0;
   for (const Json& run : runs) iterations += run["iterations"].get<std::int64_t>();
   row["iterations"] = iterations;

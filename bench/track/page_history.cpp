@@ -131,7 +131,7 @@ std::string history_sections(const Runs& runs, double threshold) {
     for (const std::string& each : cards) page += each;
     page += "</div>\n";
   }
-  return page + fmt::format("<h1 class='latest'>The latest run, {}</h1>\n", html(name_of(runs.back())));
+  return page + fmt::format("<h1 class='latest'>The latest run: {}</h1>\n", html(name_of(runs.back())));
 }
 
 }  // namespace vecfuse::bench::track

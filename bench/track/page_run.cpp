@@ -82,6 +82,7 @@ std::string sweep(const std::string& caption, const Rows& rows) {
 
   Chart chart{caption + ": time against n", 270, logarithmic_axis(*sizes.begin(), *sizes.rbegin(), "n"),
               logarithmic_axis(*times.begin(), *times.rbegin(), unit)};
+  if (sizes.size() == 1) chart.x.ticks = {{*sizes.begin(), fmt::format("{:.0f}", *sizes.begin())}};
   std::string legend;
   for (auto [strategy, points] : strategies) {
     std::ranges::sort(points, {}, &Point::x);
@@ -107,13 +108,19 @@ std::string against_n(const Record& run) {
     if (name && name->number("n") >= 1 && std::isnormal(work_of(*name))) series[series_of(row.name)].push_back(&row);
   }
   std::string cards;
+  std::string at_one_size;
   for (const auto& [caption, rows] : series) {
-    const auto differs = [&first = *rows.front()](const RowRecord* row) {
-      return function_of(row->name) != function_of(first.name);
+    const auto differs = [first = function_of(rows.front()->name)](const RowRecord* row) {
+      return function_of(row->name) != first;
     };
-    // At one size the chain still shows how far each strategy is from the floor.
-    if (rows.front()->name.starts_with("chain/") || std::ranges::any_of(rows, differs)) cards += sweep(caption, rows);
+    if (std::ranges::any_of(rows, differs)) {
+      cards += sweep(caption, rows);
+    } else if (rows.front()->name.starts_with("chain/")) {
+      at_one_size += sweep(caption, rows);
+    }
   }
+  // Without a sweep, the chain still shows how far each strategy is from the floor.
+  if (cards.empty()) cards = at_one_size;
   if (cards.empty()) return "";
   return "<h2>Time per cell against n</h2>\n<p>Both axes are logarithmic, and the bands span the quartiles. The floor "
          "only loads and stores what the chain does.</p>\n<div class='cards'>\n" +
