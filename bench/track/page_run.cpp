@@ -1,4 +1,3 @@
-#include <cmath>
 #include <set>
 
 #include "bench/timing.hpp"
@@ -101,11 +100,13 @@ std::string series_of(const std::string& row) {
   return function.substr(0, begin) + function.substr(end) + " · " + RowName::parse(row)->mode;
 }
 
+bool is_count(double number) { return number >= 1 && number <= 0x1p64; }
+
 std::string against_n(const Record& run) {
   Groups<const RowRecord*> series;
   for (const RowRecord& row : run.rows) {
     const std::optional<RowName> name = RowName::parse(row.name);
-    if (name && name->number("n") >= 1 && std::isnormal(work_of(*name))) series[series_of(row.name)].push_back(&row);
+    if (name && is_count(name->number("n")) && is_count(work_of(*name))) series[series_of(row.name)].push_back(&row);
   }
   std::string cards;
   std::string at_one_size;

@@ -122,8 +122,11 @@ std::vector<double> times_of(const json& entry, const char* many, const char* on
   const char* key = member(entry, many).empty() ? one : many;
   std::vector<double> times;
   for (const json& time : member(entry, key)) {
-    if (!time.is_number() || time < 0) refuse(where, fmt::format("'{}' holds something that is not a time", key));
-    times.push_back(time.get<double>() * unit);
+    const double seconds = time.is_number() ? time.get<double>() * unit : -1;
+    if (seconds != 0 && (seconds < 1e-30 || seconds > 1e30)) {
+      refuse(where, fmt::format("'{}' holds something that is not a time", key));
+    }
+    times.push_back(seconds);
   }
   return times;
 }

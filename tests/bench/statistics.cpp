@@ -225,7 +225,7 @@ TEST_CASE("ab alternates, and measures only suspect rows again") {
   CHECK(runner.order.size() == std::size_t{2} * (1 + 10 + 20));
   CHECK(runner.last_strategies == Names{"jit"});
   for (const Finding& finding : comparison.findings)
-    CHECK(finding.fresh_pairs == (finding.name == row_of("jit") ? 20 : 0));
+    CHECK(finding.fresh_pairs == (finding.name == row_of("jit") ? 20U : 0U));
 }
 
 TEST_CASE("ab does not report what a second measurement does not show") {
