@@ -191,7 +191,8 @@ class Gathering {
 }  // namespace
 
 Record parse_record(std::string_view text, const std::string& origin) {
-  const json document = parse_document(io::plain_text(text, origin), origin);
+  std::string storage;
+  const json document = parse_document(io::plain_text(text, storage, origin), origin);
   Record record{origin, read_context(member(document, "context"), origin)};
   const json& entries = member(document, "benchmarks");
   if (!entries.is_array()) refuse(origin, "not a benchmark's JSON file: it has no list 'benchmarks'");

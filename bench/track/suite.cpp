@@ -142,7 +142,8 @@ Job Job::with_strategies(const std::vector<std::string>& strategies) const {
 }
 
 Suite parse_suite(std::string_view text, const std::filesystem::path& file) {
-  const std::vector<Job> lines = read_lines(io::plain_text(text, file.string()), file.string());
+  std::string storage;
+  const std::vector<Job> lines = read_lines(io::plain_text(text, storage, file.string()), file.string());
   if (lines.empty()) refuse(file.string(), "the file is empty");
   require_version(lines.front());
   if (lines.size() == 1) refuse(file.string(), "it lists nothing to run");
