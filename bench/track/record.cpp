@@ -67,7 +67,7 @@ const json& member(const json& object, const char* key) {
 std::string text_of(const json& object, const char* key) {
   const json& value = member(object, key);
   if (value.is_string()) return value;
-  return value.is_number() ? value.dump() : "";
+  return value.is_number() ? fmt::format("{}", value.get<double>()) : "";
 }
 
 std::optional<std::time_t> parse_date(const std::string& text) {

@@ -118,7 +118,7 @@ TEST_CASE_METHOD(Tracking, "compare converts units, keeps small times, and lists
                       ContainsSubstring("Missing: gone"));
   CHECK(out.ends_with("\n1 regression\n"));
   CHECK(compare(base, next, "--threshold 25") == 0);
-  CHECK(compare(document(row("a", 100)), document(row("a", 105))) == 0);
+  CHECK(compare(document(row("a", 100), R"("num_cpus": 2)"), document(row("a", 105), R"("num_cpus": 2.0)")) == 0);
   CHECK(compare(base, document(row("a", 0, R"("error_occurred": true, "error_message": "wrong sum")"))) == 1);
   CHECK_THAT(out, ContainsSubstring("A benchmark failed: a: wrong sum"));
 }
