@@ -1,7 +1,7 @@
 # The whole library as static archives, internals included: for the shared library, the Python module and some tests.
 vecfuse_library(vecfuse_api
   SOURCES bind.cpp c_boundary.cpp c_calls.cpp c_model.cpp model.cpp strategies.cpp workspace.cpp workspace_pool.cpp
-          files.cpp fitted_data.cpp memory_need.cpp
+          files.cpp fitted_data.cpp memory_need.cpp tailor.cpp
   USES vecfuse_lang vecfuse_io vecfuse_interp vecfuse_ir)
 target_compile_definitions(vecfuse_api PRIVATE VECFUSE_VERSION="${PROJECT_VERSION}")
 if(TARGET vecfuse_jit)

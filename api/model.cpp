@@ -15,13 +15,14 @@ namespace api {
 CompiledState::CompiledState(const ir::Program& source, const Options& options)
     : strategy_(options.strategy.value_or(default_strategy())),
       backend_(make_backend(strategy_, options)),
-      entries_(source.outputs.size()) {
+      target_(backend_->target()),
+      entries_(source.outputs.size() * kModeCount) {
   ir::Hoisted hoisted = ir::hoist_data_work(source);
   program_ = std::move(hoisted.rest);
   setup_ = ir::lower_setup(hoisted.setup);
 }
 
-const Entry& CompiledState::entry(Mode mode, std::size_t output) const {
+ir::Choices CompiledState::choices(Mode mode, std::size_t output) const {
   if (output >= program_.outputs.size()) {
     throw Error(Error::Kind::Usage,
                 fmt::format("there is no output {}: the program has {}", output, program_.outputs.size()));
@@ -31,17 +32,33 @@ const Entry& CompiledState::entry(Mode mode, std::size_t output) const {
     throw Error(Error::Kind::Usage, fmt::format("a gradient needs a scalar objective, but '{}' is a vector of size {}",
                                                 name, program_.sizes[program_[node].size].to_string()));
   }
-  return entries_.get(mode, output, [&] {
-    auto made = std::make_unique<Entry>(Entry{ir::lower(program_, mode, output, backend_->target()), nullptr});
-    made->code = backend_->compile(made->plans.call);
-    return made;
-  });
+  return tailoring() ? ir::list_choices(ir::only_output(program_, output)) : ir::Choices{};
+}
+
+const Entry& CompiledState::entry(Mode mode, std::size_t output, const ir::Variant& variant) const {
+  const std::scoped_lock lock(mutex_);
+  auto& variants = entries_[entry_number(mode, output)];
+  for (const auto& compiled : variants) {
+    if (compiled->plans.call.variant == variant) return *compiled;
+  }
+  auto made = std::make_unique<Entry>(Entry{ir::lower(program_, mode, output, target_, variant), nullptr});
+  made->code = backend_->compile(made->plans.call);
+  return *variants.emplace_back(std::move(made));
+}
+
+void CompiledState::prepare(Mode mode, std::size_t output) const {
+  entry(mode, output, choices(mode, output).likeliest());
+  const std::scoped_lock lock(mutex_);
+  prepared_.emplace(mode, output);
+}
+
+std::set<std::pair<Mode, std::size_t>> CompiledState::prepared() const {
+  const std::scoped_lock lock(mutex_);
+  return prepared_;
 }
 
 ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data& data)
-    : compiled_(std::move(compiled)),
-      size_values_(resolve_sizes(compiled_->program(), data)),
-      bindings_(compiled_->program().outputs.size()) {
+    : compiled_(std::move(compiled)), size_values_(resolve_sizes(compiled_->program(), data)) {
   const ir::Program& program = compiled_->program();
   const auto length = [&](const Size& size) { return static_cast<std::size_t>(evaluate(size, size_values_)); };
   dimension = length(program.dimension);
@@ -55,6 +72,17 @@ ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data
     outputs.push_back({name, 0, length(program.sizes[program[node].size]), program[node].is_scalar()});
   }
   inputs_ = run_setup(compiled_->setup(), program, copy_inputs(program, size_values_, data));
+  if (const auto& tailoring = compiled_->tailoring()) {
+    tailor_.emplace(program, size_values_, inputs_, *tailoring);
+    for (const auto& [mode, output] : compiled_->prepared()) entry_for(mode, output, compiled_->choices(mode, output));
+  }
+}
+
+const Entry& ModelState::entry_for(Mode mode, std::size_t output, const ir::Choices& choices) const {
+  if (!tailor_) return compiled_->entry(mode, output, {});
+  const bool is_forward = mode == Mode::Value || mode == Mode::Jvp;
+  const std::size_t results = is_forward ? outputs[output].size * (mode == Mode::Jvp ? 2 : 1) : dimension;
+  return compiled_->entry(mode, output, tailor_->choose(choices, results));
 }
 
 ir::Binding ModelState::bind(const ir::Plan& plan, Inputs inputs) const {
@@ -67,6 +95,7 @@ ir::Binding ModelState::bind(const ir::Plan& plan, Inputs inputs) const {
 
 Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, Inputs inputs) const {
   inputs.resize(user.inputs.size());
+  if (setup.program.outputs.empty()) return inputs;
   const ir::Binding binding = bind(setup, inputs);
   std::size_t next = setup.program.inputs.size();
   std::vector<double*> results;
@@ -80,13 +109,18 @@ Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, I
 }
 
 std::unique_ptr<ir::Runner> ModelState::make_runner(Mode mode, std::size_t output) const {
-  const Entry& entry = compiled_->entry(mode, output);
-  const auto& [setup, call] = entry.plans;
-  return entry.code->instantiate(bindings_.get(mode, output, [&entry, &setup = setup, &call = call, this] {
-    auto binding = std::make_unique<ir::Binding>(bind(call, run_setup(setup, call.program, inputs_)));
-    binding->resident = entry.code->make_resident(*binding);
-    return binding;
-  }));
+  const std::scoped_lock lock(mutex_);
+  auto found = bound_.find({mode, output});
+  if (found == bound_.end()) {
+    const ir::Choices choices = compiled_->choices(mode, output);
+    const Entry& entry = entry_for(mode, output, choices);
+    const auto& [setup, call] = entry.plans;
+    Inputs inputs = run_setup(setup, call.program, inputs_);
+    ir::Binding binding = bind(call, tailor_ ? tailor_->arrange(choices, call, std::move(inputs)) : std::move(inputs));
+    binding.resident = entry.code->make_resident(binding);
+    found = bound_.emplace(std::pair(mode, output), BoundEntry{entry, std::move(binding)}).first;
+  }
+  return found->second.entry.code->instantiate(found->second.binding);
 }
 
 }  // namespace api
@@ -94,7 +128,7 @@ std::unique_ptr<ir::Runner> ModelState::make_runner(Mode mode, std::size_t outpu
 Compiled::Compiled(const Program& program, const Options& options)
     : state_(std::make_shared<const api::CompiledState>(*program.body_, options)) {}
 
-void Compiled::prepare(Mode mode, std::size_t output) const { state_->entry(mode, output); }
+void Compiled::prepare(Mode mode, std::size_t output) const { state_->prepare(mode, output); }
 
 void Compiled::prepare_all() const {
   const ir::Program& program = state_->program();

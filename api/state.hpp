@@ -1,10 +1,14 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <vector>
 
 #include "api/bind.hpp"
+#include "api/tailor.hpp"
 #include "ir/backend.hpp"
 #include "ir/lower.hpp"
 #include "vecfuse/model.hpp"
@@ -17,25 +21,6 @@ inline constexpr std::size_t kModeCount = static_cast<std::size_t>(Mode::Hvp) + 
 inline std::size_t entry_number(Mode mode, std::size_t output) {
   return output * kModeCount + static_cast<std::size_t>(mode);
 }
-
-/// Something for each entry point, made on first use and then shared by threads.
-template <class T>
-class PerEntry {
- public:
-  explicit PerEntry(std::size_t outputs) : items_(outputs * kModeCount) {}
-
-  template <class Make>
-  const T& get(Mode mode, std::size_t output, Make make) const {
-    const std::scoped_lock lock(mutex_);
-    std::unique_ptr<T>& item = items_[entry_number(mode, output)];
-    if (!item) item = make();
-    return *item;
-  }
-
- private:
-  mutable std::mutex mutex_;
-  mutable std::vector<std::unique_ptr<T>> items_;
-};
 
 struct Entry {
   ir::Lowered plans;
@@ -50,15 +35,27 @@ class CompiledState {
   /// The source program, with its work on data alone replaced by the results of `setup`.
   const ir::Program& program() const { return program_; }
   const ir::Plan& setup() const { return setup_; }
+  const std::optional<ir::Tailoring>& tailoring() const { return target_.tailoring; }
+
+  /// What a variant can decide for an entry point: nothing, if the back end takes none.
   /// Throws Error for an output that does not exist, or that the mode does not apply to.
-  const Entry& entry(Mode mode, std::size_t output) const;
+  ir::Choices choices(Mode mode, std::size_t output) const;
+  /// Each variant is compiled once.
+  const Entry& entry(Mode mode, std::size_t output, const ir::Variant& variant) const;
+
+  /// Compiles the likeliest variant, and has `bind` compile the one for its data if that is another.
+  void prepare(Mode mode, std::size_t output) const;
+  std::set<std::pair<Mode, std::size_t>> prepared() const;
 
  private:
   Strategy strategy_;
   std::unique_ptr<ir::Backend> backend_;
+  ir::Target target_;
   ir::Program program_;
   ir::Plan setup_;
-  PerEntry<Entry> entries_;
+  mutable std::mutex mutex_;
+  mutable std::vector<std::vector<std::unique_ptr<Entry>>> entries_;  ///< By entry point, its variants.
+  mutable std::set<std::pair<Mode, std::size_t>> prepared_;
 };
 
 class ModelState {
@@ -67,6 +64,8 @@ class ModelState {
 
   const CompiledState& compiled() const { return *compiled_; }
   const SizeValues& size_values() const { return size_values_; }
+  /// The variant for this data.
+  const Entry& entry_for(Mode mode, std::size_t output, const ir::Choices& choices) const;
   std::unique_ptr<ir::Runner> make_runner(Mode mode, std::size_t output) const;
 
   std::size_t dimension = 0;
@@ -75,6 +74,11 @@ class ModelState {
   std::vector<std::pair<std::string, std::size_t>> sizes;
 
  private:
+  struct BoundEntry {
+    const Entry& entry;
+    ir::Binding binding;
+  };
+
   ir::Binding bind(const ir::Plan& plan, Inputs inputs) const;
   /// `inputs`, extended to those of `user` by the results of `setup`.
   Inputs run_setup(const ir::Plan& setup, const ir::Signature& user, Inputs inputs) const;
@@ -82,7 +86,9 @@ class ModelState {
   std::shared_ptr<const CompiledState> compiled_;
   SizeValues size_values_;
   Inputs inputs_;
-  PerEntry<ir::Binding> bindings_;
+  std::optional<Tailor> tailor_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<Mode, std::size_t>, BoundEntry> bound_;
 };
 
 }  // namespace vecfuse::api

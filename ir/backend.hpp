@@ -17,6 +17,7 @@ namespace vecfuse::ir {
 class Block {
  public:
   static constexpr std::size_t kAlignment = 64;
+  static constexpr int kLineDoubles = kAlignment / sizeof(double);
   static constexpr std::size_t kPadding = 256;
 
   explicit Block(std::size_t count, std::size_t element_bytes = sizeof(double));

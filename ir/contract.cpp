@@ -1,5 +1,6 @@
 #include <cmath>
 #include <limits>
+#include <unordered_map>
 
 #include "ir/passes.hpp"
 #include "ir/rewrite.hpp"
@@ -10,6 +11,13 @@ namespace {
 /// Up to this many rows, dividing costs less than preparing a reciprocal.
 constexpr std::int64_t kShortLoop = 16;
 
+/// `core * scale`. The scale is 1 unless a divisor is at an end of the range, so a reduction can safely leave it out of
+/// its loop.
+struct Scaled {
+  Value core;
+  Value scale;
+};
+
 class Contraction {
  public:
   Contraction(const Program& program, bool reciprocals)
@@ -17,14 +25,15 @@ class Contraction {
 
   Program run() {
     rewriter_.run([this](NodeId id) {
-      const auto contracted = program_[id].varies ? contract(program_[id]) : std::nullopt;
+      const auto contracted = program_[id].varies ? contract(id) : std::nullopt;
       return contracted ? *contracted : rewriter_.copy(id);
     });
     return rewriter_.finish();
   }
 
  private:
-  std::optional<Value> contract(const Node& node) {
+  std::optional<Value> contract(NodeId id) {
+    const Node& node = program_[id];
     const auto [a, b, unused] = node.args;
     switch (node.op) {
       case Op::Add:
@@ -38,10 +47,22 @@ class Contraction {
       case Op::Sum: {
         const Node& term = program_[a];
         if (!is_private_product(a) || program_[term.args[0]].size != program_[term.args[1]].size) return std::nullopt;
-        return make(rewriter_.graph(), {.op = Op::Dot}, rewriter_.operand(term, 0), rewriter_.operand(term, 1));
+        const auto [left, right] = std::pair(unscaled(term.args[0]), unscaled(term.args[1]));
+        return make(rewriter_.graph(), {.op = Op::Dot}, left.core, right.core) * left.scale * right.scale;
       }
+      case Op::ScatterAdd:
+      case Op::VecMat: {
+        const auto [core, scale] = unscaled(a);
+        return make(rewriter_.graph(), node, core, rewriter_[b]) * scale;
+      }
+      case Op::Mul:
+        if (uses_[id] == 1 && quotients_.contains(a) != quotients_.contains(b) && !program_[a].is_scalar() &&
+            !program_[b].is_scalar()) {
+          products_[id] = {unscaled(a).core * unscaled(b).core, unscaled(a).scale * unscaled(b).scale};
+        }
+        return std::nullopt;
       case Op::Div:
-      case Op::GuardedDiv: return by_reciprocal(node);
+      case Op::GuardedDiv: return by_reciprocal(id);
       default: return std::nullopt;
     }
   }
@@ -66,23 +87,35 @@ class Contraction {
     return apply(op, rewriter_.operand(node, 0), rewriter_.operand(node, 1), rewriter_[addend]);
   }
 
-  std::optional<Value> by_reciprocal(const Node& node) {
+  std::optional<Value> by_reciprocal(NodeId id) {
+    const Node& node = program_[id];
     const Size& rows = program_.sizes[node.size];
     const Value divisor = rewriter_.operand(node, 1);
     if (!reciprocals_ || size_of(divisor) != kScalar || (rows.is_constant() && rows.constant() <= kShortLoop)) {
       return std::nullopt;
     }
-    // Scaling both sides by a power of two keeps the reciprocal a normal number, with no branch in the loop.
+    // A power of two keeps the reciprocal a normal number, with no branch in the loop.
     constexpr double kSmallest = std::numeric_limits<double>::min();
     const Value scale = select(abs(divisor) < kSmallest, 0x1p64, select(abs(divisor) > 1 / kSmallest, 0.25, 1));
     const Op multiply = node.op == Op::Div ? Op::Mul : Op::GuardedMul;
-    return apply(multiply, rewriter_.operand(node, 0) * scale, 1 / (divisor * scale));
+    const Value core = apply(multiply, rewriter_.operand(node, 0), 1 / (divisor * scale));
+    quotients_[id] = {core, scale};
+    return core * scale;
+  }
+
+  Scaled unscaled(NodeId id) {
+    for (const auto* known : {&quotients_, &products_}) {
+      if (const auto found = known->find(id); found != known->end()) return found->second;
+    }
+    return {rewriter_[id], 1};
   }
 
   const Program& program_;
   bool reciprocals_;
   std::vector<std::uint32_t> uses_;
   Rewriter rewriter_;
+  std::unordered_map<NodeId, Scaled> quotients_;
+  std::unordered_map<NodeId, Scaled> products_;  ///< Of one such quotient and a vector.
 };
 
 }  // namespace

@@ -32,16 +32,13 @@ inline constexpr std::array kWideAtanhTail{
     0x1.5555555555555p-1, 0x1.999999999a3ddp-2, 0x1.24924923d44c6p-2, 0x1.c71c727143318p-3, 0x1.745cf0b0e03bdp-3,
     0x1.3b18b294bebf9p-3, 0x1.10ac75dc602b1p-3, 0x1.eb905e8575054p-4, 0x1.687a6e7c95176p-4, 0x1.4b0a26c5f2aefp-3};
 
-/// Horner's rule on pairs of terms, which halves the chain of dependent operations.
+/// Horner's rule on the even and the odd terms side by side, which halves the chain of dependent operations.
 template <class V, std::size_t N>
 [[gnu::always_inline]] inline V polynomial(const std::array<double, N>& coefficients, V x, V x_squared) {
-  const auto pair = [&](std::size_t k) {
-    return k + 1 < N ? mul_add(x, V(coefficients[k + 1]), V(coefficients[k])) : V(coefficients[k]);
-  };
-  V result = pair((N - 1) / 2 * 2);
-#pragma GCC unroll 8
-  for (std::size_t k = (N - 1) / 2 * 2; k > 0; k -= 2) result = mul_add(result, x_squared, pair(k - 2));
-  return result;
+  std::array parts{V(coefficients[(N - 1) / 2 * 2]), V(coefficients[N / 2 * 2 - 1])};
+#pragma GCC unroll 16
+  for (int k = N - 3; k >= 0; --k) parts[k % 2] = mul_add(parts[k % 2], x_squared, V(coefficients[k]));
+  return mul_add(parts[1], x, parts[0]);
 }
 
 /// x = k log(2) + r, and exp(r) = 1 + high + tail.

@@ -22,10 +22,17 @@ Value log_ratio(Value a, Value b) {
   return select(difference != difference && a == b, 0, difference);  // NOLINT(misc-redundant-expression): NaN test.
 }
 
-Value expansion(Op op, Value a, Value b) {
+// A NaN comes through the logarithm, so a select serves and is cheaper than max.
+std::pair<Value, Value> log_sum_parts(Op op, Value a, Value b) {
+  if (op == Op::Softplus) return {select(a < 0, 0, a), log1p_decay(a)};
+  return {select(a < b, b, a), log1p_decay(log_ratio(a, b))};
+}
+
+Value expansion(Op op, Value a, Value b, Value c) {
   switch (op) {
     case Op::StopGradient:
     case Op::WithSlope: return a;
+    case Op::Shortcut: return c;
     case Op::AddTerm: return a + b;
     case Op::Tanh: {
       const Value t = expm1(-2 * abs(a));
@@ -36,9 +43,11 @@ Value expansion(Op op, Value a, Value b) {
       const Value larger_half = 1 / (1 + decay(a));
       return select(a < 0, decay(a) * larger_half, larger_half);
     }
-    // A NaN comes through the logarithm, so a select serves and is cheaper than max.
-    case Op::Softplus: return select(a < 0, 0, a) + log1p_decay(a);
-    case Op::LogAddExp: return select(a < b, b, a) + log1p_decay(log_ratio(a, b));
+    case Op::Softplus:
+    case Op::LogAddExp: {
+      const auto [larger, excess] = log_sum_parts(op, a, b);
+      return larger + excess;
+    }
     // Near 1/2 the plain quotient would round away the result.
     case Op::Logit: return select(a < 0.25, log(a / (1 - a)), log1p((2 * a - 1) / (1 - a)));
     case Op::Log1mexp: return select(a > -std::numbers::ln2, log(-expm1(a)), log1p(-exp(a)));
@@ -54,7 +63,7 @@ Program expand_compounds(const Program& program) {
   rewriter.run([&](NodeId id) {
     const Node& node = program[id];
     if (category(node.op) != Category::Compound) return rewriter.copy(id);
-    return expansion(node.op, rewriter.operand(node, 0), rewriter.operand(node, 1));
+    return expansion(node.op, rewriter.operand(node, 0), rewriter.operand(node, 1), rewriter.operand(node, 2));
   });
   return rewriter.finish();
 }

@@ -95,6 +95,9 @@ std::optional<Value> fold_identity(Graph& graph, Op op, const Operands& operands
     case Op::GuardedDiv:
       if (constant_of(a) == 0) return Value(0);
       return is_finite_nonzero(a) || is_finite_nonzero(b) ? std::optional(a / b) : std::nullopt;
+    case Op::Shortcut:
+      if (graph.node(a).varies) return c;
+      [[fallthrough]];
     case Op::Select:
       if (const auto condition = constant_of(a)) return *condition != 0 ? b : c;
       return identical(b, c) ? std::optional(b) : std::nullopt;
@@ -110,7 +113,7 @@ std::optional<double> fold_constants(Op op, const Operands& operands) {
     if (!constant) return std::nullopt;
     numbers[k] = *constant;
   }
-  if (category(op) == Category::Compound) return constant_of(expansion(op, numbers[0], numbers[1]));
+  if (category(op) == Category::Compound) return constant_of(expansion(op, numbers[0], numbers[1], numbers[2]));
   return evaluate_scalar(op, numbers[0], numbers[1], numbers[2]);
 }
 

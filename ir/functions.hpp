@@ -28,4 +28,10 @@ inline Value with_slope(Value value, Value argument, Value slope) {
 /// one of data alone, out of its loop. Nests: `add_term(add_term(core, of_data), of_scalars)`.
 inline Value add_term(Value a, Value b) { return apply(Op::AddTerm, a, b); }
 
+/// `general`, or the cheaper `quick` in code for data of which the scalar `condition` holds. There the two must agree
+/// to within the accuracy that is promised.
+inline Value shortcut(Value condition, Value quick, Value general) {
+  return apply(Op::Shortcut, condition, quick, general);
+}
+
 }  // namespace vecfuse::ir

@@ -1,18 +1,29 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "ir/plan.hpp"
 #include "ir/program.hpp"
+#include "ir/variant.hpp"
 #include "vecfuse/model.hpp"
 
 namespace vecfuse::ir {
 
+/// What bind must know of a back end to choose a Variant.
+struct Tailoring {
+  int lanes = 1;
+  std::size_t cache_bytes = 0;
+};
+
 /// What a back end wants of its plans.
 struct Target {
-  bool fuse = true;          ///< Or else one op a stage.
-  bool contract = true;      ///< Multiplications go into MulAdd, Dot and their kin.
-  bool reciprocals = false;  ///< With `contract`: multiply where a loop would divide by an invariant.
+  bool fuse = true;           ///< Or else one op a stage.
+  bool contract = true;       ///< Multiplications go into MulAdd, Dot and their kin.
+  bool reciprocals = false;   ///< With `contract`: multiply where a loop would divide by an invariant.
+  bool log_products = false;  ///< Takes a sum of Log1pUnit as the logarithm of a product.
+  /// If set, code is made to suit the data.
+  std::optional<Tailoring> tailoring{};
   /// If set, replaces the primitive ops that the back end lacks.
   std::function<Program(const Program&)> legalise{};
 };
@@ -23,7 +34,7 @@ struct Lowered {
   Plan setup;  ///< Runs once for each data set. Its results are the last inputs of `call`.
   Plan call;
 };
-Lowered lower(const Program& program, Mode mode, std::size_t output, const Target& target);
+Lowered lower(const Program& program, Mode mode, std::size_t output, const Target& target, const Variant& variant = {});
 
 /// The plan for a program of data alone, one op a stage.
 Plan lower_setup(const Program& setup);

@@ -64,6 +64,7 @@ enum class Category : std::uint8_t {
   X(StopGradient, "stop_gradient", 1, Compound)                                            \
   X(AddTerm, "add_term", 2, Compound)     /* a + b, where a sum may take the two apart. */ \
   X(WithSlope, "with_slope", 3, Compound) /* a, with the slope c in b besides. */          \
+  X(Shortcut, "shortcut", 3, Compound)    /* c, or b if bind finds that a holds. */        \
   X(Tanh, "tanh", 1, Compound)                                                             \
   X(Logistic, "logistic", 1, Compound)                                                     \
   X(Softplus, "softplus", 1, Compound)                                                     \
@@ -109,6 +110,10 @@ constexpr bool is_elementwise(Op op) {
 }
 /// An elementwise op that back ends run.
 constexpr bool is_primitive(Op op) { return is_elementwise(op) && category(op) != Category::Compound; }
+/// Its second operand is an index or a matrix.
+constexpr bool maps_rows(Op op) {
+  return op == Op::Gather || op == Op::ScatterAdd || op == Op::MatVec || op == Op::VecMat;
+}
 
 }  // namespace vecfuse::ir
 
@@ -120,5 +125,5 @@ constexpr bool is_primitive(Op op) { return is_elementwise(op) && category(op) !
   case Op::ReverseCumsum: case Op::Slice: case Op::Concat
 #define VECFUSE_COMPOUND_CASES                                                                                  \
   case Op::StopGradient: case Op::AddTerm: case Op::Tanh: case Op::Logistic: case Op::Softplus: case Op::Logit: \
-  case Op::Log1mexp: case Op::LogAddExp: case Op::Xlogy: case Op::WithSlope
+  case Op::Log1mexp: case Op::LogAddExp: case Op::Xlogy: case Op::WithSlope: case Op::Shortcut
 // clang-format on

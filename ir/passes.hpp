@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/program.hpp"
+#include "ir/variant.hpp"
 
 // Transforms from program to program. lower.cpp lists them in the order that they run.
 namespace vecfuse::ir {
@@ -17,8 +18,19 @@ Program gradient(const Program& program);
 
 Program only_output(Program program, std::size_t output);
 
+/// Replaces each Shortcut by its quick form if its condition is among these inputs, and else by its general one.
+Program take_shortcuts(Program program, const InputSet& holding);
+
+/// Turns f(v[g]) into f(v)[g] for these indices, so that f runs once for each group and not for each row.
+Program sink_gathers(Program program, const InputSet& repeating);
+/// The indices for which that changes anything.
+InputSet sinkable_indices(const Program& program);
+
 /// Moves invariant factors, and the terms of `add_term`, out of sums.
 Program factor_sums(const Program& program);
+
+/// Sums the logarithms in a sum of softplus or logaddexp apart, for a back end that makes one product of them.
+Program split_log_sums(const Program& program);
 
 /// Replaces the compound ops by primitives.
 Program expand_compounds(const Program& program);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ir/program.hpp"
+#include "ir/variant.hpp"
 
 // A plan is a program with fusion and memory decided. Back ends run it stage by stage and decide neither again.
 namespace vecfuse::ir {
@@ -63,6 +64,7 @@ struct Plan {
   std::vector<Buffer> buffers;
   std::vector<Place> places;  ///< By node.
   std::vector<Stage> stages;
+  Variant variant;
 };
 
 /// The program must have no compound ops.

@@ -33,6 +33,7 @@ std::optional<Slope> slope(const Application& application, std::size_t operand) 
     case Op::Copy:
     case Op::Add:
     case Op::AddTerm: return Slope{};
+    case Op::Shortcut: return operand == 2 ? std::optional(Slope{}) : std::nullopt;
     case Op::WithSlope: return operand == 2 ? std::nullopt : std::optional(Slope{.factor = first ? 1 : c});
     case Op::Neg: return Slope{.scale = -1};
     case Op::Sub: return Slope{.scale = first ? 1.0 : -1.0};
@@ -87,7 +88,8 @@ std::optional<Slope> slope(const Application& application, std::size_t operand) 
     // The abs keeps the sign of the pole at 0 from depending on the sign of the zero.
     case Op::Log1mexp: return Slope{.scale = -1, .factor = exp(a), .divisor = abs(expm1(a))};
     case Op::LogAddExp:
-      return Slope{.factor = select(result == -kInfinity, 0, logistic(first ? log_ratio(a, b) : -log_ratio(a, b)))};
+      return Slope{.factor =
+                       select(a == b && a == -kInfinity, 0, logistic(first ? log_ratio(a, b) : -log_ratio(a, b)))};
     case Op::Xlogy:
       if (first) return Slope{.factor = log(b)};
       return Slope{.factor = a, .divisor = select(a == 0 && !(abs(b) > 0), 1, b)};

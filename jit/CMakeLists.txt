@@ -11,7 +11,10 @@ if(NOT LLVM_FOUND OR LLVM_VERSION_MAJOR LESS 19)
 endif()
 set(VECFUSE_LLVM_VERSION ${LLVM_PACKAGE_VERSION} CACHE INTERNAL "")
 
-vecfuse_library(vecfuse_jit SOURCES backend.cpp emit.cpp engine.cpp host.cpp loop.cpp writer.cpp USES vecfuse_ir)
+vecfuse_library(vecfuse_jit
+  SOURCES backend.cpp emit.cpp engine.cpp host.cpp loop.cpp mapping.cpp phase_writer.cpp phases.cpp runtime.cpp
+    strips.cpp writer.cpp
+  USES vecfuse_ir)
 target_include_directories(vecfuse_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 if(VECFUSE_STATIC_LLVM)
   llvm_map_components_to_libnames(llvm_parts OrcJIT nativecodegen)

@@ -4,6 +4,7 @@
 #include <llvm/IR/Module.h>
 
 #include "ir/frame.hpp"
+#include "ir/gamma.hpp"
 #include "jit/emit.hpp"
 #include "jit/engine.hpp"
 #include "vecfuse/error.hpp"
@@ -20,20 +21,22 @@ class NativeRunner : public ir::Runner {
       : function_(function),
         sizes_(binding.sizes.data()),
         frame_(plan, binding),
-        partial_sums_(partial_sums_length(plan, host, binding.sizes)) {}
+        work_(work_length(plan, host, binding.sizes)),
+        strips_(static_cast<const Strips*>(binding.resident.get())->tables()) {}
 
   void run(const ir::Call& call) override {
     frame_.enter(call);
-    function_(frame_.buffers(), sizes_, partial_sums_.data());
+    function_(frame_.buffers(), sizes_, work_.data(), strips_);
   }
 
-  std::size_t scratch_bytes() const override { return frame_.scratch_bytes() + partial_sums_.bytes(); }
+  std::size_t scratch_bytes() const override { return frame_.scratch_bytes() + work_.bytes(); }
 
  private:
   PlanFunction function_;
   const std::int64_t* sizes_;
   ir::Frame frame_;
-  ir::Block partial_sums_;
+  ir::Block work_;
+  const StripLength* const* strips_;
 };
 
 /// Hands the plan's module to `use`.
@@ -57,6 +60,10 @@ class NativeCode : public ir::Code {
   NativeCode(const ir::Plan& plan, const Host& host)
       : plan_(plan), host_(host), function_(with_module(plan, host, compile_function)) {}
 
+  std::shared_ptr<const void> make_resident(const ir::Binding& binding) const override {
+    return std::make_shared<const Strips>(plan_, binding, host_.lanes);
+  }
+
   std::unique_ptr<ir::Runner> instantiate(const ir::Binding& binding) const override {
     return std::make_unique<NativeRunner>(reinterpret_cast<PlanFunction>(function_.get()), plan_, host_, binding);
   }
@@ -71,7 +78,12 @@ class JitBackend : public ir::Backend {
  public:
   explicit JitBackend(int max_vector_bits) : host_(detect_host(max_vector_bits)) {}
 
-  ir::Target target() const override { return {.reciprocals = true}; }
+  ir::Target target() const override {
+    return {.reciprocals = true,
+            .log_products = true,
+            .tailoring = ir::Tailoring{host_.lanes, host_.cache_bytes},
+            .legalise = ir::inline_gamma_functions};
+  }
   std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override {
     return std::make_unique<NativeCode>(plan, host_);
   }

@@ -2,6 +2,9 @@
 
 #include <llvm/IR/Module.h>
 
+#include "jit/phases.hpp"
+#include "jit/runtime.hpp"
+
 namespace vecfuse::jit {
 namespace {
 
@@ -16,7 +19,9 @@ llvm::Value* compute_scalar(const PlanScope& scope, const ir::Node& node) {
   for (std::size_t k = 0; k < node.operands().size(); ++k) operands[k] = scope.scalars[node.args[k]];
   // For one number libm's tables are as quick as our polynomials, and a call is far less to compile.
   if (ir::category(node.op) == ir::Category::Elementary) {
-    return writer.call_for_each_lane(ir::scalar_function(node.op), operands[0], operands[0], nullptr);
+    const bool is_log1p = node.op == Op::Log1p || node.op == Op::Log1pUnit;
+    return writer.call_for_each_lane(is_log1p ? runtime::log1p : ir::scalar_function(node.op), operands[0], operands[0],
+                                     nullptr);
   }
   return writer.evaluate(node.op, operands);
 }
@@ -66,10 +71,14 @@ llvm::Value* PlanScope::address(ir::NodeId id) const {
   return writer.at(buffer(plan.places[id].buffer), size(plan.places[id].offset));
 }
 
+llvm::Value* PlanScope::strip_lengths(ir::SizeId id) const {
+  return writer.CreateLoad(writer.getPtrTy(), writer.CreateConstInBoundsGEP1_64(writer.getPtrTy(), strips, id));
+}
+
 void emit_plan(llvm::Module& module, const ir::Plan& plan, const Host& host) {
   llvm::LLVMContext& context = module.getContext();
   llvm::Type* pointer = llvm::PointerType::get(context, 0);
-  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), {pointer, pointer, pointer}, false);
+  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), {pointer, pointer, pointer, pointer}, false);
   auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, "plan", module);
   function->addFnAttr(llvm::Attribute::NoUnwind);
   function->addFnAttr("target-cpu", host.cpu);
@@ -83,6 +92,7 @@ void emit_plan(llvm::Module& module, const ir::Plan& plan, const Host& host) {
                   function->getArg(0),
                   function->getArg(1),
                   function->getArg(2),
+                  function->getArg(3),
                   Values(plan.program.nodes.size())};
   for (const ir::Stage& stage : plan.stages) {
     switch (stage.kind) {
@@ -91,19 +101,22 @@ void emit_plan(llvm::Module& module, const ir::Plan& plan, const Host& host) {
       case ir::Stage::Kind::Scan: emit_scan(scope, stage); break;
     }
   }
+  if (plan.variant.streams) writer.finish_streaming();
   writer.CreateRetVoid();
 }
 
-std::size_t partial_sums_length(const ir::Plan& plan, const Host& host, const std::vector<std::int64_t>& sizes) {
+std::size_t work_length(const ir::Plan& plan, const Host& host, const std::vector<std::int64_t>& sizes) {
   std::int64_t most = 0;
   for (const ir::Stage& stage : plan.stages) {
-    std::int64_t columns = 0;
+    if (stage.kind != ir::Stage::Kind::Loop) continue;
+    const LoopShape shape = shape_loop(plan, stage, host);
+    std::int64_t length = shape.slot_offset(shape.slots);
     for (const auto [action, id] : stage.steps) {
-      if (action == Action::Reduce && plan.program[id].op == Op::VecMat) columns += sizes[plan.program[id].size];
+      if (action == Action::Reduce && sums_by_lane(plan, id)) length += sizes[plan.program[id].size] * host.lanes;
     }
-    most = std::max(most, columns);
+    most = std::max(most, length);
   }
-  return static_cast<std::size_t>(most * host.lanes);
+  return static_cast<std::size_t>(most);
 }
 
 }  // namespace vecfuse::jit

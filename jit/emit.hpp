@@ -5,18 +5,20 @@
 
 #include "ir/plan.hpp"
 #include "jit/host.hpp"
+#include "jit/strips.hpp"
 #include "jit/writer.hpp"
 
 namespace vecfuse::jit {
 
-/// A whole plan: its buffers by BufferId, its sizes by SizeId, and memory of `partial_sums_length` doubles.
-using PlanFunction = void (*)(void* const* buffers, const std::int64_t* sizes, double* partial_sums);
+/// A whole plan: its buffers by BufferId, its sizes by SizeId, memory of `work_length` doubles, and Strips::tables.
+using PlanFunction = void (*)(void* const* buffers, const std::int64_t* sizes, double* work,
+                              const StripLength* const* strips);
 
 /// Adds the plan's function to the module.
 void emit_plan(llvm::Module& module, const ir::Plan& plan, const Host& host);
 
-/// `v @ X` keeps a vector of partial sums for each column.
-std::size_t partial_sums_length(const ir::Plan& plan, const Host& host, const std::vector<std::int64_t>& sizes);
+/// A loop keeps its slots there, and after them its sums by lane.
+std::size_t work_length(const ir::Plan& plan, const Host& host, const std::vector<std::int64_t>& sizes);
 
 /// What the stages of one function share while it is written.
 struct PlanScope {
@@ -25,13 +27,15 @@ struct PlanScope {
   Writer& writer;
   llvm::Value* buffers;
   llvm::Value* sizes;
-  llvm::Value* partial_sums;
+  llvm::Value* work;
+  llvm::Value* strips;
   Values scalars;  ///< By node. They pass from stage to stage in registers.
 
   const ir::Node& node(ir::NodeId id) const { return plan.program[id]; }
   llvm::Value* size(ir::SizeId id) const;
   llvm::Value* buffer(ir::BufferId id) const;
   llvm::Value* address(ir::NodeId id) const;
+  llvm::Value* strip_lengths(ir::SizeId id) const;
 };
 
 void emit_loop(PlanScope& scope, const ir::Stage& stage);

@@ -2,13 +2,29 @@
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/TargetParser/Host.h>
+#include <unistd.h>
+
+#include <algorithm>
 
 namespace vecfuse::jit {
+namespace {
+
+std::size_t last_cache_bytes() {
+  constexpr long kUsual = 32L << 20;
+  long bytes = 0;
+#ifdef _SC_LEVEL3_CACHE_SIZE
+  bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
+#endif
+  // A larger figure is the whole chip's, of which one core has only a part.
+  return static_cast<std::size_t>(bytes > 0 ? std::min(bytes, kUsual) : kUsual);
+}
+
+}  // namespace
 
 Host detect_host(int max_vector_bits) {
   const auto allows = [max_vector_bits](int bits) { return max_vector_bits == 0 || max_vector_bits >= bits; };
   const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  Host host{.cpu = llvm::sys::getHostCPUName().str()};
+  Host host{.cpu = llvm::sys::getHostCPUName().str(), .cache_bytes = last_cache_bytes()};
   const auto add_feature = [&host](llvm::StringRef name, bool on) {
     host.features.append(host.features.empty() ? "" : ",").append(on ? "+" : "-").append(name);
   };

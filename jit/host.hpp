@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 
 namespace vecfuse::jit {
@@ -10,6 +11,7 @@ struct Host {
   std::string features;  ///< In LLVM's notation.
   int lanes = 1;         ///< Doubles in a vector register.
   int registers = 16;
+  std::size_t cache_bytes = 0;  ///< Of the last level.
   /// How the last, partial vector of a loop can be loaded and stored.
   enum class Masking { None, Slow, Free } masking = Masking::None;
 };

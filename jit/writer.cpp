@@ -1,24 +1,20 @@
 #include "jit/writer.hpp"
 
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/MDBuilder.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "ir/backend.hpp"
 #include "jit/lanes.hpp"
+#include "jit/runtime.hpp"
 
 namespace vecfuse::jit {
 namespace {
 
 /// A caller's arrays promise no more.
 constexpr llvm::Align kDoubleAlignment = llvm::Align::Of<double>();
-
-void apply_to_lanes(ir::ScalarFunction function, double* a_and_result, const double* b, std::int64_t count) {
-  for (std::int64_t i = 0; i < count; ++i) a_and_result[i] = function(a_and_result[i], b[i]);
-}
-
-void clear_doubles(double* array, std::int64_t count) { std::fill_n(array, count, 0.0); }
 
 }  // namespace
 
@@ -37,9 +33,35 @@ llvm::Value* Writer::lanes_from(llvm::Value* vector, int first, int count) {
                     : CreateShuffleVector(vector, llvm::createSequentialMask(first, count, 0));
 }
 
+llvm::Value* Writer::repeated(llvm::Value* vector, int lanes) {
+  const int given = lanes_of(vector);
+  if (given == lanes) return vector;
+  if (given == 1) return splat(vector, lanes);
+  llvm::SmallVector<int> picks(lanes);
+  for (int lane = 0; lane < lanes; ++lane) picks[lane] = lane % given;
+  return CreateShuffleVector(vector, picks);
+}
+
+llvm::Value* Writer::narrow(llvm::Value* vector, int lanes,
+                            llvm::function_ref<llvm::Value*(llvm::Value*, llvm::Value*)> join) {
+  for (int half = lanes_of(vector) / 2; half >= lanes; half /= 2) {
+    llvm::Value* low = lanes_from(vector, 0, half);
+    vector = join(low, lanes_from(vector, half, half));
+  }
+  return vector;
+}
+
+llvm::Value* Writer::narrow(llvm::Value* vector, int lanes, ir::Op join) {
+  return narrow(vector, lanes, [&](llvm::Value* a, llvm::Value* b) { return evaluate(join, {a, b}); });
+}
+
 llvm::Value* Writer::load(llvm::Value* address, int lanes, llvm::Value* mask) {
   if (mask != nullptr) return CreateMaskedLoad(doubles(lanes), address, kDoubleAlignment, mask, number(0, lanes));
   return CreateAlignedLoad(doubles(lanes), address, kDoubleAlignment);
+}
+
+llvm::Value* Writer::load_again(llvm::Value* address, int lanes) {
+  return CreateAlignedLoad(doubles(lanes), address, kDoubleAlignment, /*isVolatile=*/true);
 }
 
 void Writer::store(llvm::Value* value, llvm::Value* address, llvm::Value* mask) {
@@ -50,6 +72,22 @@ void Writer::store(llvm::Value* value, llvm::Value* address, llvm::Value* mask) 
   }
 }
 
+void Writer::add_to(llvm::Value* address, llvm::Value* value) {
+  store(CreateFAdd(load(address, lanes_of(value)), value), address);
+}
+
+void Writer::stream(llvm::Value* value, llvm::Value* address) {
+  llvm::MDNode* one = llvm::MDNode::get(getContext(), llvm::ConstantAsMetadata::get(getInt32(1)));
+  CreateAlignedStore(value, address, llvm::Align(ir::Block::kAlignment))
+      ->setMetadata(llvm::LLVMContext::MD_nontemporal, one);
+}
+
+void Writer::copy_rows(llvm::Value* to, llvm::Value* from, llvm::Value* begin, llvm::Value* end) {
+  call(address_of(runtime::copy_rows), getVoidTy(), {to, from, begin, end});
+}
+
+void Writer::finish_streaming() { call(address_of(runtime::finish_streaming), getVoidTy(), {}); }
+
 void Writer::prefetch(llvm::Value* address, int ahead, bool to_write) {
   constexpr int kNearestCache = 3;
   constexpr int kDataCache = 1;
@@ -59,7 +97,7 @@ void Writer::prefetch(llvm::Value* address, int ahead, bool to_write) {
 }
 
 void Writer::clear(llvm::Value* array, llvm::Value* count) {
-  call(address_of(clear_doubles), getVoidTy(), {array, count});
+  call(address_of(runtime::clear), getVoidTy(), {array, count});
 }
 
 Values Writer::loop(llvm::Value* begin, llvm::Value* end, llvm::Value* step, Values state,
@@ -69,36 +107,61 @@ Values Writer::loop(llvm::Value* begin, llvm::Value* end, llvm::Value* step, Val
     if (known(begin) >= known(end)) return state;
     if (known(begin) + known(step) >= known(end)) return body(begin, std::move(state));
   }
+  return only_if(CreateICmpSLT(begin, end), std::move(state), [&](Values counted) {
+    counted.insert(counted.begin(), begin);
+    counted = do_while(end, std::move(counted), [&](const Values& now) {
+      Values next = body(now.front(), {now.begin() + 1, now.end()});
+      next.insert(next.begin(), CreateNSWAdd(now.front(), step));
+      return next;
+    });
+    return Values(counted.begin() + 1, counted.end());
+  });
+}
+
+Values Writer::do_while(llvm::Value* end, Values state, llvm::function_ref<Values(Values)> body) {
   llvm::BasicBlock* before = GetInsertBlock();
   auto* head = llvm::BasicBlock::Create(getContext(), "loop", before->getParent());
-  auto* after = llvm::BasicBlock::Create(getContext(), "after");
-  CreateCondBr(CreateICmpSLT(begin, end), head, after);
-
-  const auto phi_from_before = [&](llvm::Value* initial) {
-    llvm::PHINode* phi = CreatePHI(initial->getType(), 2);
-    phi->addIncoming(initial, before);
-    return phi;
-  };
+  CreateBr(head);
   SetInsertPoint(head);
-  llvm::PHINode* counter = phi_from_before(begin);
-  Values carried;
-  for (llvm::Value* initial : state) carried.push_back(phi_from_before(initial));
-  const Values next = body(counter, carried);
+  for (llvm::Value*& carried : state) {
+    llvm::PHINode* phi = CreatePHI(carried->getType(), 2);
+    phi->addIncoming(carried, before);
+    carried = phi;
+  }
+  Values next = body(state);
+  for (std::size_t k = 0; k < state.size(); ++k)
+    llvm::cast<llvm::PHINode>(state[k])->addIncoming(next[k], GetInsertBlock());
+  auto* after = llvm::BasicBlock::Create(getContext(), "after", before->getParent());
+  CreateCondBr(CreateICmpSLT(next.front(), end), head, after);
+  SetInsertPoint(after);
+  return next;
+}
 
-  llvm::BasicBlock* latch = GetInsertBlock();
-  llvm::Value* advanced = CreateNSWAdd(counter, step);
-  counter->addIncoming(advanced, latch);
-  CreateCondBr(CreateICmpSLT(advanced, end), head, after);
-
+Values Writer::only_if(llvm::Value* condition, Values otherwise, llvm::function_ref<Values(Values)> body,
+                       llvm::MDNode* weights) {
+  llvm::BasicBlock* before = GetInsertBlock();
+  auto* then = llvm::BasicBlock::Create(getContext(), "then", before->getParent());
+  auto* after = llvm::BasicBlock::Create(getContext(), "after");
+  CreateCondBr(condition, then, after, weights);
+  SetInsertPoint(then);
+  const Values changed = body(otherwise);
+  llvm::BasicBlock* last = GetInsertBlock();
+  CreateBr(after);
   after->insertInto(before->getParent());
   SetInsertPoint(after);
-  for (std::size_t k = 0; k < state.size(); ++k) {
-    llvm::cast<llvm::PHINode>(carried[k])->addIncoming(next[k], latch);
-    llvm::PHINode* last = phi_from_before(state[k]);
-    last->addIncoming(next[k], latch);
-    state[k] = last;
+  for (std::size_t k = 0; k < otherwise.size(); ++k) {
+    llvm::PHINode* phi = CreatePHI(otherwise[k]->getType(), 2);
+    phi->addIncoming(otherwise[k], before);
+    phi->addIncoming(changed[k], last);
+    otherwise[k] = phi;
   }
-  return state;
+  return otherwise;
+}
+
+llvm::Value* Writer::if_any(llvm::Value* mask, llvm::Value* otherwise, llvm::function_ref<llvm::Value*()> rare) {
+  llvm::Value* any = CreateIsNotNull(CreateBitCast(mask, getIntNTy(lanes_of(mask))));
+  llvm::MDNode* unlikely = llvm::MDBuilder(getContext()).createUnlikelyBranchWeights();
+  return only_if(any, {otherwise}, [rare](const Values&) { return Values{rare()}; }, unlikely).front();
 }
 
 void Writer::repeat(llvm::Value* count, llvm::function_ref<void(llvm::Value*)> body) {
@@ -123,6 +186,11 @@ llvm::Value* Writer::evaluate(ir::Op op, const std::array<llvm::Value*, 3>& oper
   return ir::evaluate(op, operand(0), operand(1), operand(2)).in(context);
 }
 
+llvm::Value* Writer::is_true(llvm::Value* condition) {
+  const Lanes::Context context{*this, condition->getType(), nullptr};
+  return (Lanes(context, condition) != Lanes(0)).bits;
+}
+
 llvm::Value* Writer::call_for_each_lane(ir::ScalarFunction function, llvm::Value* a, llvm::Value* b,
                                         llvm::Value* active) {
   const int lanes = lanes_of(a);
@@ -133,7 +201,7 @@ llvm::Value* Writer::call_for_each_lane(ir::ScalarFunction function, llvm::Value
   llvm::Value* second = at(lane_buffer_, integer(lanes));
   store(a, lane_buffer_);
   store(b, second);
-  call(address_of(apply_to_lanes), getVoidTy(),
+  call(address_of(runtime::apply_to_lanes), getVoidTy(),
        {address_of(function), lane_buffer_, second, active != nullptr ? active : integer(lanes)});
   return load(lane_buffer_, lanes);
 }

@@ -26,10 +26,24 @@ class Writer : public llvm::IRBuilder<> {
   /// The `count` lanes from `first` on.
   llvm::Value* lanes_from(llvm::Value* vector, int first, int count);
 
+  /// Copies of the vector side by side.
+  llvm::Value* repeated(llvm::Value* vector, int lanes);
+  /// Joins the halves of a vector until it has that many lanes.
+  llvm::Value* narrow(llvm::Value* vector, int lanes,
+                      llvm::function_ref<llvm::Value*(llvm::Value*, llvm::Value*)> join);
+  llvm::Value* narrow(llvm::Value* vector, int lanes, ir::Op join = ir::Op::Add);
+
   llvm::Value* at(llvm::Value* array, llvm::Value* index) { return CreateInBoundsGEP(getDoubleTy(), array, index); }
   /// With a mask, lanes outside it touch no memory, and load as 0.
   llvm::Value* load(llvm::Value* address, int lanes = 1, llvm::Value* mask = nullptr);
+  /// A load that is not merged with an earlier one.
+  llvm::Value* load_again(llvm::Value* address, int lanes);
   void store(llvm::Value* value, llvm::Value* address, llvm::Value* mask = nullptr);
+  void add_to(llvm::Value* address, llvm::Value* value);
+  /// Past the caches. The address must be that of a cache line.
+  void stream(llvm::Value* value, llvm::Value* address);
+  void finish_streaming();
+  void copy_rows(llvm::Value* to, llvm::Value* from, llvm::Value* begin, llvm::Value* end);
   /// Asks for the cache line `ahead` doubles on, which need not exist.
   void prefetch(llvm::Value* address, int ahead, bool to_write);
   void clear(llvm::Value* array, llvm::Value* count);
@@ -40,6 +54,13 @@ class Writer : public llvm::IRBuilder<> {
   /// Constant bounds that allow no iteration, or just one, make no loop.
   Values loop(llvm::Value* begin, llvm::Value* end, llvm::Value* step, Values state,
               llvm::function_ref<Values(llvm::Value*, Values)> body);
+  /// `do state = body(state) while (state[0] < end)`
+  Values do_while(llvm::Value* end, Values state, llvm::function_ref<Values(Values)> body);
+  /// `rare()` if the mask has a lane set, which is taken to be rare, and else `otherwise`.
+  llvm::Value* if_any(llvm::Value* mask, llvm::Value* otherwise, llvm::function_ref<llvm::Value*()> rare);
+  /// `body(otherwise)` if the condition holds, and else `otherwise`.
+  Values only_if(llvm::Value* condition, Values otherwise, llvm::function_ref<Values(Values)> body,
+                 llvm::MDNode* weights = nullptr);
   void repeat(llvm::Value* count, llvm::function_ref<void(llvm::Value*)> body);
 
   /// Call between steps. LLVM selects instructions block by block, in time that grows faster than the block.
@@ -47,6 +68,8 @@ class Writer : public llvm::IRBuilder<> {
 
   /// A primitive op on operands with the same number of lanes. `active` is how many lanes matter, if not all.
   llvm::Value* evaluate(ir::Op op, const std::array<llvm::Value*, 3>& operands, llvm::Value* active = nullptr);
+  /// The mask of the lanes where a condition, which is a number, holds.
+  llvm::Value* is_true(llvm::Value* condition);
   llvm::Value* call_for_each_lane(ir::ScalarFunction function, llvm::Value* a, llvm::Value* b, llvm::Value* active);
 
  private:

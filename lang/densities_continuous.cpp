@@ -24,7 +24,7 @@ constexpr double kLogPi = 1.14472988584940017414;
 // The family needs no checks. A negative scale has a NaN log, a scale of 0 gives inf - inf, and an infinite outcome
 // makes the core -inf.
 Value location_scale(Value core, Value log_constant, Value sigma) {
-  return ir::add_term(core, log_constant - log(sigma));
+  return ir::add_term(core, log_constant - log_of_scale(sigma));
 }
 
 Value normal_core(Value y, Value mu, Value sigma) {

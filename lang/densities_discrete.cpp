@@ -67,7 +67,7 @@ Value poisson_slope(Value count, Value mean) {
 Value neg_binomial(const Count& count, Value phi, Value excess, Value log_p, Value log_q, const Partial& location) {
   const Value y = count.value;
   const Value log_growth = log1p(y / phi);
-  const Value hit_deviance = deviance(y, excess, log_p + log_growth + log(phi) - log(y));
+  const Value hit_deviance = count_deviance(y, excess, log_p + log_growth + log(phi) - log(y));
   const Value miss_deviance = deviance(phi, -excess, log_q + log_growth);
 
   // What follows does without lgamma and digamma of y + phi, which would be scalar calls for each row.
@@ -125,7 +125,7 @@ Value binomial_logit_lpmf(Value y, Value trials, Value logit_p) {
 Value poisson_lpmf(Value y, Value rate) {
   ir::Transcribed call("poisson_lpmf({}, {})", {y, rate});
   const auto [count, support] = Count(y);
-  const Value value = -deviance(count, rate - count, log_ratio(log(rate), count));
+  const Value value = -count_deviance(count, rate - count, log_ratio(log(rate), count));
   return call.gives(density(with_slopes(value, {{rate, poisson_slope(count, rate)}}), log_peak(count) + support,
                             validity_term(rate >= 0)));
 }
@@ -139,7 +139,9 @@ Value poisson_log_lpmf(Value y, Value log_rate) {
   const Value excess = exp(log_rate) - count;
   const Value d = log_ratio(log_rate, count);
   const Value square = d * d;
-  const Value value = -select(square < 1.0 / 64, count * square * special::polynomial(kExpTail, d), excess - count * d);
+  const Value direct = excess - count * d;
+  const Value near_peak = count * square * special::polynomial(kExpTail, d);
+  const Value value = -ir::shortcut(are_small(count), direct, select(square < 1.0 / 64, near_peak, direct));
   return call.gives(ir::add_term(with_slopes(value, {{log_rate, -excess}}), log_peak(count) + support));
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "ir/functions.hpp"
+#include "ir/graph.hpp"
 #include "ir/special_series.hpp"
 
 namespace vecfuse::lang {
@@ -20,6 +21,13 @@ Value support_term(Value in_support, Value outcome) {
 // The stated slope spares everything upstream the guarded multiplications that follow a select.
 Value usable(Value in_support, Value outcome, double stand_in) {
   return with_slopes(select(in_support, outcome, stand_in), {{outcome, 1}});
+}
+
+Value log_of_scale(Value x) {
+  ir::Graph* graph = ir::Graph::of({x});
+  if (graph == nullptr || graph->node(x).op != ir::Op::Exp) return log(x);
+  const Value exponent = graph->value(graph->node(x).args[0]);
+  return with_slopes(select(x == 0, -kInfinity, select(x == kInfinity, kInfinity, exponent)), {{exponent, 1}});
 }
 
 Value is_positive_finite(Value x) { return x > 0 && x < kInfinity; }
@@ -51,9 +59,18 @@ Value deviance(Value count, Value excess, Value log_ratio) {
   return select(square < 1.0 / 64, near_peak, excess - ir::guarded_mul(count, log_ratio));
 }
 
+Value are_small(Value counts) { return max(counts) <= 512; }
+
+Value count_deviance(Value count, Value excess, Value log_ratio) {
+  return ir::shortcut(are_small(count), excess - ir::guarded_mul(count, log_ratio), deviance(count, excess, log_ratio));
+}
+
 Value binomial_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q) {
   const Value trials = hits + misses;
-  return deviance(hits, excess, log_p - log(hits / trials)) + deviance(misses, -excess, log_q - log(misses / trials));
+  const Value hit_ratio = log_p - log(hits / trials);
+  const Value miss_ratio = log_q - log(misses / trials);
+  return ir::shortcut(are_small(trials), -(ir::guarded_mul(hits, hit_ratio) + ir::guarded_mul(misses, miss_ratio)),
+                      deviance(hits, excess, hit_ratio) + deviance(misses, -excess, miss_ratio));
 }
 
 }  // namespace vecfuse::lang

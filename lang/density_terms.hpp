@@ -23,6 +23,9 @@ Value support_term(Value in_support, Value outcome);
 /// The outcome, or outside the support a harmless stand-in, which keeps the core from undoing the -inf.
 Value usable(Value in_support, Value outcome, double stand_in);
 
+/// log(x), without the logarithm if x is an exponential, as a scale usually is.
+Value log_of_scale(Value x);
+
 Value is_positive_finite(Value x);
 Value is_non_negative_finite(Value x);
 
@@ -44,6 +47,10 @@ Value log_peak_from_one(Value count);
 /// `excess - count * log_ratio`, for excess = mean - count and log_ratio = log(mean / count). It keeps the relative
 /// accuracy of `excess` where the two cancel. At a count of 0, `log_ratio` is ignored.
 Value deviance(Value count, Value excess, Value log_ratio);
+/// For `ir::shortcut`. Up to such counts, the terms that cancel in a deviance lose at most 1e-13 of a density.
+Value are_small(Value counts);
+/// The deviance of a count in a density, where only the accuracy of the whole matters.
+Value count_deviance(Value count, Value excess, Value log_ratio);
 /// The deviances of hits and of misses together, at the probability p = 1 - q; `excess` is `misses p - hits q`.
 Value binomial_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q);
 

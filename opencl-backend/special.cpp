@@ -4,48 +4,19 @@
 #include <numbers>
 #include <vector>
 
+#include "ir/gamma.hpp"
 #include "ir/rewrite.hpp"
 #include "ir/special_series.hpp"
 
 namespace vecfuse::opencl {
 namespace {
 
-using ir::special::polynomial;
 using std::numbers::pi;
 
 // Polygamma and lbeta are those of ir/special.cpp, without branches or loops.
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
-Value positive_digamma(Value x) {
-  const Value from_one = select(x < 1, x + 1, x);
-  return log(from_one) - ir::special::digamma_remainder(from_one) - select(x < 1, 1 / x, 0);
-}
-
-/// (n - 1)! t^n, a factor at a time, since the factorial or the power may overflow by itself.
-Value factorial_power(Value t, int n) {
-  Value product = t;
-  for (int k = 1; k < n; ++k) product = product * (k * t);
-  return product;
-}
-
-/// n! times the sum of (x + k)^-(n + 1) over k >= 0, by Euler-Maclaurin.
-Value polygamma_magnitude(Value x, int n) {
-  auto series = ir::special::kBernoulli;
-  double factor = 1;
-  double m = 0;
-  for (double& coefficient : series) {
-    factor *= (n + m) * (n + m + 1) / ((m + 1) * (m + 2));
-    coefficient *= factor;
-    m += 2;
-  }
-  const int steps = ir::special::kAsymptoticFrom + 2 * (n - 1);
-  const Value t = 1 / (x + steps);
-  Value total = factorial_power(t, n) * (1 + t * (0.5 * n + t * polynomial(series, t * t)));
-  for (int k = steps; k-- > 0;) total = total + factorial_power(1 / (x + k), n + 1);
-  return total;
-}
 
 /// The derivative of pi cot(pi r) of some order, for |r| <= 1/2: a polynomial in the cotangent.
 Value cotangent_derivative(Value r, int order) {
@@ -77,8 +48,7 @@ Value fraction(Value x, Precision precision) {
 Value polygamma(Value x, int order, Precision precision) {
   const bool odd = order % 2 == 1;
   const Value positive = select(x > 0, x, 1 - x);
-  Value direct = order == 0 ? positive_digamma(positive) : polygamma_magnitude(positive, order);
-  if (order != 0 && !odd) direct = -direct;
+  const Value direct = ir::positive_polygamma(positive, order);
   const Value r = fraction(x, precision);
   const Value reflected = (odd ? -direct : direct) - cotangent_derivative(r, order);
   const Value at_pole = odd ? select(x > -kInfinity, kInfinity, kNan) : select(x == 0, -1 / x, kNan);

@@ -90,6 +90,7 @@ class Compiled {
   explicit Compiled(const Program& program, const Options& options = {});
 
   /// Compiles a mode of one output now rather than on first use. All models bound from here share the code.
+  /// `jit` makes code that suits the data, so `bind` may compile it once more for data of an unusual kind.
   void prepare(Mode mode, std::size_t output = 0) const;
   /// Every mode that each output has. For `opencl` this builds and checks all kernels, and launches none.
   void prepare_all() const;

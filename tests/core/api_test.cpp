@@ -204,16 +204,16 @@ TEST_CASE("printed programs parse back to the same results") {
   check_round_trip(builder.build());
 }
 
-TEST_CASE("binding again compiles nothing") {
+TEST_CASE("binding data of the same kind compiles nothing") {
   Builder builder;
-  const Value x = builder.param("x", Size("N"));
-  builder.output("f", dot(x, x));
+  const Value x = gather(builder.param("x", 2), builder.index("g", Size("N"), 2));
+  builder.output("f", dot(x, builder.data("y", Size("N"))));
   const auto compiled = std::make_shared<api::CompiledState>(ir::Graph::of({x})->program(), Options{});
-  const ir::Code* code = compiled->entry(Mode::Gradient, 0).code.get();
-  for (const double rows : {3.0, 1000.0}) {
-    const api::ModelState model(compiled, {{"N", rows}});
-    CHECK(model.make_runner(Mode::Gradient, 0) != nullptr);
-    CHECK(compiled->entry(Mode::Gradient, 0).code.get() == code);
+  const ir::Choices choices = compiled->choices(Mode::Gradient, 0);
+  const api::Entry& prepared = compiled->entry(Mode::Gradient, 0, choices.likeliest());
+  for (const std::size_t rows : {30, 1000}) {
+    const api::ModelState model(compiled, {{"g", Random(rows).indices(rows, 2)}, {"y", Vector(rows, 1)}});
+    CHECK(&model.entry_for(Mode::Gradient, 0, choices) == &prepared);
   }
 }
 

@@ -1,0 +1,81 @@
+#include "api/tailor.hpp"
+
+#include <algorithm>
+
+namespace vecfuse::api {
+
+ir::IndexData Tailor::index(std::size_t input) const {
+  const ir::Input& declared = signature_.inputs[input];
+  return {{inputs_[input]->data<ir::BoundIndex>(), static_cast<std::size_t>(length(declared.size))},
+          length(declared.extent)};
+}
+
+Tailor::Layout& Tailor::layout(const std::vector<std::size_t>& indices) const {
+  if (const auto found = layouts_.find(indices); found != layouts_.end()) return found->second;
+  std::vector<ir::IndexData> data(indices.size());
+  std::ranges::transform(indices, data.begin(), [this](std::size_t input) { return index(input); });
+  return layouts_.emplace(indices, Layout{ir::choose_row_order(data, tailoring_.lanes)}).first->second;
+}
+
+/// An addition to memory waits about ten cycles for the last one to the same element. A copy of the target for each
+/// lane avoids most of that, if the copies are few enough to clear and add up for each block of rows.
+bool Tailor::clashes(const ir::IndexData& index, std::span<const std::uint32_t> order) const {
+  const std::size_t sample = std::min<std::size_t>(index.entries.size(), ir::kBlockUnit);
+  if (tailoring_.lanes == 1 || std::cmp_greater(2 * index.extent * tailoring_.lanes, sample)) return false;
+  const auto entry = [&](std::size_t at) { return index.entries[order.empty() ? at : order[at]]; };
+  std::size_t equal = 0;
+  for (std::size_t at = 1; at < sample; ++at) equal += entry(at) == entry(at - 1);
+  return 6 * equal > sample;
+}
+
+ir::Variant Tailor::choose(const ir::Choices& choices, std::size_t results) const {
+  const std::scoped_lock lock(mutex_);
+  ir::Variant variant{.streams = results > tailoring_.cache_bytes / sizeof(double)};
+  for (const ir::SizeId size : choices.row_counts) {
+    if (length(size) > ir::kBlockUnit) variant.long_sizes.insert(size);
+  }
+  for (const std::size_t condition : choices.conditions) {
+    if (*inputs_[condition]->data() != 0) variant.holding.insert(condition);
+  }
+  for (const std::size_t input : choices.sinkable) {
+    if (const auto [entries, extent] = index(input); 2 * extent <= std::ssize(entries)) variant.repeating.insert(input);
+  }
+  std::map<ir::SizeId, std::span<const std::uint32_t>> orders;
+  for (const auto& [size, indices] : choices.reorderable) {
+    const ir::RowOrder& order = layout(indices).order;
+    orders[size] = order.rows;
+    for (std::size_t k = 0; k < indices.size(); ++k) {
+      if (order.steady[k]) variant.steady.insert(indices[k]);
+    }
+  }
+  for (const std::size_t input : choices.indices) {
+    if (!variant.steady.contains(input) && clashes(index(input), orders[signature_.inputs[input].size])) {
+      variant.clashing.insert(input);
+    }
+  }
+  return variant;
+}
+
+Inputs Tailor::arrange(const ir::Choices& choices, const ir::Plan& plan, Inputs inputs) const {
+  const std::scoped_lock lock(mutex_);
+  for (const ir::Node& node : plan.program.nodes) {
+    const auto indices = choices.reorderable.find(node.size);
+    if (node.op != ir::Op::Input || indices == choices.reorderable.end()) continue;
+    Layout& laid = layout(indices->second);
+    if (laid.order.rows.empty()) continue;
+    const std::size_t position = node.input();
+    const ir::Input& input = plan.program.inputs[position];
+    auto& block = inputs[position];
+    const auto reordered = [&] { return ir::reorder(*block, input.role, length(input.extent), laid.order.rows); };
+    if (position >= inputs_.size()) {
+      block = reordered();  // Derived for this entry point alone.
+      continue;
+    }
+    auto& shared = laid.reordered[position];
+    if (!shared) shared = reordered();
+    block = shared;
+  }
+  return inputs;
+}
+
+}  // namespace vecfuse::api

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "api/bind.hpp"
+#include "ir/row_order.hpp"
+#include "ir/variant.hpp"
+
+namespace vecfuse::api {
+
+/// Fits code and one data set to each other: picks the variant, and reorders the rows to suit it.
+/// Entry points that want the same order share one copy of the data.
+class Tailor {
+ public:
+  /// The arguments outlive it.
+  Tailor(const ir::Signature& signature, const SizeValues& sizes, const Inputs& inputs, ir::Tailoring tailoring)
+      : signature_(signature), sizes_(sizes), inputs_(inputs), tailoring_(tailoring) {}
+
+  /// `results` is how many numbers a call writes.
+  ir::Variant choose(const ir::Choices& choices, std::size_t results) const;
+  /// The inputs of the plan, from the same in the user's order.
+  Inputs arrange(const ir::Choices& choices, const ir::Plan& plan, Inputs inputs) const;
+
+ private:
+  struct Layout {
+    ir::RowOrder order;
+    std::map<std::size_t, std::shared_ptr<const ir::Block>> reordered{};  ///< Those of `inputs_` so far.
+  };
+
+  std::int64_t length(ir::SizeId size) const { return evaluate(signature_.sizes[size], sizes_); }
+  ir::IndexData index(std::size_t input) const;
+  Layout& layout(const std::vector<std::size_t>& indices) const;
+  bool clashes(const ir::IndexData& index, std::span<const std::uint32_t> order) const;
+
+  const ir::Signature& signature_;
+  const SizeValues& sizes_;
+  const Inputs& inputs_;
+  ir::Tailoring tailoring_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::vector<std::size_t>, Layout> layouts_;
+};
+
+}  // namespace vecfuse::api
