@@ -72,3 +72,8 @@ set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
   VECFUSE_BUILD_TYPE="${build_type}"
   VECFUSE_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
   VECFUSE_LLVM="${llvm}")
+
+# Built only when asked for.
+add_executable(first_gradient EXCLUDE_FROM_ALL first_gradient.cpp)
+target_link_libraries(first_gradient PRIVATE vecfuse_bench vecfuse::vecfuse vecfuse_io fmt::fmt)
+add_subdirectory(peers)
