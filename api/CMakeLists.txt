@@ -3,6 +3,12 @@ vecfuse_library(vecfuse_api
   SOURCES bind.cpp c_boundary.cpp c_calls.cpp c_model.cpp model.cpp strategies.cpp workspace.cpp workspace_pool.cpp
           files.cpp fitted_data.cpp memory_need.cpp tailor.cpp
   USES vecfuse_lang vecfuse_io vecfuse_interp vecfuse_ir)
+set(diagnosis cross_check.cpp dump.cpp explain.cpp finite_differences.cpp non_finite.cpp parting.cpp probe.cpp scene.cpp
+              sighting.cpp trace.cpp)
+list(TRANSFORM diagnosis PREPEND diagnosis/)
+target_sources(vecfuse_api PRIVATE c_diagnose.cpp ${diagnosis})
+# They run once, after a failure, so the time to compile them matters more than their own.
+set_source_files_properties(c_diagnose.cpp ${diagnosis} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 target_compile_definitions(vecfuse_api PRIVATE VECFUSE_VERSION="${PROJECT_VERSION}")
 if(TARGET vecfuse_jit)
   target_link_libraries(vecfuse_api PRIVATE vecfuse_jit)

@@ -47,6 +47,17 @@ vecfuse_status report_exception(char** message) noexcept {
   }
 }
 
+Mode mode_of(vecfuse_mode mode) {
+  switch (mode) {
+    case VECFUSE_MODE_VALUE: return Mode::Value;
+    case VECFUSE_MODE_GRADIENT: return Mode::Gradient;
+    case VECFUSE_MODE_JVP: return Mode::Jvp;
+    case VECFUSE_MODE_VJP: return Mode::Vjp;
+    case VECFUSE_MODE_HVP: return Mode::Hvp;
+    default: throw Error(Error::Kind::Usage, "there is no mode " + std::to_string(mode));
+  }
+}
+
 void fail_null(const char* name) { throw Error(Error::Kind::Usage, "'" + std::string(name) + "' is NULL"); }
 
 }  // namespace vecfuse::api

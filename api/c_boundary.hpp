@@ -8,7 +8,9 @@
 
 // NOLINTBEGIN(readability-identifier-naming): vecfuse.h names these.
 struct vecfuse_compiled {
-  vecfuse::Compiled compiled;
+  vecfuse::Program program;
+  vecfuse::Options options;
+  vecfuse::Compiled compiled{program, options};
 };
 
 struct vecfuse_data {
@@ -46,6 +48,8 @@ vecfuse_status guarded(char** message, Body body) noexcept {
     return report_exception(message);
   }
 }
+
+Mode mode_of(vecfuse_mode mode);
 
 [[noreturn, gnu::cold]] void fail_null(const char* name);
 

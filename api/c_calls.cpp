@@ -52,17 +52,6 @@ vecfuse_status gradient_from(Source& source, size_t dimension, const double* x, 
 
 Workspace& workspace_of(vecfuse_workspace* workspace) { return required(workspace, "workspace")->workspace; }
 
-Mode mode_of(vecfuse_mode mode) {
-  switch (mode) {
-    case VECFUSE_MODE_VALUE: return Mode::Value;
-    case VECFUSE_MODE_GRADIENT: return Mode::Gradient;
-    case VECFUSE_MODE_JVP: return Mode::Jvp;
-    case VECFUSE_MODE_VJP: return Mode::Vjp;
-    case VECFUSE_MODE_HVP: return Mode::Hvp;
-    default: throw Error(Error::Kind::Usage, "there is no mode " + std::to_string(mode));
-  }
-}
-
 }  // namespace
 
 vecfuse_status vecfuse_workspace_create(const vecfuse_model* model, vecfuse_workspace** workspace, char** message) {
@@ -72,7 +61,7 @@ vecfuse_status vecfuse_workspace_create(const vecfuse_model* model, vecfuse_work
 void vecfuse_workspace_free(vecfuse_workspace* workspace) { delete workspace; }
 
 vecfuse_status vecfuse_prepare(vecfuse_workspace* workspace, vecfuse_mode mode, size_t output, char** message) {
-  return guarded(message, [&] { workspace_of(workspace).prepare(mode_of(mode), output); });
+  return guarded(message, [&] { workspace_of(workspace).prepare(api::mode_of(mode), output); });
 }
 
 vecfuse_status vecfuse_value(vecfuse_workspace* workspace, size_t output, size_t dimension, const double* x,

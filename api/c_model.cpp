@@ -93,7 +93,7 @@ vecfuse_status vecfuse_compile(const char* text, const char* source, const char*
     Options chosen;
     for (; options != nullptr && *options != nullptr; ++options) set_option(chosen, *options);
     required(text, "text");
-    return Compiled(source != nullptr ? parse(text, source) : parse(text), chosen);
+    return vecfuse_compiled{source != nullptr ? parse(text, source) : parse(text), chosen};
   });
 }
 

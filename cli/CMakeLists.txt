@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(vecfuse_cli check.cpp device_test.cpp devices.cpp eval.cpp main.cpp report.cpp)
+add_executable(vecfuse_cli check.cpp device_test.cpp devices.cpp eval.cpp explain.cpp main.cpp replay.cpp report.cpp
+                           request.cpp)
 set_target_properties(vecfuse_cli PROPERTIES OUTPUT_NAME vecfuse)
 target_link_libraries(vecfuse_cli PRIVATE vecfuse::vecfuse vecfuse_io CLI11::CLI11 fmt::fmt)
 # Nearly all of main.cpp is CLI11, which is slow to optimise and runs once.

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "cli/eval.hpp"
 #include "vecfuse/files.hpp"
 
 namespace vecfuse::cli {
+namespace {
 
-std::string run_check(const CheckArguments& arguments) {
+Outcome compile_only(const RequestArguments& arguments) {
   const Options options = arguments.options();
   Compiled(read_program(arguments.program), options).prepare_all();
   std::string where;
@@ -14,7 +16,26 @@ std::string run_check(const CheckArguments& arguments) {
     const Device device = choose_device(options.device, options.precision);
     where = fmt::format(" for device {}, {}, in {}", device.number, device.name, to_string(options.precision));
   }
-  return fmt::format("{}: every mode of every output compiles{}\n", arguments.program, where);
+  return {fmt::format("{}: every mode of every output compiles{}\n", arguments.program, where)};
+}
+
+}  // namespace
+
+Outcome run_check(const RequestArguments& arguments) {
+  if (arguments.data.empty() && !arguments.at) return compile_only(arguments);
+  return run_request(arguments, [&](const Dump& request, const Model& model, std::string& failure) {
+    const CrossCheck check = cross_check(request.evaluation);
+    std::string text = check.text;
+    if (!check.is_finite) {
+      const Evaluation on_arena{
+          request.evaluation.program, request.evaluation.data, request.evaluation.x, {Strategy::Arena}};
+      text += explain_non_finite(on_arena, model.outputs().front().is_scalar ? Mode::Gradient : Mode::Value, 0);
+      failure = "the objective or its gradient is not finite";
+    }
+    if (!check.agrees) failure = "the cross-check failed";
+    return Outcome{fmt::format("{}{}: {}\n", text, arguments.program, failure.empty() ? "passed" : "FAILED"),
+                   failure.empty() ? Status::Ran : Status::Failed};
+  });
 }
 
 }  // namespace vecfuse::cli

@@ -1,16 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "cli/strategy.hpp"
+#include "cli/request.hpp"
 
 namespace vecfuse::cli {
 
-struct CheckArguments : StrategyArguments {
-  std::string program;
-};
-
-/// `vecfuse check`. Returns the text for standard output.
-std::string run_check(const CheckArguments& arguments);
+/// `vecfuse check`
+Outcome run_check(const RequestArguments& arguments);
 
 }  // namespace vecfuse::cli

@@ -3,46 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <utility>
 
 #include "cli/report.hpp"
+#include "io/json_text.hpp"
 #include "io/memory.hpp"
+#include "vecfuse/error.hpp"
 #include "vecfuse/files.hpp"
-#include "vecfuse/vecfuse.hpp"
 
 namespace vecfuse::cli {
 namespace {
-
-using Point = std::span<const double>;
-
-Options options_of(const EvalArguments& arguments) {
-  if (arguments.threads != 1)
-    throw Error(Error::Kind::Usage,
-                fmt::format("--threads must be 1, not {}: every strategy runs on one thread", arguments.threads));
-  return arguments.options();
-}
-
-/// A point or a direction, as a flat vector. Empty if its flag was not given.
-std::optional<std::vector<double>> read_flat(const Model& model, const std::optional<std::string>& path) {
-  if (!path) return std::nullopt;
-  const Data point = read_data({*path});
-  try {
-    return model.flatten(point);
-  } catch (const Error& error) {
-    // A missing parameter has no array that could say which file it is missing from.
-    if (std::string_view(error.what()).starts_with(*path + ":")) throw;
-    throw Error(error.kind(), fmt::format("{}: {}", *path, error.what()));
-  }
-}
-
-std::vector<double> read_point(const Model& model, const EvalArguments& arguments) {
-  if (auto point = read_flat(model, arguments.at)) return std::move(*point);
-  const auto needed = std::ranges::find_if(model.parameters(), [](const Variable& p) { return p.size > 0; });
-  if (needed == model.parameters().end()) return {};
-  throw Error(Error::Kind::Usage, fmt::format("{}: parameter '{}' needs a value; give the parameters with --at FILE",
-                                              arguments.program, needed->name));
-}
 
 /// `compute(output, entry)` fills in the entry for each output.
 template <typename Compute>
@@ -63,54 +35,110 @@ Section by_parameter(std::string title, const Model& model, Compute compute) {
   compute(std::span(flat));
   Section section{std::move(title), {}};
   for (const Variable& parameter : model.parameters()) {
-    const Point part = Point(flat).subspan(parameter.offset, parameter.size);
+    const auto part = std::span(flat).subspan(parameter.offset, parameter.size);
     section.entries.push_back({parameter.name, parameter.is_scalar, {part.begin(), part.end()}});
   }
   return section;
 }
 
-}  // namespace
-
-std::string run_eval(const EvalArguments& arguments) {
-  const Options options = options_of(arguments);
-  const Program program = read_program(arguments.program);
-  const Compiled compiled(program, options);
-  const Data data = read_data({arguments.data.begin(), arguments.data.end()});
-  const Model model = compiled.bind(data);
-
-  if (const Variable& objective = model.outputs().front();
-      !objective.is_scalar && (arguments.gradient || arguments.hvp))
-    throw Error(Error::Kind::Usage,
-                fmt::format("{}: {} needs the first output to be a scalar, but '{}' is a vector", arguments.program,
-                            arguments.gradient ? "--grad" : "--hvp", objective.name));
-  const std::vector<double> x = read_point(model, arguments);
-  const auto jvp_direction = read_flat(model, arguments.jvp);
-  const auto hvp_direction = read_flat(model, arguments.hvp);
-
-  double numbers = 0;
-  for (const Variable& output : model.outputs()) numbers += static_cast<double>(output.size) * (jvp_direction ? 3 : 1);
-  constexpr double kBytesAsText = 52;  // Twice the longest, since a string moves as it grows.
-  io::require_memory(numbers * (sizeof(double) + (arguments.json ? kBytesAsText : 0)),
-                     [&] { return fmt::format("printing {} numbers", numbers); });
-
+std::vector<Section> compute(const Dump& request, const Model& model) {
+  // Preparing fills no memory, so all that the calls will fill can be checked at once.
   Workspace workspace(model);
+  double numbers = 0;
+  for (std::size_t output = 0; output < model.outputs().size(); ++output) {
+    numbers += static_cast<double>(model.outputs()[output].size) * (request.jvp_direction ? 3 : 1);
+    workspace.prepare(Mode::Value, output);
+    if (request.jvp_direction) workspace.prepare(Mode::Jvp, output);
+  }
+  if (request.gradient) workspace.prepare(Mode::Gradient);
+  if (request.hvp_direction) workspace.prepare(Mode::Hvp);
+  io::require_memory(numbers * sizeof(double) + static_cast<double>(workspace.scratch_bytes()),
+                     [] { return "computing all that was asked for"; });
+
+  const std::vector<double>& x = request.evaluation.x;
   std::vector<Section> sections;
   sections.push_back(by_output(
       "outputs", model, [&](std::size_t output, std::span<double> values) { workspace.value(output, x, values); }));
-  if (arguments.gradient)
+  if (request.gradient)
     sections.push_back(by_parameter("gradient", model, [&](std::span<double> flat) { workspace.gradient(x, flat); }));
-  if (jvp_direction)
+  if (request.jvp_direction)
     sections.push_back(by_output("jvp", model, [&](std::size_t output, std::span<double> tangent) {
       std::vector<double> values(tangent.size());
-      workspace.jvp(output, x, *jvp_direction, values, tangent);
+      workspace.jvp(output, x, *request.jvp_direction, values, tangent);
     }));
-  if (hvp_direction)
+  if (request.hvp_direction)
     sections.push_back(
-        by_parameter("hvp", model, [&](std::span<double> flat) { workspace.hvp(x, *hvp_direction, flat); }));
-  auto labels = element_labels(program, data);
+        by_parameter("hvp", model, [&](std::span<double> flat) { workspace.hvp(x, *request.hvp_direction, flat); }));
+
+  auto labels = element_labels(request.evaluation.program, request.evaluation.data);
   for (Section& section : sections)
     for (Entry& entry : section.entries) entry.labels = labels[entry.name];
-  return arguments.json ? to_json(sections) : to_table(sections);
+  return sections;
+}
+
+void add_probes(std::vector<Section>& sections, const Dump& request, const std::vector<std::string>& names) {
+  Section values{"probes", {}};
+  Section adjoints{"adjoints", {}};
+  for (Probe& each : probe(request.evaluation, names, request.gradient)) {
+    values.entries.push_back({each.name, each.is_scalar, std::move(each.values), each.labels});
+    adjoints.entries.push_back({each.name, each.is_scalar, std::move(each.adjoint), each.labels});
+  }
+  sections.push_back(std::move(values));
+  if (request.gradient) sections.push_back(std::move(adjoints));
+}
+
+/// The first entry that is not finite.
+std::optional<std::size_t> find_fault(const Section& section) {
+  for (std::size_t k = 0; k < section.entries.size(); ++k)
+    if (!std::ranges::all_of(section.entries[k].values, [](double x) { return std::isfinite(x); })) return k;
+  return std::nullopt;
+}
+
+/// Of the first output that is not finite, and of a gradient that is not finite though the objective is.
+void diagnose(const std::vector<Section>& sections, const Dump& request, Outcome& outcome, std::string& failure) {
+  const std::optional<std::size_t> output = find_fault(sections[0]);
+  const bool in_gradient = request.gradient && output != 0 && find_fault(sections[1]);
+  if (output) outcome.note(explain_non_finite(request.evaluation, Mode::Value, *output));
+  if (in_gradient) outcome.note(explain_non_finite(request.evaluation, Mode::Gradient, 0));
+  for (const Section& section : sections) {
+    const std::optional<std::size_t> entry = find_fault(section);
+    if (entry && failure.empty())
+      failure = fmt::format("'{}' is not finite in the {}", section.entries[*entry].name, section.title);
+  }
+  if (!output && !in_gradient && !failure.empty()) outcome.note(failure + "\n");
+}
+
+}  // namespace
+
+std::string explain_non_finite(const Evaluation& evaluation, Mode mode, std::size_t output) try {
+  const std::optional<NonFinite> found = find_non_finite(evaluation, mode, output);
+  return found ? found->text : "a result was not finite, but is when it is computed again\n";
+} catch (const std::exception& error) {
+  return fmt::format("a result is not finite, and its cause could not be traced: {}\n", error.what());
+}
+
+Outcome evaluate(const Dump& request, const Model& model, const ReportArguments& arguments, std::string& failure) {
+  std::vector<Section> sections = compute(request, model);
+  Outcome outcome;
+  diagnose(sections, request, outcome, failure);
+  if (!arguments.probes.empty()) add_probes(sections, request, arguments.probes);
+  if (arguments.json) {
+    double numbers = 0;
+    for (const Section& section : sections)
+      for (const Entry& entry : section.entries) numbers += static_cast<double>(entry.values.size());
+    io::require_memory(numbers * io::kBytesPerJsonNumber, [&] { return fmt::format("printing {} numbers", numbers); });
+  }
+  outcome.text = arguments.json ? to_json(sections) : to_table(sections);
+  return outcome;
+}
+
+Outcome run_eval(const EvalArguments& arguments) {
+  if (arguments.threads != 1)
+    throw Error(Error::Kind::Usage,
+                fmt::format("--threads must be 1, not {}: every strategy runs on one thread", arguments.threads));
+  return run_request(arguments, [&](const Dump& request, const Model& model, std::string& failure) {
+    return evaluate(request, model, arguments.report, failure);
+  });
 }
 
 }  // namespace vecfuse::cli

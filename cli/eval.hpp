@@ -1,25 +1,29 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "cli/strategy.hpp"
+#include "cli/request.hpp"
 
 namespace vecfuse::cli {
 
-struct EvalArguments : StrategyArguments {
-  std::string program;
-  std::vector<std::string> data;
-  std::optional<std::string> at;
-  std::optional<std::string> jvp;
-  std::optional<std::string> hvp;
-  int threads = 1;
-  bool gradient = false;
+struct ReportArguments {
+  std::vector<std::string> probes;
   bool json = false;
 };
 
-/// `vecfuse eval`. Returns the text for standard output.
-std::string run_eval(const EvalArguments& arguments);
+struct EvalArguments : RequestArguments {
+  ReportArguments report;
+  int threads = 1;
+};
+
+/// The results that were asked for, and notes on why any is not finite. That also sets `failure`.
+Outcome evaluate(const Dump& request, const Model& model, const ReportArguments& arguments, std::string& failure);
+
+/// `vecfuse eval`
+Outcome run_eval(const EvalArguments& arguments);
+
+/// Lines on why an output or the gradient is not finite.
+std::string explain_non_finite(const Evaluation& evaluation, Mode mode, std::size_t output);
 
 }  // namespace vecfuse::cli

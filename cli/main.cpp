@@ -13,19 +13,14 @@
 #include "cli/check.hpp"
 #include "cli/devices.hpp"
 #include "cli/eval.hpp"
+#include "cli/explain.hpp"
+#include "cli/replay.hpp"
 #include "io/memory.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/model.hpp"
 
 namespace vecfuse::cli {
 namespace {
-
-enum class Status { Ran = 0, Failed = 1, BadInput = 2, Unavailable = 3 };
-
-struct Outcome {
-  std::string text;
-  Status status = Status::Ran;
-};
 
 /// Refuses an empty value, as from a shell variable that is not set, which CLI11 would take for an absent flag.
 template <typename Target>
@@ -43,12 +38,55 @@ void add_strategy(CLI::App& command, StrategyArguments& arguments) {
   add_text(command, "--precision", "NAME", arguments.precision, "For opencl: f64 (the default) or f32");
 }
 
-CLI::App* add_check(CLI::App& app, CheckArguments& arguments) {
-  CLI::App* check = app.add_subcommand("check", "Compile every mode of a program, and run nothing");
-  add_text(*check, "PROGRAM", "", arguments.program, "The program's text, a .vf file")->required();
-  add_strategy(*check, arguments);
-  check->footer("Exit status: 0 it compiles; 2 bad usage or program; 3 the strategy cannot run here.");
+void add_program(CLI::App& command, std::string& program) {
+  add_text(command, "PROGRAM", "", program, "The program's text, a .vf file")->required();
+}
+
+void add_request(CLI::App& command, RequestArguments& arguments) {
+  add_program(command, arguments.program);
+  add_text(command, "--data", "FILE", arguments.data, "Data, as JSON, CSV or TSV; repeat for more files")
+      ->allow_extra_args(false);
+  add_text(command, "--at", "FILE", arguments.at, "The parameters' values, as JSON");
+  add_strategy(command, arguments);
+  add_text(command, "--dump-on-failure", "DIR", arguments.dump_folder, "After a failure, save all that 'replay' needs");
+}
+
+void add_report(CLI::App& command, ReportArguments& arguments, bool& gradient) {
+  command.add_flag("--grad", gradient, "Also the gradient of the first output");
+  add_text(command, "--probe", "NAME", arguments.probes,
+           "Also this named value, and its adjoint with --grad; repeat for more")
+      ->allow_extra_args(false);
+  command.add_flag("--json", arguments.json, "Print one JSON object, with every number in full");
+}
+
+CLI::App* add_check(CLI::App& app, RequestArguments& arguments) {
+  CLI::App* check = app.add_subcommand(
+      "check", "Compile every mode; with --data or --at, compare all strategies and finite differences instead");
+  add_request(*check, arguments);
+  check->footer("Exit status: 0 passed; 1 failed; 2 bad usage, program or data; 3 the strategy cannot run here.");
   return check;
+}
+
+CLI::App* add_explain(CLI::App& app, ExplainArguments& arguments) {
+  CLI::App* explain = app.add_subcommand("explain", "Show how a program is compiled; needs no data");
+  add_program(*explain, arguments.program);
+  add_text(*explain, "--emit", "FORM", arguments.form, "ir, gradient, plan, llvm, asm or opencl; default: the stages");
+  add_text(*explain, "--mode", "MODE", arguments.mode,
+           "value, gradient, jvp, vjp or hvp; default: a scalar's gradient");
+  add_text(*explain, "--output", "NAME", arguments.output, "The output to compile; default: the first");
+  add_strategy(*explain, arguments);
+  explain->footer("Exit status: 0 done; 2 bad usage or program; 3 the strategy cannot run here.");
+  return explain;
+}
+
+CLI::App* add_replay(CLI::App& app, ReplayArguments& arguments) {
+  CLI::App* replay = app.add_subcommand("replay", "Run a dump again, and show where strategies part");
+  add_text(*replay, "DIR", "", arguments.folder, "A folder from --dump-on-failure")->required();
+  add_strategy(*replay, arguments);
+  replay->get_option("--strategy")->description("arena, loops, fused, jit or opencl; default: the dump's");
+  add_report(*replay, arguments.report, arguments.gradient);
+  replay->footer("Exit status: 0 ran; 1 the cross-check failed; 2 bad usage or dump; 3 the strategy cannot run here.");
+  return replay;
 }
 
 CLI::App* add_devices(CLI::App& app, StrategyArguments& arguments, bool& test) {
@@ -63,16 +101,11 @@ CLI::App* add_devices(CLI::App& app, StrategyArguments& arguments, bool& test) {
 
 CLI::App* add_eval(CLI::App& app, EvalArguments& arguments) {
   CLI::App* eval = app.add_subcommand("eval", "Compute a program's outputs and derivatives at one point");
-  add_text(*eval, "PROGRAM", "", arguments.program, "The program's text, a .vf file")->required();
-  add_text(*eval, "--data", "FILE", arguments.data, "Data, as JSON or CSV; repeat for more files")
-      ->allow_extra_args(false);
-  add_text(*eval, "--at", "FILE", arguments.at, "The parameters' values, as JSON");
-  eval->add_flag("--grad", arguments.gradient, "Also the gradient of the first output");
+  add_request(*eval, arguments);
+  add_report(*eval, arguments.report, arguments.gradient);
   add_text(*eval, "--jvp", "FILE", arguments.jvp, "Also every output's derivative along this direction");
   add_text(*eval, "--hvp", "FILE", arguments.hvp, "Also the first output's Hessian times this direction");
-  add_strategy(*eval, arguments);
   eval->add_option("--threads", arguments.threads, "Threads for one call; only 1 is supported")->type_name("N");
-  eval->add_flag("--json", arguments.json, "Print one JSON object, with every number in full");
   eval->footer("Exit status: 0 ran; 2 bad usage, program or data; 3 the strategy cannot run here.");
   return eval;
 }
@@ -84,8 +117,12 @@ Outcome run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   EvalArguments eval_arguments;
   const CLI::App* eval = add_eval(app, eval_arguments);
-  CheckArguments check_arguments;
+  RequestArguments check_arguments;
   const CLI::App* check = add_check(app, check_arguments);
+  ExplainArguments explain_arguments;
+  const CLI::App* explain = add_explain(app, explain_arguments);
+  ReplayArguments replay_arguments;
+  const CLI::App* replay = add_replay(app, replay_arguments);
   StrategyArguments device_arguments;
   bool test = false;
   const CLI::App* devices = add_devices(app, device_arguments, test);
@@ -106,8 +143,10 @@ Outcome run(int argc, char** argv) {
     throw usage_error(error.what());
   }
 
-  if (eval->parsed()) return {run_eval(eval_arguments)};
-  if (check->parsed()) return {run_check(check_arguments)};
+  if (eval->parsed()) return run_eval(eval_arguments);
+  if (check->parsed()) return run_check(check_arguments);
+  if (explain->parsed()) return run_explain(explain_arguments);
+  if (replay->parsed()) return run_replay(replay_arguments);
   if (test) {
     const DeviceReport report = test_devices(device_arguments);
     return {report.text, report.passed ? Status::Ran : Status::Failed};
@@ -131,6 +170,7 @@ Status run_and_report(int argc, char** argv) {
   try {
     const Outcome outcome = run(argc, argv);
     print(outcome.text);
+    std::fputs(outcome.notes.c_str(), stderr);
     return outcome.status;
   } catch (const Error& error) {
     const bool unavailable = error.kind() == Error::Kind::Unavailable || error.kind() == Error::Kind::Device;

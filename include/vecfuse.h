@@ -57,6 +57,8 @@ vecfuse_status vecfuse_data_set(vecfuse_data* data, const char* name, size_t ran
                                 const double* values, char** message);
 /* The same for each member of a JSON object in CmdStan's format. */
 vecfuse_status vecfuse_data_set_json(vecfuse_data* data, const char* json, char** message);
+/* Adds the arrays of a JSON, CSV or TSV file. A name that is there already must have the same values. */
+vecfuse_status vecfuse_data_read(vecfuse_data* data, const char* path, char** message);
 void vecfuse_data_free(vecfuse_data* data);
 
 vecfuse_status vecfuse_bind(const vecfuse_compiled* compiled, const vecfuse_data* data, vecfuse_model** model,
@@ -119,6 +121,32 @@ vecfuse_status vecfuse_hessian(vecfuse_workspace* workspace, size_t dimension, c
 /* vecfuse_gradient as the callback that samplers take. `model` is a vecfuse_model*, which any number of threads may
  * share: it keeps a workspace for each call that runs at the same time. */
 int vecfuse_log_density(size_t dimension, const double* x, double* gradient, double* value, void* model);
+
+/* ---- Diagnosis (docs/diagnosis.md) ----
+ *
+ * Each function compiles and binds what it needs, with the options of `compiled`. The caller passes a text that it
+ * gives to vecfuse_message_free.
+ */
+
+/* The labels of the elements of a parameter or an output, as a JSON list, which is empty if the data gives none. */
+vecfuse_status vecfuse_element_labels(const vecfuse_compiled* compiled, const vecfuse_data* data, const char* name,
+                                      char** json, char** message);
+/* `form` is NULL for the stages, or "ir", "gradient", "plan", "llvm", "asm" or "opencl". */
+vecfuse_status vecfuse_explain(const vecfuse_compiled* compiled, const char* form, char** text, char** message);
+/* A named value and its adjoint; either may be NULL. `size` brings the room in each, and takes the value's length. */
+vecfuse_status vecfuse_probe(const vecfuse_compiled* compiled, const vecfuse_data* data, size_t dimension,
+                             const double* x, const char* name, size_t* size, double* values, double* adjoint,
+                             char** message);
+/* What made a value (VECFUSE_MODE_VALUE) or the gradient (VECFUSE_MODE_GRADIENT) not finite. NULL if it is finite. */
+vecfuse_status vecfuse_find_non_finite(const vecfuse_compiled* compiled, const vecfuse_data* data, size_t dimension,
+                                       const double* x, vecfuse_mode mode, size_t output, char** text, char** message);
+/* `passed` is 1 if all strategies agree, and the gradient is finite and agrees with finite differences. */
+vecfuse_status vecfuse_cross_check(const vecfuse_compiled* compiled, const vecfuse_data* data, size_t dimension,
+                                   const double* x, int* passed, char** text, char** message);
+/* Saves the call for `vecfuse replay`. `written` is the folder, or a new one inside it if it was not empty. */
+vecfuse_status vecfuse_write_dump(const vecfuse_compiled* compiled, const vecfuse_data* data, size_t dimension,
+                                  const double* x, const char* reason, const char* folder, char** written,
+                                  char** message);
 
 #ifdef __cplusplus
 }

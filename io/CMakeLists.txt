@@ -2,7 +2,9 @@ find_package(nlohmann_json REQUIRED)
 
 vecfuse_library(vecfuse_io
   SOURCES cell.cpp csv.cpp csv_column.cpp csv_layout.cpp csv_rows.cpp encoding.cpp files.cpp json.cpp json_text.cpp
-          labels.cpp memory.cpp provenance.cpp reading.cpp
+          labels.cpp manifest.cpp memory.cpp provenance.cpp reading.cpp
   USES nlohmann_json::nlohmann_json)
+# Nearly all of it is the JSON library, which is slow to optimise and runs once.
+set_source_files_properties(manifest.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # The tools include "io/files.hpp".
 target_include_directories(vecfuse_io INTERFACE ${PROJECT_SOURCE_DIR})

@@ -7,6 +7,9 @@
 // Pieces of JSON that parse_json reads back exactly.
 namespace vecfuse::io {
 
+/// The most memory that a number takes as text: twice its length, since a string moves as it grows.
+inline constexpr double kBytesPerJsonNumber = 52;
+
 /// `NaN`, `Inf` or `-Inf`.
 std::string_view non_finite_name(double x);
 

@@ -39,8 +39,9 @@ Value declare(Graph& graph, ir::Input input) {
     input.offset = graph.size_id(program.dimension);
     program.dimension = program.dimension + program.sizes[input.size];
   }
+  const Value declared = graph.declare(std::move(input));
   graph.transcript->growth.check(graph.program());
-  return graph.declare(std::move(input));
+  return declared;
 }
 
 }  // namespace
@@ -88,6 +89,7 @@ Value Builder::count(const Size& size) {
 void Builder::output(const std::string& name, Value value) {
   if (!graph_->output_names.insert(name).second) fail(fmt::format("output '{}' is declared twice", name));
   graph_->output(name, value);
+  graph_->transcript->growth.check(graph_->program());
 }
 
 void Builder::locate(int line, int column) {

@@ -9,6 +9,7 @@
 namespace vecfuse::ir {
 namespace {
 
+constexpr std::size_t kMostInputsAndOutputs = 100'000;
 constexpr std::size_t kMostSizeBytes = std::size_t{64} << 20;
 
 [[noreturn]] void fail(const std::string& cause) {
@@ -25,6 +26,8 @@ void Growth::add_call(std::string_view form) {
 
 void Growth::check(const Program& program) {
   if (std::max(calls_, program.nodes.size()) > kMostNodes) fail(fmt::format("the limit is {} nodes", kMostNodes));
+  if (program.inputs.size() + program.outputs.size() > kMostInputsAndOutputs)
+    fail(fmt::format("the limit is {} inputs and outputs", kMostInputsAndOutputs));
   if (program.size_names.size() > kMostSizeNames) fail(fmt::format("the limit is {} size names", kMostSizeNames));
   for (; sizes_seen_ < program.sizes.count(); ++sizes_seen_) {
     for (const Size::Term& term : program.sizes[static_cast<SizeId>(sizes_seen_)].terms())

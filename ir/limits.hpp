@@ -8,7 +8,7 @@
 // How large a program may be. docs/limits.md states these.
 namespace vecfuse::ir {
 
-inline constexpr std::size_t kMostNodes = 2'000'000;
+inline constexpr std::size_t kMostNodes = 1'200'000;
 inline constexpr std::size_t kMostSizeNames = 1'000;
 
 /// Watches a program under construction, so that it is refused while it is still cheap to hold.

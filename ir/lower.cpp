@@ -27,17 +27,23 @@ Program only_output(Program program, std::size_t output) {
 Plan lower_setup(const Program& setup) { return make_plan(expand_compounds(setup), false); }
 
 Lowered lower(const Program& program, Mode mode, std::size_t output, const Target& target, const Variant& variant) {
-  Program lowered = take_shortcuts(only_output(program, output), variant.holding);
-  lowered = sink_gathers(std::move(lowered), variant.repeating);
-  lowered = differentiate(lowered, mode);
-  lowered = factor_sums(lowered);
-  if (target.log_products) lowered = split_log_sums(lowered);
-  lowered = expand_compounds(lowered);
-  if (target.legalise) lowered = target.legalise(lowered);
-  if (target.contract) lowered = contract(lowered, target.reciprocals);
+  const auto done = [&](std::string_view pass, Program result) {
+    if (target.after_pass) target.after_pass(pass, result);
+    return result;
+  };
+  Program lowered = done("only_output", only_output(program, output));
+  lowered = done("take_shortcuts", take_shortcuts(std::move(lowered), variant.holding));
+  lowered = done("sink_gathers", sink_gathers(std::move(lowered), variant.repeating));
+  lowered = done("differentiate", differentiate(lowered, mode));
+  lowered = done("factor_sums", factor_sums(lowered));
+  if (target.log_products) lowered = done("split_log_sums", split_log_sums(lowered));
+  lowered = done("expand_compounds", expand_compounds(lowered));
+  if (target.legalise) lowered = done("legalise", target.legalise(lowered));
+  if (target.contract) lowered = done("contract", contract(lowered, target.reciprocals));
   // Differentiation and factoring leave a little new work on data alone, such as a density's summed constants.
-  const Hoisted hoisted = hoist_data_work(lowered);
-  Lowered plans{lower_setup(hoisted.setup), make_plan(hoisted.rest, target.fuse)};
+  Hoisted hoisted = hoist_data_work(lowered);
+  lowered = done("hoist_data_work", std::move(hoisted.rest));
+  Lowered plans{lower_setup(hoisted.setup), make_plan(lowered, target.fuse)};
   plans.call.variant = variant;
   return plans;
 }

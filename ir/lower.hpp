@@ -26,6 +26,8 @@ struct Target {
   std::optional<Tailoring> tailoring{};
   /// If set, replaces the primitive ops that the back end lacks.
   std::function<Program(const Program&)> legalise{};
+  /// If set, is shown the program after each pass.
+  std::function<void(std::string_view pass, const Program&)> after_pass{};
 };
 
 /// One mode of one output, ready for a back end. The results are the value for Mode::Value; the value and the

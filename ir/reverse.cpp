@@ -45,6 +45,7 @@ class ReverseMode {
     }
 
     std::vector<Value> gradient;
+    graph().line = 0;  // What follows belongs to no line.
     for (std::size_t k = 0; k < of_input.size(); ++k) {
       const Input& input = program_.inputs[k];
       if (input.role != Input::Role::Param) continue;

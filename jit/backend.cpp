@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/raw_ostream.h>
 
 #include "ir/frame.hpp"
 #include "ir/gamma.hpp"
@@ -14,6 +15,17 @@ namespace {
 
 /// LLVM's time grows faster than the function does, so past this a clear refusal is better than the wait.
 constexpr std::size_t kMaxNodes = 50'000;
+
+void refuse_past(std::size_t nodes, const ir::Program& program) {
+  if (program.nodes.size() <= nodes) return;
+  throw Error(Error::Kind::Program,
+              fmt::format("the program is too large for 'jit': it comes to {} operations, and the limit is {}; "
+                          "the strategy 'loops' can run it",
+                          program.nodes.size(), kMaxNodes));
+}
+
+/// Later passes drop some nodes, but not this many, so the wait for them is spared.
+void refuse_early(std::string_view /*pass*/, const ir::Program& program) { refuse_past(6 * kMaxNodes, program); }
 
 class NativeRunner : public ir::Runner {
  public:
@@ -42,12 +54,7 @@ class NativeRunner : public ir::Runner {
 /// Hands the plan's module to `use`.
 template <class Use>
 auto with_module(const ir::Plan& plan, const Host& host, Use use) {
-  if (plan.program.nodes.size() > kMaxNodes) {
-    throw Error(Error::Kind::Program,
-                fmt::format("the program is too large for 'jit': it comes to {} operations, and the limit is {}; "
-                            "the strategy 'loops' has no limit",
-                            plan.program.nodes.size(), kMaxNodes));
-  }
+  refuse_past(kMaxNodes, plan.program);
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   llvm::Module module("vecfuse", context);
@@ -82,7 +89,8 @@ class JitBackend : public ir::Backend {
     return {.reciprocals = true,
             .log_products = true,
             .tailoring = ir::Tailoring{host_.lanes, host_.cache_bytes},
-            .legalise = ir::inline_gamma_functions};
+            .legalise = ir::inline_gamma_functions,
+            .after_pass = refuse_early};
   }
   std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override {
     return std::make_unique<NativeCode>(plan, host_);
@@ -98,6 +106,15 @@ std::unique_ptr<ir::Backend> backend(int max_vector_bits) { return std::make_uni
 
 std::string assembly(const ir::Plan& plan, int max_vector_bits) {
   return with_module(plan, detect_host(max_vector_bits), to_assembly);
+}
+
+std::string llvm_text(const ir::Plan& plan, int max_vector_bits) {
+  return with_module(plan, detect_host(max_vector_bits), [](const llvm::Module& module) {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    module.print(stream, nullptr);
+    return text;
+  });
 }
 
 }  // namespace vecfuse::jit

@@ -12,5 +12,6 @@ std::unique_ptr<ir::Backend> backend(int max_vector_bits = 0);
 
 /// The code that the back end makes for a plan, for reading.
 std::string assembly(const ir::Plan& plan, int max_vector_bits = 0);
+std::string llvm_text(const ir::Plan& plan, int max_vector_bits = 0);
 
 }  // namespace vecfuse::jit

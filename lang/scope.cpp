@@ -6,12 +6,13 @@
 #include <numbers>
 #include <vector>
 
-#include "ir/limits.hpp"
 #include "lang/functions.hpp"
 #include "lang/spelling.hpp"
 
 namespace vecfuse::lang {
 namespace {
+
+constexpr std::size_t kMostNames = 500'000;
 
 std::optional<int> line_that_assigns(std::string_view name, Lexer rest) {
   while (rest.peek().kind != Token::Kind::EndOfText)
@@ -73,8 +74,8 @@ void Scope::require_new(const Token& name) const {
 }
 
 void Scope::define(const Token& name, const Meaning& meaning, Role role) {
-  if (symbols_.size() >= ir::kMostNodes)
-    throw Fault(name.place, fmt::format("the program is too large: the limit is {} names", ir::kMostNodes));
+  if (symbols_.size() >= kMostNames)
+    throw Fault(name.place, fmt::format("the program is too large: the limit is {} names", kMostNames));
   const auto* value = std::get_if<Value>(&meaning);
   const bool is_tapped = tap_ && value != nullptr && role != Role::Size;
   symbols_.insert_or_assign(name.text,

@@ -1,5 +1,6 @@
 #include "opencl-backend/backend.hpp"
 
+#include <algorithm>
 #include <mutex>
 
 #include "opencl-backend/runner.hpp"
@@ -18,6 +19,13 @@ std::shared_ptr<Session> open_session(const Options& options) {
   std::shared_ptr<Session> session = known.lock();
   if (!session || session->has_failed) known = session = std::make_shared<Session>(device, options.precision);
   return session;
+}
+
+ir::Target target_for(const Style& style) {
+  // Where fma is not an instruction it is a long routine.
+  return {.contract = style.has_fma, .legalise = [precision = style.precision](const ir::Program& program) {
+            return expand_special_functions(program, precision);
+          }};
 }
 
 class DeviceCode : public ir::Code {
@@ -65,13 +73,7 @@ class DeviceBackend : public ir::Backend {
  public:
   explicit DeviceBackend(const Options& options) : session_(open_session(options)), timed_(options.time_device) {}
 
-  ir::Target target() const override {
-    const Style& style = session_->context.style();
-    // Where fma is not an instruction it is a long routine.
-    return {.contract = style.has_fma, .legalise = [precision = style.precision](const ir::Program& program) {
-              return expand_special_functions(program, precision);
-            }};
-  }
+  ir::Target target() const override { return target_for(session_->context.style()); }
 
   std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override {
     return std::make_unique<DeviceCode>(*session_, plan, timed_);
@@ -85,5 +87,18 @@ class DeviceBackend : public ir::Backend {
 }  // namespace
 
 std::unique_ptr<ir::Backend> backend(const Options& options) { return std::make_unique<DeviceBackend>(options); }
+
+std::string kernel_text(const Options& options, const std::function<ir::Plan(const ir::Target&)>& lower) {
+  const auto has_device = [](const Platform& platform) { return !platform.devices.empty(); };
+  const bool uses_device = !options.device.empty() || std::ranges::any_of(list_platforms(), has_device);
+  const Style style =
+      uses_device ? open_session(options)->context.style() : Style{.precision = options.precision, .has_fma = true};
+  const ir::Plan plan = lower(target_for(style));
+  Layout layout(plan);
+  std::vector<KernelSource> sources;
+  for (std::size_t k = 0; k < plan.stages.size(); ++k)
+    if (auto kernel = write_stage(plan, k, style, layout).kernel) sources.push_back(std::move(*kernel));
+  return program_text(style, sources);
+}
 
 }  // namespace vecfuse::opencl

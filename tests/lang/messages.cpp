@@ -221,6 +221,10 @@ TEST_CASE("a program past a limit of size is an error") {
   for (int k = 0; k <= 1000; ++k) names += "data y" + std::to_string(k) + "[N" + std::to_string(k) + "]\n";
   CHECK_THAT(message_for(names), ContainsSubstring("m.vf:1001:") && ContainsSubstring("the limit is 1000 size names"));
 
+  std::string inputs = "data y";
+  for (int k = 0; k < 100'000; ++k) inputs += ",y" + std::to_string(k);
+  CHECK_THAT(message_for(inputs), ContainsSubstring("the limit is 100000 inputs and outputs"));
+
   // Each parameter's offset repeats the long name.
   std::string parameters = "param p[" + std::string(100'000, 'N') + "]";
   for (int k = 0; k < 1000; ++k) parameters += ", p" + std::to_string(k);
@@ -228,7 +232,7 @@ TEST_CASE("a program past a limit of size is an error") {
 }
 
 TEST_CASE("calls count towards the limit of nodes even if they fold away") {
-  CHECK_THAT(message_for("output f = 1" + repeat("*1", 2'000'001)), ContainsSubstring("the limit is 2000000 nodes"));
+  CHECK_THAT(message_for("output f = 1" + repeat("*1", 1'200'001)), ContainsSubstring("the limit is 1200000 nodes"));
 }
 
 TEST_CASE("damaged text is accepted, or refused with a place") {

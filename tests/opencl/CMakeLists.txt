@@ -33,7 +33,7 @@ opencl_run(oclgrind COMMAND ${CMAKE_COMMAND} -DOCLGRIND=oclgrind -DPROGRAM=$<TAR
            -P ${CMAKE_CURRENT_SOURCE_DIR}/oclgrind.cmake)
 
 if(VECFUSE_TOOLS)
-  target_sources(test_opencl PRIVATE command_test.cpp ${PROJECT_SOURCE_DIR}/cli/device_test.cpp)
+  target_sources(test_opencl PRIVATE command_test.cpp diagnosis_test.cpp ${PROJECT_SOURCE_DIR}/cli/device_test.cpp)
   target_link_libraries(test_opencl PRIVATE vecfuse_io)
   target_compile_definitions(test_opencl PRIVATE VECFUSE_PROGRAM="$<TARGET_FILE:vecfuse_cli>"
                                                  VECFUSE_FUSEBENCH="$<TARGET_FILE:fusebench>")

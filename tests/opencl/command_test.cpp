@@ -69,6 +69,15 @@ TEST_CASE_METHOD(Commands, "check compiles without data", "[commands]") {
   check(vecfuse("check m.vf --strategy opencl"), 2, {"m.vf:2:"});
 }
 
+TEST_CASE_METHOD(Commands, "a device's fault is dumped, and the dump runs elsewhere", "[commands]") {
+  check(vecfuse(std::string(kEval) + "--device portable --dump-on-failure dump",
+                "POCL_EXTRA_BUILD_FLAGS=-D__kernel=broken POCL_KERNEL_CACHE=0"),
+        3, {"CL_BUILD_PROGRAM_FAILURE", "'vecfuse replay dump'"});
+  check(vecfuse("replay dump", kNoPlatform), 3, {"--strategy"});
+  check(vecfuse("replay dump --strategy loops", kNoPlatform), 0,
+        {"Portable Computing Language", "run again with loops"});
+}
+
 TEST_CASE_METHOD(Commands, "the test of a device passes, and finds a kernel that is wrong", "[commands]") {
   check(vecfuse("devices --test --device portable --precision f64"), 0, {"f64: every op agrees with the CPU"});
   Shim shim;

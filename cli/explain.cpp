@@ -1,0 +1,31 @@
+#include "cli/explain.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "vecfuse/diagnose.hpp"
+#include "vecfuse/error.hpp"
+#include "vecfuse/files.hpp"
+
+namespace vecfuse::cli {
+namespace {
+
+Mode parse_mode(const std::string& name) {
+  constexpr std::array<std::string_view, 5> kModes{"value", "gradient", "jvp", "vjp", "hvp"};
+  const auto* const found = std::ranges::find(kModes, name);
+  if (found != kModes.end()) return static_cast<Mode>(found - kModes.begin());
+  throw Error(Error::Kind::Usage, fmt::format("unknown mode '{}': the modes are {}", name, fmt::join(kModes, ", ")));
+}
+
+}  // namespace
+
+Outcome run_explain(const ExplainArguments& arguments) {
+  const Explanation form = parse_explanation(arguments.form.value_or("stages"));
+  const std::optional<Mode> mode = arguments.mode ? std::optional(parse_mode(*arguments.mode)) : std::nullopt;
+  return {explain(read_program(arguments.program), form, arguments.options(), mode, arguments.output.value_or(""))};
+}
+
+}  // namespace vecfuse::cli

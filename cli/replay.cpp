@@ -1,0 +1,49 @@
+#include "cli/replay.hpp"
+
+#include <fmt/format.h>
+
+#include "vecfuse/error.hpp"
+
+namespace vecfuse::cli {
+namespace {
+
+/// The saved options, changed by the flags. Another strategy does not inherit a device or a precision.
+Options overridden(Options options, const StrategyArguments& arguments) {
+  const Options given = arguments.options();
+  if (given.strategy && given.strategy != options.strategy) options = {given.strategy, options.max_vector_bits};
+  if (!given.device.empty()) options.device = given.device;
+  if (arguments.precision) options.precision = given.precision;
+  return options;
+}
+
+Model bind(const Evaluation& evaluation) try {
+  return Compiled(evaluation.program, evaluation.options).bind(evaluation.data);
+} catch (const Error& error) {
+  if (error.kind() != Error::Kind::Unavailable) throw;
+  throw Error(error.kind(), fmt::format("{}; --strategy runs the dump on another", error.what()));
+}
+
+}  // namespace
+
+Outcome run_replay(const ReplayArguments& arguments) {
+  Dump dump = read_dump(arguments.folder);
+  Options& options = dump.evaluation.options;
+  const std::string history = fmt::format("saved by {}, with {} in {}, because: {}\n", dump.machine,
+                                          to_string(*options.strategy), to_string(options.precision), dump.reason);
+  options = overridden(options, arguments);
+  dump.gradient = dump.gradient || arguments.gradient;
+
+  std::string failure;
+  Outcome outcome = evaluate(dump, bind(dump.evaluation), arguments.report, failure);
+  const CrossCheck check = cross_check(dump.evaluation);
+  outcome.status = check.agrees ? Status::Ran : Status::Failed;
+  if (arguments.report.json) {
+    outcome.note(history + check.text);
+  } else {
+    outcome.text =
+        fmt::format("{}run again with {}\n\n{}\n{}", history, to_string(*options.strategy), outcome.text, check.text);
+  }
+  return outcome;
+}
+
+}  // namespace vecfuse::cli

@@ -1,0 +1,79 @@
+#include "cli/request.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "vecfuse/error.hpp"
+#include "vecfuse/files.hpp"
+
+namespace vecfuse::cli {
+namespace {
+
+/// A point or a direction, as a flat vector. Empty if its flag was not given.
+std::optional<std::vector<double>> read_flat(const Model& model, const std::optional<std::string>& path) {
+  if (!path) return std::nullopt;
+  const Data point = read_data({*path});
+  try {
+    return model.flatten(point);
+  } catch (const Error& error) {
+    // A missing parameter has no array that could say which file it is missing from.
+    if (std::string_view(error.what()).starts_with(*path + ":")) throw;
+    throw Error(error.kind(), fmt::format("{}: {}", *path, error.what()));
+  }
+}
+
+std::vector<double> read_point(const Model& model, const RequestArguments& arguments) {
+  if (auto point = read_flat(model, arguments.at)) return std::move(*point);
+  const auto needed = std::ranges::find_if(model.parameters(), [](const Variable& p) { return p.size > 0; });
+  if (needed == model.parameters().end()) return {};
+  throw Error(Error::Kind::Usage, fmt::format("{}: parameter '{}' needs a value; give the parameters with --at FILE",
+                                              arguments.program, needed->name));
+}
+
+void require_scalar_objective(const Model& model, const RequestArguments& arguments) {
+  const Variable& objective = model.outputs().front();
+  if (objective.is_scalar || (!arguments.gradient && !arguments.hvp)) return;
+  throw Error(Error::Kind::Usage,
+              fmt::format("{}: {} needs the first output to be a scalar, but '{}' is a vector", arguments.program,
+                          arguments.gradient ? "--grad" : "--hvp", objective.name));
+}
+
+/// Says where it went. A dump that cannot be written must not hide the failure that it is about.
+std::string save(Dump& request, const std::string& reason, const std::string& folder) try {
+  request.reason = reason;
+  return fmt::format("saved a dump; run it again with 'vecfuse replay {}'", write_dump(request, folder).string());
+} catch (const std::exception& error) {
+  return fmt::format("no dump was saved: {}", error.what());
+}
+
+}  // namespace
+
+Outcome run_request(const RequestArguments& arguments, const Work& work) {
+  const Options options = arguments.options();
+  Dump request{{read_program(arguments.program), {}, {}, options}, {}, arguments.gradient};
+  Evaluation& evaluation = request.evaluation;
+  // A device can fail as soon as it is opened, and a dump needs the point by then.
+  const bool reads_on_cpu = arguments.dump_folder && options.strategy == Strategy::OpenCl;
+  const Compiled compiled(evaluation.program, reads_on_cpu ? Options{Strategy::Loops} : options);
+  evaluation.data = read_data({arguments.data.begin(), arguments.data.end()});
+  Model model = compiled.bind(evaluation.data);
+  require_scalar_objective(model, arguments);
+  evaluation.x = read_point(model, arguments);
+  request.jvp_direction = read_flat(model, arguments.jvp);
+  request.hvp_direction = read_flat(model, arguments.hvp);
+
+  try {
+    if (reads_on_cpu) model = Compiled(evaluation.program, options).bind(evaluation.data);
+    std::string failure;
+    Outcome outcome = work(request, model, failure);
+    if (arguments.dump_folder && !failure.empty()) outcome.note(save(request, failure, *arguments.dump_folder) + "\n");
+    return outcome;
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::Device || !arguments.dump_folder) throw;
+    throw Error(error.kind(),
+                fmt::format("{}\nvecfuse: {}", error.what(), save(request, error.what(), *arguments.dump_folder)));
+  }
+}
+
+}  // namespace vecfuse::cli
