@@ -9,6 +9,7 @@
 #include "api/diagnosis/parting.hpp"
 #include "api/diagnosis/sighting.hpp"
 #include "api/strategies.hpp"
+#include "io/memory.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse {
@@ -19,6 +20,11 @@ namespace {
 using Results = std::vector<std::vector<double>>;
 
 Results compute(const Model& model, std::span<const double> x) {
+  auto numbers = static_cast<double>(model.dimension());
+  for (const Variable& output : model.outputs()) numbers += static_cast<double>(output.size);
+  // With room for their tolerances, which are as many.
+  io::require_memory(2 * numbers * sizeof(double), [] { return "comparing the results"; });
+
   Workspace workspace(model);
   Results results;
   for (const Variable& output : model.outputs()) {
