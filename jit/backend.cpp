@@ -4,6 +4,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include <algorithm>
+
 #include "ir/frame.hpp"
 #include "ir/gamma.hpp"
 #include "jit/emit.hpp"
@@ -51,6 +53,16 @@ class NativeRunner : public ir::Runner {
   const StripLength* const* strips_;
 };
 
+/// Whether a loop keeps so many totals and invariants that nearly all must be in memory anyway. The usual register
+/// allocator takes quadratic time to find that out.
+bool is_crowded(const ir::Plan& plan) {
+  constexpr std::size_t kCrowd = 1000;
+  return std::ranges::any_of(plan.stages, [](const ir::Stage& stage) {
+    return stage.invariants.size() + std::ranges::count(stage.steps, ir::Step::Action::Reduce, &ir::Step::action) >
+           kCrowd;
+  });
+}
+
 /// Hands the plan's module to `use`.
 template <class Use>
 auto with_module(const ir::Plan& plan, const Host& host, Use use) {
@@ -59,6 +71,7 @@ auto with_module(const ir::Plan& plan, const Host& host, Use use) {
   context.setDiscardValueNames(true);
   llvm::Module module("vecfuse", context);
   emit_plan(module, plan, host);
+  if (is_crowded(plan)) ask_for_quick_allocation(module);
   return use(module);
 }
 

@@ -20,6 +20,8 @@
 namespace vecfuse::jit {
 namespace {
 
+constexpr const char* kQuickFlag = "vecfuse.quick";
+
 void check(llvm::Error error) {
   if (error) throw Error(Error::Kind::Unavailable, "the JIT cannot run here: " + llvm::toString(std::move(error)));
 }
@@ -123,6 +125,9 @@ class Engine {
 
   std::string generate(llvm::Module& module, llvm::CodeGenFileType type) {
     module.setDataLayout(linker_->getDataLayout());
+    const bool is_quick = module.getModuleFlag(kQuickFlag) != nullptr;
+    machine_->setOptLevel(is_quick ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default);
+    machine_->setFastISel(false);  // A quick compile turns it on, and would leave it so.
     llvm::SmallString<0> output;
     llvm::raw_svector_ostream stream(output);
     LeanPasses passes;
@@ -142,6 +147,8 @@ class Engine {
 }  // namespace
 
 NativeFunction compile_function(llvm::Module& module) { return Engine::instance().compile(module); }
+
+void ask_for_quick_allocation(llvm::Module& module) { module.addModuleFlag(llvm::Module::Warning, kQuickFlag, 1); }
 
 std::string to_assembly(llvm::Module& module) { return Engine::instance().assembly(module); }
 

@@ -16,6 +16,9 @@ using NativeFunction = std::shared_ptr<void>;
 /// Compiles a module that defines one function. No IR passes run: the plan is already optimised and vectorised.
 NativeFunction compile_function(llvm::Module& module);
 
+/// Has the module compiled in linear time, to slower code.
+void ask_for_quick_allocation(llvm::Module& module);
+
 std::string to_assembly(llvm::Module& module);
 
 }  // namespace vecfuse::jit

@@ -109,6 +109,20 @@ TEST_CASE("a gradient that is not finite is traced to its first operation") {
   CHECK_THROWS_AS(find_non_finite(evaluation_of("output b", {1, 1, 1}), Mode::Hvp), Error);
 }
 
+TEST_CASE("a loop with very many totals is right on jit, and leaves the code of later programs alone") {
+  if (cpu_strategies().back().strategy != Strategy::Jit) return;
+  const Program ordinary = parse("data y[N]\nparam b\noutput f = sum(exp(y * b))");
+  const std::string before = explain(ordinary, Explanation::Assembly);
+  std::string body = "output f = 0";
+  for (int k = 1; k <= 600; ++k) body += " + sum(abs(y * b - " + std::to_string(k) + "))";
+  const Evaluation crowded = evaluation_of(body, {0, 0, 0.375});
+  const auto gradient_on = [&](Strategy strategy) {
+    return Caller(Compiled(crowded.program, {strategy}).bind(crowded.data)).gradient(crowded.x);
+  };
+  CHECK(gradient_on(Strategy::Jit) == gradient_on(Strategy::Arena));
+  CHECK(explain(ordinary, Explanation::Assembly) == before);
+}
+
 TEST_CASE("a built program is diagnosed, probed and dumped too") {
   Builder builder("built");
   const Value x = builder.param("x");
