@@ -16,7 +16,7 @@ std::vector<int> whole(const VectorXd& numbers) { return {numbers.begin(), numbe
 
 /// Stan Math has no gather; the language's indexing is written like this.
 Vector gather(const Vector& values, const std::vector<int>& index) {
-  math::arena_t<VectorXd> gathered(index.size());
+  stan::arena_t<VectorXd> gathered(index.size());
   for (std::size_t row = 0; row < index.size(); ++row) gathered[row] = values.val()[index[row]];
   return math::make_callback_var(gathered, [values = values, &index](const auto& result) mutable {
     for (std::size_t row = 0; row < index.size(); ++row) values.adj()[index[row]] += result.adj()[row];
@@ -85,7 +85,7 @@ struct Poisson {
     Vector sd = math::exp(log_sd);
     const Vector by_site = gather(math::add(mu, math::multiply(sd(0), point.segment(1, sites))), site);
     const Vector by_year = gather(math::multiply(sd(1), point.segment(1 + sites, groups - sites)), year);
-    // The offset as a column with the coefficient 1 gets the GLM function, which is twice as fast as the plain one.
+    // The offset as a column with the coefficient 1 gets the GLM function.
     return math::poisson_log_glm_lpmf<true>(count, log_hours, math::add(by_site, by_year), one) +
            math::normal_lpdf<true>(mu, 0, 5) + math::std_normal_lpdf<true>(point.segment(1, groups)) +
            math::sum(log_sd) - math::sum(sd);
@@ -107,17 +107,18 @@ struct Mixture {
     const var high = low + math::exp(point(1));
     const var log_low = math::log_inv_logit(point(4));
     const var log_high = math::log1m_inv_logit(point(4));
-    const auto term = [this](const var& log_weight, const var& mean, const var& log_sigma) -> Vector {
-      const Vector residual = math::subtract(y, math::add(mean, Vector(VectorXd::Zero(y.size()))));
-      return math::add(log_weight - log_sigma,
-                       math::multiply(-0.5 * math::exp(-2 * log_sigma), math::square(residual)));
+    const auto squares = [this](const var& mean) -> Vector {
+      return math::square(math::subtract(y, math::rep_vector<Vector>(mean, static_cast<int>(y.size()))));
     };
-    const Vector a = term(log_low, low, point(2));
-    const Vector b = term(log_high, high, point(3));
+    // The sum of logaddexp(a, b) is that of a, which needs no pass of its own, and that of softplus(b - a).
+    const var low_height = log_low - point(2);
+    const Vector low_drop = math::multiply(0.5 * math::exp(-2 * point(2)), squares(low));
+    const Vector high_drop = math::multiply(0.5 * math::exp(-2 * point(3)), squares(high));
+    const Vector gap = math::add(log_high - point(3) - low_height, math::subtract(low_drop, high_drop));
+    const var fit = static_cast<double>(y.size()) * low_height - math::sum(low_drop) + math::sum(math::log1p_exp(gap));
     const auto log_sigma = point.segment(2, 2);
-    return math::sum(a) + math::sum(math::log1p_exp(math::subtract(b, a))) + math::normal_lpdf<true>(low, 0, 5) +
-           math::normal_lpdf<true>(high, 0, 5) + math::sum(log_sigma) - math::sum(math::exp(log_sigma)) + point(1) +
-           log_low + log_high;
+    return fit + math::normal_lpdf<true>(low, 0, 5) + math::normal_lpdf<true>(high, 0, 5) + math::sum(log_sigma) -
+           math::sum(math::exp(log_sigma)) + point(1) + log_low + log_high;
   }
 
   VectorXd y;

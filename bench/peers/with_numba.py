@@ -18,8 +18,8 @@ compiled = numba.njit(fastmath=True, error_model="numpy")
 
 def chain(point: Vector, out: Vector) -> float:
     # With a constant stride LLVM can tell the sixteen streams apart, and vectorises the loop.
-    x = numba.carray(point.ctypes, (CHAIN_INPUTS, CHAIN_ROWS))
-    slope = numba.carray(out.ctypes, (CHAIN_INPUTS, CHAIN_ROWS))
+    x = point.reshape(CHAIN_INPUTS, CHAIN_ROWS)
+    slope = out.reshape(CHAIN_INPUTS, CHAIN_ROWS)
     total = 0.0
     for j in range(CHAIN_ROWS):
         x2, x6 = x[2, j], x[6, j]

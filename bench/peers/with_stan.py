@@ -19,9 +19,9 @@ def build(name: str, prefix: Path, library: Path) -> None:
     if not math.is_dir():
         raise FileNotFoundError(f"there is no Stan Math in {math}")
     bundled = (path for pattern in ("eigen_*", "boost_*", "sundials_*/include") for path in math.glob(f"lib/{pattern}"))
-    includes = [f"-I{path}" for path in (math, *bundled, prefix / "include")]
+    includes = [f"-I{path}" for path in (math, *bundled)]
     macros = [f"-D{macro}" for macro in (*MACROS, f"PROBLEM={name.title()}")]
-    links = [f"-L{prefix / 'lib'}", f"-Wl,-rpath,{prefix / 'lib'},-Bsymbolic", "-ltbb"]
+    links = ["-Wl,-Bsymbolic", "-ltbb"]  # The system's: conda's may need a newer libstdc++ than Python has loaded.
     source = Path(__file__).with_name("stan_math.cpp")
     subprocess.run(
         [os.environ.get("CXX", "g++"), *FLAGS, *macros, *includes, source, "-o", library, *links], check=True
