@@ -109,7 +109,7 @@ Value binomial_lpmf(Value y, Value trials, Value p) {
   ir::Transcribed call("binomial_lpmf({}, {}, {})", {y, trials, p});
   const auto [hits, misses, term] = Trials(y, trials);
   const Value q = 1 - p;
-  const Value core = with_slopes(-binomial_deviance(hits, misses, misses * p - hits * q, log(p), log1p(-p)),
+  const Value core = with_slopes(-binomial_count_deviance(hits, misses, misses * p - hits * q, log(p), log1p(-p)),
                                  {{p, guarded_div(hits, p) - guarded_div(misses, q)}});
   return call.gives(density(core, term, validity_term(is_probability(p))));
 }
@@ -118,7 +118,7 @@ Value binomial_logit_lpmf(Value y, Value trials, Value logit_p) {
   ir::Transcribed call("binomial_logit_lpmf({}, {}, {})", {y, trials, logit_p});
   const auto [hits, misses, term] = Trials(y, trials);
   const Value excess = misses * logistic(logit_p) - hits * logistic(-logit_p);
-  const Value value = -binomial_deviance(hits, misses, excess, -softplus(-logit_p), -softplus(logit_p));
+  const Value value = -binomial_count_deviance(hits, misses, excess, -softplus(-logit_p), -softplus(logit_p));
   return call.gives(ir::add_term(with_slopes(value, {{logit_p, -excess}}), term));
 }
 

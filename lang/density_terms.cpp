@@ -67,10 +67,14 @@ Value count_deviance(Value count, Value excess, Value log_ratio) {
 
 Value binomial_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q) {
   const Value trials = hits + misses;
-  const Value hit_ratio = log_p - log(hits / trials);
-  const Value miss_ratio = log_q - log(misses / trials);
-  return ir::shortcut(are_small(trials), -(ir::guarded_mul(hits, hit_ratio) + ir::guarded_mul(misses, miss_ratio)),
-                      deviance(hits, excess, hit_ratio) + deviance(misses, -excess, miss_ratio));
+  return deviance(hits, excess, log_p - log(hits / trials)) + deviance(misses, -excess, log_q - log(misses / trials));
+}
+
+Value binomial_count_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q) {
+  const Value trials = hits + misses;
+  const Value direct =
+      ir::guarded_mul(hits, log_p - log(hits / trials)) + ir::guarded_mul(misses, log_q - log(misses / trials));
+  return ir::shortcut(are_small(trials), -direct, binomial_deviance(hits, misses, excess, log_p, log_q));
 }
 
 }  // namespace vecfuse::lang

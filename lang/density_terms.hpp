@@ -53,5 +53,7 @@ Value are_small(Value counts);
 Value count_deviance(Value count, Value excess, Value log_ratio);
 /// The deviances of hits and of misses together, at the probability p = 1 - q; `excess` is `misses p - hits q`.
 Value binomial_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q);
+/// The same for counts, as in `count_deviance`.
+Value binomial_count_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q);
 
 }  // namespace vecfuse::lang

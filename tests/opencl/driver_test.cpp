@@ -215,7 +215,7 @@ TEST_CASE("a buffer that is too large for the device is named", "[driver]") {
   Shim shim;
   shim.report(CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{7999});
   check_run_fails(Kind::Unavailable, {"input 'y'", "8000 bytes", "7999", "CL_DEVICE_MAX_MEM_ALLOC_SIZE"});
-  const Model wide = Compiled(parse("param x[N]\noutput f = sum(x)"), on_device()).bind({{"N", 1e15}});
+  const Model wide = Compiled(parse("param x[N]\noutput f = sum(x)"), on_device()).bind({{"N", 1e6}});
   check_error([&] { Workspace(wide).prepare(Mode::Value); }, Kind::Unavailable, {"the parameter vector", "7999"});
 }
 
