@@ -3,6 +3,8 @@ project(vecfuse VERSION 0.1.0 LANGUAGES C CXX)  # LLVM's package needs C.
 
 option(VECFUSE_JIT "Build the jit strategy (needs LLVM 19 or later)" ON)
 option(VECFUSE_STATIC_LLVM "Link the parts of LLVM that are needed into the library, hidden" OFF)
+option(VECFUSE_THREADS "Let a call of jit use several threads, if oneTBB is found" ON)
+option(VECFUSE_MPI "Define the target vecfuse::mpi, if MPI is found" ON)
 option(VECFUSE_OPENCL "Build the opencl strategy (needs the OpenCL headers and ICD loader)" ON)
 option(VECFUSE_TOOLS "Build vecfuse and fusebench" ${PROJECT_IS_TOP_LEVEL})
 option(VECFUSE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

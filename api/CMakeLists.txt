@@ -1,14 +1,11 @@
 # The whole library as static archives, internals included: for the shared library, the Python module and some tests.
 vecfuse_library(vecfuse_api
-  SOURCES bind.cpp c_boundary.cpp c_calls.cpp c_model.cpp model.cpp strategies.cpp workspace.cpp workspace_pool.cpp
-          files.cpp fitted_data.cpp memory_need.cpp tailor.cpp
+  SOURCES
+    agreement.cpp bind.cpp c_boundary.cpp c_calls.cpp c_diagnose.cpp c_model.cpp diagnosis/cross_check.cpp
+    diagnosis/dump.cpp diagnosis/explain.cpp diagnosis/finite_differences.cpp diagnosis/non_finite.cpp
+    diagnosis/parting.cpp diagnosis/probe.cpp diagnosis/scene.cpp diagnosis/sighting.cpp diagnosis/trace.cpp files.cpp
+    fitted_data.cpp memory_need.cpp model.cpp rounds.cpp strategies.cpp tailor.cpp workspace.cpp workspace_pool.cpp
   USES vecfuse_lang vecfuse_io vecfuse_interp vecfuse_ir)
-set(diagnosis cross_check.cpp dump.cpp explain.cpp finite_differences.cpp non_finite.cpp parting.cpp probe.cpp scene.cpp
-              sighting.cpp trace.cpp)
-list(TRANSFORM diagnosis PREPEND diagnosis/)
-target_sources(vecfuse_api PRIVATE c_diagnose.cpp ${diagnosis})
-# They run once, after a failure, so the time to compile them matters more than their own.
-set_source_files_properties(c_diagnose.cpp ${diagnosis} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 target_compile_definitions(vecfuse_api PRIVATE VECFUSE_VERSION="${PROJECT_VERSION}")
 if(TARGET vecfuse_jit)
   target_link_libraries(vecfuse_api PRIVATE vecfuse_jit)
@@ -26,6 +23,16 @@ target_link_libraries(vecfuse_shared PRIVATE vecfuse_api)
 target_include_directories(vecfuse_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 # A project that has not enabled C++ cannot be asked for a version of it.
 target_compile_features(vecfuse_shared INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
+
+if(VECFUSE_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(VECFUSE_MPI AND MPI_CXX_FOUND)
+  add_library(vecfuse_mpi INTERFACE)
+  add_library(vecfuse::mpi ALIAS vecfuse_mpi)
+  target_link_libraries(vecfuse_mpi INTERFACE vecfuse_shared MPI::MPI_CXX)
+endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/exports.cmake)
 set(exports ${CMAKE_CURRENT_BINARY_DIR}/exports.map)

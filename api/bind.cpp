@@ -101,7 +101,7 @@ class SizeResolver {
  public:
   SizeResolver(const ir::Signature& signature, const Data& data) : signature_(signature), data_(signature, data) {}
 
-  SizeValues run() {
+  SizeValues run(const SizeValues& otherwise) {
     for (const std::string& name : signature_.size_names) read_scalar(name);
     for (const ir::Input& input : signature_.inputs) {
       if (comes_from_data(input)) read_lengths(input, find_array(input, data_));
@@ -110,6 +110,7 @@ class SizeResolver {
       if (const auto name = sole_name(signature_.sizes[grouping.size]))
         values_.try_emplace(*name, grouping.labels.size());
     }
+    values_.insert(otherwise.begin(), otherwise.end());
     for (const std::string& name : signature_.size_names) {
       if (!values_.contains(name)) fail_unknown(name);
     }
@@ -232,8 +233,8 @@ std::shared_ptr<ir::Block> copy_matrix(const Array& array, std::int64_t columns)
 
 }  // namespace
 
-SizeValues resolve_sizes(const ir::Signature& signature, const Data& data) {
-  return SizeResolver(signature, data).run();
+SizeValues resolve_sizes(const ir::Signature& signature, const Data& data, const SizeValues& otherwise) {
+  return SizeResolver(signature, data).run(otherwise);
 }
 
 std::int64_t evaluate(const Size& size, const SizeValues& values) {

@@ -16,7 +16,8 @@ namespace vecfuse::api {
 using SizeValues = std::map<std::string, std::int64_t>;
 using Inputs = std::vector<std::shared_ptr<const ir::Block>>;
 
-SizeValues resolve_sizes(const ir::Signature& signature, const Data& data);
+/// `otherwise` has values for names that the data may leave open.
+SizeValues resolve_sizes(const ir::Signature& signature, const Data& data, const SizeValues& otherwise = {});
 
 std::int64_t evaluate(const Size& size, const SizeValues& values);
 

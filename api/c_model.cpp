@@ -35,12 +35,15 @@ void set_option(Options& options, std::string_view setting) {
     options.strategy = parse_strategy(value);
   } else if (key == "max_vector_bits") {
     options.max_vector_bits = whole_number(key, value);
+  } else if (key == "threads") {
+    options.threads = whole_number(key, value);
   } else if (key == "device") {
     options.device = value;
   } else if (key == "precision") {
     options.precision = parse_precision(value);
   } else {
-    fail_usage(fmt::format("unknown option '{}': the options are strategy, max_vector_bits, device, precision", key));
+    fail_usage(
+        fmt::format("unknown option '{}': the options are strategy, max_vector_bits, device, precision, threads", key));
   }
 }
 

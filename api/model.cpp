@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "api/agreement.hpp"
 #include "api/memory_need.hpp"
+#include "api/rounds.hpp"
 #include "api/state.hpp"
 #include "api/strategies.hpp"
 #include "interp/backends.hpp"
 #include "ir/passes.hpp"
+#include "ir/split.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse {
@@ -17,9 +20,11 @@ CompiledState::CompiledState(const ir::Program& source, const Options& options)
       backend_(make_backend(strategy_, options)),
       target_(backend_->target()),
       entries_(source.outputs.size() * kModeCount) {
+  target_.split = options.split;
+  if (!options.split.empty()) ir::require_splittable(source, options.split);
   ir::Hoisted hoisted = ir::hoist_data_work(source);
   program_ = std::move(hoisted.rest);
-  setup_ = ir::lower_setup(hoisted.setup);
+  setup_ = ir::lower_setup(hoisted.setup, options.split);
 }
 
 ir::Choices CompiledState::choices(Mode mode, std::size_t output) const {
@@ -32,7 +37,7 @@ ir::Choices CompiledState::choices(Mode mode, std::size_t output) const {
     throw Error(Error::Kind::Usage, fmt::format("a gradient needs a scalar objective, but '{}' is a vector of size {}",
                                                 name, program_.sizes[program_[node].size].to_string()));
   }
-  return tailoring() ? ir::list_choices(ir::only_output(program_, output)) : ir::Choices{};
+  return target_.tailoring ? ir::list_choices(ir::only_output(program_, output)) : ir::Choices{};
 }
 
 const Entry& CompiledState::entry(Mode mode, std::size_t output, const ir::Variant& variant) const {
@@ -42,7 +47,7 @@ const Entry& CompiledState::entry(Mode mode, std::size_t output, const ir::Varia
     if (compiled->plans.call.variant == variant) return *compiled;
   }
   auto made = std::make_unique<Entry>(Entry{ir::lower(program_, mode, output, target_, variant), nullptr});
-  made->code = backend_->compile(made->plans.call);
+  made->code = compile_with_rounds(*backend_, made->plans.call);
   return *variants.emplace_back(std::move(made));
 }
 
@@ -57,8 +62,34 @@ std::set<std::pair<Mode, std::size_t>> CompiledState::prepared() const {
   return prepared_;
 }
 
-ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data& data)
-    : compiled_(std::move(compiled)), size_values_(resolve_sizes(compiled_->program(), data)) {
+ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data& data, Ranks ranks)
+    : compiled_(std::move(compiled)), ranks_(std::move(ranks)) {
+  const ir::Program& program = compiled_->program();
+  const ir::Target& target = compiled_->target();
+  require_same_code(ranks_, program, compiled_->strategy(), target.split);
+  if (ranks_.count > 1 && target.split.empty()) {
+    throw Error(Error::Kind::Usage, "to bind on several ranks, Options::split must name the size that they split");
+  }
+  size_values_ = agree_on_sizes(ranks_, program, data, target.split);
+  together(ranks_, [&] {
+    list_variables();
+    inputs_ = copy_inputs(program, size_values_, data);
+  });
+  require_same_data(ranks_, program, data, inputs_, target.split);
+  inputs_ = run_setup(compiled_->setup(), program, std::move(inputs_));
+
+  const ir::InputSet read = ir::inputs_read(program);
+  for (std::size_t k = 0; k < inputs_.size(); ++k) {
+    if (!read.contains(k)) inputs_[k].reset();
+  }
+  if (!target.tailoring) return;
+  tailor_.emplace(program, size_values_, inputs_, *target.tailoring);
+  together(ranks_, [this] {
+    for (const auto& [mode, output] : compiled_->prepared()) entry_for(mode, output, compiled_->choices(mode, output));
+  });
+}
+
+void ModelState::list_variables() {
   const ir::Program& program = compiled_->program();
   const auto length = [&](const Size& size) { return static_cast<std::size_t>(evaluate(size, size_values_)); };
   dimension = length(program.dimension);
@@ -70,11 +101,6 @@ ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data
   }
   for (const auto& [name, node] : program.outputs) {
     outputs.push_back({name, 0, length(program.sizes[program[node].size]), program[node].is_scalar()});
-  }
-  inputs_ = run_setup(compiled_->setup(), program, copy_inputs(program, size_values_, data));
-  if (const auto& tailoring = compiled_->tailoring()) {
-    tailor_.emplace(program, size_values_, inputs_, *tailoring);
-    for (const auto& [mode, output] : compiled_->prepared()) entry_for(mode, output, compiled_->choices(mode, output));
   }
 }
 
@@ -89,38 +115,56 @@ ir::Binding ModelState::bind(const ir::Plan& plan, Inputs inputs) const {
   ir::Binding binding{{}, std::move(inputs)};
   const ir::SizeTable& table = plan.program.sizes;
   for (ir::SizeId id = 0; id < table.count(); ++id) binding.sizes.push_back(evaluate(table[id], size_values_));
+  binding.ranks = &ranks_;
   require_memory(plan, size_values_);
+  for (const ir::Round& round : plan.rounds) require_memory(round.plan, size_values_);
   return binding;
 }
 
 Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, Inputs inputs) const {
   inputs.resize(user.inputs.size());
   if (setup.program.outputs.empty()) return inputs;
-  const ir::Binding binding = bind(setup, inputs);
-  std::size_t next = setup.program.inputs.size();
-  std::vector<double*> results;
-  for (const ir::Output& output : setup.program.outputs) {
-    inputs[next] = std::make_shared<ir::Block>(binding.sizes[setup.program[output.node].size]);
-    results.push_back(inputs[next++]->data());
-  }
   const auto loops = interp::loops_backend();
-  loops->compile(setup)->instantiate(binding)->run({.results = results});
+  ir::Binding binding;
+  std::vector<double*> results;
+  std::unique_ptr<ir::Code> code;
+  std::unique_ptr<ir::Runner> runner;
+  together(ranks_, [&] {
+    binding = bind(setup, inputs);
+    auto next =
+        std::ranges::find(user.inputs, setup.program.outputs.front().name, &ir::Input::name) - user.inputs.begin();
+    for (const ir::Output& output : setup.program.outputs) {
+      inputs[next] = std::make_shared<ir::Block>(binding.sizes[setup.program[output.node].size]);
+      results.push_back(inputs[next++]->data());
+    }
+    code = compile_with_rounds(*loops, setup);
+    binding.resident = code->make_resident(binding);
+    runner = code->instantiate(binding);
+  });
+  runner->run({.results = results});
   return inputs;
 }
 
 std::unique_ptr<ir::Runner> ModelState::make_runner(Mode mode, std::size_t output) const {
   const std::scoped_lock lock(mutex_);
-  auto found = bound_.find({mode, output});
-  if (found == bound_.end()) {
+  const std::pair key(mode, output);
+  if (!bound_.contains(key)) {
     const ir::Choices choices = compiled_->choices(mode, output);
-    const Entry& entry = entry_for(mode, output, choices);
-    const auto& [setup, call] = entry.plans;
-    Inputs inputs = run_setup(setup, call.program, inputs_);
-    ir::Binding binding = bind(call, tailor_ ? tailor_->arrange(choices, call, std::move(inputs)) : std::move(inputs));
-    binding.resident = entry.code->make_resident(binding);
-    found = bound_.emplace(std::pair(mode, output), BoundEntry{entry, std::move(binding)}).first;
+    const Entry* entry = nullptr;
+    together(ranks_, [&] { entry = &entry_for(mode, output, choices); });
+    const ir::Plan& call = entry->plans.call;
+    Inputs inputs = run_setup(entry->plans.setup, call.program, inputs_);
+    ir::Binding binding;
+    together(ranks_, [&] {
+      binding = bind(call, tailor_ ? tailor_->arrange(choices, call, std::move(inputs)) : std::move(inputs));
+      binding.resident = entry->code->make_resident(binding);
+    });
+    bound_.emplace(key, BoundEntry{*entry, std::move(binding)});
   }
-  return found->second.entry.code->instantiate(found->second.binding);
+  const BoundEntry& bound = bound_.at(key);
+  std::unique_ptr<ir::Runner> runner;
+  together(ranks_, [&] { runner = bound.entry.code->instantiate(bound.binding); });
+  return runner;
 }
 
 }  // namespace api
@@ -139,7 +183,15 @@ void Compiled::prepare_all() const {
   for (const Mode mode : {Mode::Gradient, Mode::Hvp}) prepare(mode);
 }
 
-Model Compiled::bind(const Data& data) const { return Model(std::make_shared<const api::ModelState>(state_, data)); }
+Model Compiled::bind(const Data& data) const { return bind(data, {}); }
+
+Model Compiled::bind(const Data& data, const Ranks& ranks) const {
+  if (ranks.rank < 0 || ranks.rank >= ranks.count) {
+    throw Error(Error::Kind::Usage, fmt::format("there is no rank {} among {}", ranks.rank, ranks.count));
+  }
+  if (ranks.count > 1 && !ranks.all_reduce) throw Error(Error::Kind::Usage, "several ranks need an all_reduce");
+  return Model(std::make_shared<const api::ModelState>(state_, data, ranks));
+}
 
 Strategy Model::strategy() const { return state_->compiled().strategy(); }
 std::size_t Model::dimension() const { return state_->dimension; }

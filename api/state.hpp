@@ -35,7 +35,7 @@ class CompiledState {
   /// The source program, with its work on data alone replaced by the results of `setup`.
   const ir::Program& program() const { return program_; }
   const ir::Plan& setup() const { return setup_; }
-  const std::optional<ir::Tailoring>& tailoring() const { return target_.tailoring; }
+  const ir::Target& target() const { return target_; }
 
   /// What a variant can decide for an entry point: nothing, if the back end takes none.
   /// Throws Error for an output that does not exist, or that the mode does not apply to.
@@ -60,7 +60,7 @@ class CompiledState {
 
 class ModelState {
  public:
-  ModelState(std::shared_ptr<const CompiledState> compiled, const Data& data);
+  ModelState(std::shared_ptr<const CompiledState> compiled, const Data& data, Ranks ranks);
 
   const CompiledState& compiled() const { return *compiled_; }
   const SizeValues& size_values() const { return size_values_; }
@@ -79,11 +79,13 @@ class ModelState {
     ir::Binding binding;
   };
 
+  void list_variables();
   ir::Binding bind(const ir::Plan& plan, Inputs inputs) const;
   /// `inputs`, extended to those of `user` by the results of `setup`.
   Inputs run_setup(const ir::Plan& setup, const ir::Signature& user, Inputs inputs) const;
 
   std::shared_ptr<const CompiledState> compiled_;
+  Ranks ranks_;
   SizeValues size_values_;
   Inputs inputs_;
   std::optional<Tailor> tailor_;

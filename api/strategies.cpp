@@ -31,7 +31,8 @@ constexpr std::array kListings{
             [](const Options& options) { return interp::loops_backend(options.max_vector_bits); }},
     Listing{Strategy::Fused, "fused", [](const Options&) { return interp::fused_backend(); }},
 #ifdef VECFUSE_JIT
-    Listing{Strategy::Jit, "jit", [](const Options& options) { return jit::backend(options.max_vector_bits); }},
+    Listing{Strategy::Jit, "jit",
+            [](const Options& options) { return jit::backend(options.max_vector_bits, options.threads); }},
 #else
     Listing{Strategy::Jit, "jit", nullptr},
 #endif
@@ -96,6 +97,9 @@ std::unique_ptr<ir::Backend> api::make_backend(Strategy strategy, const Options&
   if (options.max_vector_bits != 0 && options.max_vector_bits < 64) {
     throw Error(Error::Kind::Usage,
                 fmt::format("max_vector_bits is {}, but must be 0 or at least 64", options.max_vector_bits));
+  }
+  if (options.threads < 1) {
+    throw Error(Error::Kind::Usage, fmt::format("threads is {}, but must be at least 1", options.threads));
   }
   if (strategy != Strategy::OpenCl && (!options.device.empty() || options.precision != Precision::F64)) {
     throw Error(Error::Kind::Usage,

@@ -2,7 +2,15 @@
 
 #include <algorithm>
 
+#include "ir/split.hpp"
+
 namespace vecfuse::api {
+
+std::int64_t Tailor::rows_on_all_ranks(std::size_t input) const {
+  const ir::SizeId rows = signature_.inputs[input].size;
+  const auto total = sizes_.find(ir::on_all_ranks(signature_.sizes[rows].to_string()));
+  return total != sizes_.end() ? total->second : length(rows);
+}
 
 ir::IndexData Tailor::index(std::size_t input) const {
   const ir::Input& declared = signature_.inputs[input];
@@ -38,7 +46,7 @@ ir::Variant Tailor::choose(const ir::Choices& choices, std::size_t results) cons
     if (*inputs_[condition]->data() != 0) variant.holding.insert(condition);
   }
   for (const std::size_t input : choices.sinkable) {
-    if (const auto [entries, extent] = index(input); 2 * extent <= std::ssize(entries)) variant.repeating.insert(input);
+    if (2 * index(input).extent <= rows_on_all_ranks(input)) variant.repeating.insert(input);
   }
   std::map<ir::SizeId, std::span<const std::uint32_t>> orders;
   for (const auto& [size, indices] : choices.reorderable) {
@@ -58,13 +66,14 @@ ir::Variant Tailor::choose(const ir::Choices& choices, std::size_t results) cons
 
 Inputs Tailor::arrange(const ir::Choices& choices, const ir::Plan& plan, Inputs inputs) const {
   const std::scoped_lock lock(mutex_);
-  for (const ir::Node& node : plan.program.nodes) {
-    const auto indices = choices.reorderable.find(node.size);
-    if (node.op != ir::Op::Input || indices == choices.reorderable.end()) continue;
+  ir::InputSet read = ir::inputs_read(plan.program);
+  for (const ir::Round& round : plan.rounds) read.merge(ir::inputs_read(round.plan.program));
+  for (const std::size_t position : read) {
+    const ir::Input& input = plan.program.inputs[position];
+    const auto indices = choices.reorderable.find(input.size);
+    if (indices == choices.reorderable.end()) continue;
     Layout& laid = layout(indices->second);
     if (laid.order.rows.empty()) continue;
-    const std::size_t position = node.input();
-    const ir::Input& input = plan.program.inputs[position];
     auto& block = inputs[position];
     const auto reordered = [&] { return ir::reorder(*block, input.role, length(input.extent), laid.order.rows); };
     if (position >= inputs_.size()) {

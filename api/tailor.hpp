@@ -21,7 +21,7 @@ class Tailor {
 
   /// `results` is how many numbers a call writes.
   ir::Variant choose(const ir::Choices& choices, std::size_t results) const;
-  /// The inputs of the plan, from the same in the user's order.
+  /// The inputs of the plan and its rounds, from the same in the user's order.
   Inputs arrange(const ir::Choices& choices, const ir::Plan& plan, Inputs inputs) const;
 
  private:
@@ -31,6 +31,8 @@ class Tailor {
   };
 
   std::int64_t length(ir::SizeId size) const { return evaluate(signature_.sizes[size], sizes_); }
+  /// The same on every rank, since ranks must differentiate the same program.
+  std::int64_t rows_on_all_ranks(std::size_t input) const;
   ir::IndexData index(std::size_t input) const;
   Layout& layout(const std::vector<std::size_t>& indices) const;
   bool clashes(const ir::IndexData& index, std::span<const std::uint32_t> order) const;

@@ -146,7 +146,7 @@ Contest chain_contest(Shape shape, std::size_t pool, const Lineup& lineup) {
     }
     if (row == hand_opencl_row) return hand::opencl_variants(mode, shape, lineup.device, lineup.precision);
     return hand::is_hand_row(row) ? hand::variants(row, mode, shape)
-                                  : std::vector{library_contestant(row, mode, lineup, program, data)};
+                                  : library_contestants(row, mode, lineup, program, data);
   });
   return contest;
 }

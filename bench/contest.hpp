@@ -71,7 +71,8 @@ class Inputs {
 struct Entry {
   std::string name;
   Mode mode = Mode::Value;
-  std::string variant;  ///< Contestants of one name and mode are variants of a row, and the fastest is reported.
+  std::string
+      variant;  ///< Contestants of one name, mode and thread count are variants of a row, and the fastest is reported.
   double compile_ms = 0;
   double compile_cpu_ms = 0;
   bool paid_start_up = false;  ///< `compile_ms` includes the start-up of a compiler, once a process.
@@ -79,6 +80,7 @@ struct Entry {
   bool has_results = true;  ///< False for a row that only moves memory.
   std::string device{};     ///< For people. Empty for a row that runs on the host.
   Precision precision = Precision::F64;
+  int threads = 1;
 };
 
 struct Contestant {

@@ -53,7 +53,8 @@ Json context(double min_time) {
 
 Json row_object(const Title& title, const Row& row, std::size_t position) {
   const Entry& entry = row.entry;
-  const std::string name = fmt::format("{}/{}/{}/{}", title.family, mode_name(entry.mode), entry.name, title.settings);
+  std::string name = fmt::format("{}/{}/{}/{}", title.family, mode_name(entry.mode), entry.name, title.settings);
+  if (entry.threads > 1) name += fmt::format("/threads:{}", entry.threads);
   Json object{{"name", name},
               {"family_index", position},
               {"per_family_instance_index", 0},
@@ -61,7 +62,7 @@ Json row_object(const Title& title, const Row& row, std::size_t position) {
               {"run_type", "iteration"},
               {"repetitions", 1},
               {"repetition_index", 0},
-              {"threads", 1},
+              {"threads", entry.threads},
               {"iterations", row.timing.calls},
               {"real_time", median(row.timing.samples)},
               {"cpu_time", median(row.timing.cpu_samples)},

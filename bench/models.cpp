@@ -68,7 +68,7 @@ Contest model_contest(const Problem& problem, const Lineup& lineup) {
                     return model_reference(arena, modes, call, precision);
                   }};
   enter(contest, lineup, [&](const std::string& row, Mode mode) {
-    return std::vector{library_contestant(row, mode, lineup, problem.program, problem.data)};
+    return library_contestants(row, mode, lineup, problem.program, problem.data);
   });
   return contest;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "bench/contest.hpp"
@@ -24,7 +25,8 @@ struct Standings {
 
   /// Of consecutive variants of a row, only the fastest is kept.
   void add(Row row) {
-    if (rows.empty() || rows.back().entry.name != row.entry.name || rows.back().entry.mode != row.entry.mode) {
+    const auto key = [](const Entry& entry) { return std::tie(entry.name, entry.mode, entry.threads); };
+    if (rows.empty() || key(rows.back().entry) != key(row.entry)) {
       rows.push_back(std::move(row));
     } else if (row.merit() < rows.back().merit()) {
       rows.back() = std::move(row);

@@ -52,6 +52,26 @@ Function caller(const std::shared_ptr<Workspace>& workspace, Mode mode) {
   throw std::logic_error("vjp is not a mode of the benchmark");
 }
 
+Contestant compile_contestant(const std::string& row, Mode mode, const Options& options, const Program& program,
+                              const Data& data) {
+  Entry entry{.name = row, .mode = mode, .threads = options.threads};
+
+  const std::clock_t cpu_start = std::clock();
+  const Stopwatch stopwatch;
+  const Compiled compiled(program, options);
+  compiled.prepare(mode);
+  entry.compile_ms = 1e3 * stopwatch.seconds();
+  entry.compile_cpu_ms = 1e3 * static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
+  entry.paid_start_up = starts_compiler(*options.strategy);
+
+  const auto workspace = std::make_shared<Workspace>(compiled.bind(data));
+  workspace->prepare(mode);
+  entry.scratch_bytes = workspace->scratch_bytes();
+  Contestant contestant{entry, caller(workspace, mode)};
+  if (is_device_row(row)) contestant.device_time = [workspace] { return workspace->device_time(); };
+  return contestant;
+}
+
 }  // namespace
 
 std::vector<std::string> library_rows() {
@@ -72,29 +92,23 @@ bool uses_arena(const std::string& row) {
 Lineup choose_lineup(const Settings& settings, const std::vector<std::string>& rows, const std::vector<Mode>& modes) {
   // To name a device is to ask for it, so its absence is an error even in a default lineup.
   if (!settings.device.empty()) choose_device(settings.device, settings.precision);
-  return {or_default(settings.rows, rows), or_default(settings.modes, modes), !settings.rows.empty(), settings.device,
-          settings.precision};
+  return {or_default(settings.rows, rows),
+          or_default(settings.modes, modes),
+          !settings.rows.empty(),
+          settings.device,
+          settings.precision,
+          or_default(settings.threads, {1})};
 }
 
-Contestant library_contestant(const std::string& row, Mode mode, const Lineup& lineup, const Program& program,
-                              const Data& data) {
-  const Options options = options_for(row, lineup);
-  Entry entry{.name = row, .mode = mode};
-
-  const std::clock_t cpu_start = std::clock();
-  const Stopwatch stopwatch;
-  const Compiled compiled(program, options);
-  compiled.prepare(mode);
-  entry.compile_ms = 1e3 * stopwatch.seconds();
-  entry.compile_cpu_ms = 1e3 * static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
-  entry.paid_start_up = starts_compiler(*options.strategy);
-
-  const auto workspace = std::make_shared<Workspace>(compiled.bind(data));
-  workspace->prepare(mode);
-  entry.scratch_bytes = workspace->scratch_bytes();
-  Contestant contestant{entry, caller(workspace, mode)};
-  if (is_device_row(row)) contestant.device_time = [workspace] { return workspace->device_time(); };
-  return contestant;
+std::vector<Contestant> library_contestants(const std::string& row, Mode mode, const Lineup& lineup,
+                                            const Program& program, const Data& data) {
+  Options options = options_for(row, lineup);
+  std::vector<Contestant> contestants;
+  for (const int threads : options.strategy == Strategy::Jit ? lineup.threads : std::vector{1}) {
+    options.threads = threads;
+    contestants.push_back(compile_contestant(row, mode, options, program, data));
+  }
+  return contestants;
 }
 
 void enter(Contest& contest, const Lineup& lineup, const RowMaker& make) {

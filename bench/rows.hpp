@@ -22,14 +22,15 @@ struct Lineup {
   bool asked_for = false;  ///< Whether the user named the rows.
   std::string device{};
   Precision precision = Precision::F64;
+  std::vector<int> threads{1};
 };
 
 /// What the settings ask for, or else these rows and modes.
 Lineup choose_lineup(const Settings& settings, const std::vector<std::string>& rows, const std::vector<Mode>& modes);
 
-/// Compiles one of library_rows from nothing, with the clock running.
-Contestant library_contestant(const std::string& row, Mode mode, const Lineup& lineup, const Program& program,
-                              const Data& data);
+/// Compiles one of library_rows from nothing, with the clock running: `jit` once for each number of threads.
+std::vector<Contestant> library_contestants(const std::string& row, Mode mode, const Lineup& lineup,
+                                            const Program& program, const Data& data);
 
 /// A row's variants in a mode. Most rows have one.
 using RowMaker = std::function<std::vector<Contestant>(const std::string&, Mode)>;

@@ -8,6 +8,7 @@
 #include <array>
 #include <cmath>
 #include <cstdlib>
+#include <limits>
 
 #include "bench/machine.hpp"
 #include "bench/workloads.hpp"
@@ -34,6 +35,11 @@ std::size_t to_count(const CLI::Option* option, const std::string& word) {
   if (number != std::floor(number) || number < 1) refuse(option, word, "is not a whole number of at least 1");
   if (number > 0x1p53) refuse(option, word, "does not fit in memory");
   return static_cast<std::size_t>(number);
+}
+
+int to_threads(const CLI::Option* option, const std::string& word) {
+  if (to_number(word) > std::numeric_limits<int>::max()) refuse(option, word, "is too many");
+  return static_cast<int>(to_count(option, word));
 }
 
 std::string one_of(const CLI::Option* option, const std::string& word, const std::vector<std::string>& names) {
@@ -152,6 +158,7 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments)
                         "arena, loops, fused, jit, opencl, loops-scalar (default: all);\n"
                         "for the chain also hand-scalar, hand-simd, hand-opencl, floor");
   auto* modes = add_many("--mode", "LIST", "value, gradient, jvp; for models also hvp (default: all)");
+  auto* threads = add_many("--threads", "LIST", "Threads for one call of jit; each number is a row (default 1)");
   auto* device = add("--device", "DEVICE", "For the OpenCL rows: a number or part of a name (default: a GPU)");
   auto* precision = add("--precision", "NAME", "For the OpenCL rows: f64 (default) or f32");
   auto* min_time = add("--min-time", "SECONDS", fmt::format("Time for each row (default {})", Settings().min_time));
@@ -182,6 +189,10 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments)
   settings.workloads = list(workloads, to_workload);
   settings.rows = list(rows, to_row);
   settings.modes = list(modes, to_mode);
+  settings.threads = list(threads, to_threads);
+  if (threads->count() > 0 && !settings.rows.empty() &&
+      std::ranges::count(settings.rows, to_string(Strategy::Jit)) == 0)
+    throw Error(Error::Kind::Usage, "--threads is for the row jit, which --strategy leaves out");
   settings.device = single(device, to_device).value_or("");
   settings.precision = single(precision, to_precision).value_or(Precision::F64);
   if (device->count() + precision->count() > 0 && !settings.rows.empty() &&

@@ -33,6 +33,7 @@ struct Settings {
 
   std::vector<std::string> rows;
   std::vector<Mode> modes;
+  std::vector<int> threads;
   std::string device;
   Precision precision = Precision::F64;
   double min_time = 0.15;  ///< Seconds for each row.

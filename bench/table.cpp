@@ -50,16 +50,18 @@ Line cells(const Standings& standings, const Row& row) {
   const std::vector<double>& samples = row.timing.samples;
   const double time = median(samples);
   const auto units = static_cast<double>(standings.title.units);
+  const std::optional<double> arena = time_of(standings, entry.mode, "arena");
+  const std::optional<double> hand = time_of(standings, entry.mode, hand_simd_row);
   return {"  " + entry.name,
           figure(time),
           figure_of(row.timing.kernel_samples),
           figure_of(row.timing.transfer_samples),
           units > 0 ? figure(1e3 * time / units) : "",
-          times(ratio(standings, entry.mode, "arena", entry.name)),
-          times(ratio(standings, entry.mode, entry.name, hand_simd_row)),
+          arena ? times(*arena / time) : "",
+          hand ? times(time / *hand) : "",
           fmt::format("{:.1f}%", 100 * (quantile(samples, 0.75) - quantile(samples, 0.25)) / time),
           entry.compile_ms > 0 ? fmt::format("{:.2f}{}", entry.compile_ms, entry.paid_start_up ? '*' : ' ') : "",
-          entry.variant};
+          entry.threads > 1 ? fmt::format("{} threads", entry.threads) : entry.variant};
 }
 
 /// The first and the last column are words, and those between are numbers. A column that no row fills is left out.

@@ -133,9 +133,6 @@ Outcome evaluate(const Dump& request, const Model& model, const ReportArguments&
 }
 
 Outcome run_eval(const EvalArguments& arguments) {
-  if (arguments.threads != 1)
-    throw Error(Error::Kind::Usage,
-                fmt::format("--threads must be 1, not {}: every strategy runs on one thread", arguments.threads));
   return run_request(arguments, [&](const Dump& request, const Model& model, std::string& failure) {
     return evaluate(request, model, arguments.report, failure);
   });

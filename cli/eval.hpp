@@ -14,7 +14,6 @@ struct ReportArguments {
 
 struct EvalArguments : RequestArguments {
   ReportArguments report;
-  int threads = 1;
 };
 
 /// The results that were asked for, and notes on why any is not finite. That also sets `failure`.

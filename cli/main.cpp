@@ -105,7 +105,8 @@ CLI::App* add_eval(CLI::App& app, EvalArguments& arguments) {
   add_report(*eval, arguments.report, arguments.gradient);
   add_text(*eval, "--jvp", "FILE", arguments.jvp, "Also every output's derivative along this direction");
   add_text(*eval, "--hvp", "FILE", arguments.hvp, "Also the first output's Hessian times this direction");
-  eval->add_option("--threads", arguments.threads, "Threads for one call; only 1 is supported")->type_name("N");
+  eval->add_option("--threads", arguments.threads, "The most threads that jit uses on large data (default 1)")
+      ->type_name("N");
   eval->footer("Exit status: 0 ran; 2 bad usage, program or data; 3 the strategy cannot run here.");
   return eval;
 }

@@ -12,9 +12,10 @@ struct StrategyArguments {
   std::optional<std::string> strategy;
   std::string device;
   std::optional<std::string> precision;
+  int threads = 1;
 
   Options options() const {
-    Options options{.device = device, .precision = parse_precision(precision.value_or("f64"))};
+    Options options{.device = device, .precision = parse_precision(precision.value_or("f64")), .threads = threads};
     if (strategy) options.strategy = parse_strategy(*strategy);
     return options;
   }

@@ -4,10 +4,9 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/vecfuse)
 install(TARGETS vecfuse_shared EXPORT vecfuse INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
-# The library's dependencies are all private, so the exported target is the whole package.
-install(EXPORT vecfuse NAMESPACE vecfuse:: FILE vecfuseConfig.cmake DESTINATION ${package_dir})
+install(EXPORT vecfuse NAMESPACE vecfuse:: FILE vecfuseTargets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(vecfuseConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/vecfuseConfigVersion.cmake DESTINATION ${package_dir})
+install(FILES cmake/vecfuseConfig.cmake ${PROJECT_BINARY_DIR}/vecfuseConfigVersion.cmake DESTINATION ${package_dir})
 
 # Paths are relative, so that the prefix can be chosen when installing, or moved.
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

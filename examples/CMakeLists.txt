@@ -11,3 +11,8 @@ add_executable(two_threads two_threads.c)
 target_link_libraries(two_threads PRIVATE vecfuse::vecfuse Threads::Threads)
 target_compile_options(two_threads PRIVATE -pedantic-errors)
 set_target_properties(two_threads PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+
+if(TARGET vecfuse::mpi)
+  add_executable(mpi_logistic mpi_logistic.cpp)
+  target_link_libraries(mpi_logistic PRIVATE vecfuse::mpi)
+endif()

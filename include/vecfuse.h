@@ -45,7 +45,7 @@ void vecfuse_message_free(char* message);
 /* ---- Making a model ---- */
 
 /* `source` is what messages call the text, or NULL. `options` is NULL, or strings such as "strategy=loops" followed by
- * NULL. The keys are strategy, max_vector_bits, device and precision, as in vecfuse::Options. */
+ * NULL. The keys are strategy, max_vector_bits, device, precision and threads, as in vecfuse::Options. */
 vecfuse_status vecfuse_compile(const char* text, const char* source, const char* const* options,
                                vecfuse_compiled** compiled, char** message);
 void vecfuse_compiled_free(vecfuse_compiled* compiled);

@@ -55,6 +55,7 @@ struct Binding {
   std::vector<std::int64_t> sizes;                   ///< By SizeId.
   std::vector<std::shared_ptr<const Block>> inputs;  ///< By input; null for parameters and seeds. Plans share blocks.
   std::shared_ptr<const void> resident{};            ///< From Code::make_resident.
+  const Ranks* ranks = nullptr;                      ///< For a plan with rounds.
 };
 
 /// The caller's memory. It has no padding and no particular alignment, and no result overlaps anything else.

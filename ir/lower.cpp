@@ -1,6 +1,7 @@
 #include "ir/lower.hpp"
 
 #include "ir/passes.hpp"
+#include "ir/split.hpp"
 
 namespace vecfuse::ir {
 namespace {
@@ -24,7 +25,9 @@ Program only_output(Program program, std::size_t output) {
   return without_dead_code(std::move(program));
 }
 
-Plan lower_setup(const Program& setup) { return make_plan(expand_compounds(setup), false); }
+Plan lower_setup(const Program& setup, const std::string& split) {
+  return make_split_plan(expand_compounds(setup), split, false);
+}
 
 Lowered lower(const Program& program, Mode mode, std::size_t output, const Target& target, const Variant& variant) {
   const auto done = [&](std::string_view pass, Program result) {
@@ -43,8 +46,9 @@ Lowered lower(const Program& program, Mode mode, std::size_t output, const Targe
   // Differentiation and factoring leave a little new work on data alone, such as a density's summed constants.
   Hoisted hoisted = hoist_data_work(lowered);
   lowered = done("hoist_data_work", std::move(hoisted.rest));
-  Lowered plans{lower_setup(hoisted.setup), make_plan(lowered, target.fuse)};
+  Lowered plans{lower_setup(hoisted.setup, target.split), make_split_plan(lowered, target.split, target.fuse)};
   plans.call.variant = variant;
+  for (Round& round : plans.call.rounds) round.plan.variant = variant;
   return plans;
 }
 

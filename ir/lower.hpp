@@ -24,6 +24,8 @@ struct Target {
   bool log_products = false;  ///< Takes a sum of Log1pUnit as the logarithm of a product.
   /// If set, code is made to suit the data.
   std::optional<Tailoring> tailoring{};
+  /// If set, the size name whose rows are split across ranks.
+  std::string split{};
   /// If set, replaces the primitive ops that the back end lacks.
   std::function<Program(const Program&)> legalise{};
   /// If set, is shown the program after each pass.
@@ -39,6 +41,6 @@ struct Lowered {
 Lowered lower(const Program& program, Mode mode, std::size_t output, const Target& target, const Variant& variant = {});
 
 /// The plan for a program of data alone, one op a stage.
-Plan lower_setup(const Program& setup);
+Plan lower_setup(const Program& setup, const std::string& split = {});
 
 }  // namespace vecfuse::ir

@@ -59,12 +59,23 @@ struct Stage {
   std::vector<NodeId> invariants{};  ///< The scalars that a loop's steps use.
 };
 
+struct Round;
+
 struct Plan {
   Program program;  ///< Output k lies in the result buffer k.
   std::vector<Buffer> buffers;
   std::vector<Place> places;  ///< By node.
   std::vector<Stage> stages;
   Variant variant;
+  /// If rows are split across ranks, these run first. The plan's sizes and inputs include theirs.
+  std::vector<Round> rounds;
+};
+
+/// A plan with one result: this rank's part of some reductions. Joined with the others', it goes into the seed.
+struct Round {
+  Plan plan{};
+  SizeId offset = kScalar;  ///< In the seed.
+  std::size_t maxima = 0;   ///< So many numbers at the end are joined by their maximum, and not their sum.
 };
 
 /// The program must have no compound ops.

@@ -18,6 +18,11 @@ inline bool reads_by_row(const Program& program, const Node& node, std::size_t k
   return is_elementwise(node.op) || (category(node.op) == Category::Reduction && (k == 0 || node.op == Op::Dot));
 }
 
+/// Whether the node depends on where the rows of operand `k` are. It does not on those of its own index or matrix.
+inline bool needs_whole(const Program& program, const Node& node, std::size_t k) {
+  return !(k == 1 && maps_rows(node.op)) && !reads_by_row(program, node, k);
+}
+
 /// Work runs in levels: a level's scalars first, then its loops, one for each size, and its scans.
 struct Schedule {
   /// By node: when it is (first) computed.

@@ -14,14 +14,21 @@ std::vector<bool> ordered_sizes(const Program& program) {
     const bool is_data = node.op == Op::Input && !node.varies;
     if (!is_data && !is_row_work(node)) ordered[node.size] = true;
     for (std::size_t k = 0; k < info(node.op).arity; ++k) {
-      const bool is_map = k == 1 && maps_rows(node.op);
-      if (!is_map && !reads_by_row(program, node, k)) ordered[program[node.args[k]].size] = true;
+      if (needs_whole(program, node, k)) ordered[program[node.args[k]].size] = true;
     }
   }
   return ordered;
 }
 
 }  // namespace
+
+InputSet inputs_read(const Program& program) {
+  InputSet inputs;
+  for (const Node& node : program.nodes) {
+    if (node.op == Op::Input) inputs.insert(node.input());
+  }
+  return inputs;
+}
 
 Variant Choices::likeliest() const {
   Variant variant{.holding = conditions, .repeating = sinkable};

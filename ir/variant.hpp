@@ -12,6 +12,8 @@ namespace vecfuse::ir {
 /// Positions in Signature::inputs.
 using InputSet = std::set<std::size_t>;
 
+InputSet inputs_read(const Program& program);
+
 /// What the code of an entry point is made to suit in a data set. Only `holding` must be true of the data; the rest
 /// changes nothing but speed and the order of sums.
 struct Variant {

@@ -29,21 +29,41 @@ void refuse_past(std::size_t nodes, const ir::Program& program) {
 /// Later passes drop some nodes, but not this many, so the wait for them is spared.
 void refuse_early(std::string_view /*pass*/, const ir::Program& program) { refuse_past(6 * kMaxNodes, program); }
 
+/// What the code reads off a data set.
+struct Survey {
+  Survey(const ir::Plan& plan, const ir::Binding& binding, const Host& host) : strips(plan, binding, host.lanes) {
+    for (std::size_t k = 0; k < plan.stages.size(); ++k) {
+      if (is_long(plan, plan.stages[k])) divisions.try_emplace(k, plan, plan.stages[k], binding);
+    }
+  }
+
+  Strips strips;
+  Divisions divisions;
+};
+
 class NativeRunner : public ir::Runner {
  public:
-  NativeRunner(PlanFunction function, const ir::Plan& plan, const Host& host, const ir::Binding& binding)
+  NativeRunner(PlanFunction function, const ir::Plan& plan, const Host& host, const ir::Binding& binding, int threads)
       : function_(function),
         sizes_(binding.sizes.data()),
         frame_(plan, binding),
-        work_(work_length(plan, host, binding.sizes)),
-        strips_(static_cast<const Strips*>(binding.resident.get())->tables()) {}
+        work_(work_length(plan, host, binding.sizes)) {
+    const auto& [strips, divisions] = *static_cast<const Survey*>(binding.resident.get());
+    strips_ = strips.tables();
+    if (divisions.empty()) return;
+    long_loops_ =
+        std::make_unique<LongLoops>(plan, divisions, LongLoops::Shared{frame_.buffers(), sizes_, work_.data(), strips_},
+                                    work_.bytes() / sizeof(double), threads);
+  }
 
   void run(const ir::Call& call) override {
     frame_.enter(call);
-    function_(frame_.buffers(), sizes_, work_.data(), strips_);
+    function_(frame_.buffers(), sizes_, work_.data(), strips_, long_loops_.get());
   }
 
-  std::size_t scratch_bytes() const override { return frame_.scratch_bytes() + work_.bytes(); }
+  std::size_t scratch_bytes() const override {
+    return frame_.scratch_bytes() + work_.bytes() + (long_loops_ ? long_loops_->scratch_bytes() : 0);
+  }
 
  private:
   PlanFunction function_;
@@ -51,6 +71,7 @@ class NativeRunner : public ir::Runner {
   ir::Frame frame_;
   ir::Block work_;
   const StripLength* const* strips_;
+  std::unique_ptr<LongLoops> long_loops_;
 };
 
 /// Whether a loop keeps so many totals and invariants that nearly all must be in memory anyway. The usual register
@@ -77,26 +98,30 @@ auto with_module(const ir::Plan& plan, const Host& host, Use use) {
 
 class NativeCode : public ir::Code {
  public:
-  NativeCode(const ir::Plan& plan, const Host& host)
-      : plan_(plan), host_(host), function_(with_module(plan, host, compile_function)) {}
+  NativeCode(const ir::Plan& plan, const Host& host, int threads)
+      : plan_(plan), host_(host), threads_(threads), function_(with_module(plan, host, compile_function)) {}
 
   std::shared_ptr<const void> make_resident(const ir::Binding& binding) const override {
-    return std::make_shared<const Strips>(plan_, binding, host_.lanes);
+    return std::make_shared<const Survey>(plan_, binding, host_);
   }
 
   std::unique_ptr<ir::Runner> instantiate(const ir::Binding& binding) const override {
-    return std::make_unique<NativeRunner>(reinterpret_cast<PlanFunction>(function_.get()), plan_, host_, binding);
+    return std::make_unique<NativeRunner>(reinterpret_cast<PlanFunction>(function_.get()), plan_, host_, binding,
+                                          threads_);
   }
 
  private:
   const ir::Plan& plan_;
   const Host& host_;
+  int threads_;
   NativeFunction function_;
 };
 
 class JitBackend : public ir::Backend {
  public:
-  explicit JitBackend(int max_vector_bits) : host_(detect_host(max_vector_bits)) {}
+  JitBackend(int max_vector_bits, int threads) : host_(detect_host(max_vector_bits)), threads_(threads) {
+    require_threads(threads);
+  }
 
   ir::Target target() const override {
     return {.reciprocals = true,
@@ -106,16 +131,19 @@ class JitBackend : public ir::Backend {
             .after_pass = refuse_early};
   }
   std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override {
-    return std::make_unique<NativeCode>(plan, host_);
+    return std::make_unique<NativeCode>(plan, host_, threads_);
   }
 
  private:
   Host host_;
+  int threads_;
 };
 
 }  // namespace
 
-std::unique_ptr<ir::Backend> backend(int max_vector_bits) { return std::make_unique<JitBackend>(max_vector_bits); }
+std::unique_ptr<ir::Backend> backend(int max_vector_bits, int threads) {
+  return std::make_unique<JitBackend>(max_vector_bits, threads);
+}
 
 std::string assembly(const ir::Plan& plan, int max_vector_bits) {
   return with_module(plan, detect_host(max_vector_bits), to_assembly);

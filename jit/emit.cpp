@@ -53,6 +53,88 @@ void emit_scan(const PlanScope& scope, const ir::Stage& stage) {
   });
 }
 
+/// A function that takes pointers, the first four of them those of a PlanScope, and then integers.
+llvm::Function* write_function(llvm::Module& module, const ir::Plan& plan, const Host& host, int pointers, int integers,
+                               llvm::Function::LinkageTypes linkage,
+                               llvm::function_ref<void(PlanScope&, llvm::Function&)> body) {
+  llvm::LLVMContext& context = module.getContext();
+  std::vector<llvm::Type*> parameters(pointers, llvm::PointerType::get(context, 0));
+  parameters.resize(pointers + integers, llvm::Type::getInt64Ty(context));
+  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), parameters, false);
+  auto* function = llvm::Function::Create(type, linkage, "plan", module);
+  function->addFnAttr(llvm::Attribute::NoUnwind);
+  function->addFnAttr("target-cpu", host.cpu);
+  function->addFnAttr("target-features", host.features);
+  function->addFnAttr("prefer-vector-width", std::to_string(64 * host.lanes));
+
+  Writer writer(llvm::BasicBlock::Create(context, "entry", function));
+  PlanScope scope{plan,
+                  host,
+                  writer,
+                  function->getArg(0),
+                  function->getArg(1),
+                  function->getArg(2),
+                  function->getArg(3),
+                  Values(plan.program.nodes.size())};
+  body(scope, *function);
+  if (plan.variant.streams) writer.finish_streaming();
+  writer.CreateRetVoid();
+  return function;
+}
+
+void emit_short_loop(PlanScope& scope, const ir::Stage& stage) {
+  emit_rows(scope, stage, scope.writer.integer(0), scope.size(stage.size), [&scope](ir::NodeId id) {
+    llvm::Value* result = scope.address(id);
+    scope.writer.clear(result, scope.size(scope.node(id).size));
+    return result;
+  });
+}
+
+// Scalars cross between functions in arrays.
+void store_scalars(const PlanScope& scope, const std::vector<ir::NodeId>& nodes, llvm::Value* array) {
+  Writer& writer = scope.writer;
+  for (std::size_t k = 0; k < nodes.size(); ++k)
+    writer.store(scope.scalars[nodes[k]], writer.at(array, writer.getInt64(k)));
+}
+
+void load_scalars(PlanScope& scope, const std::vector<ir::NodeId>& nodes, llvm::Value* array) {
+  Writer& writer = scope.writer;
+  for (std::size_t k = 0; k < nodes.size(); ++k) {
+    // A constant stays one, or the code would be slower than a short loop's.
+    const ir::Node& node = scope.node(nodes[k]);
+    scope.scalars[nodes[k]] =
+        node.op == Op::Constant ? writer.number(node.constant()) : writer.load(writer.at(array, writer.getInt64(k)));
+  }
+}
+
+void emit_block(PlanScope& scope, const ir::Stage& stage, llvm::Function& function) {
+  enum Argument : std::uint8_t { Invariants = 4, Scalars, Vectors, Begin, End };
+  Writer& writer = scope.writer;
+  const std::vector<ir::NodeId> vectors = reductions_in(scope.plan, stage, false);
+  load_scalars(scope, stage.invariants, function.getArg(Invariants));
+  emit_rows(scope, stage, function.getArg(Begin), function.getArg(End), [&](ir::NodeId id) {
+    const auto position = std::ranges::find(vectors, id) - vectors.begin();
+    llvm::Type* pointer = writer.getPtrTy();
+    return writer.CreateLoad(pointer, writer.CreateConstInBoundsGEP1_64(pointer, function.getArg(Vectors), position));
+  });
+  store_scalars(scope, reductions_in(scope.plan, stage, true), function.getArg(Scalars));
+}
+
+/// The same code serves any number of threads.
+void emit_long_loop(PlanScope& scope, const ir::Stage& stage, llvm::Module& module, llvm::Value* long_loops) {
+  llvm::Function* block =
+      write_function(module, scope.plan, scope.host, 7, 2, llvm::Function::InternalLinkage,
+                     [&](PlanScope& inner, llvm::Function& function) { emit_block(inner, stage, function); });
+  Writer& writer = scope.writer;
+  const std::vector<ir::NodeId> scalars = reductions_in(scope.plan, stage, true);
+  llvm::Value* invariants = writer.on_stack(writer.getDoubleTy(), stage.invariants.size());
+  llvm::Value* totals = writer.on_stack(writer.getDoubleTy(), scalars.size());
+  store_scalars(scope, stage.invariants, invariants);
+  writer.call(writer.address_of(LongLoops::run), writer.getVoidTy(),
+              {long_loops, writer.integer(&stage - scope.plan.stages.data()), block, invariants, totals});
+  load_scalars(scope, scalars, totals);
+}
+
 }  // namespace
 
 llvm::Value* PlanScope::size(ir::SizeId id) const {
@@ -76,33 +158,21 @@ llvm::Value* PlanScope::strip_lengths(ir::SizeId id) const {
 }
 
 void emit_plan(llvm::Module& module, const ir::Plan& plan, const Host& host) {
-  llvm::LLVMContext& context = module.getContext();
-  llvm::Type* pointer = llvm::PointerType::get(context, 0);
-  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), {pointer, pointer, pointer, pointer}, false);
-  auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, "plan", module);
-  function->addFnAttr(llvm::Attribute::NoUnwind);
-  function->addFnAttr("target-cpu", host.cpu);
-  function->addFnAttr("target-features", host.features);
-  function->addFnAttr("prefer-vector-width", std::to_string(64 * host.lanes));
-
-  Writer writer(llvm::BasicBlock::Create(context, "entry", function));
-  PlanScope scope{plan,
-                  host,
-                  writer,
-                  function->getArg(0),
-                  function->getArg(1),
-                  function->getArg(2),
-                  function->getArg(3),
-                  Values(plan.program.nodes.size())};
-  for (const ir::Stage& stage : plan.stages) {
-    switch (stage.kind) {
-      case ir::Stage::Kind::Scalar: emit_scalars(scope, stage); break;
-      case ir::Stage::Kind::Loop: emit_loop(scope, stage); break;
-      case ir::Stage::Kind::Scan: emit_scan(scope, stage); break;
-    }
-  }
-  if (plan.variant.streams) writer.finish_streaming();
-  writer.CreateRetVoid();
+  constexpr int kPointers = 5;
+  write_function(module, plan, host, kPointers, 0, llvm::Function::ExternalLinkage,
+                 [&](PlanScope& scope, llvm::Function& function) {
+                   for (const ir::Stage& stage : plan.stages) {
+                     if (stage.kind == ir::Stage::Kind::Scalar) {
+                       emit_scalars(scope, stage);
+                     } else if (stage.kind == ir::Stage::Kind::Scan) {
+                       emit_scan(scope, stage);
+                     } else if (is_long(plan, stage)) {
+                       emit_long_loop(scope, stage, module, function.getArg(kPointers - 1));
+                     } else {
+                       emit_short_loop(scope, stage);
+                     }
+                   }
+                 });
 }
 
 std::size_t work_length(const ir::Plan& plan, const Host& host, const std::vector<std::int64_t>& sizes) {
@@ -110,7 +180,7 @@ std::size_t work_length(const ir::Plan& plan, const Host& host, const std::vecto
   for (const ir::Stage& stage : plan.stages) {
     if (stage.kind != ir::Stage::Kind::Loop) continue;
     const LoopShape shape = shape_loop(plan, stage, host);
-    std::int64_t length = shape.slot_offset(shape.slots);
+    std::int64_t length = shape.work_for_slots();
     for (const auto [action, id] : stage.steps) {
       if (action == Action::Reduce && sums_by_lane(plan, id)) length += sizes[plan.program[id].size] * host.lanes;
     }

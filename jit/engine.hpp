@@ -13,7 +13,7 @@ namespace vecfuse::jit {
 /// The address of a function in executable memory, which is released with the last copy.
 using NativeFunction = std::shared_ptr<void>;
 
-/// Compiles a module that defines one function. No IR passes run: the plan is already optimised and vectorised.
+/// Compiles a module, and gives its first function. No IR passes run: the plan is already optimised and vectorised.
 NativeFunction compile_function(llvm::Module& module);
 
 /// Has the module compiled in linear time, to slower code.

@@ -1,4 +1,4 @@
-// One loop stage: blocks of rows, tiles in a block, and phases on a tile.
+// One block of a loop stage: its tiles, and the phases on each.
 
 #include <algorithm>
 
@@ -14,40 +14,39 @@ using ir::Op;
 class LoopWriter {
  public:
   LoopWriter(PlanScope& scope, const ir::Stage& stage, const LoopShape& shape)
-      : scope_(scope), writer_(scope.writer), loop_{scope, stage, shape} {
+      : scope_(scope), writer_(scope.writer), loop_{scope, stage, shape, slots_for(scope, shape)} {
     for (const Phase& phase : shape.phases)
       std::ranges::copy(reductions_of(scope.plan, phase), std::back_inserter(reductions_));
   }
 
-  void emit() {
-    prepare_mappings();
-    llvm::Value* rows = scope_.size(loop_.stage.size);
-    Values totals;
-    if (scope_.plan.variant.long_sizes.contains(loop_.stage.size)) {
-      llvm::Value* block = block_rows(rows);
-      totals = writer_.loop(writer_.integer(0), rows, block, identities(1), [&](llvm::Value* begin, Values so_far) {
-        return joined(std::move(so_far), emit_block(begin, writer_.minimum(writer_.CreateAdd(begin, block), rows)));
-      });
-    } else {
-      totals = emit_block(writer_.integer(0), rows);
-    }
+  void emit(llvm::Value* begin, llvm::Value* end, llvm::function_ref<llvm::Value*(NodeId)> vector_of) {
+    prepare_mappings(vector_of);
+    const Values totals = emit_block(begin, end);
     for (std::size_t k = 0; k < totals.size(); ++k) scope_.scalars[reductions_[k]] = totals[k];
   }
 
  private:
-  void prepare_mappings() {
-    llvm::Value* unused = writer_.at(scope_.work, writer_.integer(loop_.shape.slot_offset(loop_.shape.slots)));
+  static llvm::Value* slots_for(PlanScope& scope, const LoopShape& shape) {
+    if (!shape.slots_on_stack) return scope.work;
+    if (scope.stack_slots == nullptr) {
+      scope.stack_slots =
+          scope.writer.on_stack(scope.writer.getDoubleTy(), LoopShape::kStackDoubles, ir::Block::kAlignment);
+    }
+    return scope.stack_slots;
+  }
+
+  void prepare_mappings(llvm::function_ref<llvm::Value*(NodeId)> vector_of) {
+    llvm::Value* unused = writer_.at(scope_.work, writer_.integer(loop_.shape.work_for_slots()));
     for (const auto [action, id] : loop_.stage.steps) {
       const ir::Node& node = scope_.node(id);
       const bool adds = action == ir::Step::Action::Reduce;
       if (!ir::maps_rows(node.op) || (!adds && action != ir::Step::Action::Compute)) continue;
       Mapping mapping{writer_,
-                      scope_.address(adds ? id : node.args[0]),
+                      adds ? vector_of(id) : scope_.address(node.args[0]),
                       scope_.address(node.args[1]),
                       scope_.size(scope_.plan.program.input_of(node.args[1]).extent),
                       node.guarded(),
                       scope_.host.lanes};
-      if (adds) writer_.clear(mapping.whole, mapping.extent);
       if (sums_by_lane(scope_.plan, id)) {
         mapping.lane_sums = std::exchange(unused, writer_.at(unused, mapping.lane_sums_length()));
         by_lane_.push_back(id);
@@ -56,12 +55,6 @@ class LoopWriter {
         columns_ = columns_ != nullptr ? writer_.CreateAdd(columns_, mapping.extent) : mapping.extent;
       loop_.mappings.emplace(id, mapping);
     }
-  }
-
-  /// ir::block_rows
-  llvm::Value* block_rows(llvm::Value* rows) {
-    llvm::Value* units = writer_.CreateUDiv(rows, writer_.integer(ir::kMaxBlocks * ir::kBlockUnit));
-    return writer_.CreateMul(writer_.CreateAdd(units, writer_.integer(1)), writer_.integer(ir::kBlockUnit));
   }
 
   /// `v @ X` should find the tile's part of X in the cache where `X @ v` left it, so more columns mean fewer rows.
@@ -130,9 +123,10 @@ class LoopWriter {
 
 }  // namespace
 
-void emit_loop(PlanScope& scope, const ir::Stage& stage) {
+void emit_rows(PlanScope& scope, const ir::Stage& stage, llvm::Value* begin, llvm::Value* end,
+               llvm::function_ref<llvm::Value*(ir::NodeId)> vector_of) {
   const LoopShape shape = shape_loop(scope.plan, stage, scope.host);
-  LoopWriter(scope, stage, shape).emit();
+  LoopWriter(scope, stage, shape).emit(begin, end, vector_of);
 }
 
 }  // namespace vecfuse::jit

@@ -65,7 +65,7 @@ void Mapping::scatter_add(llvm::Value* first, llvm::Value* values) const {
     llvm::Value* element = index_entry(*this, first, lane);
     llvm::Value* address = lane_sums != nullptr
                                ? writer.at(lane_sums_of(*this, element), writer.integer(lane % native_lanes))
-                               : writer.at(whole, element);
+                               : writer.CreateGEP(writer.getDoubleTy(), whole, element);  // It may be a window.
     writer.add_to(address, writer.lanes_from(values, lane, 1));
   }
 }

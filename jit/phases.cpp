@@ -1,11 +1,13 @@
 #include "jit/phases.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "ir/backend.hpp"
 #include "ir/schedule.hpp"
+#include "jit/slots.hpp"
 
 namespace vecfuse::jit {
 namespace {
@@ -67,7 +69,7 @@ class Shaper {
 
   LoopShape run() {
     cut(list_moves());
-    assign_slots();
+    shape_.slots = assign_slots(shape_.phases);
     bool multiplies = false;
     for (Phase& phase : shape_.phases) {
       choose_loop(phase);
@@ -86,6 +88,8 @@ class Shaper {
       if (std::ranges::count(shape_.phases, Phase::Kind::StreamOut, &Phase::kind) > 0)
         shape_.tile_rows = ir::kPanelRows;
     }
+    // Not for a short loop: running on past its end into what the stack holds could be slowed by subnormals.
+    shape_.slots_on_stack = is_long && shape_.slots > 0 && shape_.slot_offset(shape_.slots) <= LoopShape::kStackDoubles;
     return std::move(shape_);
   }
 
@@ -129,7 +133,8 @@ class Shaper {
       return move.action == Action::Compute && (absorbed.contains(move.node) || op(move.node) == Op::Broadcast);
     });
     std::ranges::stable_sort(moves, {}, [this](Move move) {
-      return work_of(move) != Work::Matrix ? 1 : (op(move.node) == Op::MatVec ? 0 : 2);
+      if (work_of(move) != Work::Matrix) return 0;
+      return op(move.node) == Op::MatVec ? -1 : 1;
     });
     return moves;
   }
@@ -198,7 +203,7 @@ class Shaper {
     shape_.phases.back().moves.push_back(move);
     at_hand_.insert(move.node);
     streams_ += move.action == Action::Load || move.action == Action::Store;
-    if (move.action != Action::Take && move.action != Action::Store) made_in_[move.node] = shape_.phases.size() - 1;
+    made_.insert(move.node);
   }
 
   void fetch(NodeId id) {
@@ -242,41 +247,9 @@ class Shaper {
 
   /// For a phase that can take its vector only from a slot.
   void make_for_slot(NodeId vector) {
-    if (made_in_.contains(vector)) return;
+    if (made_.contains(vector)) return;
     if (work_ == Work::Matrix) start_phase();
     fetch(vector);
-  }
-
-  /// A slot serves again in the phases after the last one that takes from it.
-  void assign_slots() {
-    std::unordered_map<NodeId, std::size_t> last_taken_in;
-    for (std::size_t number = 0; number < shape_.phases.size(); ++number) {
-      for (const Move move : shape_.phases[number].moves) {
-        if (move.action == Action::Take) last_taken_in[move.node] = number;
-      }
-    }
-    std::unordered_map<NodeId, int> slot_of;
-    std::vector<int> idle;
-    std::unordered_set<NodeId> kept;
-    for (std::size_t number = 0; number < shape_.phases.size(); ++number) {
-      std::vector<Move> moves;
-      for (Move move : shape_.phases[number].moves) {
-        if (move.action == Action::Take) move.slot = slot_of.at(move.node);
-        moves.push_back(move);
-        if (!last_taken_in.contains(move.node) || slot_of.contains(move.node) || made_in_.at(move.node) != number)
-          continue;
-        if (idle.empty()) idle.push_back(shape_.slots++);
-        moves.push_back({Action::Leave, move.node, slot_of[move.node] = idle.back()});
-        idle.pop_back();
-      }
-      for (const Move move : moves) {
-        // A streamed slot carries rows from one tile to the next.
-        if (shape_.phases[number].kind == Phase::Kind::StreamOut) kept.insert(move.node);
-        if (!kept.contains(move.node) && move.action == Action::Take && last_taken_in[move.node] == number)
-          idle.push_back(move.slot);
-      }
-      shape_.phases[number].moves = std::move(moves);
-    }
   }
 
   bool needs_exact_end(Move move) const {
@@ -329,7 +302,7 @@ class Shaper {
   const Host& host_;
   LoopShape shape_;
   std::unordered_set<NodeId> loaded_;
-  std::unordered_map<NodeId, std::size_t> made_in_;  ///< The last phase that loads or computes it.
+  std::unordered_set<NodeId> made_;  ///< By some phase so far.
 
   // Of the phase being filled.
   std::unordered_set<NodeId> at_hand_;
@@ -349,6 +322,12 @@ std::int64_t LoopShape::slot_offset(int slot) const {
 
 LoopShape shape_loop(const ir::Plan& plan, const ir::Stage& stage, const Host& host) {
   return Shaper(plan, stage, host).run();
+}
+
+Op join_op(const ir::Node& reduction) { return reduction.op == Op::Maximum ? Op::Max : Op::Add; }
+
+double identity(const ir::Node& reduction) {
+  return reduction.op == Op::Maximum ? -std::numeric_limits<double>::infinity() : 0;
 }
 
 bool is_steady(const ir::Plan& plan, NodeId id) {

@@ -55,15 +55,23 @@ struct Phase {
 };
 
 struct LoopShape {
+  static constexpr std::int64_t kStackDoubles = 2048;
+
   std::vector<Phase> phases;
   std::int64_t tile_rows = 0;  ///< At most; a multiple of ir::kPanelRows. 0 if one phase runs through all the rows.
   int slots = 0;
+  bool slots_on_stack = false;  ///< So that more rows never need more scratch memory for them.
 
+  std::int64_t work_for_slots() const { return slots_on_stack ? 0 : slot_offset(slots); }
   /// In doubles. A slot has room for a panel after it, and for a line before it.
   std::int64_t slot_offset(int slot) const;
 };
 
 LoopShape shape_loop(const ir::Plan& plan, const ir::Stage& stage, const Host& host);
+
+/// How the partial results of a reduction to a scalar are joined, and what they start from.
+ir::Op join_op(const ir::Node& reduction);
+double identity(const ir::Node& reduction);
 
 /// The Gather or ScatterAdd is by an index that is steady in strips.
 bool is_steady(const ir::Plan& plan, ir::NodeId id);

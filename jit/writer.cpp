@@ -55,6 +55,12 @@ llvm::Value* Writer::narrow(llvm::Value* vector, int lanes, ir::Op join) {
   return narrow(vector, lanes, [&](llvm::Value* a, llvm::Value* b) { return evaluate(join, {a, b}); });
 }
 
+llvm::Value* Writer::on_stack(llvm::Type* type, std::size_t count, std::size_t alignment) {
+  llvm::AllocaInst* memory = llvm::IRBuilder<>(entry_, entry_->begin()).CreateAlloca(type, getInt64(count));
+  memory->setAlignment(llvm::Align(alignment));
+  return memory;
+}
+
 llvm::Value* Writer::load(llvm::Value* address, int lanes, llvm::Value* mask) {
   if (mask != nullptr) return CreateMaskedLoad(doubles(lanes), address, kDoubleAlignment, mask, number(0, lanes));
   return CreateAlignedLoad(doubles(lanes), address, kDoubleAlignment);
@@ -195,9 +201,7 @@ llvm::Value* Writer::call_for_each_lane(ir::ScalarFunction function, llvm::Value
                                         llvm::Value* active) {
   const int lanes = lanes_of(a);
   if (lanes == 1) return call(address_of(function), getDoubleTy(), {a, b});
-  if (lane_buffer_ == nullptr) {
-    lane_buffer_ = llvm::IRBuilder<>(entry_, entry_->begin()).CreateAlloca(getDoubleTy(), integer(2 * ir::kPanelRows));
-  }
+  if (lane_buffer_ == nullptr) lane_buffer_ = on_stack(getDoubleTy(), 2 * ir::kPanelRows);
   llvm::Value* second = at(lane_buffer_, integer(lanes));
   store(a, lane_buffer_);
   store(b, second);

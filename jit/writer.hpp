@@ -33,6 +33,8 @@ class Writer : public llvm::IRBuilder<> {
                       llvm::function_ref<llvm::Value*(llvm::Value*, llvm::Value*)> join);
   llvm::Value* narrow(llvm::Value* vector, int lanes, ir::Op join = ir::Op::Add);
 
+  /// Lasts as long as the function.
+  llvm::Value* on_stack(llvm::Type* type, std::size_t count, std::size_t alignment = sizeof(double));
   llvm::Value* at(llvm::Value* array, llvm::Value* index) { return CreateInBoundsGEP(getDoubleTy(), array, index); }
   /// With a mask, lanes outside it touch no memory, and load as 0.
   llvm::Value* load(llvm::Value* address, int lanes = 1, llvm::Value* mask = nullptr);
@@ -72,13 +74,13 @@ class Writer : public llvm::IRBuilder<> {
   llvm::Value* is_true(llvm::Value* condition);
   llvm::Value* call_for_each_lane(ir::ScalarFunction function, llvm::Value* a, llvm::Value* b, llvm::Value* active);
 
- private:
   template <class Function>
   llvm::Value* address_of(Function* function) {
     return CreateIntToPtr(getInt64(reinterpret_cast<std::uintptr_t>(function)), getPtrTy());
   }
   llvm::Value* call(llvm::Value* address, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
 
+ private:
   llvm::BasicBlock* entry_;
   llvm::Value* lane_buffer_ = nullptr;
   llvm::BasicBlock* counted_block_ = nullptr;

@@ -156,9 +156,9 @@ class PythonModel {
 };
 
 void construct_compiled(Compiled* place, const std::string& text, const std::optional<std::string>& strategy,
-                        const std::string& source) {
+                        const std::string& source, int threads) {
   const WithoutGil released;
-  Options options;
+  Options options{.threads = threads};
   if (strategy) options.strategy = parse_strategy(*strategy);
   new (place) Compiled(parse(text, source), options);
 }
@@ -221,7 +221,8 @@ void define_module(nb::module_& module) {
   module.attr("__version__") = version();
   module.def("strategies", strategy_names, "Return the names of the strategies that this build has.");
   nb::class_<Compiled>(module, "Compiled")
-      .def("__init__", construct_compiled, nb::arg("text"), nb::arg("strategy").none(), nb::arg("source"));
+      .def("__init__", construct_compiled, nb::arg("text"), nb::arg("strategy").none(), nb::arg("source"),
+           nb::arg("threads"));
   define_model(module);
 }
 

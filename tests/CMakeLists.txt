@@ -7,6 +7,8 @@ target_compile_options(vecfuse_test_support PUBLIC -O0)
 target_include_directories(vecfuse_test_support PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(vecfuse_test_support PUBLIC Catch2::Catch2 fmt::fmt)
 
+target_compile_definitions(vecfuse_test_support PUBLIC $<$<BOOL:${VECFUSE_HAS_THREADS}>:VECFUSE_THREADS>)
+
 # One test program: vecfuse_test(NAME SOURCES ... [USES ...] [FILTER SPEC]). It runs on the shared library,
 # unless it uses vecfuse_api to reach internals.
 function(vecfuse_test name)
@@ -27,6 +29,7 @@ if(VECFUSE_OPENCL)
   add_subdirectory(opencl)
 endif()
 add_subdirectory(embed)
+add_subdirectory(large)
 if(VECFUSE_TOOLS)
   add_subdirectory(cli)
   add_subdirectory(bench)

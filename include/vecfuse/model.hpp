@@ -11,6 +11,7 @@
 #include "vecfuse/data.hpp"
 #include "vecfuse/device.hpp"
 #include "vecfuse/program.hpp"
+#include "vecfuse/ranks.hpp"
 
 // program -> Compiled -> bind(data) -> Model -> Workspace -> calls
 //
@@ -50,6 +51,12 @@ struct Options {
   Precision precision = Precision::F64;
   /// Keeps the account that Workspace::device_time gives, which slows calls down a little.
   bool time_device = false;
+
+  // For large data: see docs/large-data.md.
+  /// The most threads that one call uses. Only `jit` uses more than one, and its results do not depend on how many.
+  int threads = 1;
+  /// If set, the size name of which each rank binds its own rows.
+  std::string split{};
 };
 
 /// What a call computes. Each is compiled by `prepare`, or else on first use.
@@ -97,6 +104,9 @@ class Compiled {
 
   /// Checks and copies the data, and does the work that depends on it alone. Unused names are ignored.
   Model bind(const Data& data) const;
+  /// This rank's rows of Options::split. All ranks bind together, and fail together. They must then prepare and call
+  /// their models alike: each gets the whole result, or its own rows of an output of the split size.
+  Model bind(const Data& data, const Ranks& ranks) const;
 
  private:
   std::shared_ptr<const api::CompiledState> state_;
@@ -117,7 +127,7 @@ class Workspace {
   Workspace& operator=(Workspace&& other) noexcept;
   ~Workspace();
 
-  /// After this, such a call on a CPU strategy allocates nothing and takes no lock.
+  /// After this, such a call on one thread of a CPU strategy allocates nothing and takes no lock.
   void prepare(Mode mode, std::size_t output = 0);
   /// The memory held for intermediates, over all modes prepared so far.
   std::size_t scratch_bytes() const;

@@ -9,5 +9,6 @@
 #include "vecfuse/model.hpp"
 #include "vecfuse/parse.hpp"
 #include "vecfuse/program.hpp"
+#include "vecfuse/ranks.hpp"
 #include "vecfuse/size.hpp"
 #include "vecfuse/value.hpp"

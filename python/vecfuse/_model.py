@@ -44,9 +44,9 @@ class Callback:
 class Compiled:
     """A program's code, without data. Made by `compile`, and shared by all the models bound from it."""
 
-    def __init__(self, text: str, strategy: str | None, source: str) -> None:
-        self._arguments = {"text": text, "strategy": strategy, "source": source}
-        self._code = _core.Compiled(text, strategy, source)
+    def __init__(self, text: str, strategy: str | None, source: str, threads: int = 1) -> None:
+        self._arguments: dict[str, object] = {"text": text, "strategy": strategy, "source": source, "threads": threads}
+        self._code = _core.Compiled(text, strategy, source, threads)
         self._words = frozenset(re.findall(r"\w+", re.sub(r"#[^\r\n]*", "", text)))
 
     def bind(self, data: object = None, /, **more: object) -> "Model":
@@ -115,14 +115,17 @@ class Model(_core.Model):
         return f"<vecfuse.Model of dimension {self.dimension}, strategy {self.strategy}>"
 
 
-def compile(text: str, *, strategy: str | None = None, source: str = "<text>") -> Compiled:  # noqa: A001
+def compile(text: str, *, strategy: str | None = None, source: str = "<text>", threads: int = 1) -> Compiled:  # noqa: A001
     """Parse and check a program. The native code of each kind of call is generated when it is first used.
 
     `strategy` is one of `strategies()`, by default the fastest. `source` is what messages call the text.
+    `threads` is the most that one call on large data uses; the results do not depend on it.
     """
     if not isinstance(text, str):
         raise UsageError(f"'text' must be a program's text as a str, not {type(text).__name__}")
-    return Compiled(text, strategy, source)
+    if not isinstance(threads, int) or not 1 <= threads < 2**31:
+        raise UsageError(f"'threads' must be a whole number from 1, not {threads!r}")
+    return Compiled(text, strategy, source, threads)
 
 
 def _unpickle(version: int, state: dict[str, Any]) -> Compiled | Model:

@@ -109,6 +109,16 @@ TEST_CASE_METHOD(Shell, "lists sweep without repeats, and a pool that is not the
   CHECK(names_of("--strategy fused --mode value --pool 16") == Names{"chain/value/fused/n:919/ops:7"});
 }
 
+#ifdef VECFUSE_THREADS
+TEST_CASE_METHOD(Shell, "each number of threads is a row of jit") {
+  CHECK(names_of("--workload radon --n 40000 --mode gradient --strategy loops,jit --threads 1,2") ==
+        Names{"model/gradient/loops/name:radon/n:40000", "model/gradient/jit/name:radon/n:40000",
+              "model/gradient/jit/name:radon/n:40000/threads:2"});
+  CHECK_THAT(out, ContainsSubstring("2 threads"));
+  CHECK(status_of("--strategy loops --threads 2") == 2);
+}
+#endif
+
 TEST_CASE_METHOD(Shell, "a chain of 1,000 ops passes its checks") {
   CHECK(status_of("--ops 1000 --pool 2 --check-only") == 0);
   CHECK_THAT(out, ContainsSubstring("passed") && !ContainsSubstring("/call"));

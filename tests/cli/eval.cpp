@@ -69,6 +69,16 @@ TEST_CASE_METHOD(Project, "data may come from several files, CSV among them") {
         output("eval m.vf --data d.json --at x.json"));
 }
 
+#ifdef VECFUSE_THREADS
+TEST_CASE_METHOD(Project, "--threads changes no digit") {
+  file("long.vf", "index g[3] into N\nparam a\noutput f = sum(exp(a + cumsum(scatter_add(0.1, g)) / 3))");
+  file("long.json", R"({"N": 100000, "g": [5, 50000, 70000]})");
+  file("a.json", R"({"a": 0.3})");
+  const std::string command = "eval long.vf --data long.json --at a.json --grad --json";
+  CHECK(output(command + " --threads 2") == output(command));
+}
+#endif
+
 TEST_CASE_METHOD(Project, "--help and --version") {
   CHECK(output("--version") == fmt::format("vecfuse {}\n", version()));
   CHECK_THAT(output("--help"), ContainsSubstring("eval"));
@@ -84,8 +94,7 @@ TEST_CASE_METHOD(Project, "bad usage") {
       {"eval m.vf --at", {"--at"}},
       {"eval m.vf --at x.json --at v.json", {"--at"}},
       {"eval m.vf --jvp ''", {"--jvp", "empty"}},
-      {"eval m.vf --threads 2", {"--threads must be 1"}},
-      {"eval m.vf --threads 0", {"--threads must be 1"}},
+      {"eval m.vf --threads 0", {"threads is 0", "at least 1"}},
       {"eval m.vf --threads many", {"--threads", "many"}},
       {"eval m.vf --strategy quick", {"quick", "arena"}},
       {"eval absent.vf", {"absent.vf: cannot read"}},

@@ -133,7 +133,8 @@ TEST_CASE_METHOD(Handles, "making a C model names what is wrong") {
   for (const auto& [option, cause] : {std::pair{"jit", "key=value"},
                                       {"speed=9", "unknown option 'speed'"},
                                       {"strategy=x", "unknown strategy"},
-                                      {"max_vector_bits=64x", "whole number"}}) {
+                                      {"max_vector_bits=64x", "whole number"},
+                                      {"threads=0", "at least 1"}}) {
     fails(vecfuse_compile(kText, nullptr, std::array<const char*, 2>{option}.data(), &other, &message), cause);
   }
   const std::array<std::size_t, 3> huge{SIZE_MAX / 2 + 1, 2, 1};

@@ -1,3 +1,4 @@
+import os
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -102,3 +103,21 @@ running.wait()
 time.sleep(0.05)
 """
     assert run_python("-c", code) == ""
+
+
+def test_a_call_on_several_threads_gives_the_same_bits_here_and_after_a_fork():
+    text = "data y[N]\nparam a\noutput lp = sum(softplus(a * y))"
+    y = np.random.default_rng(1).normal(size=200_000)
+    expected = vecfuse.compile(text).bind(y=y).value([0.3])
+    model = vecfuse.compile(text, threads=2).bind(y=y)
+    assert model.value([0.3]) == expected
+    child = os.fork()
+    if child == 0:
+        os._exit(model.value([0.3]) != expected)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize("threads", [0, 1.5, None, 2**40])
+def test_a_bad_number_of_threads_is_refused(threads):
+    with pytest.raises(vecfuse.UsageError, match="threads"):
+        vecfuse.compile(TEXT, threads=threads)

@@ -8,7 +8,13 @@ if(VECFUSE_URL)
   FetchContent_MakeAvailable(vecfuse)
 else()
   find_package(vecfuse 0.1 REQUIRED)
+  find_package(vecfuse 0.1 OPTIONAL_COMPONENTS mpi)
 endif()
 
 add_executable(engine engine.cpp)
 target_link_libraries(engine PRIVATE vecfuse::vecfuse)
+
+if(TARGET vecfuse::mpi)
+  add_executable(on_ranks ../../../examples/mpi_logistic.cpp)
+  target_link_libraries(on_ranks PRIVATE vecfuse::mpi)
+endif()

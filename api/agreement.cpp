@@ -1,0 +1,181 @@
+#include "api/agreement.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "api/fitted_data.hpp"
+#include "ir/split.hpp"
+#include "vecfuse/error.hpp"
+
+namespace vecfuse::api {
+namespace {
+
+constexpr double kAbsent = -1;
+
+/// Every rank's numbers, by rank. All give as many.
+std::vector<std::vector<double>> all_gather(const Ranks& ranks, const std::vector<double>& own) {
+  std::vector<double> table(own.size() * ranks.count);
+  std::ranges::copy(own, table.data() + own.size() * ranks.rank);
+  if (!table.empty()) ranks.all_reduce(table);
+  std::vector<std::vector<double>> by_rank(ranks.count);
+  for (std::size_t rank = 0; rank < by_rank.size(); ++rank) {
+    by_rank[rank].assign(table.data() + own.size() * rank, table.data() + own.size() * (rank + 1));
+  }
+  return by_rank;
+}
+
+/// A whole number that a double holds exactly. It is FNV-1a, which is the same on every machine.
+class Digest {
+ public:
+  Digest& add(std::string_view bytes) {
+    for (const char byte : bytes) state_ = (state_ ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+    state_ = (state_ ^ bytes.size()) * 0x100000001b3;
+    return *this;
+  }
+  double number() const { return static_cast<double>((state_ ^ state_ >> 52) & ((std::uint64_t{1} << 52) - 1)); }
+
+ private:
+  std::uint64_t state_ = 0xcbf29ce484222325;
+};
+
+struct Disagreement {
+  std::size_t item;
+  std::size_t first_rank;
+  std::size_t other_rank;
+};
+
+std::optional<Disagreement> find_disagreement(const std::vector<std::vector<double>>& by_rank) {
+  for (std::size_t item = 0; item < by_rank.front().size(); ++item) {
+    std::optional<std::size_t> first;
+    for (std::size_t rank = 0; rank < by_rank.size(); ++rank) {
+      if (by_rank[rank][item] == kAbsent) continue;
+      if (first && by_rank[rank][item] != by_rank[*first][item]) return Disagreement{item, *first, rank};
+      first = first.value_or(rank);
+    }
+  }
+  return std::nullopt;
+}
+
+/// In the order of the names; kAbsent for the split one.
+std::vector<double> shared_sizes(const ir::Signature& signature, const SizeValues& values, const std::string& split) {
+  std::vector<double> numbers(signature.size_names.size());
+  std::ranges::transform(signature.size_names, numbers.begin(), [&](const std::string& name) {
+    return name != split && values.contains(name) ? static_cast<double>(values.at(name)) : kAbsent;
+  });
+  return numbers;
+}
+
+/// A rank without rows cannot tell the columns of its matrices, nor the number of its labelled groups.
+SizeValues sizes_of_others(const Ranks& ranks, const ir::Signature& signature, const Data& data,
+                           const std::string& split) {
+  SizeValues own;
+  try {
+    own = resolve_sizes(signature, data);
+  } catch (const std::exception&) {
+    own.clear();  // The second try reports it.
+  }
+  SizeValues known;
+  for (const std::vector<double>& numbers : all_gather(ranks, shared_sizes(signature, own, split))) {
+    for (std::size_t k = 0; k < numbers.size(); ++k) {
+      if (numbers[k] != kAbsent) known.try_emplace(signature.size_names[k], static_cast<std::int64_t>(numbers[k]));
+    }
+  }
+  return known;
+}
+
+}  // namespace
+
+void together(const Ranks& ranks, const std::function<void()>& work) {
+  if (ranks.count == 1) return work();
+  std::string message;
+  auto kind = Error::Kind::Unavailable;
+  try {
+    work();
+  } catch (const Error& error) {
+    message = error.what();
+    kind = error.kind();
+  } catch (const std::bad_alloc&) {
+    message = "out of memory";
+  } catch (const std::exception& error) {
+    message = fmt::format("internal error: {}", error.what());
+  }
+  const auto outcomes = all_gather(ranks, {static_cast<double>(message.size()), static_cast<double>(kind)});
+  const auto failed = std::ranges::find_if(outcomes, [](const std::vector<double>& outcome) { return outcome[0] > 0; });
+  if (failed == outcomes.end()) return;
+
+  const std::ptrdiff_t rank = failed - outcomes.begin();
+  std::vector<double> letters(static_cast<std::size_t>(failed->front()));
+  if (rank == ranks.rank) std::ranges::transform(message, letters.begin(), [](unsigned char letter) { return letter; });
+  ranks.all_reduce(letters);
+  message = fmt::format("rank {}: ", rank);
+  for (const double letter : letters) message += static_cast<char>(static_cast<unsigned char>(letter));
+  throw Error(static_cast<Error::Kind>(static_cast<int>(failed->back())), message);
+}
+
+void require_same_code(const Ranks& ranks, const ir::Program& program, Strategy strategy, const std::string& split) {
+  if (ranks.count == 1) return;
+  Digest digest;
+  digest.add(ir::to_string(program)).add(to_string(strategy)).add(split).add(version());
+  for (const std::string& name : program.size_names) digest.add(name);
+  for (const ir::Input& input : program.inputs) digest.add(input.name);
+  if (const auto found = find_disagreement(all_gather(ranks, {digest.number()}))) {
+    throw Error(Error::Kind::Usage,
+                fmt::format("ranks {} and {} differ in their program, strategy, split size or version",
+                            found->first_rank, found->other_rank));
+  }
+}
+
+SizeValues agree_on_sizes(const Ranks& ranks, const ir::Signature& signature, const Data& data,
+                          const std::string& split) {
+  const SizeValues known = ranks.count > 1 ? sizes_of_others(ranks, signature, data, split) : SizeValues();
+  SizeValues values;
+  together(ranks, [&] { values = resolve_sizes(signature, data, known); });
+  if (split.empty()) return values;
+
+  std::vector<double> total{static_cast<double>(values.at(split))};
+  if (ranks.count > 1) {
+    const auto by_rank = all_gather(ranks, shared_sizes(signature, values, split));
+    if (const auto found = find_disagreement(by_rank)) {
+      const auto [item, first, other] = *found;
+      throw Error(Error::Kind::Data, fmt::format("size '{}' is {} on rank {} but {} on rank {}: only {} may differ",
+                                                 signature.size_names[item], by_rank[first][item], first,
+                                                 by_rank[other][item], other, split));
+    }
+    ranks.all_reduce(total);
+  }
+  values[ir::on_all_ranks(split)] = static_cast<std::int64_t>(total.front());
+  return values;
+}
+
+void require_same_data(const Ranks& ranks, const ir::Signature& signature, const Data& data, const Inputs& inputs,
+                       const std::string& split) {
+  if (ranks.count == 1) return;
+  // For each input its numbers, and then for each its labels.
+  std::vector<double> digests(2 * inputs.size(), kAbsent);
+  together(ranks, [&] {
+    for (std::size_t k = 0; k < inputs.size(); ++k) {
+      if (!inputs[k] || signature.sizes[signature.inputs[k].size] == Size(split)) continue;
+      digests[k] = Digest().add({inputs[k]->data<char>(), inputs[k]->bytes()}).number();
+    }
+    const FittedData fitted(signature, data);
+    for (const Grouping& grouping : fitted.groupings()) {
+      Digest digest;
+      for (const std::string_view label : grouping.labels) digest.add(label);
+      digests[inputs.size() + (grouping.input - signature.inputs.data())] = digest.number();
+    }
+  });
+  const auto found = find_disagreement(all_gather(ranks, digests));
+  if (!found) return;
+  const auto [item, first, other] = *found;
+  const std::string& name = signature.inputs[item % inputs.size()].name;
+  throw Error(Error::Kind::Data,
+              item < inputs.size()
+                  ? fmt::format("input '{}' differs between ranks {} and {}: only those of size {} may", name, first,
+                                other, split)
+                  : fmt::format("input '{}' has other labels on rank {} than on rank {}: number the groups instead",
+                                name, other, first));
+}
+
+}  // namespace vecfuse::api

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "api/bind.hpp"
+#include "vecfuse/model.hpp"
+#include "vecfuse/ranks.hpp"
+
+// What ranks must settle among themselves before they compute. Each function here is called by all ranks together,
+// and throws the same Error on all or on none, so that no rank is left waiting. With one rank nothing is sent.
+namespace vecfuse::api {
+
+/// Runs work that makes no all-reduce of its own.
+void together(const Ranks& ranks, const std::function<void()>& work);
+
+/// That the ranks were compiled alike, so that their all-reduces will match.
+void require_same_code(const Ranks& ranks, const ir::Program& program, Strategy strategy, const std::string& split);
+
+/// `resolve_sizes`, with the total of the split size besides. The others must agree, and a rank may lack some.
+SizeValues agree_on_sizes(const Ranks& ranks, const ir::Signature& signature, const Data& data,
+                          const std::string& split);
+
+/// That the inputs which are not split are the same everywhere, as are the labels of groups.
+void require_same_data(const Ranks& ranks, const ir::Signature& signature, const Data& data, const Inputs& inputs,
+                       const std::string& split);
+
+}  // namespace vecfuse::api
