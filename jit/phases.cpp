@@ -291,6 +291,10 @@ class Shaper {
       phase.vectors = phase.accumulators = 4;  // Or it would wait for its own accumulator.
     } else if (reductions > 0 && reductions <= host_.registers / 4 && phase.moves.size() <= kShortBody) {
       phase.vectors = phase.accumulators = 2;
+    } else if (host_.registers < 32 && std::ranges::count(phase.moves, Action::Reload, &Move::action) > 0) {
+      // A regression is bound by its loads. Two vectors share those of the coefficients that got no register.
+      phase.vectors = 2;
+      phase.prefetches = false;
     } else if (shape_.phases.size() > 1) {
       phase.vectors = std::clamp(kLineDoubles / host_.lanes, 1, 2);  // Loads are prefetched only a line at a time.
     }
