@@ -16,6 +16,10 @@ function(opencl_run name)
 endfunction()
 
 set(pocl VECFUSE_TEST_DEVICE=portable)
+if(VECFUSE_SANITIZE)
+  # On AMD's CPUs Mesa's Clover leaks from a module that it has unloaded by then, which no suppression can name.
+  list(APPEND pocl OCL_ICD_VENDORS=pocl.icd)
+endif()
 opencl_run(driver COMMAND test_opencl [driver] WITH ${pocl})
 if(VECFUSE_SANITIZE)
   opencl_run(pocl COMMAND test_opencl [parallel],[threads] WITH ${pocl})
