@@ -114,12 +114,15 @@ void together(const Ranks& ranks, const std::function<void()>& work) {
   throw Error(static_cast<Error::Kind>(static_cast<int>(failed->back())), message);
 }
 
-void require_same_code(const Ranks& ranks, const ir::Program& program, Strategy strategy, const std::string& split) {
+void require_same_code(const Ranks& ranks, const ir::Program& program, const ir::Plan& setup, Strategy strategy,
+                       const std::string& split) {
   if (ranks.count == 1) return;
   Digest digest;
   digest.add(ir::to_string(program)).add(to_string(strategy)).add(split).add(version());
+  digest.add(ir::to_string(setup.program));
+  for (const ir::Round& round : setup.rounds) digest.add(ir::to_string(round.plan.program));
   for (const std::string& name : program.size_names) digest.add(name);
-  for (const ir::Input& input : program.inputs) digest.add(input.name);
+  for (const ir::Input& input : program.inputs) digest.add(input.name).add(std::to_string(input.from));
   if (const auto found = find_disagreement(all_gather(ranks, {digest.number()}))) {
     throw Error(Error::Kind::Usage,
                 fmt::format("ranks {} and {} differ in their program, strategy, split size or version",

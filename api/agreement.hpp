@@ -15,7 +15,8 @@ namespace vecfuse::api {
 void together(const Ranks& ranks, const std::function<void()>& work);
 
 /// That the ranks were compiled alike, so that their all-reduces will match.
-void require_same_code(const Ranks& ranks, const ir::Program& program, Strategy strategy, const std::string& split);
+void require_same_code(const Ranks& ranks, const ir::Program& program, const ir::Plan& setup, Strategy strategy,
+                       const std::string& split);
 
 /// `resolve_sizes`, with the total of the split size besides. The others must agree, and a rank may lack some.
 SizeValues agree_on_sizes(const Ranks& ranks, const ir::Signature& signature, const Data& data,

@@ -66,7 +66,7 @@ ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data
     : compiled_(std::move(compiled)), ranks_(std::move(ranks)) {
   const ir::Program& program = compiled_->program();
   const ir::Target& target = compiled_->target();
-  require_same_code(ranks_, program, compiled_->strategy(), target.split);
+  require_same_code(ranks_, program, compiled_->setup(), compiled_->strategy(), target.split);
   if (ranks_.count > 1 && target.split.empty()) {
     throw Error(Error::Kind::Usage, "to bind on several ranks, Options::split must name the size that they split");
   }
@@ -83,7 +83,7 @@ ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data
     if (!read.contains(k)) inputs_[k].reset();
   }
   if (!target.tailoring) return;
-  tailor_.emplace(program, size_values_, inputs_, *target.tailoring);
+  tailor_.emplace(program, size_values_, std::move(inputs_), *target.tailoring);
   together(ranks_, [this] {
     for (const auto& [mode, output] : compiled_->prepared()) entry_for(mode, output, compiled_->choices(mode, output));
   });
@@ -151,9 +151,13 @@ std::unique_ptr<ir::Runner> ModelState::make_runner(Mode mode, std::size_t outpu
   if (!bound_.contains(key)) {
     const ir::Choices choices = compiled_->choices(mode, output);
     const Entry* entry = nullptr;
-    together(ranks_, [&] { entry = &entry_for(mode, output, choices); });
+    Inputs inputs;
+    together(ranks_, [&] {
+      entry = &entry_for(mode, output, choices);
+      inputs = tailor_ ? tailor_->in_users_order() : inputs_;
+    });
     const ir::Plan& call = entry->plans.call;
-    Inputs inputs = run_setup(entry->plans.setup, call.program, inputs_);
+    inputs = run_setup(entry->plans.setup, call.program, std::move(inputs));
     ir::Binding binding;
     together(ranks_, [&] {
       binding = bind(call, tailor_ ? tailor_->arrange(choices, call, std::move(inputs)) : std::move(inputs));

@@ -27,7 +27,8 @@ class RoundsRunner : public ir::Runner {
   }
 
   void run(const ir::Call& call) override {
-    std::copy_n(call.seed, messages_.front().offset, seed_.data());
+    // A setup plan has the seed of its entry point in its signature, but is given none.
+    if (call.seed != nullptr) std::copy_n(call.seed, messages_.front().offset, seed_.data());
     for (std::size_t round = 0; round < messages_.size(); ++round) {
       runners_[round]->run({call.parameters, seed_.data(), std::array{seed_.data() + messages_[round].offset}});
       join(messages_[round]);

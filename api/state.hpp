@@ -87,7 +87,7 @@ class ModelState {
   std::shared_ptr<const CompiledState> compiled_;
   Ranks ranks_;
   SizeValues size_values_;
-  Inputs inputs_;
+  Inputs inputs_;  ///< Unless the tailor has them.
   std::optional<Tailor> tailor_;
   mutable std::mutex mutex_;
   mutable std::map<std::pair<Mode, std::size_t>, BoundEntry> bound_;

@@ -64,10 +64,28 @@ ir::Variant Tailor::choose(const ir::Choices& choices, std::size_t results) cons
   return variant;
 }
 
+Inputs Tailor::in_users_order() const {
+  const std::scoped_lock lock(mutex_);
+  Inputs inputs = inputs_;
+  for (const auto& [indices, laid] : layouts_) {
+    if (laid.reordered.empty()) continue;
+    std::vector<std::uint32_t> inverse(laid.order.rows.size());
+    for (std::uint32_t at = 0; at < inverse.size(); ++at) inverse[laid.order.rows[at]] = at;
+    for (const auto& [position, block] : laid.reordered) {
+      const ir::Input& input = signature_.inputs[position];
+      if (!inputs[position]) inputs[position] = ir::reorder(*block, input.role, length(input.extent), inverse);
+    }
+  }
+  return inputs;
+}
+
 Inputs Tailor::arrange(const ir::Choices& choices, const ir::Plan& plan, Inputs inputs) const {
   const std::scoped_lock lock(mutex_);
   ir::InputSet read = ir::inputs_read(plan.program);
   for (const ir::Round& round : plan.rounds) read.merge(ir::inputs_read(round.plan.program));
+  for (std::size_t position = 0; position < inputs.size(); ++position) {
+    if (!read.contains(position)) inputs[position].reset();
+  }
   for (const std::size_t position : read) {
     const ir::Input& input = plan.program.inputs[position];
     const auto indices = choices.reorderable.find(input.size);
@@ -83,6 +101,7 @@ Inputs Tailor::arrange(const ir::Choices& choices, const ir::Plan& plan, Inputs 
     auto& shared = laid.reordered[position];
     if (!shared) shared = reordered();
     block = shared;
+    if (input.role != ir::Input::Role::Index) inputs_[position].reset();  // Other layouts are chosen from the indices.
   }
   return inputs;
 }

@@ -12,15 +12,16 @@
 namespace vecfuse::api {
 
 /// Fits code and one data set to each other: picks the variant, and reorders the rows to suit it.
-/// Entry points that want the same order share one copy of the data.
+/// Entry points that want the same order share one copy of the data, which replaces the original.
 class Tailor {
  public:
-  /// The arguments outlive it.
-  Tailor(const ir::Signature& signature, const SizeValues& sizes, const Inputs& inputs, ir::Tailoring tailoring)
-      : signature_(signature), sizes_(sizes), inputs_(inputs), tailoring_(tailoring) {}
+  /// The signature and the sizes outlive it.
+  Tailor(const ir::Signature& signature, const SizeValues& sizes, Inputs inputs, ir::Tailoring tailoring)
+      : signature_(signature), sizes_(sizes), inputs_(std::move(inputs)), tailoring_(tailoring) {}
 
   /// `results` is how many numbers a call writes.
   ir::Variant choose(const ir::Choices& choices, std::size_t results) const;
+  Inputs in_users_order() const;
   /// The inputs of the plan and its rounds, from the same in the user's order.
   Inputs arrange(const ir::Choices& choices, const ir::Plan& plan, Inputs inputs) const;
 
@@ -39,7 +40,7 @@ class Tailor {
 
   const ir::Signature& signature_;
   const SizeValues& sizes_;
-  const Inputs& inputs_;
+  mutable Inputs inputs_;  ///< Null where a layout has the only copy.
   ir::Tailoring tailoring_;
   mutable std::mutex mutex_;
   mutable std::map<std::vector<std::size_t>, Layout> layouts_;

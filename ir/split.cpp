@@ -150,6 +150,7 @@ void require_splittable(const Program& program, const std::string& split) {
       const SizeId size = program[node.args[k]].size;
       if (involves(size) && needs_whole(program, node, k)) refuse(node.line, describe(node.op), size);
     }
+    if (node.op == Op::Slice && involves(node.offset())) refuse(node.line, "an offset", node.offset());
     if (!involves(node.size) || node.op == Op::Input) continue;
     if (!is_row_work(node)) refuse(node.line, describe(node.op), node.size);
     if (program.sizes[node.size] != Size(split)) refuse(node.line, "a vector", node.size);

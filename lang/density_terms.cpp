@@ -74,7 +74,9 @@ Value binomial_count_deviance(Value hits, Value misses, Value excess, Value log_
   const Value trials = hits + misses;
   const Value direct =
       ir::guarded_mul(hits, log_p - log(hits / trials)) + ir::guarded_mul(misses, log_q - log(misses / trials));
-  return ir::shortcut(are_small(trials), -direct, binomial_deviance(hits, misses, excess, log_p, log_q));
+  // Without trials both guards would hide a NaN.
+  return ir::shortcut(are_small(trials) && min(trials) > 0, -direct,
+                      binomial_deviance(hits, misses, excess, log_p, log_q));
 }
 
 }  // namespace vecfuse::lang

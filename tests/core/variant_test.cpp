@@ -231,6 +231,11 @@ TEST_CASE("one compiled program serves small and huge counts, in either order") 
   }
 }
 
+TEST_CASE("a binomial without trials keeps a NaN") {
+  const Program program = parse("data y[N], n[N]\nparam eta\noutput f = sum(binomial_logit_lpmf(y, n, eta))");
+  CHECK(std::isnan(Caller(Compiled(program).bind({{"y", Vector{0}}, {"n", Vector{0}}})).value({std::nan("")})[0]));
+}
+
 TEST_CASE("densities of small counts keep their accuracy at the peak, where their terms cancel") {
   const Program program = parse(R"(
       data y[N], trials[N]

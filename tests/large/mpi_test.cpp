@@ -91,6 +91,7 @@ void check_against_one_process(Options options, std::size_t rows, bool first_is_
   CHECK(discrepancy(split.value(x), whole.value(x), 1e-12) == "");
   CHECK(discrepancy(split.gradient(x), whole.gradient(x), 1e-12) == "");
   CHECK(discrepancy(split.hvp(x, direction), whole.hvp(x, direction), 1e-12) == "");
+  CHECK(discrepancy(split.jvp(x, direction), whole.jvp(x, direction), 1e-12) == "");
   CHECK(discrepancy(split.jvp(x, direction, 1), share.of(whole.jvp(x, direction, 1)), 1e-12) == "");
   CHECK(discrepancy(split.vjp(x, share.of(cotangent), 1), whole.vjp(x, cotangent, 1), 1e-12) == "");
 }
@@ -107,10 +108,10 @@ TEST_CASE("a device takes part like a CPU") {
         Vector{-10});
 }
 
-TEST_CASE("a rank may have no rows") { check_against_one_process({}, 7, true); }
+TEST_CASE("a rank may have no rows") { check_against_one_process(cpu_strategies().back(), 7, true); }
 
 TEST_CASE("a rank's rows may be long enough for blocks while another's are not") {
-  check_against_one_process({}, 40'000, false);
+  check_against_one_process(cpu_strategies().back(), 40'000, false);
 }
 
 TEST_CASE("sums that are ready together travel together") {
@@ -172,6 +173,9 @@ TEST_CASE("ranks that do not match are refused") {
   const std::string text = "data y[N]\nparam a\noutput f = sum(a * y)";
   CHECK_THROWS_WITH(Compiled(parse(text + (is_last() ? " + 1" : "")), {.split = "N"}).bind(data, world()),
                     ContainsSubstring("differ in their program"));
+  CHECK_THROWS_WITH(
+      Compiled(parse(text + (is_last() ? " + mean(y)" : " + sum(y)")), {.split = "N"}).bind(data, world()),
+      ContainsSubstring("differ in their program"));
   CHECK_THROWS_WITH(Compiled(parse(text)).bind(data, world()), ContainsSubstring("Options::split"));
 
   // Each rank would number its own labels from 0.
@@ -192,6 +196,7 @@ TEST_CASE("what cannot be split is refused with its line") {
   CHECK_THROWS_WITH(compile("\noutput f = sum(cumsum(a * y))"), ContainsSubstring("m.vf:4: a cumsum"));
   CHECK_THROWS_WITH(compile("output f = concat(a, y)"), ContainsSubstring("m.vf:3: a concat"));
   CHECK_THROWS_WITH(compile("index g[3] into N\noutput f = a * y[g]"), ContainsSubstring("m.vf:4: a gather"));
+  CHECK_THROWS_WITH(compile("param z[K]\noutput f = sum(y * z[N - 1])"), ContainsSubstring("m.vf:4: an offset"));
   CHECK_THROWS_WITH(compile("param z[N]\noutput f = dot(y, z)"), ContainsSubstring("m.vf:3: the parameter 'z'"));
   CHECK_THROWS_WITH(compile("data z[N + 1]\noutput f = a * sum(z)"), ContainsSubstring("m.vf:3: the input 'z'"));
   CHECK_THROWS_WITH(Compiled(parse("param a\noutput f = a"), {.split = "N"}), ContainsSubstring("no size 'N'"));
