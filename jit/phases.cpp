@@ -29,6 +29,7 @@ constexpr int kPolynomialCost = 30;  // with a polynomial at its end,
 constexpr int kLeadInCost = 12;      // or before a polynomial that is longer than that by itself,
 constexpr int kLeadOutCost = 24;     // and with plain work after a polynomial.
 // In moves.
+constexpr std::size_t kHugeBody = 1500;
 constexpr std::size_t kShortBody = 14;
 constexpr std::size_t kVeryShortBody = 6;
 
@@ -280,8 +281,8 @@ class Shaper {
     // asking for lines ahead nearly halves the time of a loop whose data lies in the second cache.
     phase.prefetches =
         count([](Move move) { return move.action == Action::Load || move.action == Action::Store; }) >= kManyStreams;
-    // More lanes of these are only more to compile.
-    if (has(phase, Work::Indexed) || has(phase, Work::Call) || is_tiny()) return;
+    // More lanes of these are only more to compile, and of a huge body too much more.
+    if (has(phase, Work::Indexed) || has(phase, Work::Call) || is_tiny() || stage_.steps.size() > kHugeBody) return;
 
     const auto reductions =
         count([](Move move) { return move.action == Action::Reduce || move.action == Action::LogProduct; });

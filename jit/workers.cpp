@@ -32,7 +32,7 @@ void Workers::for_each(std::int64_t items, const std::function<void(std::int64_t
   // The workers take on the caller's rounding mode and treatment of subnormals, or the bits would depend on them.
   tbb::task_group_context context(tbb::task_group_context::isolated, tbb::task_group_context::fp_settings);
   const auto run = [&work](std::int64_t item) { work(item, tbb::this_task_arena::current_thread_index()); };
-  arena_->tasks.execute([&] { tbb::parallel_for(std::int64_t{0}, items, run, context); });
+  arena_->tasks.execute([&] { tbb::parallel_for(std::int64_t{0}, items, run, tbb::simple_partitioner(), context); });
 }
 
 #else
