@@ -74,6 +74,8 @@ set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
   VECFUSE_LLVM="${llvm}")
 
 # Built only when asked for.
-add_executable(first_gradient EXCLUDE_FROM_ALL first_gradient.cpp)
-target_link_libraries(first_gradient PRIVATE vecfuse_bench vecfuse::vecfuse vecfuse_io fmt::fmt)
+foreach(name first_gradient model_memory)
+  add_executable(${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_link_libraries(${name} PRIVATE vecfuse_bench vecfuse::vecfuse vecfuse_io fmt::fmt)
+endforeach()
 add_subdirectory(peers)

@@ -62,7 +62,7 @@ std::string to_row(const CLI::Option* option, const std::string& word) {
   for (const auto strategy : {Strategy::Arena, Strategy::Loops, Strategy::Fused, Strategy::Jit, Strategy::OpenCl}) {
     names.emplace_back(to_string(strategy));
   }
-  for (const auto row : {loops_scalar_row, hand_scalar_row, hand_simd_row, hand_opencl_row, floor_row})
+  for (const auto row : {loops_scalar_row, hand_scalar_row, hand_simd_row, hand_cached_row, hand_opencl_row, floor_row})
     names.emplace_back(row);
   return one_of(option, word, names);
 }
@@ -156,7 +156,7 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments)
   auto* point = add("--at", "FILE", "The model's parameter values (default: a seeded point)");
   auto* rows = add_many("--strategy", "LIST",
                         "arena, loops, fused, jit, opencl, loops-scalar (default: all);\n"
-                        "for the chain also hand-scalar, hand-simd, hand-opencl, floor");
+                        "for the chain also hand-scalar, hand-simd, hand-opencl, floor, and if named hand-cached");
   auto* modes = add_many("--mode", "LIST", "value, gradient, jvp; for models also hvp (default: all)");
   auto* threads = add_many("--threads", "LIST", "Threads for one call of jit; each number is a row (default 1)");
   auto* device = add("--device", "DEVICE", "For the OpenCL rows: a number or part of a name (default: a GPU)");

@@ -15,6 +15,7 @@ namespace vecfuse::bench {
 constexpr std::string_view loops_scalar_row = "loops-scalar";
 constexpr std::string_view hand_scalar_row = "hand-scalar";
 constexpr std::string_view hand_simd_row = "hand-simd";
+constexpr std::string_view hand_cached_row = "hand-cached";
 constexpr std::string_view hand_opencl_row = "hand-opencl";
 constexpr std::string_view floor_row = "floor";
 

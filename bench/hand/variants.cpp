@@ -148,7 +148,8 @@ std::vector<Recipe> recipes(const KernelSet* kernels, Mode mode, Shape shape) {
 }  // namespace
 
 bool is_hand_row(const std::string& row) {
-  return row == hand_scalar_row || row == hand_simd_row || row == hand_opencl_row || row == floor_row;
+  return row == hand_scalar_row || row == hand_simd_row || row == hand_cached_row || row == hand_opencl_row ||
+         row == floor_row;
 }
 
 std::vector<Contestant> variants(const std::string& row, Mode mode, Shape shape) {
@@ -156,6 +157,7 @@ std::vector<Contestant> variants(const std::string& row, Mode mode, Shape shape)
   std::vector<Contestant> found;
   for (const KernelSet* kernels : row == hand_scalar_row ? std::vector{&scalar_kernels} : vector_kernels(shape.n)) {
     for (const Recipe& recipe : recipes(kernels, mode, shape)) {
+      if (recipe.streaming && row == hand_cached_row) continue;
       Driver driver(shape, mode, floor, recipe);
       const Entry entry{.name = row,
                         .mode = mode,
