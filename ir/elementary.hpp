@@ -153,6 +153,24 @@ template <class V>
   return with_log_limits(u, select(x == V(0), x, log_from_parts(k, f)));
 }
 
+/// log(x) - near for a positive normal x, where `near` is a multiple of 2^-32 within about 1e-5 of the logarithm.
+template <class V>
+[[gnu::always_inline]] inline V log_less(V x, V near) {
+  const auto rounded = [](V value, double unit) { return (value + V(kRounder * unit)) - V(kRounder * unit); };
+  const auto [k, m] = reduce_log(x);
+  const V f = m - V(1);
+  // s = f / (2 + f) in two parts. The first is short, so what it leaves of f can be found exactly.
+  const V reciprocal = V(1) / (V(2) + f);
+  const V s_high = rounded(f * reciprocal, 0x1p-24);
+  const V f_high = rounded(f, 0x1p-26);
+  const V left = neg_mul_add(s_high, f - f_high, neg_mul_add(s_high, f_high, neg_mul_add(s_high, V(2), f)));
+  const V s_low = left * reciprocal;
+  const V s = s_high + s_low;
+  const V z = s * s;
+  const V tail = mul_add(s * z, polynomial(kWideAtanhTail, z, z * z), mul_add(k, V(kLn2Low), s_low + s_low));
+  return mul_add(s_high, V(2), mul_sub(k, V(kLn2High), near)) + tail;
+}
+
 template <class V>
 [[gnu::always_inline]] inline V log1p_unit(V x) {
   return x + log1p_correction(x, kWideAtanhTail);

@@ -24,6 +24,7 @@ template <class V>
       case Op::Log: return elementary::log(a);
       case Op::Log1p: return elementary::log1p(a);
       case Op::Log1pUnit: return elementary::log1p_unit(a);
+      case Op::LogLess: return elementary::log_less(a, b);
       default: break;
     }
   }
@@ -56,6 +57,7 @@ template <class V>
     case Op::Log:
     case Op::Log1p:
     case Op::Log1pUnit:
+    case Op::LogLess:
     case Op::Sin:
     case Op::Cos:
     case Op::Tan:

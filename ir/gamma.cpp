@@ -1,19 +1,11 @@
 #include "ir/gamma.hpp"
 
-#include "ir/rewrite.hpp"
 #include "ir/special_series.hpp"
 
 namespace vecfuse::ir {
 namespace {
 
 using special::polynomial;
-
-Value positive_lgamma(Value x) {
-  const Value from_one = select(x < 1, x + 1, x);
-  const Value small_terms = special::stirling_remainder(from_one) + (special::kHalfLogTwoPi - 0.5);
-  const Value stirling = (from_one - 0.5) * (log(from_one) - 1) + small_terms;
-  return select(x == 1 || x == 2, 0, stirling - log(select(x < 1, x, 1)));
-}
 
 Value positive_digamma(Value x) {
   const Value from_one = select(x < 1, x + 1, x);
@@ -46,24 +38,16 @@ Value polygamma_magnitude(Value x, int n) {
 
 }  // namespace
 
+Value positive_lgamma(Value x) {
+  const Value from_one = select(x < 1, x + 1, x);
+  const Value small_terms = special::stirling_remainder(from_one) + (special::kHalfLogTwoPi - 0.5);
+  const Value stirling = (from_one - 0.5) * (log(from_one) - 1) + small_terms;
+  return select(x == 1 || x == 2, 0, stirling - log(select(x < 1, x, 1)));
+}
+
 Value positive_polygamma(Value x, int order) {
   if (order == 0) return positive_digamma(x);
   return order % 2 == 1 ? polygamma_magnitude(x, order) : -polygamma_magnitude(x, order);
-}
-
-Program inline_gamma_functions(const Program& program) {
-  Rewriter rewriter(program);
-  rewriter.run([&](NodeId id) {
-    const Node& node = program[id];
-    const Value called = rewriter.copy(id);
-    if (!node.varies || node.is_scalar()) return called;
-    const Value x = rewriter.operand(node, 0);
-    if (node.op == Op::Lgamma) return select(x > 0, positive_lgamma(x), called);
-    const auto order = node.op == Op::Polygamma ? constant_of(rewriter.operand(node, 1)) : std::nullopt;
-    if (order != 0 && order != 1) return called;
-    return select(x > 0, positive_polygamma(x, order == 0 ? 0 : 1), called);
-  });
-  return rewriter.finish();
 }
 
 }  // namespace vecfuse::ir

@@ -51,6 +51,7 @@ enum class Category : std::uint8_t {
   X(Log, "log", 1, Elementary)                                                             \
   X(Log1p, "log1p", 1, Elementary)                                                         \
   X(Log1pUnit, "log1p_unit", 1, Elementary) /* For 0 <= x <= 1 or NaN only. */             \
+  X(LogLess, "log_less", 2, Elementary)     /* log(a) - b, to 2e-18 if b is near. */       \
   X(Sin, "sin", 1, Library)                                                                \
   X(Cos, "cos", 1, Library)                                                                \
   X(Tan, "tan", 1, Library)                                                                \

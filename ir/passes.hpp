@@ -35,6 +35,10 @@ Program split_log_sums(const Program& program);
 /// Replaces the compound ops by primitives.
 Program expand_compounds(const Program& program);
 
+/// Computes most library functions of vectors by plain operations, and selects the call's result only for arguments
+/// that those do not cover. For a back end that skips a call whose result no lane selects.
+Program inline_calls(const Program& program);
+
 /// Fuses multiplications into additions and sums and, if asked, multiplies where a loop would divide by an invariant.
 Program contract(const Program& program, bool reciprocals);
 

@@ -15,6 +15,8 @@ ScalarFunction scalar_function(Op op) {
     case Op::Log: return [](double x, double) { return std::log(x); };
     case Op::Log1p:
     case Op::Log1pUnit: return [](double x, double) { return std::log1p(x); };
+    case Op::LogLess:
+      return [](double x, double near) { return static_cast<double>(std::log(static_cast<long double>(x)) - near); };
     case Op::Sin: return [](double x, double) { return std::sin(x); };
     case Op::Cos: return [](double x, double) { return std::cos(x); };
     case Op::Tan: return [](double x, double) { return std::tan(x); };

@@ -67,6 +67,7 @@ std::optional<Slope> slope(const Application& application, std::size_t operand) 
     case Op::Log: return Slope{.divisor = a};
     case Op::Log1p:
     case Op::Log1pUnit: return Slope{.divisor = 1 + a};
+    case Op::LogLess: return first ? Slope{.divisor = a} : Slope{.scale = -1};
     case Op::Sin: return Slope{.factor = cos(a)};
     case Op::Cos: return Slope{.scale = -1, .factor = sin(a)};
     case Op::Tan: return Slope{.factor = 1 + result * result};

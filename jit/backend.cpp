@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "ir/frame.hpp"
-#include "ir/gamma.hpp"
+#include "ir/passes.hpp"
 #include "jit/emit.hpp"
 #include "jit/engine.hpp"
 #include "vecfuse/error.hpp"
@@ -127,7 +127,7 @@ class JitBackend : public ir::Backend {
     return {.reciprocals = true,
             .log_products = true,
             .tailoring = ir::Tailoring{host_.lanes, host_.cache_bytes},
-            .legalise = ir::inline_gamma_functions,
+            .legalise = ir::inline_calls,
             .after_pass = refuse_early};
   }
   std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override {

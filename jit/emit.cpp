@@ -18,7 +18,8 @@ llvm::Value* compute_scalar(const PlanScope& scope, const ir::Node& node) {
   std::array<llvm::Value*, 3> operands{};
   for (std::size_t k = 0; k < node.operands().size(); ++k) operands[k] = scope.scalars[node.args[k]];
   // For one number libm's tables are as quick as our polynomials, and a call is far less to compile.
-  if (ir::category(node.op) == ir::Category::Elementary) {
+  // libm has nothing like LogLess.
+  if (ir::category(node.op) == ir::Category::Elementary && node.op != Op::LogLess) {
     const bool is_log1p = node.op == Op::Log1p || node.op == Op::Log1pUnit;
     return writer.call_for_each_lane(is_log1p ? runtime::log1p : ir::scalar_function(node.op), operands[0], operands[0],
                                      nullptr);
@@ -67,7 +68,7 @@ llvm::Function* write_function(llvm::Module& module, const ir::Plan& plan, const
   function->addFnAttr("target-features", host.features);
   function->addFnAttr("prefer-vector-width", std::to_string(64 * host.lanes));
 
-  Writer writer(llvm::BasicBlock::Create(context, "entry", function));
+  Writer writer(llvm::BasicBlock::Create(context, "entry", function), host);
   PlanScope scope{plan,
                   host,
                   writer,

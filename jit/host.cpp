@@ -38,6 +38,7 @@ Host detect_host(int max_vector_bits) {
   if (features.lookup("avx") && !allows(256)) add_feature("avx", false);
 
   if (features.lookup("avx512f") && allows(512)) {
+    host.has_avx512 = true;
     host.lanes = 8;
     host.registers = 32;
     host.masking = Host::Masking::Free;

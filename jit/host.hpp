@@ -11,6 +11,7 @@ struct Host {
   std::string features;  ///< In LLVM's notation.
   int lanes = 1;         ///< Doubles in a vector register.
   int registers = 16;
+  bool has_avx512 = false;
   std::size_t cache_bytes = 0;  ///< Of the last level.
   /// How the last, partial vector of a loop can be loaded and stored.
   enum class Masking { None, Slow, Free } masking = Masking::None;

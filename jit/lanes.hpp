@@ -21,6 +21,7 @@ class Lanes {
     const Context& context;
     llvm::Value* bits;
     friend Mask operator&&(Mask a, Mask b) { return {a.context, a.context.writer.CreateAnd(a.bits, b.bits)}; }
+    friend Mask operator||(Mask a, Mask b) { return {a.context, a.context.writer.CreateOr(a.bits, b.bits)}; }
   };
 
   /// A number takes its type from the value that it meets.

@@ -49,6 +49,7 @@ int cost(Op op) {
     case Op::Exp:
     case Op::Expm1: return 24;
     case Op::Log:
+    case Op::LogLess:
     case Op::Log1p: return 36;
     default: return ir::category(op) == ir::Category::Library ? 36 : 1;
   }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ir/backend.hpp"
+#include "jit/avx512.hpp"
 #include "jit/lanes.hpp"
 #include "jit/runtime.hpp"
 
@@ -189,6 +190,9 @@ void Writer::end_block_if_long() {
 llvm::Value* Writer::evaluate(ir::Op op, const std::array<llvm::Value*, 3>& operands, llvm::Value* active) {
   const Lanes::Context context{*this, operands[0]->getType(), active};
   const auto operand = [&](std::size_t k) { return k < ir::info(op).arity ? Lanes(context, operands[k]) : Lanes(0); };
+  if (host_.has_avx512 && lanes_of(operands[0]) >= host_.lanes) {
+    if (const auto result = by_avx512(op, context, operand(0))) return result->in(context);
+  }
   return ir::evaluate(op, operand(0), operand(1), operand(2)).in(context);
 }
 

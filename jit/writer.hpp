@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/evaluate.hpp"
+#include "jit/host.hpp"
 
 namespace vecfuse::jit {
 
@@ -15,7 +16,7 @@ using Values = std::vector<llvm::Value*>;
 /// An IRBuilder that knows counted loops, arrays of doubles and calls into this process.
 class Writer : public llvm::IRBuilder<> {
  public:
-  explicit Writer(llvm::BasicBlock* entry) : llvm::IRBuilder<>(entry), entry_(entry) {}
+  Writer(llvm::BasicBlock* entry, const Host& host) : llvm::IRBuilder<>(entry), host_(host), entry_(entry) {}
 
   /// `double` for one lane.
   llvm::Type* doubles(int lanes);
@@ -81,6 +82,7 @@ class Writer : public llvm::IRBuilder<> {
   llvm::Value* call(llvm::Value* address, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
 
  private:
+  const Host& host_;
   llvm::BasicBlock* entry_;
   llvm::Value* lane_buffer_ = nullptr;
   llvm::BasicBlock* counted_block_ = nullptr;

@@ -88,6 +88,7 @@ std::string_view pattern(Op op) {
 
     case Op::Polygamma:  // These two are gone after special.hpp.
     case Op::Lbeta:
+    case Op::LogLess:  // Only `jit` makes this.
     VECFUSE_COMPOUND_CASES:
     VECFUSE_STRUCTURAL_CASES:
       break;

@@ -36,6 +36,9 @@ Point near_quarter_turn(Draws& draws) {
 
 // The result is anywhere from underflow to overflow.
 Point pow_in_range(Draws& draws) {
+  // Exponents on both sides of where `jit` leaves its own code, and bases where its logarithm is least accurate.
+  if (draws.sign() > 0)
+    return {draws.sign() > 0 ? draws.magnitude(-6, 6) : draws.uniform(0.6, 1.6), draws.uniform(-70, 70)};
   const double base = draws.sign() > 0 ? draws.magnitude(-300, 300) : close_to(1, draws);
   return {base, draws.uniform(-750, 715) / std::log(base)};
 }
@@ -68,6 +71,7 @@ const std::vector<Function>& functions() {
   using enum Bound;
   const double ln2 = std::numbers::ln2;
   const Sampler exp_range = either(between(-750, 750), around({0, ln2 / 2, -ln2 / 2, 709.78, -708.4, -745.1, -37}));
+  const Sampler angles = either(near_quarter_turn, either(between(-8, 8), between(-1.1e6, 1.1e6)));
   const Sampler gamma_range = either(between(-20, 20), around({0, 1, 2, 1.4616321449683623, -0.504, -2.457, -4, 10}));
   const auto tails = both_signs({0, 1e-20, 0.3, 5, 20, 40, 300});
   const auto waves = both_signs({0, 1e-20, 0.3, 1.5707963, std::numbers::pi, 1e6});
@@ -80,8 +84,8 @@ const std::vector<Function>& functions() {
       {UNARY(expm1), 2, Ulp, exp_range, tails},
       {UNARY(log), 2, Ulp, around({1, std::numbers::sqrt2, std::numbers::sqrt2 / 2}), each({1e-100, 0.3, 1, 1e100})},
       {UNARY(log1p), 2, Ulp, around({0, -1, -0.29, 0.41, 1}), each({-1 + 1e-15, 0, 1e-20, 0.3, 1e100})},
-      {UNARY(sin), 4, Ulp, near_quarter_turn, waves},
-      {UNARY(cos), 4, Ulp, near_quarter_turn, waves},
+      {UNARY(sin), 4, Ulp, angles, waves},
+      {UNARY(cos), 4, Ulp, angles, waves},
       {UNARY(tan), 4, Ulp, near_quarter_turn, waves},
       {UNARY(atan), 4, Ulp, between(-4, 4), both_signs({0, 1e-20, 0.3, 1e50})},
       {UNARY(tanh), 4, Ulp, either(between(-20, 20), between(-1, 1)), tails},

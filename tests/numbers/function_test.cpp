@@ -102,6 +102,16 @@ TEST_CASE("functions of scalars keep their bounds on every strategy") {
   }
 }
 
+TEST_CASE("pow keeps its bound where the logarithm of its base leaves the loop") {
+  const Survey survey(*std::ranges::find(functions(), "pow", &Function::name), 400);
+  for (const Backend& backend : backends()) {
+    for (const std::vector<Role>& roles : {std::vector{Role::Data, Role::Scalar}, {Role::Scalar, Role::Data}}) {
+      Errors errors;
+      survey.check(backend, roles, errors);
+    }
+  }
+}
+
 TEST_CASE("a small whole power keeps the bound of pow, though it becomes multiplications") {
   for (int power = -3; power <= 5; ++power) {
     const Function function{.name = fmt::format("x^{}", power),
