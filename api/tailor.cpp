@@ -57,9 +57,10 @@ ir::Variant Tailor::choose(const ir::Choices& choices, std::size_t results) cons
     }
   }
   for (const std::size_t input : choices.indices) {
-    if (!variant.steady.contains(input) && clashes(index(input), orders[signature_.inputs[input].size])) {
-      variant.clashing.insert(input);
-    }
+    if (variant.steady.contains(input)) continue;
+    const std::span<const std::uint32_t> order = orders[signature_.inputs[input].size];
+    if (ir::is_uniform(index(input), order, tailoring_.lanes)) variant.uniform.insert(input);
+    if (clashes(index(input), order)) variant.clashing.insert(input);
   }
   return variant;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <limits>
 #include <numeric>
 #include <tuple>
@@ -47,6 +48,9 @@ class Groups {
     rows_ = std::move(rows);
     starts_ = std::move(starts);
   }
+
+  /// Makes one group of all, in the order that they have.
+  void join() { starts_.assign(starts_.size(), false); }
 
   Row row(std::size_t at) const { return rows_[at]; }
   bool starts_at(std::size_t at) const { return starts_[at]; }
@@ -131,6 +135,54 @@ double cost(std::size_t rows, std::size_t groups, std::size_t steady, std::size_
   return lanes * (kStripCost + static_cast<double>(steady)) + static_cast<double>(rows * others);
 }
 
+struct Candidate {
+  RowOrder order;
+  double cost;
+};
+
+/// Makes strips of the indices that are not `inner`. Within a group, the rows are sorted by those that are.
+Candidate lay_out(std::span<const IndexData> indices, const std::vector<bool>& inner, int lanes) {
+  const std::size_t rows = indices.front().entries.size();
+  RowOrder order{std::vector<bool>(indices.size()), {}};
+  Groups groups(rows);
+  for (std::size_t k = 0; k < indices.size(); ++k) {
+    if (inner[k]) groups.split_by(indices[k]);
+  }
+  groups.join();
+
+  // Greedy: the index that adds the fewest groups joins the steady ones, for as long as that lowers the cost.
+  std::size_t steady = 0;
+  std::size_t count = 0;
+  for (; steady < indices.size(); ++steady) {
+    std::size_t best = 0;
+    std::size_t fewest = rows;
+    for (std::size_t k = 0; k < indices.size(); ++k) {
+      // Tables as long as the extent would cost more than all the rows do.
+      if (inner[k] || order.steady[k] || std::cmp_greater(indices[k].extent, 4 * rows)) continue;
+      if (const std::size_t with = groups.count_with(indices[k]); with < fewest)
+        std::tie(best, fewest) = std::pair(k, with);
+    }
+    const std::size_t others = indices.size() - steady;
+    if (fewest == rows || cost(rows, fewest, steady + 1, others - 1) >= cost(rows, count, steady, others)) break;
+    groups.split_by(indices[best]);
+    order.steady[best] = true;
+    count = fewest;
+  }
+  if (steady == 0) return {std::move(order), std::numeric_limits<double>::infinity()};
+
+  // Block by block, so that a block's rows belong to few groups that are near each other.
+  order.rows.reserve(rows);
+  Dealer dealer(groups, lanes, order.rows);
+  for (std::size_t begin = 0; begin < rows; begin += kBlockUnit) {
+    dealer.deal(begin, std::min<std::size_t>(begin + kBlockUnit, rows));
+  }
+  double total = cost(rows, count, steady, 0);
+  for (std::size_t k = 0; k < indices.size(); ++k) {
+    if (!order.steady[k]) total += static_cast<double>(is_uniform(indices[k], order.rows, lanes) ? rows / lanes : rows);
+  }
+  return {std::move(order), total};
+}
+
 template <class T>
 std::shared_ptr<const Block> reorder_vector(const Block& from, std::span<const Row> rows) {
   auto to = std::make_shared<Block>(rows.size(), sizeof(T));
@@ -142,36 +194,29 @@ std::shared_ptr<const Block> reorder_vector(const Block& from, std::span<const R
 
 RowOrder choose_row_order(std::span<const IndexData> indices, int lanes) {
   const std::size_t rows = indices.front().entries.size();
-  RowOrder order{std::vector<bool>(indices.size()), {}};
-  if (rows >= std::numeric_limits<Row>::max()) return order;
+  const std::vector<bool> none(indices.size());
+  if (rows >= std::numeric_limits<Row>::max()) return {none, {}};
 
-  // Greedy: the index that adds the fewest groups joins the steady ones, for as long as that lowers the cost.
-  Groups groups(rows);
-  std::size_t steady = 0;
-  for (std::size_t count = 0; steady < indices.size(); ++steady) {
-    std::size_t best = 0;
-    std::size_t fewest = rows;
-    for (std::size_t k = 0; k < indices.size(); ++k) {
-      // Tables as long as the extent would cost more than all the rows do.
-      if (order.steady[k] || std::cmp_greater(indices[k].extent, 4 * rows)) continue;
-      if (const std::size_t with = groups.count_with(indices[k]); with < fewest)
-        std::tie(best, fewest) = std::pair(k, with);
-    }
-    const std::size_t others = indices.size() - steady;
-    if (fewest == rows || cost(rows, fewest, steady + 1, others - 1) >= cost(rows, count, steady, others)) break;
-    groups.split_by(indices[best]);
-    order.steady[best] = true;
-    count = fewest;
+  Candidate best = lay_out(indices, none, lanes);
+  if (best.order.rows.empty() || lanes == 1 || std::ranges::all_of(best.order.steady, std::identity())) {
+    return std::move(best.order);
   }
-  if (steady == 0) return order;
+  Candidate crossed = lay_out(indices, best.order.steady, lanes);
+  return std::move((crossed.cost < best.cost ? crossed : best).order);
+}
 
-  // Block by block, so that a block's rows belong to few groups that are near each other.
-  order.rows.reserve(rows);
-  Dealer dealer(groups, lanes, order.rows);
-  for (std::size_t begin = 0; begin < rows; begin += kBlockUnit) {
-    dealer.deal(begin, std::min<std::size_t>(begin + kBlockUnit, rows));
+bool is_uniform(const IndexData& index, std::span<const Row> rows, int lanes) {
+  // A vector that is not costs a mispredicted branch.
+  constexpr std::size_t kOneIn = 5;
+  const auto entry = [&](std::size_t at) { return index.entries[rows.empty() ? at : rows[at]]; };
+  const std::size_t vectors = index.entries.size() / lanes;
+  std::size_t mixed = 0;
+  for (std::size_t vector = 0; vector < vectors && kOneIn * mixed < vectors; ++vector) {
+    int same = 1;
+    while (same < lanes && entry(vector * lanes + same) == entry(vector * lanes)) ++same;
+    mixed += same < lanes;
   }
-  return order;
+  return lanes > 1 && kOneIn * mixed < vectors;
 }
 
 std::shared_ptr<const Block> reorder(const Block& block, Input::Role role, std::int64_t columns,

@@ -15,6 +15,9 @@
 //     a b c d   a b c d   a b c d | a e f f   a e f f | b c e
 //
 // Large groups take several lanes and strips, so there is no padding however uneven the groups are.
+//
+// Where two indices are fully crossed, as persons and items are, the lanes of a strip can meet the items in step. The
+// second index is then *uniform*: it has one entry throughout a vector, so its gather is a broadcast.
 namespace vecfuse::ir {
 
 struct IndexData {
@@ -31,6 +34,9 @@ struct RowOrder {
 
 /// The indices are all of one size. The order depends on nothing but them and the number of lanes.
 RowOrder choose_row_order(std::span<const IndexData> indices, int lanes);
+
+/// Whether most vectors of rows have one entry throughout. `rows` is their order, or empty for the user's.
+bool is_uniform(const IndexData& index, std::span<const std::uint32_t> rows, int lanes);
 
 /// A bound input with its rows in that order. `columns` is for a matrix.
 std::shared_ptr<const Block> reorder(const Block& block, Input::Role role, std::int64_t columns,

@@ -20,7 +20,8 @@ struct Variant {
   InputSet holding{};    ///< Conditions of Shortcut ops that hold.
   InputSet repeating{};  ///< Indices with many rows for each element that they point to.
   InputSet steady{};    ///< Indices whose entries mostly repeat from one vector of rows to the next. See row_order.hpp.
-  InputSet clashing{};  ///< Other indices into few elements, whose neighbouring rows are often equal.
+  InputSet uniform{};   ///< Other indices, whose entries are mostly the same throughout a vector of rows.
+  InputSet clashing{};  ///< Unsteady indices into few elements, whose neighbouring rows are often equal.
   std::set<SizeId> long_sizes{};  ///< Those of more than one block of rows.
   bool streams = false;           ///< The results are too large for the caches.
 

@@ -13,7 +13,7 @@ set(VECFUSE_LLVM_VERSION ${LLVM_PACKAGE_VERSION} CACHE INTERNAL "")
 
 vecfuse_library(vecfuse_jit
   SOURCES avx512.cpp backend.cpp division.cpp emit.cpp engine.cpp host.cpp long_loops.cpp loop.cpp mapping.cpp
-    move_writer.cpp phase_writer.cpp phases.cpp runtime.cpp slots.cpp strips.cpp workers.cpp writer.cpp
+    move_writer.cpp phase_writer.cpp phases.cpp products.cpp runtime.cpp slots.cpp strips.cpp workers.cpp writer.cpp
   USES vecfuse_ir)
 target_include_directories(vecfuse_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 if(VECFUSE_THREADS)

@@ -39,19 +39,34 @@ void emit_scalars(PlanScope& scope, const ir::Stage& stage) {
   }
 }
 
+/// Sums within a few rows need not wait for the total before them. Unlike a tree of sums, this keeps the running sum
+/// of positive numbers in order.
 void emit_scan(const PlanScope& scope, const ir::Stage& stage) {
+  constexpr int kRowsAtOnce = 4;
   Writer& writer = scope.writer;
   const ir::NodeId id = stage.steps.front().node;
   llvm::Value* from = scope.address(scope.node(id).args[0]);
   llvm::Value* to = scope.address(id);
   llvm::Value* rows = scope.size(stage.size);
   llvm::Value* last = writer.CreateSub(rows, writer.integer(1));
-  writer.loop(writer.integer(0), rows, writer.integer(1), {writer.number(-0.0)}, [&](llvm::Value* i, Values total) {
-    llvm::Value* row = scope.node(id).op == Op::Cumsum ? i : writer.CreateSub(last, i);
-    total[0] = writer.CreateFAdd(total[0], writer.load(writer.at(from, row)));
-    writer.store(total[0], writer.at(to, row));
-    return total;
-  });
+  const bool is_forward = scope.node(id).op == Op::Cumsum;
+  const auto scan = [&](llvm::Value* begin, llvm::Value* end, int step, Values total) {
+    return writer.loop(begin, end, writer.integer(step), std::move(total), [&](llvm::Value* i, const Values& before) {
+      llvm::Value* row = is_forward ? i : writer.CreateSub(last, i);
+      llvm::Value* within = nullptr;
+      llvm::Value* sum = nullptr;
+      for (int k = 0; k < step; ++k) {
+        llvm::Value* further = writer.integer(is_forward ? k : -k);
+        llvm::Value* term = writer.load(writer.at(writer.at(from, row), further));
+        within = k == 0 ? term : writer.CreateFAdd(within, term);
+        sum = writer.CreateFAdd(before.front(), within);
+        writer.store(sum, writer.at(writer.at(to, row), further));
+      }
+      return Values{sum};
+    });
+  };
+  llvm::Value* whole = writer.CreateAnd(rows, writer.integer(-kRowsAtOnce));
+  scan(whole, rows, 1, scan(writer.integer(0), whole, kRowsAtOnce, {writer.number(-0.0)}));
 }
 
 /// A function that takes pointers, the first four of them those of a PlanScope, and then integers.

@@ -1,6 +1,7 @@
 // One block of a loop stage: its tiles, and the phases on each.
 
 #include <algorithm>
+#include <set>
 
 #include "ir/backend.hpp"
 #include "jit/phase_writer.hpp"
@@ -37,6 +38,7 @@ class LoopWriter {
 
   void prepare_mappings(llvm::function_ref<llvm::Value*(NodeId)> vector_of) {
     llvm::Value* unused = writer_.at(scope_.work, writer_.integer(loop_.shape.work_for_slots()));
+    std::set<NodeId> matrices;
     for (const auto [action, id] : loop_.stage.steps) {
       const ir::Node& node = scope_.node(id);
       const bool adds = action == ir::Step::Action::Reduce;
@@ -46,12 +48,13 @@ class LoopWriter {
                       scope_.address(node.args[1]),
                       scope_.size(scope_.plan.program.input_of(node.args[1]).extent),
                       node.guarded(),
+                      is_uniform(scope_.plan, id),
                       scope_.host.lanes};
       if (sums_by_lane(scope_.plan, id)) {
         mapping.lane_sums = std::exchange(unused, writer_.at(unused, mapping.lane_sums_length()));
         by_lane_.push_back(id);
       }
-      if (node.op == Op::VecMat)
+      if (node.op == Op::VecMat && matrices.insert(node.args[1]).second)
         columns_ = columns_ != nullptr ? writer_.CreateAdd(columns_, mapping.extent) : mapping.extent;
       loop_.mappings.emplace(id, mapping);
     }

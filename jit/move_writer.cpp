@@ -83,7 +83,8 @@ void MoveWriter::emit(const Rows& rows, std::span<llvm::Value*> totals) {
           *total = masked(rows, accumulate(move, *total, rows), *total);
           ++total;
         } else {
-          mapping(id).scatter_add(rows.first, masked(rows, operand(id, 0, rows), writer_.number(0, rows.lanes)));
+          mapping(id).scatter_add(rows.first, masked(rows, operand(id, 0, rows), writer_.number(0, rows.lanes)),
+                                  rows.mask == nullptr);
         }
         break;
     }
@@ -130,7 +131,7 @@ llvm::Value* MoveWriter::masked(const Rows& rows, llvm::Value* value, llvm::Valu
 llvm::Value* MoveWriter::compute(NodeId id, const Rows& rows) {
   switch (const Op op = scope_.node(id).op) {
     case Op::Broadcast: return operand(id, 0, rows);
-    case Op::Gather: return mapping(id).gather(rows.first, rows.lanes);
+    case Op::Gather: return mapping(id).gather(rows.first, rows.lanes, rows.mask == nullptr);
     default:
       return writer_.evaluate(op, {operand(id, 0, rows), operand(id, 1, rows), operand(id, 2, rows)}, rows.active);
   }

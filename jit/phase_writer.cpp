@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ir/backend.hpp"
+#include "jit/products.hpp"
 #include "jit/strips.hpp"
 
 namespace vecfuse::jit {
@@ -15,19 +16,32 @@ using Action = Move::Action;
 
 constexpr int kLineDoubles = ir::Block::kLineDoubles;
 
-/// A product with a matrix keeps a panel's rows in registers while it walks the columns.
+/// Products with a matrix keep a panel's rows in registers while they walk the columns.
 void emit_panels(const LoopScope& loop, const Phase& phase, llvm::Value* begin, llvm::Value* end) {
   constexpr int kRegisters = 8;
   Writer& writer = loop.plan.writer;
-  const int lanes = std::min<int>(ir::kPanelRows, kRegisters * loop.plan.host.lanes);
-  const Move from = phase.moves.front();
-  const Move to = phase.moves.back();
-  if (phase.kind == Phase::Kind::VecMat) writer.store(writer.number(0, lanes), loop.slot(from, begin, end));
-  writer.loop(begin, end, writer.integer(lanes), {}, [&](llvm::Value* first, Values none) {
-    if (phase.kind == Phase::Kind::VecMat) {
-      loop.mappings.at(to.node).vec_mat(first, writer.load(loop.slot(from, begin, first), lanes));
+  const bool is_vec_mat = phase.kind == Phase::Kind::VecMat;
+  std::vector<const Mapping*> products;
+  std::vector<Move> slots;
+  for (const Move move : phase.moves) {
+    if (move.action == Action::Take || move.action == Action::Leave) {
+      slots.push_back(move);
     } else {
-      writer.store(loop.mappings.at(from.node).mat_vec(first, lanes), loop.slot(to, begin, first));
+      products.push_back(&loop.mappings.at(move.node));
+    }
+  }
+  const int lanes = std::min<int>(ir::kPanelRows, kRegisters / std::ssize(products) * loop.plan.host.lanes);
+  if (is_vec_mat) {
+    for (const Move slot : slots) writer.store(writer.number(0, lanes), loop.slot(slot, begin, end));
+  }
+  writer.loop(begin, end, writer.integer(lanes), {}, [&](llvm::Value* first, Values none) {
+    if (is_vec_mat) {
+      Values vectors;
+      for (const Move slot : slots) vectors.push_back(writer.load(loop.slot(slot, begin, first), lanes));
+      vec_mat(products, first, vectors);
+    } else {
+      const Values sums = mat_vec(products, first, lanes);
+      for (std::size_t k = 0; k < sums.size(); ++k) writer.store(sums[k], loop.slot(slots[k], begin, first));
     }
     return none;
   });
@@ -179,7 +193,7 @@ class PhaseWriter {
       } else if (action == ir::Step::Action::Compute && node.op == Op::MatVec &&
                  std::ranges::count(matrices, node.args[1]) == 0) {
         matrices.push_back(node.args[1]);
-        mapping(id).prefetch_rows(ahead, rows.lanes);
+        prefetch_rows(mapping(id), ahead, rows.lanes);
       }
     }
   }

@@ -27,7 +27,8 @@ constexpr int kManyStreams = 8;
 constexpr int kPlainCost = 80;
 constexpr int kPolynomialCost = 30;  // with a polynomial at its end,
 constexpr int kLeadInCost = 12;      // or before a polynomial that is longer than that by itself,
-constexpr int kLeadOutCost = 24;     // and with plain work after a polynomial.
+constexpr int kLeadOutCost = 24;     // and with plain work after a polynomial,
+constexpr int kDividingCost = 34;    // which may take in a division.
 // In moves.
 constexpr std::size_t kHugeBody = 1500;
 constexpr std::size_t kShortBody = 14;
@@ -53,6 +54,11 @@ int cost(Op op) {
     case Op::Log1p: return 36;
     default: return ir::category(op) == ir::Category::Library ? 36 : 1;
   }
+}
+
+bool uses_divider(Op op, const Host& host) {
+  if (op == Op::Log || op == Op::Log1p) return !host.has_avx512;
+  return op == Op::Div || op == Op::GuardedDiv || op == Op::Sqrt || op == Op::Log1pUnit || op == Op::LogLess;
 }
 
 /// Each wants another kind of loop, so no two share a phase.
@@ -135,8 +141,8 @@ class Shaper {
       return move.action == Action::Compute && (absorbed.contains(move.node) || op(move.node) == Op::Broadcast);
     });
     std::ranges::stable_sort(moves, {}, [this](Move move) {
-      if (work_of(move) != Work::Matrix) return 0;
-      return op(move.node) == Op::MatVec ? -1 : 1;
+      if (work_of(move) != Work::Matrix) return std::pair(0, NodeId{});
+      return std::pair(op(move.node) == Op::MatVec ? -1 : 1, program_[move.node].args[1]);
     });
     return moves;
   }
@@ -166,14 +172,34 @@ class Shaper {
     return values;
   }
 
-  bool ends_phase(Work next, int next_cost) const {
-    if (next == Work::Matrix || work_ == Work::Matrix) return true;
+  /// The phase is one product so far, whose loads of the matrix can serve this one too.
+  bool shares_matrix(NodeId product) const {
+    const std::vector<Move>& moves = shape_.phases.back().moves;
+    const NodeId last = moves.back().node;
+    return work_ == Work::Matrix && op(last) == op(product) && program_[last].args[1] == program_[product].args[1] &&
+           std::ranges::count(moves, moves.back().action, &Move::action) == 1;
+  }
+
+  /// The divider works beside the other units, so a polynomial that leaves it idle hides a division. That takes
+  /// more registers than 16.
+  int lead_out_cost() const {
+    const auto divides = [this](Move move) {
+      return move.action == Action::Compute && uses_divider(op(move.node), host_);
+    };
+    const bool hides = host_.registers > 16 && std::ranges::count_if(shape_.phases.back().moves, divides) <= 1;
+    return hides ? kDividingCost : kLeadOutCost;
+  }
+
+  bool ends_phase(Move move, int next_cost) const {
+    const Work next = work_of(move);
+    if (next == Work::Matrix) return !shares_matrix(move.node);
+    if (work_ == Work::Matrix) return true;
     if (is_tiny()) return false;
     if (next != Work::Plain && work_ != Work::Plain && next != work_) return true;
     if (streams_ >= kMostStreams) return true;
     // Plain work overlaps well by itself, and a cut in it leaves many values to hand on.
     if (next == Work::Polynomial) return cost_ + next_cost > kPolynomialCost && cost_ > kLeadInCost;
-    return cost_ + next_cost > (work_ == Work::Polynomial ? kLeadOutCost : kPlainCost);
+    return cost_ + next_cost > (work_ == Work::Polynomial ? lead_out_cost() : kPlainCost);
   }
 
   bool streams_out(Move move) const {
@@ -227,7 +253,7 @@ class Shaper {
       }
       if (is_vec_mat) make_for_slot(program_[move.node].args[0]);
       const bool follows_its_value = move.action == Action::Store && work_ != Work::Matrix;
-      if (!shape_.phases.back().moves.empty() && !follows_its_value && ends_phase(work, its_cost)) start_phase();
+      if (!shape_.phases.back().moves.empty() && !follows_its_value && ends_phase(move, its_cost)) start_phase();
       const std::vector<NodeId> operands = reads(move);
       for (const NodeId id : operands) {
         // A regression's columns are needed at both ends of the body, and would crowd out its accumulators.
@@ -338,6 +364,10 @@ double identity(const ir::Node& reduction) {
 
 bool is_steady(const ir::Plan& plan, NodeId id) {
   return ir::maps_rows(plan.program[id].op) && plan.variant.steady.contains(map_input(plan, id));
+}
+
+bool is_uniform(const ir::Plan& plan, NodeId id) {
+  return ir::maps_rows(plan.program[id].op) && plan.variant.uniform.contains(map_input(plan, id));
 }
 
 bool sums_by_lane(const ir::Plan& plan, NodeId id) {

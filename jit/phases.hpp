@@ -38,8 +38,8 @@ struct Phase {
   enum class Kind : std::uint8_t {
     Rows,
     Strips,     ///< Has gathers or scatters by a steady index. See ir/row_order.hpp.
-    MatVec,     ///< Just that, and its Leave.
-    VecMat,     ///< Just that, after its Take.
+    MatVec,     ///< One, or two with the same matrix, each with its Leave.
+    VecMat,     ///< The same, each after its Take.
     StreamOut,  ///< A Take and its Store, past the caches; and perhaps a Prefetch.
   };
 
@@ -75,6 +75,8 @@ double identity(const ir::Node& reduction);
 
 /// The Gather or ScatterAdd is by an index that is steady in strips.
 bool is_steady(const ir::Plan& plan, ir::NodeId id);
+/// The same for an index that is uniform.
+bool is_uniform(const ir::Plan& plan, ir::NodeId id);
 /// The reduction collects a vector of partial sums for each element of its result.
 bool sums_by_lane(const ir::Plan& plan, ir::NodeId id);
 

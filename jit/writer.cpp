@@ -118,7 +118,9 @@ Values Writer::loop(llvm::Value* begin, llvm::Value* end, llvm::Value* step, Val
     counted.insert(counted.begin(), begin);
     counted = do_while(end, std::move(counted), [&](const Values& now) {
       Values next = body(now.front(), {now.begin() + 1, now.end()});
-      next.insert(next.begin(), CreateNSWAdd(now.front(), step));
+      const bool is_pointer = begin->getType()->isPointerTy();
+      next.insert(next.begin(),
+                  is_pointer ? CreateGEP(getDoubleTy(), now.front(), step) : CreateNSWAdd(now.front(), step));
       return next;
     });
     return Values(counted.begin() + 1, counted.end());

@@ -53,7 +53,7 @@ class Writer : public llvm::IRBuilder<> {
 
   llvm::Value* minimum(llvm::Value* a, llvm::Value* b) { return CreateSelect(CreateICmpSLT(a, b), a, b); }
 
-  /// `for (i = begin; i < end; i += step) state = body(i, state)`, giving the last state.
+  /// `for (i = begin; i < end; i += step) state = body(i, state)`, giving the last state. `i` may point to doubles.
   /// Constant bounds that allow no iteration, or just one, make no loop.
   Values loop(llvm::Value* begin, llvm::Value* end, llvm::Value* step, Values state,
               llvm::function_ref<Values(llvm::Value*, Values)> body);

@@ -100,6 +100,28 @@ TEST_CASE("nested indices are steady together, and of crossed ones the coarser")
   CHECK(steady({{distinct, 2000}}) == std::vector{false});
 }
 
+/// Every person with every item, item by item, but for each `gap`th cell.
+std::pair<Entries, Entries> crossed_design(int persons, int items, int gap = std::numeric_limits<int>::max()) {
+  std::pair<Entries, Entries> design;
+  for (int cell = 0; cell < persons * items; ++cell) {
+    if (cell % gap == gap - 1) continue;
+    design.first.push_back(cell % persons);
+    design.second.push_back(cell / persons);
+  }
+  return design;
+}
+
+TEST_CASE("in a fully crossed design the lanes are persons, who meet the items in step") {
+  const auto [persons, items] = crossed_design(203, 14);
+  for (const int lanes : {4, 8}) {
+    const std::array indices{ir::IndexData{persons, 203}, ir::IndexData{items, 14}};
+    const auto [steady, order] = ir::choose_row_order(indices, lanes);
+    CHECK(steady == std::vector{true, false});
+    CHECK(ir::is_uniform(indices[1], order, lanes));
+    CHECK_FALSE(ir::is_uniform(indices[0], order, lanes));
+  }
+}
+
 TEST_CASE("rows may be reordered only where nothing shows their order") {
   const auto reorderable = [](auto objective) {
     Builder builder;
@@ -147,6 +169,31 @@ TEST_CASE("every layout of grouped rows gives the same results, and outputs in t
       output by_group = scatter_add(eta * y, g))",
                       {grouped_data(0, 3, 2, false), grouped_data(3, 9, 9, false), grouped_data(61, 3, 2, false),
                        grouped_data(777, 40, 500, true), grouped_data(16'384 + 1001, 7, 3, false)});
+}
+
+TEST_CASE("an index that is mostly uniform in a vector is right in the other vectors too", "[slow]") {
+  std::vector<Data> data_sets;
+  // The last has too many items for sums by lane.
+  for (const auto& [persons, items, gap] : {std::array{203, 14, 1 << 30}, {1500, 12, 997}, {48, 1100, 1 << 30}}) {
+    const auto [person, item] = crossed_design(persons, items, gap);
+    data_sets.push_back({{"J", persons},
+                         {"I", items},
+                         {"person", as_numbers(person)},
+                         {"item", as_numbers(item)},
+                         {"y", Random(1).vector(item.size(), -1, 1)}});
+  }
+  const std::string inputs = "data y[N]\nindex person[N] into J\nindex item[N] into I\nparam a[J], b[I], c[I]\n";
+  check_against_arena(inputs + "output lp = sum((y - a[person] * b[item] - c[item])^2)", data_sets);
+  check_against_arena(inputs + "param noise[N]\noutput lp = sum((y - a[person] * b[item] * noise)^2)", data_sets);
+}
+
+TEST_CASE("a running sum of positive numbers never falls") {
+  const Program program = parse("param x[N]\noutput f = cumsum(exp(x))");
+  const Vector x = Random(1).vector(1003, -45, 0);
+  for (const Options& options : cpu_configurations()) {
+    CAPTURE(describe(options));
+    CHECK(std::ranges::is_sorted(Caller(Compiled(program, options).bind({{"N", 1003}})).value(x)));
+  }
 }
 
 TEST_CASE("a scatter of sorted rows that cannot move has sums by lane") {
