@@ -8,6 +8,7 @@
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "bench/report.hpp"
 #include "io/reading.hpp"
@@ -71,7 +72,8 @@ std::string text_of(const json& object, const char* key) {
 }
 
 std::optional<std::time_t> parse_date(const std::string& text) {
-  for (const char* format : {"%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d"}) {
+  for (const char* format :
+       {"%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d", "%Y/%m/%d-%H:%M:%S"}) {
     std::tm parts{};
     if (strptime(text.c_str(), format, &parts) == nullptr) continue;
     const std::time_t offset = parts.tm_gmtoff;
@@ -119,7 +121,8 @@ double seconds_per_unit(const json& entry, const std::string& where) {
 /// The numbers of the list `many`, or failing that the number `one`.
 std::vector<double> times_of(const json& entry, const char* many, const char* one, double unit,
                              const std::string& where) {
-  const char* key = member(entry, many).empty() ? one : many;
+  const json& list = member(entry, many);
+  const char* key = list.is_array() && !list.empty() ? many : one;
   std::vector<double> times;
   for (const json& time : member(entry, key)) {
     const double seconds = time.is_number() ? time.get<double>() * unit : -1;
@@ -131,16 +134,35 @@ std::vector<double> times_of(const json& entry, const char* many, const char* on
   return times;
 }
 
+/// Google Benchmark writes a user's counters as keys of the row, and they may have the names of ours. But each is one
+/// number.
+bool is_from_fusebench(const json& entry) {
+  return member(entry, "samples").is_array() || member(entry, "compile_samples").is_array() ||
+         member(entry, "compile_includes_start_up").is_boolean();
+}
+
 /// The row's name, and the statistic over its repetitions that this entry is, if any.
 std::pair<std::string, std::string> identify(const json& entry) {
   const std::string name = text_of(entry, "name");
   const std::size_t bar = name.rfind('_');
   const std::string suffix = bar == std::string::npos ? "" : name.substr(bar + 1);
-  // Before version 1.5 of Google Benchmark, only the name tells.
-  const bool aggregate = entry.contains("run_type") ? member(entry, "run_type") == "aggregate"
-                                                    : suffix == "mean" || suffix == "median" || suffix == "stddev";
-  if (!aggregate) return {name, ""};
-  return {name.substr(0, bar), suffix.empty() ? "unknown" : suffix};
+  if (!entry.contains("run_type")) {
+    // Before version 1.5 of Google Benchmark, only the name tells.
+    static const std::set<std::string> statistics{"mean", "median", "stddev", "cv", "BigO", "RMS"};
+    return statistics.contains(suffix) ? std::pair(name.substr(0, bar), suffix) : std::pair(name, std::string());
+  }
+  if (member(entry, "run_type") != "aggregate") return {name, ""};
+  const std::string run = text_of(entry, "run_name");
+  const std::string statistic = entry.contains("aggregate_name") ? text_of(entry, "aggregate_name") : suffix;
+  return {run.empty() ? name.substr(0, bar) : run, statistic.empty() ? "unknown" : statistic};
+}
+
+/// Where a benchmark was registered. Its repetitions share this, and its namesakes do not.
+using Place = std::pair<double, double>;
+
+Place place_of(const json& entry) {
+  const auto index = [&](const char* key) { return member(entry, key).is_number() ? entry[key].get<double>() : 0; };
+  return {index("family_index"), index("per_family_instance_index")};
 }
 
 /// Brings together the entries of one row: its repetitions, or failing those their median or mean.
@@ -158,18 +180,28 @@ class Gathering {
       return;
     }
     const char* key = entry.contains("real_time") ? "real_time" : "cpu_time";
-    if (!entry.contains(key) && !entry.contains("samples")) refuse(where, "it has no 'real_time'");
+    if (!entry.contains(key) && !member(entry, "samples").is_array()) refuse(where, "it has no 'real_time'");
     const std::vector<double> times = times_of(entry, "samples", key, seconds_per_unit(entry, where), where);
     if (!statistic.empty()) {
       if (statistic == "median" || summary_.empty()) summary_ = times;
       return;
     }
     row_.call.insert(row_.call.end(), times.begin(), times.end());
+    if (member(entry, "device").is_string())
+      row_.device = text_of(entry, "device") + ", " + text_of(entry, "precision");
+    if (!is_from_fusebench(entry)) return;
     for (const double time : times_of(entry, "compile_samples", "compile_ms", 1e-3, where)) {
       if (time > 0) row_.compile.push_back(time);
     }
     if (const json& objective = member(entry, "objective"); objective.is_number()) row_.objective = objective;
-    if (entry.contains("device")) row_.device = text_of(entry, "device") + ", " + text_of(entry, "precision");
+    if (const json& flag = member(entry, "compile_includes_start_up"); flag.is_boolean()) {
+      row_.compile_includes_start_up = flag.get<bool>();
+    }
+  }
+
+  void rename(const std::string& name) {
+    row_.name = name;
+    if (gap_) gap_->name = name;
   }
 
   void move_to(Record& record) {
@@ -188,6 +220,21 @@ class Gathering {
   std::optional<Gap> gap_;
 };
 
+using Positions = std::map<std::string, std::map<Place, std::size_t>>;
+
+/// In the order of their registration, since the order of the file may be random.
+void number_namesakes(std::vector<Gathering>& rows, const Positions& positions) {
+  for (const auto& [name, namesakes] : positions) {
+    if (namesakes.size() == 1) continue;
+    std::size_t number = 0;
+    for (const auto& [place, position] : namesakes) {
+      std::string numbered = name;
+      while (positions.contains(numbered)) numbered = fmt::format("{} #{}", name, ++number);
+      rows[position].rename(numbered);
+    }
+  }
+}
+
 }  // namespace
 
 Record parse_record(std::string_view text, const std::string& origin) {
@@ -198,15 +245,17 @@ Record parse_record(std::string_view text, const std::string& origin) {
   if (!entries.is_array()) refuse(origin, "not a benchmark's JSON file: it has no list 'benchmarks'");
 
   std::vector<Gathering> rows;
-  std::map<std::string, std::size_t> positions;
+  Positions positions;
   for (const json& entry : entries) {
     const auto [name, statistic] = identify(entry);
     if (name.empty()) refuse(origin, "not a benchmark's JSON file: an entry of 'benchmarks' has no 'name'");
     if (!statistic.empty() && statistic != "mean" && statistic != "median") continue;
-    if (positions.emplace(name, rows.size()).second) rows.emplace_back(name);
-    rows[positions[name]].add(entry, statistic, fmt::format("{}: row '{}'", origin, io::excerpt(name, 100)));
+    const auto [known, is_new] = positions[name].emplace(place_of(entry), rows.size());
+    if (is_new) rows.emplace_back(name);
+    rows[known->second].add(entry, statistic, fmt::format("{}: row '{}'", origin, io::excerpt(name, 100)));
   }
   if (rows.empty()) refuse(origin, "it has no rows");
+  number_namesakes(rows, positions);
   for (Gathering& row : rows) row.move_to(record);
   return record;
 }

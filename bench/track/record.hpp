@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 // A stored run, as the tracking commands see it. All times are in seconds, and above zero.
@@ -16,7 +17,8 @@ struct RowRecord {
   std::vector<double> call;
   std::vector<double> compile{};  ///< Empty for a row that is not compiled.
   std::optional<double> objective{};
-  std::string device{};  ///< With the precision. Empty for a row on the host.
+  std::string device{};                             ///< With the precision. Empty for a row on the host.
+  std::optional<bool> compile_includes_start_up{};  ///< The first compile of a process also starts the compiler.
 
   const std::vector<double>& samples(Quantity quantity) const { return quantity == Quantity::Call ? call : compile; }
 };
@@ -54,6 +56,22 @@ struct Record {
     }
     return nullptr;
   }
+};
+
+/// For many look-ups in a record, which must outlive it.
+class RowIndex {
+ public:
+  explicit RowIndex(const Record& record) {
+    for (const RowRecord& row : record.rows) rows_.emplace(row.name, &row);
+  }
+
+  const RowRecord* find(std::string_view name) const {
+    const auto found = rows_.find(name);
+    return found == rows_.end() ? nullptr : found->second;
+  }
+
+ private:
+  std::unordered_map<std::string_view, const RowRecord*> rows_;
 };
 
 /// Reads fusebench's JSON of any version up to this one, or Google Benchmark's. Throws Error for all else.

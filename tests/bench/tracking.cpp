@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "bench/report.hpp"
 #include "bench/track/record.hpp"
@@ -104,6 +105,42 @@ TEST_CASE("Google Benchmark's repetitions are samples, and its other entries are
   REQUIRE(record.gaps.size() == 1);
   CHECK(record.gaps[0].cause == "no input");
   CHECK(record.gaps[0].failed);
+}
+
+TEST_CASE("a user's counters are not taken for fusebench's keys") {
+  const std::string counters = R"("device": 1.0, "compile_ms": 30.0, "compile_samples": 3.0, "objective": 7.0)";
+  const RowRecord plain = parse_record(document(row("a", 100, counters + R"(, "samples": 4096.0)")), "").rows.at(0);
+  CHECK(plain.call == std::vector{100 * 1e-9});
+  CHECK(plain.compile.empty());
+  CHECK(plain.device.empty());
+  CHECK_FALSE(plain.objective);
+
+  const RowRecord own = parse_record(document(row("a", 100, counters + R"(, "samples": [4])")), "").rows.at(0);
+  CHECK(own.call == std::vector{4 * 1e-9});
+  CHECK(own.compile == std::vector{30 * 1e-3});
+  CHECK(own.objective == 7);
+}
+
+TEST_CASE("benchmarks of one name are numbered as they were registered") {
+  const auto entry = [](double time, int family, int instance) {
+    return row(
+        "a", time,
+        fmt::format(R"("time_unit": "s", "family_index": {}, "per_family_instance_index": {})", family, instance));
+  };
+  const Record record =
+      parse_record(document(entry(3, 10, 0) + "," + entry(1, 2, 0) + "," + entry(2, 2, 1) + "," + entry(4, 10, 0)), "");
+  std::map<std::string, std::vector<double>> rows;
+  for (const RowRecord& each : record.rows) rows[each.name] = each.call;
+  CHECK(rows == decltype(rows){{"a #1", {1}}, {"a #2", {2}}, {"a #3", {3, 4}}});
+}
+
+TEST_CASE("custom statistics and fits of complexity are no rows") {
+  const std::string extra = GENERATE(
+      row("a_trimmed_mean", 5, R"("run_name": "a", "run_type": "aggregate", "aggregate_name": "trimmed_mean")"),
+      std::string(R"({"name": "a_BigO", "real_coefficient": 1, "big_o": "N"}, {"name": "a_RMS", "rms": 0.1})"));
+  const Record record = parse_record(document(row("a", 100) + "," + extra), "");
+  REQUIRE(record.rows.size() == 1);
+  CHECK(record.rows[0].call == std::vector{100 * 1e-9});
 }
 
 TEST_CASE_METHOD(Tracking, "compare converts units, keeps small times, and lists added and missing rows") {
