@@ -22,9 +22,15 @@ constexpr const char* default_min_time = "0.005";
   throw Error(Error::Kind::Usage, fmt::format("{}: {}", origin, cause));
 }
 
-/// Up to a comment. Quotes of either kind keep spaces in a word.
-Words split(std::string_view line, const std::string& origin) {
+struct Line {
   Words words;
+  bool continues = false;  ///< It ends with a backslash that is not quoted.
+};
+
+/// Up to a comment. Quotes of either kind keep spaces in a word.
+Line split(std::string_view line, const std::string& origin) {
+  Words words;
+  bool continues = false;
   bool in_word = false;
   char quote = 0;
   for (const char c : line) {
@@ -35,6 +41,7 @@ Words split(std::string_view line, const std::string& origin) {
     if (!in_word && c == '#') break;
     if (!in_word) words.emplace_back();
     in_word = true;
+    continues = c == '\\';
     if (c == quote) {
       quote = 0;
     } else if (quote == 0 && (c == '"' || c == '\'')) {
@@ -44,7 +51,9 @@ Words split(std::string_view line, const std::string& origin) {
     }
   }
   if (quote != 0) refuse(origin, fmt::format("a {} is not closed", quote));
-  return words;
+  if (continues) words.back().pop_back();
+  if (continues && words.back().empty()) words.pop_back();
+  return {words, continues};
 }
 
 /// The lines that have words, each joined to the next if it ends with a backslash.
@@ -54,12 +63,11 @@ std::vector<Job> read_lines(std::string_view text, const std::string& file) {
   for (std::size_t begin = 0, number = 1; begin < text.size(); ++number) {
     const std::size_t end = std::min(text.find('\n', begin), text.size());
     const std::string origin = fmt::format("{}:{}", file, number);
-    Words words = split(text.substr(begin, end - begin), origin);
+    const auto [words, continues] = split(text.substr(begin, end - begin), origin);
     begin = end + 1;
-    if (words.empty()) continue;
+    if (words.empty() && !continues) continue;
     if (!continued) lines.push_back({origin});
-    continued = words.back() == "\\";
-    if (continued) words.pop_back();
+    continued = continues;
     for (const std::string& word : words) {
       const std::size_t equals = word.starts_with("--") ? word.find('=') : std::string::npos;
       lines.back().arguments.push_back(word.substr(0, equals));
@@ -136,9 +144,21 @@ void add_line(Suite& suite, Job line, const std::filesystem::path& folder) {
 
 std::vector<std::string> Job::strategies() const { return settings_of(*this).rows; }
 
+std::vector<std::string> Job::modes() const {
+  std::vector<std::string> names;
+  for (const Mode mode : settings_of(*this).modes) names.emplace_back(mode_name(mode));
+  return names;
+}
+
 Job Job::with_strategies(const std::vector<std::string>& strategies) const {
-  const Job job = with(*this, "--strategy", fmt::format("{}", fmt::join(strategies, ",")));
+  Job job = with(*this, "--strategy", fmt::format("{}", fmt::join(strategies, ",")));
+  // A run refuses flags for rows that it leaves out.
+  if (std::ranges::count(strategies, to_string(Strategy::Jit)) == 0) job = without(job, "--threads");
   return std::ranges::any_of(strategies, is_device_row) ? job : without(without(job, "--device"), "--precision");
+}
+
+Job Job::with_modes(const std::vector<std::string>& modes) const {
+  return with(*this, "--mode", fmt::format("{}", fmt::join(modes, ",")));
 }
 
 Suite parse_suite(std::string_view text, const std::filesystem::path& file) {

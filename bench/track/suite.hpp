@@ -17,7 +17,10 @@ struct Job {
 
   /// Those that it names. Empty if it runs all.
   std::vector<std::string> strategies() const;
+  std::vector<std::string> modes() const;
+
   Job with_strategies(const std::vector<std::string>& strategies) const;
+  Job with_modes(const std::vector<std::string>& modes) const;
 };
 
 struct Suite {

@@ -90,6 +90,21 @@ TEST_CASE_METHOD(Tracking, "every format version that was ever written is read")
   CHECK(suite.jobs[4].origin == "in/1.suite:7");
 }
 
+TEST_CASE("a backslash continues a suite's line unless it is quoted") {
+  const Suite suite =
+      parse_suite("format_version 1\n--strategy floor\\\n--min-time 1\n--model 'a\\'\n--min-time 2", "s");
+  REQUIRE(suite.jobs.size() == 3);
+  CHECK(suite.jobs[0].arguments == Words{"--strategy", "floor", "--min-time", "1"});
+  CHECK(suite.jobs[1].arguments.at(1) == "a\\");
+}
+
+TEST_CASE("a job for fewer strategies drops the flags of the others") {
+  const Job job{"", {"--strategy", "loops,jit,opencl", "--threads", "1,2", "--device", "0", "--precision", "f32"}};
+  CHECK(job.with_strategies({"loops"}).arguments == Words{"--strategy", "loops"});
+  CHECK(job.with_strategies({"jit"}).arguments == Words{"--threads", "1,2", "--strategy", "jit"});
+  CHECK(job.with_strategies({"opencl"}).strategies() == Words{"opencl"});
+}
+
 TEST_CASE("the project's suite is valid") {
   const fs::path file = VECFUSE_SOURCE "/bench/vecfuse.suite";
   CHECK(parse_suite(io::read_text(file), file).jobs.size() > 1);
