@@ -11,6 +11,7 @@
 #include "bench/timing.hpp"
 #include "bench/track/executable.hpp"
 #include "bench/track/row_name.hpp"
+#include "bench/track/survey.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::bench::track {
@@ -19,45 +20,7 @@ namespace {
 /// The fresh pairs, in rounds, after which suspect rows are judged.
 constexpr std::array<std::size_t, 3> looks{2, 4, 8};
 
-/// What one untimed process for each job finds: the rows of a side. It also fills the caches of files and drivers.
-struct Survey {
-  std::vector<Job> jobs;
-  std::vector<Record> records;
-
-  void add(const Side& side, const Job& job) {
-    records.push_back(side.measure(job));
-    jobs.push_back(job);
-  }
-
-  Record all_rows(const Side& side) const {
-    require_distinct_rows(jobs, records);
-    Record all{side.name, records.empty() ? Context{} : records.front().context};
-    for (const Record& record : records) all.rows.insert(all.rows.end(), record.rows.begin(), record.rows.end());
-    return all;
-  }
-};
-
 std::string strategy_of(const std::string& row) { return RowName::parse(row).value_or(RowName{}).strategy; }
-
-/// An older base may lack a strategy, a workload or a feature of the language. It runs what it can of the job.
-void survey_base(Survey& survey, const Side& base, const Job& job, std::vector<Note>& notes) {
-  try {
-    return survey.add(base, job);
-  } catch (const Error& error) {
-    notes.push_back({"The base cannot run all of the suite", error.what()});
-  }
-  std::vector<std::string> known = job.strategies();
-  if (known.size() < 2) return;
-  std::erase_if(known, [&](const std::string& strategy) {
-    try {
-      base.measure(job.with_strategies({strategy}));
-      return false;
-    } catch (const Error&) {
-      return true;
-    }
-  });
-  if (!known.empty()) survey.add(base, job.with_strategies(known));
-}
 
 /// The survey's one reading may have made a short compile look long enough to track.
 bool is_too_short(const Finding& finding) {
@@ -73,9 +36,16 @@ class Duel {
   bool is_open() const { return !times_.empty(); }
 
   /// The sides take turns to go first, so that a steady drift cancels.
-  void run_pair(const std::array<const Side*, 2>& sides, std::size_t round) {
+  void run_pair(const std::array<const Side*, 2>& sides, std::size_t round, std::vector<Note>& notes) {
     for (const std::size_t side : {round % 2, 1 - round % 2}) {
-      const Record record = sides[side]->measure(jobs_[side]);
+      Record record;
+      try {
+        record = sides[side]->measure(jobs_[side]);
+      } catch (const FailedCheck& failure) {
+        if (side == 1) throw;
+        notes.push_back(base_failure(failure.what()));
+        return give_up();
+      }
       for (Times& times : times_) {
         const RowRecord* row = record.find(times.finding->name);
         if (row == nullptr || row->samples(times.finding->quantity).empty()) {
@@ -115,6 +85,12 @@ class Duel {
     std::array<std::vector<double>, 2> of_side{};
   };
 
+  /// Leaves the open findings unmeasured.
+  void give_up() {
+    for (const Times& times : times_) times.finding->base = 0;
+    times_.clear();
+  }
+
   /// Beyond the threshold, or so noisy that twice the threshold could be hiding.
   static bool is_suspect(const Estimate& ratio, double threshold) {
     const Change alone = to_change(ratio, 1);
@@ -125,18 +101,12 @@ class Duel {
   std::vector<Times> times_;
 };
 
-std::size_t job_with(const Survey& survey, const std::string& row) {
-  std::size_t job = 0;
-  while (survey.records[job].find(row) == nullptr) ++job;
-  return job;
-}
-
 using Duels = std::map<std::pair<std::size_t, std::size_t>, Duel>;
 
 Duels pair_up(Comparison& comparison, const Survey& base, const Survey& next) {
   Duels duels;
   for (Finding& finding : comparison.findings) {
-    const std::pair jobs{job_with(base, finding.name), job_with(next, finding.name)};
+    const std::pair jobs{base.job_with(finding.name), next.job_with(finding.name)};
     duels.try_emplace(jobs, base.jobs[jobs.first], next.jobs[jobs.second]).first->second.add(finding);
   }
   return duels;
@@ -147,19 +117,19 @@ Duels pair_up(Comparison& comparison, const Survey& base, const Survey& next) {
 Comparison ab(const Side& base, const Side& next, const Rules& rules, std::size_t rounds,
               const std::function<void(const std::string&)>& show) try {
   show("cross-checking");
-  Survey of_base;
-  Survey of_next;
-  std::vector<Note> notes;
-  for (const Job& job : next.jobs) of_next.add(next, job);
-  for (const Job& job : base.jobs) survey_base(of_base, base, job, notes);
-  Comparison comparison = line_up(of_base.all_rows(base), of_next.all_rows(next), rules, std::move(notes));
+  BaseTrouble trouble;
+  const Survey of_next = survey_all(next);
+  const Survey of_base = survey_what_works(base, trouble);
+  Comparison comparison = line_up(of_base.all_rows(base), of_next.all_rows(next), rules, std::move(trouble));
 
   Duels duels = pair_up(comparison, of_base, of_next);
   const auto run_rounds = [&](std::size_t from, std::size_t to, bool is_first) {
     // Each round visits every job, so that a burst of noise spoils few pairs of any one.
     for (std::size_t round = from; round < to && !duels.empty(); ++round) {
       show(fmt::format("{}, round {} of {}", is_first ? "timing" : "timing suspect rows again", round + 1, to));
-      for (auto& [jobs, duel] : duels) duel.run_pair({&base, &next}, round);
+      for (auto& [jobs, duel] : duels) {
+        if (duel.is_open()) duel.run_pair({&base, &next}, round, comparison.notes);
+      }
     }
     // Each look is one more chance of a false alarm.
     const std::size_t tests = comparison.tests() * (is_first ? 1 : looks.size());
@@ -172,7 +142,7 @@ Comparison ab(const Side& base, const Side& next, const Rules& rules, std::size_
     run_rounds(done, look * rounds, false);
     done = look * rounds;
   }
-  std::erase_if(comparison.findings, is_too_short);
+  std::erase_if(comparison.findings, [](const Finding& each) { return each.base == 0 || is_too_short(each); });
   return comparison;
 } catch (const FailedCheck& failure) {
   return {.base = base.name,

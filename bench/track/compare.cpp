@@ -43,9 +43,11 @@ Comparison compare(const Record& base, const Record& next, const Rules& rules) {
   const Drift host = has_references ? drift_between(base, next, false) : Drift{};
   const Drift device = has_references ? drift_between(base, next, true) : Drift{};
 
+  const RowIndex base_rows(base);
+  const RowIndex next_rows(next);
   for (Finding& finding : comparison.findings) {
-    const RowRecord& row = *next.find(finding.name);
-    const Estimate before = level(base.find(finding.name)->samples(finding.quantity));
+    const RowRecord& row = *next_rows.find(finding.name);
+    const Estimate before = level(base_rows.find(finding.name)->samples(finding.quantity));
     const Estimate after = level(row.samples(finding.quantity));
     finding.base = std::exp(before.value);
     finding.next = std::exp(after.value);

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "bench/timing.hpp"
 #include "bench/track/row_name.hpp"
+#include "bench/track/text.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::bench::track {
@@ -18,8 +20,9 @@ std::string difference(std::string_view what, const std::string& base, const std
 }
 
 std::string device_mismatch(const Record& base, const Record& next) {
+  const RowIndex base_rows(base);
   for (const RowRecord& row : next.rows) {
-    const RowRecord* before = base.find(row.name);
+    const RowRecord* before = base_rows.find(row.name);
     std::string cause = before ? difference("another device", before->device, row.device) : "";
     if (!cause.empty()) return cause;
   }
@@ -53,40 +56,94 @@ bool computes_something_else(const RowRecord& base, const RowRecord& next) {
          std::abs(*base.objective - *next.objective) > 1e-4 * std::max(1.0, std::abs(*base.objective));
 }
 
+bool differ_in_start_up(const RowRecord& base, const RowRecord& next) {
+  return base.compile_includes_start_up && next.compile_includes_start_up &&
+         *base.compile_includes_start_up != *next.compile_includes_start_up;
+}
+
+/// Empty if it has only reference rows.
+std::string first_own_row(const Record& record) {
+  for (const RowRecord& row : record.rows) {
+    if (!is_reference(row.name)) return row.name;
+  }
+  for (const Gap& gap : record.gaps) {
+    if (!is_reference(gap.name)) return gap.name;
+  }
+  return "";
+}
+
 void match_rows(Comparison& comparison, const Record& base, const Record& next) {
+  // Where there is nothing else, the reference rows are what the user came to compare.
+  const bool judges_all = first_own_row(base).empty() && first_own_row(next).empty();
+  const RowIndex base_rows(base);
   std::vector<std::string> changed;
   for (const RowRecord& row : next.rows) {
-    const RowRecord* before = base.find(row.name);
+    const RowRecord* before = base_rows.find(row.name);
     if (before == nullptr) continue;
-    comparison.findings.push_back({row.name, Quantity::Call, is_reference(row.name)});
-    if (compiles_long_enough(*before, row)) {
-      comparison.findings.push_back({row.name, Quantity::Compile, is_reference(row.name)});
-    }
+    const bool reference = !judges_all && is_reference(row.name);
+    comparison.findings.push_back({row.name, Quantity::Call, reference});
     if (computes_something_else(*before, row)) changed.push_back(row.name);
+    if (!compiles_long_enough(*before, row)) continue;
+    if (differ_in_start_up(*before, row)) {
+      comparison.notes.push_back(
+          {"A compile time is not compared, since only one side's includes the compiler's start-up", row.name});
+    } else {
+      comparison.findings.push_back({row.name, Quantity::Compile, reference});
+    }
   }
   if (!changed.empty()) {
     comparison.notes.push_back(
         {fmt::format("The objective has changed in {} of the rows, first in", changed.size()), changed.front()});
   }
-  // Where there is nothing else, the reference rows are what the user came to compare.
-  if (comparison.tests() > 0) return;
-  for (Finding& finding : comparison.findings) finding.is_reference = false;
 }
 
 std::vector<std::string> only_in(const Record& record, const Record& other) {
+  std::set<std::string_view> shared;
+  for (const RowRecord& row : other.rows) shared.insert(row.name);
+  for (const Gap& gap : other.gaps) shared.insert(gap.name);
   std::vector<std::string> names;
   for (const RowRecord& row : record.rows) {
-    if (!other.find(row.name) && std::ranges::count(other.gaps, row.name, &Gap::name) == 0) names.push_back(row.name);
+    if (!shared.contains(row.name)) names.push_back(row.name);
   }
   return names;
 }
 
 void note_gaps(Comparison& comparison, const Record& base, const Record& next) {
-  for (const Gap& gap : base.gaps) comparison.notes.push_back({"No time in the base", gap.name + ": " + gap.cause});
-  for (const Gap& gap : next.gaps) {
-    (gap.failed ? comparison.failures : comparison.notes)
-        .push_back({gap.failed ? "A benchmark failed" : "No time in the new run", gap.name + ": " + gap.cause});
+  std::set<std::string_view> failed_before;
+  for (const Gap& gap : base.gaps) {
+    if (gap.failed) failed_before.insert(gap.name);
+    comparison.notes.push_back(
+        {gap.failed ? "A benchmark failed in the base" : "No time in the base", gap.name + ": " + gap.cause});
   }
+  for (const Gap& gap : next.gaps) {
+    const std::string detail = gap.name + ": " + gap.cause;
+    if (!gap.failed) {
+      comparison.notes.push_back({"No time in the new run", detail});
+    } else if (failed_before.contains(gap.name) && !RowName::parse(gap.name)) {
+      // An error is how older versions of Google Benchmark skip. In a row of ours it is always a wrong result.
+      comparison.notes.push_back({"A benchmark fails as it did in the base", detail});
+    } else {
+      comparison.failures.push_back({"A benchmark failed", detail});
+    }
+  }
+}
+
+bool mends_a_failure(const Record& base, const Record& next) {
+  const RowIndex next_rows(next);
+  return std::ranges::any_of(base.gaps, [&](const Gap& gap) { return gap.failed && next_rows.find(gap.name); });
+}
+
+/// A row of each side shows what has changed in the names.
+[[noreturn]] void refuse_strangers(const Comparison& comparison, const Record& base, const Record& next) {
+  std::string text = fmt::format("{} and {} have no row in common", base.origin, next.origin);
+  if (!comparison.findings.empty()) text += " but reference rows";
+  if (!comparison.notes.empty()) text += "; " + comparison.notes.front().detail;
+  for (const Record* side : {&base, &next}) {
+    std::string name = first_own_row(*side);
+    if (name.empty() && comparison.findings.empty() && !side->rows.empty()) name = side->rows.front().name;
+    if (!name.empty()) text += fmt::format("; {} has {}", side->origin, name);
+  }
+  throw Error(Error::Kind::Data, printable(text));
 }
 
 std::string describe(const Record& record) {
@@ -125,18 +182,18 @@ std::string mismatch(const Context& base, const Context& next) {
   return "";
 }
 
-Comparison line_up(const Record& base, const Record& next, const Rules& rules, std::vector<Note> notes) {
+Comparison line_up(const Record& base, const Record& next, const Rules& rules, BaseTrouble trouble) {
   Comparison comparison{.base = describe(base),
                         .next = describe(next),
                         .threshold = rules.threshold,
                         .added = only_in(next, base),
                         .missing = only_in(base, next),
-                        .notes = std::move(notes)};
+                        .notes = std::move(trouble.notes)};
   note_gaps(comparison, base, next);
-  const std::string why = comparison.notes.empty() ? "" : "; " + comparison.notes.front().detail;
   match_rows(comparison, base, next);
-  if (comparison.findings.empty() && comparison.failures.empty()) {
-    throw Error(Error::Kind::Data, fmt::format("{} and {} have no row in common{}", base.origin, next.origin, why));
+  // A change that mends a failure must be able to pass, even if that leaves nothing to compare.
+  if (comparison.tests() == 0 && comparison.failures.empty() && !trouble.failed_check && !mends_a_failure(base, next)) {
+    refuse_strangers(comparison, base, next);
   }
   note_contexts(comparison, base, next, rules);
   return comparison;

@@ -65,8 +65,13 @@ struct Comparison {
 /// Why times from these two cannot be compared; empty if they can.
 std::string mismatch(const Context& base, const Context& next);
 
+/// Why a base has fewer rows than it was asked for.
+struct BaseTrouble {
+  std::vector<Note> notes;
+  bool failed_check = false;
+};
+
 /// A comparison with a finding, yet to be measured, for each time that both have. Throws Error if they do not compare.
-/// `notes` are what is known already.
-Comparison line_up(const Record& base, const Record& next, const Rules& rules, std::vector<Note> notes = {});
+Comparison line_up(const Record& base, const Record& next, const Rules& rules, BaseTrouble trouble = {});
 
 }  // namespace vecfuse::bench::track

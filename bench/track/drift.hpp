@@ -16,10 +16,12 @@ struct Drift {
 
 /// The host and a device drift apart, so each has its own reference rows.
 inline Drift drift_between(const Record& base, const Record& next, bool on_device) {
+  const RowIndex base_rows(base);
   std::vector<Estimate> ratios;
   for (const RowRecord& row : next.rows) {
     if (row.device.empty() == on_device || !is_reference(row.name)) continue;
-    if (const RowRecord* before = base.find(row.name)) ratios.push_back(ratio_of(level(before->call), level(row.call)));
+    const RowRecord* before = base_rows.find(row.name);
+    if (before != nullptr) ratios.push_back(ratio_of(level(before->call), level(row.call)));
   }
   return ratios.empty() ? Drift{} : Drift{common_ratio(ratios), ratios.size()};
 }

@@ -105,8 +105,8 @@ double critical_t(double chance, double freedom) {
 Change to_change(const Estimate& ratio, std::size_t tests) {
   Change change{std::exp(ratio.value)};
   if (ratio.freedom == 0) return change;
-  const double margin =
-      critical_t(family_error / static_cast<double>(tests), ratio.freedom) * std::sqrt(ratio.variance);
+  const double margin = critical_t(family_error / static_cast<double>(std::max<std::size_t>(tests, 1)), ratio.freedom) *
+                        std::sqrt(ratio.variance);
   change.interval = {std::exp(ratio.value - margin), std::exp(ratio.value + margin)};
   return change;
 }

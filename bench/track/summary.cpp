@@ -41,6 +41,7 @@ Cells cells(const Finding& finding) {
 
 std::string headline(const Comparison& comparison) {
   if (!comparison.failures.empty()) return counted(comparison.failures.size(), "failed check");
+  if (comparison.tests() == 0) return "Nothing to compare, since the base failed";
   const std::size_t slower = comparison.count(Verdict::Slower);
   return slower == 0 ? "No regression" : counted(slower, "regression");
 }

@@ -2,6 +2,8 @@
 
 #include "bench/track/statistics.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -9,6 +11,7 @@
 #include "bench/random.hpp"
 #include "bench/track/ab.hpp"
 #include "bench/track/compare.hpp"
+#include "bench/track/executable.hpp"
 #include "bench/track/history.hpp"
 #include "bench/track/row_name.hpp"
 #include "tests/support/catch.hpp"
@@ -176,7 +179,17 @@ TEST_CASE("compare takes the machine's drift out") {
   CHECK(slower_in({{"jit", 1.15}, {"loops", 3}, {"floor", 2}, {"hand-simd", 1}, {"hand-scalar", 2}}) == Names{"jit"});
   // Reference rows that disagree leave the drift in doubt.
   CHECK(slower_in({{"jit", 1.15}, {"floor", 0.85}, {"hand-simd", 1}, {"hand-scalar", 2.3}}).empty());
-  CHECK(slower_in({{"floor", 1.3}}) == Names{"floor"});
+}
+
+TEST_CASE("reference rows are judged only if neither side has another") {
+  Random random(12);
+  const Record floor = stored(random, {{"floor", 1}});
+  CHECK(slower(compare(floor, stored(random, {{"floor", 1.3}}), {})) == Names{"floor"});
+  const Record jit = stored(random, {{"floor", 1}, {"jit", 1}});
+  CHECK_THROWS_WITH(compare(jit, floor, {}), ContainsSubstring("no row in common but reference rows"));
+  CHECK_THROWS_WITH(compare(floor, jit, {}), ContainsSubstring("no row in common but reference rows"));
+  CHECK_THROWS_WITH(compare(jit, stored(random, {{"floor", 1}, {"loops", 1}}), {}),
+                    ContainsSubstring("has " + row_of("jit")) && ContainsSubstring("has " + row_of("loops")));
 }
 
 TEST_CASE("a device's drift is not the host's") {
@@ -259,6 +272,43 @@ TEST_CASE("ab compares what an older base can run") {
   CHECK(comparison.added == Names{row_of("loops")});
   CHECK(slower(comparison) == Names{"jit", "jit compile"});
   CHECK(comparison.notes.at(0).detail == "'loops' is unknown");
+}
+
+TEST_CASE("ab compares each mode that a strategy of the base has") {
+  const auto side = [](const std::string& name, double time, const Names& lacking) {
+    return Side{name, {Job{"suite:2", {"--mode", "value,hvp", "--strategy", "loops,jit"}}}, [=](const Job& job) {
+                  Record record;
+                  for (const std::string& mode : job.modes()) {
+                    for (const std::string& strategy : job.strategies()) {
+                      const std::string row = fmt::format("model/{}/{}/n:1", mode, strategy);
+                      if (std::ranges::count(lacking, row) > 0) throw Error(Error::Kind::Usage, "unknown");
+                      record.rows.push_back({row, {time}});
+                    }
+                  }
+                  return record;
+                }};
+  };
+  const Names lacking = GENERATE(Names{"model/hvp/jit/n:1"}, Names{"model/hvp/loops/n:1", "model/hvp/jit/n:1"});
+  const Comparison comparison = ab(side("a", 1, lacking), side("b", 2, {}), {}, 2, [](auto&) {});
+  CHECK(comparison.added == lacking);
+  CHECK(comparison.count(Verdict::Slower) == 4 - lacking.size());
+}
+
+TEST_CASE("a cross-check fails ab only in the new build") {
+  const std::size_t sound_processes = GENERATE(0U, 5U);
+  Runner runner(13);
+  const Side sound = runner.side("a", [](auto&) { return 1; });
+  const Side wrong = runner.side("b", [&](const std::string& what) {
+    if (what == "loops" && runner.order.size() > sound_processes) throw FailedCheck("wrong sum");
+    return 1;
+  });
+  const Comparison mended = ab(wrong, sound, {1}, 10, [](auto&) {});
+  CHECK(mended.passed());
+  CHECK(mended.notes.at(0).detail == "wrong sum");
+  CHECK(mended.tests() == (sound_processes == 0 ? 2U : 0U));
+  runner.order.clear();
+  CHECK(ab(sound, wrong, {1}, 10, [](auto&) {}).failures.size() == 1);
+  CHECK(ab(wrong, wrong, {1}, 10, [](auto&) {}).failures.size() == 1);
 }
 
 TEST_CASE("steps are found where a level changes, and nowhere else") {

@@ -175,6 +175,33 @@ TEST_CASE_METHOD(Tracking, "compare converts units, keeps small times, and lists
   CHECK_THAT(out, ContainsSubstring("A benchmark failed: a: wrong sum"));
 }
 
+TEST_CASE_METHOD(Tracking, "a benchmark's error fails compare if it is new, or fusebench's") {
+  const auto failed = [](const std::string& name) {
+    return row(name, 0, R"("error_occurred": true, "error_message": "no GPU")");
+  };
+  const std::string skipping = document(row("a", 1) + "," + failed("b"));
+  CHECK(compare(skipping, skipping) == 0);
+  CHECK_THAT(out, ContainsSubstring("fails as it did in the base: b: no GPU"));
+  CHECK(compare(document(row("a", 1)), skipping) == 1);
+
+  const std::string wrong = document(row("a", 1) + "," + failed("chain/value/jit/n:1"));
+  CHECK(compare(wrong, wrong) == 1);
+
+  CHECK(compare(document(failed("b")), document(row("b", 1))) == 0);
+  CHECK_THAT(out, ContainsSubstring("failed in the base: b: no GPU") && ContainsSubstring("Nothing to compare"));
+  CHECK(compare(document(failed("b")), document(row("c", 1))) == 2);
+}
+
+TEST_CASE_METHOD(Tracking, "a compiler's start-up is no regression") {
+  const auto run = [](double compile_ms, bool start_up) {
+    return document(
+        row("a", 1, fmt::format(R"("compile_ms": {}, "compile_includes_start_up": {})", compile_ms, start_up)));
+  };
+  CHECK(compare(run(10, true), run(20, true)) == 1);
+  CHECK(compare(run(10, false), run(20, true)) == 0);
+  CHECK_THAT(out, ContainsSubstring("includes the compiler's start-up: a"));
+}
+
 TEST_CASE_METHOD(Tracking, "compare refuses another build or CPU unless told to go on") {
   const auto [base, next, cause] = GENERATE(table<std::string, std::string, std::string>({
       {R"("library_build_type": "release")", R"("library_build_type": "debug")", "release against debug"},
@@ -223,7 +250,7 @@ TEST_CASE("a faulty suite is refused with its line") {
 
 TEST_CASE_METHOD(Tracking, "unusable input gives status 2 and one line, and harms no file") {
   const auto [arguments, cause] = GENERATE(table<std::string, std::string>({
-      {"compare a.json b.json", "no row in common"},
+      {"compare a.json b.json", "no row in common; a.json has a; b.json has b"},
       {"compare a.json missing.json", "missing.json"},
       {"compare a.json", "NEW is required"},
       {"compare a.json a.json --threshold -1", "--threshold: '-1'"},
@@ -282,6 +309,7 @@ TEST_CASE_METHOD(Tracking, "ab's exit status and Markdown") {
   build_with_time("base", 100, R"("library_build_type": "release")");
   build_with_time("slow", 110);
   build_with_time("debug", 100, R"("library_build_type": "debug")");
+  build("wrong", "echo 'fusebench: wrong sum' >&2; exit 1");
   build("crash", "kill -KILL $$");
   build("bare", "echo 'fusebench: no jit here' >&2; exit 3");
   const auto [builds, status, words] = GENERATE(table<std::string, int, std::string>({
@@ -289,6 +317,8 @@ TEST_CASE_METHOD(Tracking, "ab's exit status and Markdown") {
       {"./base ./slow", 1, "| **+10.0%** | 1.100 | 1.100 to 1.100 | SLOWER (measured again, 4 pairs) |"},
       {"./slow ./base", 0, "| faster |"},
       {"./base ./debug", 2, "release against debug"},
+      {"./base ./wrong", 1, "### Performance: 1 failed check"},
+      {"./wrong ./base", 0, "- A cross-check failed in the base: `./wrong: the default chain: wrong sum`"},
       {"./base ./crash", 2, "it crashed"},
       {"./base ./bare", 2, "no jit here"},
       {"./bare ./base", 2, "no row in common; ./bare: the default chain: no jit here"},

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bench/track/ab.hpp"
+
+namespace vecfuse::bench::track {
+
+/// What one untimed process for each job finds: the rows of a side. It also fills the caches of files and drivers.
+struct Survey {
+  std::vector<Job> jobs;
+  std::vector<Record> records;
+
+  /// Throws Error if two jobs give the same row.
+  Record all_rows(const Side& side) const;
+  /// The position of the job that gives this row, which one must.
+  std::size_t job_with(const std::string& row) const;
+};
+
+/// Throws as the side does.
+Survey survey_all(const Side& side);
+
+/// A base may lack a strategy, a mode, a workload or a feature of the language, or fail a cross-check. Its survey has
+/// the parts of the jobs that work.
+Survey survey_what_works(const Side& base, BaseTrouble& trouble);
+
+/// Notes a cross-check that failed in the base.
+Note base_failure(const std::string& cause);
+
+}  // namespace vecfuse::bench::track
