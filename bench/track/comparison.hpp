@@ -39,6 +39,7 @@ struct Finding {
   Change change{};
   Verdict verdict = Verdict::Same;
   std::size_t fresh_pairs = 0;  ///< If it was measured again, the pairs that the change comes from.
+  bool by_threshold = false;    ///< Its times were too few for an interval to decide.
 };
 
 struct Note {

@@ -30,7 +30,7 @@ Record usual_references(const std::vector<Record>& runs, const History& history,
   for (std::size_t run = 0; run < runs.size(); ++run) {
     if (history.machine_of_run[run] != machine) continue;
     for (const RowRecord& row : runs[run].rows) {
-      if (is_reference(row.name)) times[row.name].push_back(std::exp(level(row.call).value));
+      if (is_reference(row.name)) times[row.name].push_back(std::exp(trimmed_level(row.call).value));
     }
   }
   Record usual;
@@ -91,7 +91,7 @@ History trace(const std::vector<Record>& runs, double threshold) {
       const std::vector<double>& samples = row->samples(timeline.quantity);
       lone_compile |= timeline.quantity == Quantity::Compile && samples.size() == 1;
       const Estimate drift = reference ? Estimate{} : drifts[run][runs_on_device(*row, timeline.quantity) ? 1 : 0];
-      const Estimate own = level(samples);
+      const Estimate own = trimmed_level(samples);
       const double factor = std::exp(-drift.value);
       const double time = std::exp(own.value);
       const std::size_t machine = history.machine_of_run[run];

@@ -11,10 +11,11 @@ namespace {
 
 double square(double x) { return x * x; }
 
-Estimate trimmed_mean(std::vector<double> values) {
+/// Of the logarithms, without `cut` at each end.
+Estimate trimmed_mean(std::vector<double> values, std::size_t cut) {
+  for (double& value : values) value = std::log(value);
   std::ranges::sort(values);
   const std::size_t count = values.size();
-  const std::size_t cut = count / 5;
   const auto kept = static_cast<double>(count - 2 * cut);
   Estimate mean{.freedom = kept - 1};
   for (std::size_t i = cut; i < count - cut; ++i) mean.value += values[i] / kept;
@@ -45,12 +46,23 @@ double chance_within(double angle, int freedom) {
   return odd ? (angle + std::sin(angle) * sum) * 2 / std::numbers::pi : std::sin(angle) * sum;
 }
 
+double critical_t_of_whole(double chance, int freedom) {
+  double low = 0;
+  double high = std::numbers::pi / 2;
+  for (int step = 0; step < 50; ++step) {
+    const double middle = (low + high) / 2;
+    (1 - chance_within(middle, freedom) > chance ? low : high) = middle;
+  }
+  return std::sqrt(freedom) * std::tan(low);
+}
+
 }  // namespace
 
+Estimate trimmed_level(const std::vector<double>& times) { return trimmed_mean(times, times.size() / 5); }
+
 Estimate level(const std::vector<double>& times) {
-  std::vector<double> logs = times;
-  for (double& entry : logs) entry = std::log(entry);
-  return trimmed_mean(std::move(logs));
+  constexpr std::size_t enough_to_trim = 8;
+  return times.size() < enough_to_trim ? trimmed_mean(times, 0) : trimmed_level(times);
 }
 
 Estimate ratio_of(const Estimate& base, const Estimate& next) {
@@ -91,15 +103,13 @@ double scatter(std::vector<double> deviations) {
 }
 
 double critical_t(double chance, double freedom) {
-  // Rounding down errs on the wide side, and past the cap t hardly changes.
-  const int whole = static_cast<int>(std::clamp(freedom + 1e-9, 1.0, 200.0));
-  double low = 0;
-  double high = std::numbers::pi / 2;
-  for (int step = 0; step < 50; ++step) {
-    const double middle = (low + high) / 2;
-    (1 - chance_within(middle, whole) > chance ? low : high) = middle;
-  }
-  return std::sqrt(whole) * std::tan(low);
+  freedom = std::clamp(freedom, 1.0, 200.0);  // Past the cap t hardly changes.
+  const double whole = std::floor(freedom);
+  const double below = critical_t_of_whole(chance, static_cast<int>(whole));
+  if (freedom == whole) return below;
+  // The logarithm of t is nearly linear in 1 / freedom, and the line errs on the wide side.
+  const double above = critical_t_of_whole(chance, static_cast<int>(whole) + 1);
+  return below * std::pow(above / below, (whole + 1) * (1 - whole / freedom));
 }
 
 Change to_change(const Estimate& ratio, std::size_t tests) {

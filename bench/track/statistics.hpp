@@ -18,6 +18,9 @@ struct Estimate {
 };
 
 /// The mean without the lowest and the highest fifth, which is where a burst of noise puts its samples.
+Estimate trimmed_level(const std::vector<double>& times);
+
+/// The same, but a few times are all kept: an interval cannot spare their degrees of freedom.
 Estimate level(const std::vector<double>& times);
 
 /// The ratio of independent levels, by Yuen's test.

@@ -27,15 +27,20 @@ std::string verdict_of(const Finding& finding) {
   return fmt::format("{}", fmt::join(words, " "));
 }
 
+std::string interval_of(const Finding& finding) {
+  const std::optional<Interval>& interval = finding.change.interval;
+  if (finding.by_threshold || (interval && interval->high > 1000 * interval->low)) return "too few times";
+  return interval ? fmt::format("{:.3f} to {:.3f}", interval->low, interval->high) : "single time";
+}
+
 Cells cells(const Finding& finding) {
-  const auto& [ratio, interval] = finding.change;
-  const auto bound = [](double value) { return value < 1000 ? fmt::format("{:.3f}", value) : "inf"; };
+  const double ratio = finding.change.ratio;
   return {finding.quantity == Quantity::Call ? "call" : "compile",
           duration(finding.base),
           duration(finding.next),
           percent(ratio),
           fmt::format("{:.3f}", ratio),
-          interval ? bound(interval->low) + " to " + bound(interval->high) : "single time",
+          interval_of(finding),
           verdict_of(finding)};
 }
 
@@ -43,7 +48,9 @@ std::string headline(const Comparison& comparison) {
   if (!comparison.failures.empty()) return counted(comparison.failures.size(), "failed check");
   if (comparison.tests() == 0) return "Nothing to compare, since the base failed";
   const std::size_t slower = comparison.count(Verdict::Slower);
-  return slower == 0 ? "No regression" : counted(slower, "regression");
+  const std::size_t unsure = comparison.count(Verdict::Unsure);
+  return (slower == 0 ? "No regression" : counted(slower, "regression")) +
+         (unsure == 0 ? "" : fmt::format(", {} unsure", unsure));
 }
 
 std::string tally(const Comparison& comparison) {

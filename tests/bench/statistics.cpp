@@ -118,10 +118,25 @@ TEST_CASE("critical values are those of the tables") {
 }
 
 TEST_CASE("a level leaves out the outer fifths") {
-  const Estimate estimate = level({std::exp(-50), std::exp(1), std::exp(2), std::exp(3), std::exp(90)});
+  const Estimate estimate = trimmed_level({std::exp(-50), std::exp(1), std::exp(2), std::exp(3), std::exp(90)});
   CHECK(std::abs(estimate.value - 2) < 1e-12);
   CHECK(std::abs(estimate.variance - 4.0 / 6) < 1e-12);  // Of 1 1 2 3 3, over 3 × 2.
   CHECK(estimate.freedom == 2);
+}
+
+TEST_CASE("a level for an interval keeps all of a few times") {
+  const Estimate estimate = level({std::exp(0), std::exp(1), std::exp(2), std::exp(3), std::exp(9)});
+  CHECK(std::abs(estimate.value - 3) < 1e-12);
+  CHECK(std::abs(estimate.variance - 50.0 / 20) < 1e-12);
+  CHECK(estimate.freedom == 4);
+  CHECK(level(std::vector<double>(10, 1)).freedom == 5);
+}
+
+TEST_CASE("fractional degrees of freedom give a critical value that is close, and never too small") {
+  const auto [chance, freedom, t] =
+      GENERATE(table<double, double, double>({{0.05, 1.5, 6.0167}, {0.05, 2.5, 3.5747}, {0.05, 4.5, 2.6589}}));
+  CHECK(critical_t(chance, freedom) >= t);
+  CHECK(critical_t(chance, freedom) < 1.03 * t);
 }
 
 TEST_CASE("intervals hold the true ratio 19 times in 20") {
@@ -150,6 +165,32 @@ TEST_CASE("many rows raise no more false alarms than one") {
     alarms += compare(base, stored(random, times), {0}).passed() ? 0 : 1;
   }
   CHECK(alarms <= 3);
+}
+
+TEST_CASE("a few repetitions show a large change, and seldom a false one") {
+  const std::size_t repetitions = GENERATE(2U, 3U, 4U, 5U);
+  Random random(14);
+  // Of 100 rows, the first 20 are slowed, and the last `wild` have five times the noise.
+  const auto run = [&](double factor, double noise, int wild) {
+    Record record;
+    for (int row = 0; row < 100; ++row) {
+      std::vector<double> times(repetitions, row < 20 ? factor : 1);
+      for (double& time : times) time *= std::exp(random.normal(0, row < 100 - wild ? noise : 5 * noise));
+      record.rows.push_back({std::to_string(row), times});
+    }
+    return record;
+  };
+  const auto [noise, wild] = GENERATE(table<double, int>({{0.02, 0}, {0.02, 5}, {0.1, 0}}));
+  std::size_t found = 0;
+  int false_alarms = 0;
+  for (int trial = 0; trial < 100; ++trial) {
+    const Record base = run(1, noise, wild);
+    false_alarms += compare(base, run(1, noise, wild), {}).passed() ? 0 : 1;
+    if (trial < 10) found += compare(base, run(std::exp(13 * noise), noise, wild), {}).count(Verdict::Slower);
+  }
+  CAPTURE(repetitions, noise, wild);
+  CHECK(false_alarms <= 10);
+  CHECK(found >= 190);
 }
 
 TEST_CASE("compare needs a change that is both large and certain") {
@@ -215,6 +256,16 @@ TEST_CASE("compare tracks compile times that someone waits for") {
   base.rows[0].compile = draw(random, samples, seconds, 0.02);
   for (const double time : base.rows[0].compile) next.rows[0].compile.push_back(factor * time);
   CHECK(slower(compare(base, next, {})) == (alarms ? Names{"jit compile"} : Names{}));
+}
+
+TEST_CASE("a single compile time must cross its bar with and without the drift") {
+  const auto [machine, compile, verdict] = GENERATE(table<double, double, Verdict>({{0.8, 1.3, Verdict::Unsure},
+                                                                                    {0.8, 1.5, Verdict::Slower},
+                                                                                    {1.5, 1.5, Verdict::Same},
+                                                                                    {1.3, 0.8, Verdict::Same}}));
+  const Record base{.rows = {{row_of("jit"), {1}, {1}}, {row_of("floor"), {1}}}};
+  const Record next{.rows = {{row_of("jit"), {machine}, {compile}}, {row_of("floor"), {machine}}}};
+  CHECK(compare(base, next, {}).findings.at(1).verdict == verdict);
 }
 
 TEST_CASE("ab is quiet on unchanged code, and names what is 10% slower") {

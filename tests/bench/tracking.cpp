@@ -192,6 +192,17 @@ TEST_CASE_METHOD(Tracking, "a benchmark's error fails compare if it is new, or f
   CHECK(compare(document(failed("b")), document(row("c", 1))) == 2);
 }
 
+TEST_CASE_METHOD(Tracking, "compare says where the times are too few, and counts what is unsure") {
+  const auto twice = [](const std::string& name, double time) { return row(name, time) + "," + row(name, 1.2 * time); };
+  const std::string base = document(twice("a", 100) + "," + twice("b", 100));
+  CHECK(compare(base, document(twice("a", 200) + "," + twice("b", 110))) == 1);
+  CHECK_THAT(out, ContainsSubstring("too few times  SLOWER") && ContainsSubstring("judged by the threshold") &&
+                      !ContainsSubstring("single time"));
+  CHECK(out.ends_with("\n1 regression, 1 unsure\n"));
+  CHECK(compare(base, document(twice("b", 110)), "--markdown pr.md") == 0);
+  CHECK(text_of("pr.md").starts_with("### Performance: No regression, 1 unsure\n"));
+}
+
 TEST_CASE_METHOD(Tracking, "a compiler's start-up is no regression") {
   const auto run = [](double compile_ms, bool start_up) {
     return document(
