@@ -1,6 +1,6 @@
 set(arithmetic statistics.cpp steps.cpp)
 set(rest ab.cpp chart.cpp commands.cpp compare.cpp comparison.cpp executable.cpp history.cpp merge.cpp page.cpp
-         page_history.cpp page_run.cpp record.cpp request.cpp suite.cpp summary.cpp survey.cpp)
+         page_history.cpp page_run.cpp record.cpp request.cpp run_names.cpp suite.cpp summary.cpp survey.cpp)
 vecfuse_library(vecfuse_track
   SOURCES ${arithmetic} ${rest}
   USES vecfuse_bench vecfuse::vecfuse vecfuse_io CLI11::CLI11 nlohmann_json::nlohmann_json)

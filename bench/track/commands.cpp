@@ -137,17 +137,30 @@ std::vector<fs::path> files_of(const fs::path& path) {
   return files;
 }
 
+/// Puts the runs in order of date. If it does not, it gives a sentence that says why.
+std::string put_in_order(std::vector<Record>& runs, const ReportRequest& request, const Console& console) {
+  if (runs.size() == 1) return "";
+  if (request.keep_order) return "The runs are in the order given, and not by date.";
+  const auto date = [](const Record& run) { return run.context.date; };
+  const auto undated = std::ranges::find_if(runs, [&](const Record& run) { return !date(run); });
+  if (undated == runs.end()) {
+    std::ranges::stable_sort(runs, {}, date);
+    return "";
+  }
+  std::string remark = fmt::format("The runs are in the order given, and not by date: {} has no date that can be read.",
+                                   printable(undated->origin));
+  console.err << "fusebench: " << remark << '\n';
+  return remark;
+}
+
 bool perform(const ReportRequest& request, const Console& console) {
   std::vector<fs::path> files;
   for (const fs::path& path : request.runs) std::ranges::copy(files_of(path), std::back_inserter(files));
   require_writable("--output", request.output, files);
   std::vector<Record> runs;
   std::ranges::transform(files, std::back_inserter(runs), read_record);
-  const auto date = [](const Record& run) { return run.context.date; };
-  if (!request.keep_order && std::ranges::all_of(runs, [&](const Record& run) { return date(run).has_value(); })) {
-    std::ranges::stable_sort(runs, {}, date);
-  }
-  io::write_text(request.output, to_page(runs, request.threshold));
+  const std::string remark = put_in_order(runs, request, console);
+  io::write_text(request.output, to_page(runs, request.threshold, remark));
   if (fs::is_other(request.output)) return true;
   console.out << fmt::format("The report of {} is in {}\n", counted(runs.size(), "run"), request.output.string());
   return true;

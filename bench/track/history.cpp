@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "bench/timing.hpp"
 #include "bench/track/comparison.hpp"
@@ -24,33 +25,30 @@ void sort_into_machines(History& history, const std::vector<Record>& runs) {
   history.machines = machines.size();
 }
 
-/// The reference rows as they usually are on one machine: each run gives them a sample.
-Record usual_references(const std::vector<Record>& runs, const History& history, std::size_t machine) {
-  std::map<std::string, std::vector<double>> times;
-  for (std::size_t run = 0; run < runs.size(); ++run) {
-    if (history.machine_of_run[run] != machine) continue;
-    for (const RowRecord& row : runs[run].rows) {
-      if (is_reference(row.name)) times[row.name].push_back(std::exp(trimmed_level(row.call).value));
-    }
-  }
-  Record usual;
-  for (const auto& [name, samples] : times) usual.rows.push_back({name, {median(samples)}});
-  return usual;
-}
-
 /// For each run, the host's and the device's.
 using Drifts = std::vector<std::array<Estimate, 2>>;
 
+/// From the reference rows as they usually are on the run's machine and device.
 Drifts drifts_of(const std::vector<Record>& runs, const History& history) {
-  std::vector<Record> usual;
-  usual.reserve(history.machines);
-  for (std::size_t machine = 0; machine < history.machines; ++machine) {
-    usual.push_back(usual_references(runs, history, machine));
+  using Key = std::tuple<std::size_t, std::string, std::string>;
+  const auto key = [&](std::size_t run, const RowRecord& row) {
+    return Key{history.machine_of_run[run], row.name, row.device};
+  };
+  std::map<Key, std::vector<double>> times;
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    for (const RowRecord& row : runs[run].rows) {
+      if (is_reference(row.name)) times[key(run, row)].push_back(std::exp(trimmed_level(row.call).value));
+    }
   }
+  for (auto& [row, samples] : times) samples = {median(samples)};
+
   Drifts drifts;
   for (std::size_t run = 0; run < runs.size(); ++run) {
-    const Record& base = usual[history.machine_of_run[run]];
-    drifts.push_back({drift_between(base, runs[run], false).ratio, drift_between(base, runs[run], true).ratio});
+    Record usual;
+    for (const RowRecord& row : runs[run].rows) {
+      if (is_reference(row.name)) usual.rows.push_back({row.name, times[key(run, row)]});
+    }
+    drifts.push_back({drift_between(usual, runs[run], false).ratio, drift_between(usual, runs[run], true).ratio});
   }
   return drifts;
 }
@@ -74,36 +72,70 @@ std::vector<Timeline> tracked_times(const std::vector<Record>& runs) {
   return timelines;
 }
 
+std::string condition_of(const RowRecord& row, Quantity quantity) {
+  if (quantity == Quantity::Call || !row.compile_includes_start_up.value_or(false)) return row.device;
+  return row.device + (row.device.empty() ? "" : ", ") + "with the compiler's start-up";
+}
+
+/// The position of the series, which is added if it is new.
+std::size_t series_for(Timeline& timeline, std::size_t machine, const std::string& condition) {
+  for (std::size_t at = 0; at < timeline.series.size(); ++at) {
+    if (timeline.series[at].machine == machine && timeline.series[at].condition == condition) return at;
+  }
+  timeline.series.push_back({machine, condition});
+  return timeline.series.size() - 1;
+}
+
+/// Of each reading of a series.
+struct Levels {
+  std::vector<Estimate> measured;
+  std::vector<Estimate> corrected;
+  bool has_lone_compile = false;
+};
+
+std::vector<Step> steps_of(const Levels& levels, double threshold, std::size_t tests) {
+  if (!levels.has_lone_compile) return find_steps(levels.corrected, threshold, tests);
+  // One reading of a compile need not follow the machine's drift, so it must cross the bar as measured too.
+  const double bar = std::max(threshold, lone_compile_threshold);
+  const std::vector<Step> measured = find_steps(levels.measured, bar, tests);
+  std::vector<Step> steps = find_steps(levels.corrected, bar, tests);
+  std::erase_if(steps, [&](const Step& step) {
+    const auto same = std::ranges::find(measured, step.at, &Step::at);
+    return same == measured.end() || (same->ratio > 1) != (step.ratio > 1);
+  });
+  return steps;
+}
+
 }  // namespace
 
 History trace(const std::vector<Record>& runs, double threshold) {
   History history{.timelines = tracked_times(runs)};
   sort_into_machines(history, runs);
   const Drifts drifts = drifts_of(runs, history);
+  const std::vector<RowIndex> rows(runs.begin(), runs.end());
   for (Timeline& timeline : history.timelines) {
     const bool reference = is_reference(timeline.name);
-    timeline.by_machine.resize(history.machines);
-    std::vector<std::vector<Estimate>> levels(history.machines);
-    bool lone_compile = false;
+    std::map<std::size_t, Levels> levels;
     for (std::size_t run = 0; run < runs.size(); ++run) {
-      const RowRecord* row = runs[run].find(timeline.name);
+      const RowRecord* row = rows[run].find(timeline.name);
       if (row == nullptr || row->samples(timeline.quantity).empty()) continue;
       const std::vector<double>& samples = row->samples(timeline.quantity);
-      lone_compile |= timeline.quantity == Quantity::Compile && samples.size() == 1;
       const Estimate drift = reference ? Estimate{} : drifts[run][runs_on_device(*row, timeline.quantity) ? 1 : 0];
       const Estimate own = trimmed_level(samples);
       const double factor = std::exp(-drift.value);
       const double time = std::exp(own.value);
-      const std::size_t machine = history.machine_of_run[run];
-      levels[machine].push_back(ratio_of(drift, own));
-      timeline.by_machine[machine].push_back(
+      const std::size_t series =
+          series_for(timeline, history.machine_of_run[run], condition_of(*row, timeline.quantity));
+      levels[series].measured.push_back(own);
+      levels[series].corrected.push_back(ratio_of(drift, own));
+      levels[series].has_lone_compile |= timeline.quantity == Quantity::Compile && samples.size() == 1;
+      timeline.series[series].readings.push_back(
           {run, time, factor * time, factor * quantile(samples, 0.25), factor * quantile(samples, 0.75)});
     }
     if (reference) continue;
-    const double least = lone_compile ? std::max(threshold, lone_compile_threshold) : threshold;
-    for (std::size_t machine = 0; machine < history.machines; ++machine) {
-      for (const Step& step : find_steps(levels[machine], least, history.timelines.size())) {
-        timeline.by_machine[machine][step.at].step = step.ratio;
+    for (const auto& [series, of_series] : levels) {
+      for (const Step& step : steps_of(of_series, threshold, history.timelines.size())) {
+        timeline.series[series].readings[step.at].step = step.ratio;
       }
     }
   }

@@ -19,10 +19,17 @@ struct Reading {
   double step = 1;  ///< The ratio of the step that this run makes, if any.
 };
 
+/// Readings that compare with each other.
+struct Series {
+  std::size_t machine;
+  std::string condition;  ///< What else they share, for people: a device, or a compiler's start-up.
+  std::vector<Reading> readings{};
+};
+
 struct Timeline {
   std::string name;
   Quantity quantity;
-  std::vector<std::vector<Reading>> by_machine;
+  std::vector<Series> series{};
 };
 
 struct History {

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "bench/track/run_names.hpp"
 #include "bench/track/text.hpp"
 
 namespace vecfuse::bench::track {
@@ -21,11 +22,6 @@ void append(std::string& list, const std::string& item) {
 }
 
 }  // namespace
-
-std::string name_of(const Record& run) {
-  const std::string& revision = run.context.revision;
-  return revision.empty() || revision == "unknown" ? run.origin.substr(run.origin.rfind('/') + 1) : revision;
-}
 
 std::string date_of(const Record& run) {
   std::tm parts{};
@@ -55,15 +51,16 @@ std::string function_of(const std::string& row) {
   return text;
 }
 
-std::string to_page(const std::vector<Record>& runs, double threshold) {
+std::string to_page(const std::vector<Record>& runs, double threshold, const std::string& remark) {
   const Record& last = runs.back();
-  std::string about = name_of(last);
+  std::string about = run_names(runs).back();
   append(about, date_of(last));
   append(about, setting_of(last));
   const bool many = runs.size() > 1;
   const std::string title = many ? "Benchmark history of " + counted(runs.size(), "run") : "Benchmark run";
-  return fmt::format("{}<title>{}</title>\n<style>\n{}</style>\n<h1>{}</h1>\n<p>{}{}</p>\n{}{}</html>\n", head, title,
+  return fmt::format("{}<title>{}</title>\n<style>\n{}</style>\n<h1>{}</h1>\n<p>{}{}</p>\n{}{}{}</html>\n", head, title,
                      page_style, title, many ? "Latest: " : "", html(about),
+                     remark.empty() ? "" : "<p>" + html(remark) + "</p>\n",
                      many ? history_sections(runs, threshold) : "", run_sections(last));
 }
 

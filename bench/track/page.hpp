@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,15 +11,14 @@
 // The HTML report.
 namespace vecfuse::bench::track {
 
-/// One page that loads nothing. The runs are in order of age, and there is at least one.
-std::string to_page(const std::vector<Record>& runs, double threshold);
+/// One page that loads nothing. The runs are in order of age, and there is at least one. `remark` is a sentence about
+/// that order, or empty.
+std::string to_page(const std::vector<Record>& runs, double threshold, const std::string& remark);
 
 /// Its parts: the strategies of one run side by side and against n; and each row over the runs.
 std::string run_sections(const Record& run);
 std::string history_sections(const std::vector<Record>& runs, double threshold);
 
-/// What a run is called: its revision, or else its file.
-std::string name_of(const Record& run);
 std::string date_of(const Record& run);
 /// The machine and the build.
 std::string setting_of(const Record& run);
@@ -31,8 +31,9 @@ template <class T>
 class Groups {
  public:
   std::vector<T>& operator[](const std::string& key) {
-    const auto found = std::ranges::find(groups_, key, &Group::first);
-    return (found == groups_.end() ? groups_.emplace_back(key, std::vector<T>()) : *found).second;
+    const auto [position, is_new] = positions_.emplace(key, groups_.size());
+    if (is_new) groups_.emplace_back(key, std::vector<T>());
+    return groups_[position->second].second;
   }
   auto begin() const { return groups_.begin(); }
   auto end() const { return groups_.end(); }
@@ -40,6 +41,7 @@ class Groups {
  private:
   using Group = std::pair<std::string, std::vector<T>>;
   std::vector<Group> groups_;
+  std::map<std::string, std::size_t> positions_;
 };
 
 }  // namespace vecfuse::bench::track

@@ -28,15 +28,31 @@ struct Stretch {
   double mean;
 };
 
-/// The median of each run and its neighbours, which keeps a step and drops a spike.
+/// The median of each run and its neighbours, which keeps a step and drops a spike. Runs that alternate need it more
+/// than once.
 std::vector<Stretch> without_spikes(const std::vector<Estimate>& levels) {
-  std::vector<Stretch> stretches;
-  for (std::size_t run = 0; run < levels.size(); ++run) {
-    double value = levels[run].value;
-    if (run > 0 && run + 1 < levels.size()) value = median({levels[run - 1].value, value, levels[run + 1].value});
-    stretches.push_back({run, 1, value});
+  std::vector<double> values(levels.size());
+  std::ranges::transform(levels, values.begin(), &Estimate::value);
+  for (std::vector<double> before; before != values;) {
+    before = values;
+    for (std::size_t run = 1; run + 1 < values.size(); ++run) {
+      const auto [low, high] = std::minmax(before[run - 1], before[run + 1]);
+      values[run] = std::clamp(before[run], low, high);
+    }
   }
+  std::vector<Stretch> stretches;
+  stretches.reserve(values.size());
+  for (std::size_t run = 0; run < values.size(); ++run) stretches.push_back({run, 1, values[run]});
   return stretches;
+}
+
+/// A spike just before a step moves the stretch's start to a run that was still on the old level.
+std::size_t first_on_level(const std::vector<Estimate>& levels, const Stretch& before, const Stretch& after) {
+  const std::size_t end = after.begin + static_cast<std::size_t>(after.runs);
+  for (std::size_t run = after.begin; run < end; ++run) {
+    if (std::abs(levels[run].value - after.mean) <= std::abs(levels[run].value - before.mean)) return run;
+  }
+  return after.begin;
 }
 
 }  // namespace
@@ -69,7 +85,8 @@ std::vector<Step> find_steps(const std::vector<Estimate>& levels, double thresho
 
   std::vector<Step> steps;
   for (std::size_t i = 1; i < stretches.size(); ++i) {
-    steps.push_back({stretches[i].begin, std::exp(stretches[i].mean - stretches[i - 1].mean)});
+    steps.push_back(
+        {first_on_level(levels, stretches[i - 1], stretches[i]), std::exp(stretches[i].mean - stretches[i - 1].mean)});
   }
   return steps;
 }

@@ -382,6 +382,45 @@ TEST_CASE("steps are found where a level changes, and nowhere else") {
   CHECK(steps_in(random, {1, 1.02}, 0).empty());
 }
 
+TEST_CASE("a step is marked at a run on its new level") {
+  const auto [times, expected] = GENERATE(table<std::vector<double>, std::vector<std::size_t>>({
+      {{100, 100, 100, 100, 130, 100, 130, 130, 130, 130}, {6}},
+      {{130, 130, 130, 130, 100, 130, 100, 100, 100, 100}, {6}},
+      {{100, 100, 100, 100, 130, 100, 130, 100, 100, 100}, {}},
+  }));
+  std::vector<Estimate> levels;
+  for (const double time : times) levels.push_back(level({time}));
+  std::vector<std::size_t> runs;
+  for (const Step& step : find_steps(levels, 0.05, 1)) runs.push_back(step.at);
+  CHECK(runs == expected);
+}
+
+TEST_CASE("a history keeps devices apart, with their reference rows") {
+  std::vector<Record> runs;
+  for (int run = 0; run < 6; ++run) {
+    const double time = run < 4 ? 1 : 3;
+    const std::string device = run < 4 ? "a GPU, f32" : "a GPU, f64";
+    runs.push_back({.rows = {{.name = row_of("opencl"), .call = {2 * time}, .device = device},
+                             {.name = row_of("hand-opencl"), .call = {time}, .device = device}}});
+  }
+  const std::vector<Series> series = trace(runs, 0.05).timelines.at(0).series;
+  REQUIRE(series.size() == 2);
+  CHECK(series[1].condition == "a GPU, f64");
+  CHECK(series[1].readings.at(0).run == 4);
+  CHECK(std::abs(series[1].readings.at(0).time - 6) < 1e-9);
+}
+
+TEST_CASE("a single compile time makes no step from start-up or drift") {
+  const auto [machine, compile, start_up, steps] =
+      GENERATE(table<double, double, bool, bool>({{1, 2, false, true}, {1, 2, true, false}, {0.8, 1.3, false, false}}));
+  const Record base{.rows = {{row_of("jit"), {1}, {1}}, {row_of("floor"), {1}}}};
+  Record next{.rows = {{row_of("jit"), {machine}, {compile}}, {row_of("floor"), {machine}}}};
+  next.rows[0].compile_includes_start_up = start_up;
+  const Timeline timeline = trace({base, next}, 0.05).timelines.at(1);
+  CHECK(timeline.series.size() == (start_up ? 2U : 1U));
+  CHECK((timeline.series.back().readings.back().step != 1) == steps);
+}
+
 TEST_CASE("a history has no step where the machine drifts or changes") {
   Random random(11);
   std::vector<Record> runs;
@@ -394,8 +433,8 @@ TEST_CASE("a history has no step where the machine drifts or changes") {
   const History history = trace(runs, 0.05);
   CHECK(history.machines == 2);
   for (const Timeline& timeline : history.timelines) {
-    for (const std::vector<Reading>& readings : timeline.by_machine) {
-      for (const Reading& reading : readings)
+    for (const Series& series : timeline.series) {
+      for (const Reading& reading : series.readings)
         CHECK((reading.step != 1) == (timeline.name == row_of("jit") && reading.run == 12));
     }
   }

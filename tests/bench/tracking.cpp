@@ -8,6 +8,7 @@
 
 #include "bench/report.hpp"
 #include "bench/track/record.hpp"
+#include "bench/track/run_names.hpp"
 #include "bench/track/suite.hpp"
 #include "tests/cli/shell.hpp"
 #include "tests/support/catch.hpp"
@@ -369,4 +370,45 @@ TEST_CASE_METHOD(Tracking, "a report loads nothing, orders runs by date, and mar
   CHECK_THAT(text_of("report.html"), ContainsSubstring("class='mark faster'") && ContainsSubstring("-33.3%"));
   CHECK(status_of("report a.json b.json --threshold 60") == 0);
   CHECK_THAT(text_of("report.html"), !ContainsSubstring("class='mark"));
+}
+
+TEST_CASE_METHOD(Tracking, "a report says when its runs are not in order of date") {
+  file("a.json", document(row("x", 150), R"("date": "2026-03-01T10:30:00+00:00")"));
+  file("b.json", document(row("x", 100), R"("date": "2026/03/01-10:00:00")"));
+  file("c.json", document(row("x", 100)));
+  CHECK(status_of("report a.json b.json") == 0);
+  CHECK(err.empty());
+  CHECK_THAT(text_of("report.html"), ContainsSubstring("+50.0%") && !ContainsSubstring("not by date"));
+  CHECK(status_of("report a.json b.json c.json") == 0);
+  CHECK_THAT(err, ContainsSubstring("not by date: c.json has no date"));
+  CHECK_THAT(text_of("report.html"), ContainsSubstring("not by date: c.json has no date"));
+}
+
+TEST_CASE_METHOD(Tracking, "a report names the devices of a row's lines") {
+  file("a.json", document(row("x", 100, R"("device": "<A>", "precision": "f64")")));
+  file("b.json", document(row("x", 300, R"("device": "B", "precision": "f64")")));
+  CHECK(status_of("report a.json b.json") == 0);
+  CHECK_THAT(text_of("report.html"),
+             ContainsSubstring("<span class='hue0'>&#60;A&#62;, f64</span><span class='hue1'>B, f64</span>") &&
+                 !ContainsSubstring("class='mark"));
+}
+
+TEST_CASE("runs have names that tell them apart") {
+  const std::vector<Record> runs{{"h/c0/result.json"},
+                                 {"h/c1/result.json"},
+                                 {"h/other.json"},
+                                 {"h/a.json", {.revision = "v1"}},
+                                 {"h/b.json", {.revision = "v1"}},
+                                 {"h/c.json", {.revision = "v2"}}};
+  CHECK(run_names(runs) == Words{"c0/result.json", "c1/result.json", "other.json", "v1 · a.json", "v1 · b.json", "v2"});
+
+  const auto [names, ticks] = GENERATE(table<Words, Words>({
+      {{"2026-03-01.json", "2026-03-02.json"}, {"01", "02"}},
+      {{"c0/result.json", "c1/result.json"}, {"c0", "c1"}},
+      {{"v1.2", "v1.3"}, {"v1.2", "v1.3"}},
+      {{"ab0123456789", "ab9876543210"}, {"ab0123456", "ab9876543"}},
+      {{"20260301T100000Z", "20260301T113000Z"}, {"00", "13"}},
+      {{"äääääääääää", "ööööööööööö"}, {"äääääääää", "ööööööööö"}},
+  }));
+  CHECK(tick_names(names) == ticks);
 }
