@@ -11,7 +11,6 @@
 #include "bench/machine.hpp"
 #include "bench/models.hpp"
 #include "bench/report.hpp"
-#include "io/files.hpp"
 
 namespace vecfuse::bench {
 namespace {
@@ -75,7 +74,7 @@ bool run(const Schedule& contests, const Settings& settings, const Console& cons
     console.out << to_table(standings) << std::flush;
   }
   console.out << to_crossovers(all) << std::flush;
-  if (settings.json) io::write_text(*settings.json, to_json(all, settings.min_time));
+  if (settings.json) write_result(*settings.json, to_json(all, settings.min_time));
   return true;
 }
 

@@ -60,10 +60,11 @@ bool perform(const SuiteRequest& request, const Console& console) try {
   }
   const std::string merged = merge_runs(texts, request.label);
   const fs::path path = destination();
-  io::write_text(path, merged);
-  if (fs::is_other(path)) return true;  // It may be the standard output.
-  console.out << fmt::format("{} of {} samples each are in {}\n", counted(parse_record(merged, "").rows.size(), "row"),
-                             request.rounds, path.string());
+  write_result(path, merged);
+  if (is_stream(path)) return true;  // It may be the standard output.
+  const std::size_t rows = parse_record(merged, "").rows.size();
+  console.out << fmt::format("{} of {} samples {} in {}\n", counted(rows, "row"), request.rounds,
+                             rows == 1 ? "is" : "each are", path.string());
   return true;
 } catch (const FailedCheck& failure) {
   console.err << "fusebench: " << failure.what() << '\n';
@@ -71,16 +72,20 @@ bool perform(const SuiteRequest& request, const Console& console) try {
 }
 
 /// A refusal goes into the Markdown too, or a pull request would show the last verdict or none.
-bool announce(const Sides& sides, const Console& console, const std::function<Comparison()>& decide) {
-  Comparison comparison;
+template <class Work>
+auto announcing_refusal(const Sides& sides, const Work& work) {
   try {
-    comparison = decide();
+    return work();
   } catch (const std::runtime_error& error) {
-    if (sides.markdown) io::write_text(*sides.markdown, refusal_to_markdown(error.what()));
+    if (sides.markdown) write_result(*sides.markdown, refusal_to_markdown(error.what()));
     throw;
   }
+}
+
+bool announce(const Sides& sides, const Console& console, const std::function<Comparison()>& decide) {
+  const Comparison comparison = announcing_refusal(sides, decide);
   console.out << to_text(comparison) << std::flush;
-  if (sides.markdown) io::write_text(*sides.markdown, to_markdown(comparison));
+  if (sides.markdown) write_result(*sides.markdown, to_markdown(comparison));
   return comparison.passed();
 }
 
@@ -90,13 +95,18 @@ Side side_of(const std::string& name, const Executable& executable, const Suite&
 
 bool perform(const AbRequest& request, const Console& console) {
   const Sides& sides = request.sides;
-  const Suite suite = request.suite ? read_suite(*request.suite) : default_suite();
-  const Suite base_suite = request.base_suite ? read_suite(*request.base_suite) : suite;
-  if (sides.markdown) {
-    for (const auto& inputs : {suite.files, base_suite.files, {sides.base, sides.next}}) {
-      require_writable("--markdown", *sides.markdown, inputs);
-    }
-  }
+  // The Markdown must not replace an input, not even with a refusal.
+  const auto protect = [&](const std::vector<fs::path>& inputs) {
+    if (sides.markdown) require_writable("--markdown", *sides.markdown, inputs);
+  };
+  const auto load = [&](const fs::path& path) {
+    Suite loaded = announcing_refusal(sides, [&] { return read_suite(path); });
+    protect(loaded.files);
+    return loaded;
+  };
+  protect({sides.base, sides.next, request.suite.value_or(""), request.base_suite.value_or("")});
+  const Suite suite = request.suite ? load(*request.suite) : default_suite();
+  const Suite base_suite = request.base_suite ? load(*request.base_suite) : suite;
   try {
     return announce(sides, console, [&] {
       const Executable base(sides.base);
@@ -160,8 +170,8 @@ bool perform(const ReportRequest& request, const Console& console) {
   std::vector<Record> runs;
   std::ranges::transform(files, std::back_inserter(runs), read_record);
   const std::string remark = put_in_order(runs, request, console);
-  io::write_text(request.output, to_page(runs, request.threshold, remark));
-  if (fs::is_other(request.output)) return true;
+  write_result(request.output, to_page(runs, request.threshold, remark));
+  if (is_stream(request.output)) return true;
   console.out << fmt::format("The report of {} is in {}\n", counted(runs.size(), "run"), request.output.string());
   return true;
 }

@@ -10,6 +10,7 @@
 #include "bench/track/record.hpp"
 #include "bench/track/run_names.hpp"
 #include "bench/track/suite.hpp"
+#include "bench/track/text.hpp"
 #include "tests/cli/shell.hpp"
 #include "tests/support/catch.hpp"
 
@@ -270,6 +271,7 @@ TEST_CASE_METHOD(Tracking, "unusable input gives status 2 and one line, and harm
       {"report a.json twice.suite -o b.json", "twice.suite: not a benchmark's JSON"},
       {"report . -o b.json", "it is an input"},
       {"ab ./missing ./missing", "./missing: cannot run it"},
+      {"ab true true --suite a.json --markdown a.json", "it is an input"},
       {"ab true true", "not a working fusebench"},
       {"ab a b --rounds 1", "--rounds: '1'"},
       {"suite twice.suite -o a.json", "twice.suite:3: the row chain/jvp/floor/n:1/ops:7 comes from twice.suite:2 too"},
@@ -331,12 +333,48 @@ TEST_CASE_METHOD(Tracking, "ab's exit status and Markdown") {
       {"./base ./debug", 2, "release against debug"},
       {"./base ./wrong", 1, "### Performance: 1 failed check"},
       {"./wrong ./base", 0, "- A cross-check failed in the base: `./wrong: the default chain: wrong sum`"},
+      {"./base ./base --suite none.suite", 2, "### Performance: not compared"},
       {"./base ./crash", 2, "it crashed"},
       {"./base ./bare", 2, "no jit here"},
       {"./bare ./base", 2, "no row in common; ./bare: the default chain: no jit here"},
   }));
   CHECK(status_of("ab " + builds + " --rounds 2 --markdown pr.md") == status);
   CHECK_THAT(text_of("pr.md"), ContainsSubstring(words));
+}
+
+TEST_CASE_METHOD(Tracking, "ab notes two programs that load one library") {
+  file("s.suite", "format_version 1\n--n 5 --strategy floor --mode value");
+  fs::create_symlink(VECFUSE_FUSEBENCH, path() / "one");
+  fs::create_symlink(VECFUSE_FUSEBENCH, path() / "other");
+  const std::string flags = " --suite s.suite --rounds 2 --threshold 1e30";
+  CHECK(status_of("ab ./one ./other" + flags) == 0);
+  CHECK_THAT(out, ContainsSubstring("Both builds load the same library") && ContainsSubstring("libvecfuse"));
+  CHECK(status_of("ab ./one ./one" + flags) == 0);
+  CHECK_THAT(out, !ContainsSubstring("same library"));
+}
+
+TEST_CASE_METHOD(Tracking, "results for the standard output or error are added to a log") {
+  const auto [arguments, words] = GENERATE(table<std::string, std::string>({
+      {"compare a.json a.json --markdown /dev/stdout >>log", "No regression\n### Performance"},
+      {"compare a.json a.json --markdown /dev/stderr 2>>log", "### Performance"},
+      {"report a.json -o /dev/stdout >>log", "</html>"},
+      {"suite s.suite --rounds 2 -o /dev/stdout >>log", "real_time"},
+      {"suite s.suite --rounds 2 -o run.json >>log", "1 row of 2 samples is in run.json"},
+      {"--n 5 --strategy floor --mode value --min-time 0.001 --json /dev/stdout >>log", "real_time"},
+  }));
+  file("a.json", document(row("a", 1)));
+  file("s.suite", "format_version 1\n--n 5 --strategy floor --mode value");
+  file("log", "earlier\n");
+  CHECK(status_of(arguments) == 0);
+  CHECK(text_of("log").starts_with("earlier\n"));
+  CHECK_THAT(text_of("log"), ContainsSubstring(words) && !ContainsSubstring("in /dev/stdout"));
+}
+
+TEST_CASE("a time that rounds up still has three digits") {
+  CHECK(duration(std::nextafter(100e-9, 0)) == "100 ns");
+  CHECK(duration(99.94e-9) == "99.9 ns");
+  CHECK(duration(9.996e-3) == "10.0 ms");
+  CHECK(duration(999.6e-9) == "1.00 µs");
 }
 
 TEST_CASE_METHOD(Tracking, "names from users stay text") {
