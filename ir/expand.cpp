@@ -49,7 +49,7 @@ Value expansion(Op op, Value a, Value b, Value c) {
       return larger + excess;
     }
     // Near 1/2 the plain quotient would round away the result.
-    case Op::Logit: return select(a < 0.25, log(a / (1 - a)), log1p((2 * a - 1) / (1 - a)));
+    case Op::Logit: return select(a < 1.0 / 3, log(a / (1 - a)), log1p((2 * a - 1) / (1 - a)));
     case Op::Log1mexp: return select(a > -std::numbers::ln2, log(-expm1(a)), log1p(-exp(a)));
     case Op::Xlogy: return select(a == 0, 0, a * log(b));
     default: throw std::logic_error("no expansion for " + std::string(info(op).name));

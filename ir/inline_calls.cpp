@@ -61,13 +61,18 @@ Value tail_of_erf(Value x) {
                                      0.1216019962227716,    0.025418595754469718,  0.0037358921968463055,
                                      0.0003512736394996827, 1.6260864062546804e-05};
   constexpr double kSqrtPi = 0x1.c5bf891b4ef6bp+0;
+  constexpr double kShortSqrtPi = 0x1.c5bf89p+0;
   const Value a = select(abs(x) > kUnderflows, kUnderflows, abs(x));
-  const Value excess = a * (kSqrtPi - polynomial(kAbove, a) / polynomial(kBelow, a));
-  // a^2 is the exact square of `high` and a small rest, whose exponential goes to the divisor.
+  // With the short `high`, the exponent and the main part of the divisor are exact.
   const Value high = rounded(a, 0x1p-21);
-  const Value rest = (a - high) * (a + high);
+  const Value low = a - high;
+  const Value main_part = 1 + high * kShortSqrtPi;
+  const Value correction =
+      (low * kSqrtPi + high * (kSqrtPi - kShortSqrtPi)) - a * (polynomial(kAbove, a) / polynomial(kBelow, a));
+  // What the exponent lacks of a^2 goes to the divisor.
+  const Value rest = low * (a + high);
   const Value growth = rest * polynomial(std::array{1.0, 1.0 / 2, 1.0 / 6}, rest);
-  return apply(Op::ExpNonPositive, -(high * high)) / (excess + (1 + growth * (1 + excess)));
+  return apply(Op::ExpNonPositive, -(high * high)) / (main_part + (correction + growth * (main_part + correction)));
 }
 
 Value complementary_error_function(Value x) { return select(x < 0, 2 - tail_of_erf(x), tail_of_erf(x)); }

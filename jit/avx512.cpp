@@ -11,6 +11,8 @@
 namespace vecfuse::jit {
 namespace {
 
+using ir::elementary::kLn2High;
+using ir::elementary::kLn2Low;
 using ir::elementary::kRounder;
 using Table = std::array<double, 16>;
 
@@ -21,9 +23,9 @@ constexpr Table kRootsOfTwo{0x1.0000000000000p+0, 0x1.0b5586cf9890fp+0, 0x1.172b
                             0x1.306fe0a31b715p+0, 0x1.3dea64c123422p+0, 0x1.4bfdad5362a27p+0, 0x1.5ab07dd485429p+0,
                             0x1.6a09e667f3bcdp+0, 0x1.7a11473eb0187p+0, 0x1.8ace5422aa0dbp+0, 0x1.9c49182a3f090p+0,
                             0x1.ae89f995ad3adp+0, 0x1.c199bdd85529cp+0, 0x1.d5818dcfba487p+0, 0x1.ea4afa2a490dap+0};
-/// A Chebyshev fit of (exp(r) - 1 - r) / r^2 for |r| <= log(2) / 32.
-constexpr std::array kExpTail{0x1.0000000000000p-1, 0x1.55555554dd388p-3, 0x1.555555551946fp-5, 0x1.11120b03cd855p-7,
-                              0x1.6c17bb5ebddb4p-10};
+/// (exp(r) - 1 - r) / r^2 for |r| <= log(2) / 32, fitted for the least worst error in exp(r).
+constexpr std::array kExpTail{0x1.0000000000005p-1, 0x1.555555548f82bp-3, 0x1.555555545eb3dp-5, 0x1.11123ab27d1c7p-7,
+                              0x1.6c185de5a625bp-10};
 
 /// For j from 15 to 30, at j % 16: a number near 20 / j whose logarithm is a double to within 0.002 ULP, and that
 /// logarithm negated.
@@ -48,7 +50,7 @@ class Avx512 {
   Lanes exp(Lanes x) const {
     const Lanes biased = mul_add(x, Lanes(std::numbers::log2e), Lanes(kRounder / 16));
     const Lanes k = biased - Lanes(kRounder / 16);
-    const Lanes r = mul_add(k, Lanes(-ir::elementary::kLn2Low), mul_add(k, Lanes(-ir::elementary::kLn2High), x));
+    const Lanes r = mul_add(k, Lanes(-kLn2Low), mul_add(k, Lanes(-kLn2High), x));
     const Lanes root = look_up(kRootsOfTwo, biased);
     const Lanes r_squared = r * r;
     const Lanes growth = mul_add(r_squared, ir::elementary::polynomial(kExpTail, r, r_squared), r);
@@ -57,26 +59,27 @@ class Avx512 {
 
   Lanes log(Lanes x) const {
     const Parts parts = take_apart(x);
-    return parts.large + mul_add(parts.r * parts.r, tail(parts.r), parts.r);
+    return parts.large + (parts.r + mul_add(parts.r * parts.r, tail(parts.r), parts.small));
   }
 
   Lanes log1p(Lanes x) const {
     const Lanes u = Lanes(1) + x;
-    const auto [minus_k, reciprocal, r, large] = take_apart(u);
+    const auto [minus_k, reciprocal, r, large, small] = take_apart(u);
     // What rounding took from 1 + x, over u. At the ends of the range it is 0 or NaN, and must add nothing.
     const Lanes lost = x - (u - Lanes(1));
     const Lanes over_u = scaled(lost * neg_mul_add(reciprocal, r, reciprocal), minus_k);
-    const Lanes correction = select(lost < Lanes(0) || lost > Lanes(0), over_u, Lanes(0));
+    const Lanes correction = select(lost < Lanes(0) || lost > Lanes(0), small + over_u, small);
     return select(x == Lanes(0), x, large + (r + mul_add(r * r, tail(r), correction)));
   }
 
  private:
-  /// x = 2^k (1 + r) / reciprocal, so log(x) = large + log(1 + r). `large` is infinite if x is 0 or infinite.
+  /// x = 2^k (1 + r) / reciprocal, so log(x) = large + small + log(1 + r). Both are infinite if x is 0 or infinite.
   struct Parts {
     Lanes minus_k;
     Lanes reciprocal;
     Lanes r;
     Lanes large;
+    Lanes small;
   };
 
   Parts take_apart(Lanes x) const {
@@ -85,7 +88,7 @@ class Avx512 {
     const Lanes position = mul_add(m, Lanes(20), Lanes(kRounder));
     const Lanes reciprocal = look_up(kReciprocals, position);
     return {minus_k, reciprocal, mul_add(m, reciprocal, Lanes(-1)),
-            mul_add(minus_k, Lanes(-std::numbers::ln2), look_up(kLogarithms, position))};
+            mul_add(minus_k, Lanes(-kLn2High), look_up(kLogarithms, position)), minus_k * Lanes(-kLn2Low)};
   }
 
   static Lanes tail(Lanes r) { return ir::elementary::polynomial(kLogTail, r, r * r); }
