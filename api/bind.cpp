@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "api/fitted_data.hpp"
+#include "io/memory.hpp"
 #include "io/provenance.hpp"
 #include "io/reading.hpp"
 #include "vecfuse/error.hpp"
@@ -251,6 +252,14 @@ std::int64_t evaluate(const Size& size, const SizeValues& values) {
 
 Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const Data& given) {
   const FittedData data(signature, given);
+  std::size_t bytes = 0;
+  for (const ir::Input& input : signature.inputs) {
+    if (!comes_from_data(input)) continue;
+    bytes +=
+        find_array(input, data).values.size() * (input.role == Role::Index ? sizeof(ir::BoundIndex) : sizeof(double));
+  }
+  io::require_memory(static_cast<double>(bytes), [] { return "the model's copy of the data"; });
+
   Inputs blocks(signature.inputs.size());
   for (std::size_t k = 0; k < blocks.size(); ++k) {
     const ir::Input& input = signature.inputs[k];

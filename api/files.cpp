@@ -3,6 +3,7 @@
 #include "api/fitted_data.hpp"
 #include "io/encoding.hpp"
 #include "io/files.hpp"
+#include "io/memory.hpp"
 #include "ir/program_access.hpp"
 #include "lang/parse.hpp"
 #include "vecfuse/parse.hpp"
@@ -24,8 +25,12 @@ std::map<std::string, std::vector<std::string>> element_labels(const Program& pr
   const api::FittedData fitted(body, data);
   std::map<std::string, std::vector<std::string>> labels;
   for (const api::Grouping& grouping : fitted.groupings()) {
+    std::size_t bytes = 0;
+    for (const std::string_view label : grouping.labels) bytes += sizeof(std::string) + label.size();
     const auto add = [&](const std::string& name, ir::SizeId size) {
-      if (size == grouping.size) labels[name].assign(grouping.labels.begin(), grouping.labels.end());
+      if (size != grouping.size) return;
+      io::require_memory(static_cast<double>(bytes), [&] { return "listing the labels of '" + name + "'"; });
+      labels[name].assign(grouping.labels.begin(), grouping.labels.end());
     };
     for (const ir::Input& input : body.inputs)
       if (input.role == ir::Input::Role::Param) add(input.name, input.size);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/provenance.hpp"
 #include "ir/program.hpp"
 #include "vecfuse/data.hpp"
 
@@ -20,7 +21,8 @@ struct Grouping {
 };
 
 /// The user's arrays as a program reads them. Files leave some things open that only the program settles: which column
-/// a name means, whether `[3]` is a scalar, and whether text is a column of labels. Faults become defects.
+/// a name means, whether `[3]` is a scalar, whether text is a column of labels, and which row of a table is which
+/// group's. Faults become defects.
 class FittedData {
  public:
   enum class Inputs { FromData, Parameters };
@@ -38,8 +40,11 @@ class FittedData {
  private:
   void match_columns(const std::vector<const ir::Input*>& inputs);
   void fit_rank(const std::string& name, bool is_scalar);
+  bool choose_among_namesakes(const ir::Input& index, const std::vector<const ir::Input*>& inputs);
   void number_groups(const std::vector<const ir::Input*>& indices);
-  void require_label_order(const ir::Input& input, const Grouping& grouping);
+  io::Keys possible_keys(const Array& array, const Grouping& grouping,
+                         const std::vector<const ir::Input*>& inputs) const;
+  void order_group_tables(const Grouping& grouping, const std::vector<const ir::Input*>& inputs);
   /// Makes `name` stand for a new vector without elements, from the same place as before.
   Array& replace(const std::string& name);
 

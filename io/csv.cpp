@@ -1,15 +1,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 #include <set>
 #include <utility>
 
 #include "io/cell.hpp"
 #include "io/csv_column.hpp"
 #include "io/csv_layout.hpp"
+#include "io/csv_summaries.hpp"
 #include "io/files.hpp"
+#include "io/memory.hpp"
 #include "io/reading.hpp"
 #include "vecfuse/error.hpp"
 
@@ -21,60 +21,99 @@ std::string column_name(const Row& header, std::size_t k) {
   return k == 0 && header.starts_like_comment() ? std::string(trim(std::string_view(name).substr(1))) : name;
 }
 
-bool says_total(const Cell& cell) {
-  const std::string_view word = cell.text.substr(0, cell.text.size() - (cell.text.ends_with(':') ? 1 : 0));
-  return spells(word, "total") || spells(word, "totals") || spells(word, "grand total") || spells(word, "sum");
-}
-
-bool ends_with_its_sum(const Column& column) {
-  const std::vector<double>& values = column.values();
-  if (values.size() < 3) return false;
-  const double sum = std::accumulate(values.begin(), values.end() - 1, 0.0);
-  return std::abs(sum - values.back()) < 1e-3 * std::abs(sum);  // The cells may be rounded.
-}
-
 /// The columns under one header, filled row by row.
 class Table {
  public:
-  Table(const Layout& layout, const Row& header, const std::string& origin, std::size_t expected_rows)
-      : origin_(origin), separator_(layout.separator), first_(layout.has_row_names ? 1 : 0) {
-    require_valid(header);
-    if (std::ranges::all_of(header.cells, [](const Cell& cell) { return read_number(cell.text).has_value(); }))
-      throw error(header, "the first row must be a header that names the columns");
-    columns_.reserve(header.cells.size());
-    for (std::size_t k = 0; k < header.cells.size(); ++k)
-      columns_.emplace_back(column_name(header, k), Provenance{first_ + k + 1, rows_}, expected_rows);
+  /// `body` is the text below the header.
+  Table(const Header& header, char separator, std::string_view body, const std::string& origin)
+      : origin_(origin), separator_(separator), text_bytes_(body.size()) {
+    const Row& names = header.row;
+    require_valid(names);
+    if (std::ranges::all_of(names.cells, [](const Cell& cell) { return read_number(cell.text).has_value(); }))
+      throw error(names, "the first row must be a header that names the columns");
+    most_rows_ = std::min(count_line_ends(body), body.size() / names.cells.size());
+    columns_.reserve(names.cells.size() + 1);
+    if (header.has_row_names) add_column("");
+    for (std::size_t k = 0; k < names.cells.size(); ++k) add_column(column_name(names, k));
   }
 
-  std::size_t width() const { return first_ + columns_.size(); }
-  bool fits(const Row& row) const { return row.fault.empty() && row.cells.size() == width(); }
-
-  void append(const Row& row) {
-    require_valid(row);
-    if (!fits(row)) throw error(row, why_misfit(row));
-    rows_->note(count_++, row.line);
-    for (std::size_t k = 0; k < columns_.size(); ++k) columns_[k].append(row.cells[first_ + k]);
-  }
-
-  /// A spreadsheet's last row often holds totals, which would pass for one more observation.
-  void refuse_totals(const Row& last) const {
-    if (std::ranges::none_of(last.cells, says_total) || std::ranges::none_of(columns_, ends_with_its_sum)) return;
-    throw Error(Error::Kind::Data, fmt::format("{}:{}: this row holds totals; remove it, or label it otherwise if it "
-                                               "is data",
-                                               origin_, last.line));
+  void read(const Row& row) {
+    if (row.is_blank()) {
+      // Between the rows of a single column, a blank line is how a missing value looks.
+      if (columns_.size() == 1 && !gap_) gap_ = Row{{Cell{}}, row.line};
+    } else if (!is_comment(row)) {
+      if (gap_) append(*std::exchange(gap_, std::nullopt));
+      append(row);
+    }
   }
 
   Data finish() {
     Marks marks;
-    for (const Column& column : columns_)
+    const auto keys = std::make_shared<Keys>();
+    for (std::size_t k = 0; k < columns_.size(); ++k) {
+      const Column& column = columns_[k];
+      refuse_summary(column);
       marks = {marks.point || column.marks().point, marks.comma || column.marks().comma};
+      if (column.labels()) keys->push_back({column.name(), k + 1, column.labels()});
+    }
     Data data;
     for (Column& column : columns_)
-      if (!column.name().empty()) add(data, column.name(), column.finish(origin_, separator_, marks));
+      if (!column.name().empty()) add(data, column.name(), column.finish(origin_, separator_, marks, keys));
     return data;
   }
 
  private:
+  void add_column(std::string name) {
+    columns_.emplace_back(std::move(name), Provenance{columns_.size() + 1, rows_}, most_rows_);
+  }
+
+  bool fits(const Row& row) const { return row.fault.empty() && row.cells.size() == columns_.size(); }
+
+  /// In one file, either every row starts with # or no row does. Anything between has two readings.
+  bool is_comment(const Row& row) {
+    if (!row.starts_like_comment()) {
+      has_plain_row_ = true;
+    } else if (std::optional<Row>& first = fits(row) ? first_hash_row_ : first_comment_; !first) {
+      first = row;
+    }
+    if (!first_hash_row_) return row.starts_like_comment();
+    if (has_plain_row_) {
+      throw Error(Error::Kind::Data,
+                  fmt::format("{0}:{1}: {2} (row {1}, column 1) could start a comment or a row of data; remove the "
+                              "line, or put that cell in double quotes",
+                              origin_, first_hash_row_->line, describe_cell(first_hash_row_->cells[0].text)));
+    }
+    if (first_comment_) require_fit(*first_comment_);
+    return false;
+  }
+
+  void append(const Row& row) {
+    require_fit(row);
+    if (count_ == 0) require_memory_like(row);
+    rows_->note(count_++, row.line);
+    summaries_.note(row);
+    for (std::size_t k = 0; k < columns_.size(); ++k) columns_[k].append(row.cells[k]);
+  }
+
+  /// The first cell of a column decides whether it keeps numbers or text.
+  void require_memory_like(const Row& first) const {
+    std::size_t numbers = 0;
+    for (const Cell& cell : first.cells) numbers += read_number(cell.text) ? most_rows_ : 0;
+    const bool has_text = numbers < most_rows_ * columns_.size();
+    // A number takes up at least two characters.
+    require_memory_to_read(numbers * sizeof(double) + (has_text ? text_bytes_ - std::min(text_bytes_, 2 * numbers) : 0),
+                           origin_);
+  }
+
+  void refuse_summary(const Column& column) const {
+    const std::optional<std::size_t> position = column.name().empty() ? std::nullopt : summaries_.find(column.values());
+    if (!position) return;
+    throw Error(Error::Kind::Data,
+                fmt::format("{}:{}: this row holds totals or means; remove all such rows, or label it otherwise if it "
+                            "is data",
+                            origin_, (*rows_)[*position]));
+  }
+
   Error error(const Row& row, std::string_view cause) const {
     return {Error::Kind::Data, fmt::format("{}:{}: not valid CSV: {}", origin_, row.line, cause)};
   }
@@ -83,37 +122,54 @@ class Table {
     if (!row.fault.empty()) throw error(row, row.fault);
   }
 
-  std::string why_misfit(const Row& row) const {
-    const bool may_be_decimal = width() == 1 && read_number(trim(row.text));
-    return fmt::format("the header has {} column{}, but this row has {}{}", width(), width() == 1 ? "" : "s",
-                       row.cells.size(),
-                       may_be_decimal ? "; if that is a decimal comma, start the file with the line sep=;" : "");
+  void require_fit(const Row& row) const {
+    require_valid(row);
+    if (fits(row)) return;
+    const bool is_single = columns_.size() == 1;
+    const bool may_be_decimal = is_single && read_number(trim(row.text));
+    throw error(row,
+                fmt::format("the header has {} column{}, but this row has {}{}", columns_.size(), is_single ? "" : "s",
+                            row.cells.size(),
+                            may_be_decimal ? "; if that is a decimal comma, start the file with the line sep=;" : ""));
   }
 
   const std::string& origin_;
   char separator_;
-  std::size_t first_;  ///< The cell of the first column.
+  std::size_t text_bytes_;
+  std::size_t most_rows_ = 0;
   std::shared_ptr<RowNumbers> rows_ = std::make_shared<RowNumbers>();
   std::vector<Column> columns_;
   std::size_t count_ = 0;
+  Summaries summaries_;
+  std::optional<Row> gap_;
+  bool has_plain_row_ = false;
+  std::optional<Row> first_hash_row_;  ///< It starts with #, and has as many cells as the header.
+  std::optional<Row> first_comment_;
 };
 
-/// If the row that was taken for a title is the header after all, a program that uses its names learns what is wrong.
-void add_rival(Data& data, const Layout& layout, const std::string& origin) {
-  const auto& [header, below] = *layout.rival;
-  std::set<std::string> taken;
-  for (const auto& entry : data) taken.insert(loose_name(entry.first));
-  for (std::size_t k = 0; k < header.cells.size(); ++k) {
-    const std::string name = column_name(header, k);
-    if (name.empty() || taken.contains(loose_name(name))) continue;
-    const bool is_gap = header.cells.size() == 1 && below.line > header.line + 1;
-    Array array = empty_array(origin);
-    array.provenance = std::make_shared<const Provenance>(Provenance{k + 1});
-    array.defect = fmt::format("has {} at {}[0] (row {}, column {})",
-                               describe_cell(is_gap || k >= below.cells.size() ? "" : below.cells[k].text), name,
-                               is_gap ? header.line + 1 : below.line, k + 1);
-    data.emplace(name, std::move(array));
+Data read_table(std::string_view text, const Header& header, char separator, const std::string& origin) {
+  const std::string_view body(header.row.text.end(), text.end());
+  Table table(header, separator, body, origin);
+  Rows rows(body, separator, header.row.line + count_line_ends(header.row.text));
+  Row row;
+  rows.next(row);  // The header's line end.
+  while (rows.next(row)) table.read(row);
+  return table.finish();
+}
+
+/// Only the names that a program asks for can tell a title from a header over a row of text, so both readings are kept.
+void add_rival(Data& data, std::string_view text, const Layout& layout, const std::string& origin) {
+  Data rival;
+  try {
+    rival = read_table(text, *layout.rival, layout.separator, origin);
+  } catch (const Error&) {
+    return;  // No table starts there, so it is a title.
   }
+  std::set<std::string> of_numbers;
+  for (const auto& [name, array] : data)
+    if (!array.provenance->labels) of_numbers.insert(loose_name(name));
+  for (auto& [name, array] : rival)
+    if (!of_numbers.contains(loose_name(name))) add(data, name, std::move(array));
 }
 
 }  // namespace
@@ -125,29 +181,8 @@ Data parse_csv(std::string_view text, const std::string& origin) {
   if (!layout) {
     throw Error(Error::Kind::Data, origin + (trim(text).empty() ? ": the file is empty" : ": the file has no header"));
   }
-  const Row& header = layout->header;
-  const std::string_view rest(header.text.end(), text.end());
-  const auto lines = static_cast<std::size_t>(std::ranges::count(rest, '\n'));
-  Table table(*layout, header, origin, std::min(lines, rest.size() / header.cells.size()));
-
-  Rows rows(rest, layout->separator, header.line + static_cast<std::size_t>(std::ranges::count(header.text, '\n')));
-  Row row;
-  rows.next(row);  // The header's line end.
-  Row last;
-  std::optional<Row> gap;
-  while (rows.next(row)) {
-    if (row.is_blank()) {
-      // Between the rows of a single column, a blank line is how a missing value looks.
-      if (table.width() == 1 && !gap) gap = Row{{Cell{}}, row.line};
-    } else if (table.fits(row) || !row.starts_like_comment()) {
-      if (gap) table.append(*std::exchange(gap, std::nullopt));
-      table.append(row);
-      std::swap(row, last);
-    }
-  }
-  table.refuse_totals(last);
-  Data data = table.finish();
-  if (layout->rival) add_rival(data, *layout, origin);
+  Data data = read_table(text, layout->header, layout->separator, origin);
+  if (layout->rival) add_rival(data, text, *layout, origin);
   return data;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <utility>
 
 #include "io/cell.hpp"
@@ -11,6 +12,12 @@ namespace vecfuse::io {
 namespace {
 
 std::string_view mark_name(char mark) { return mark == '.' ? "point" : "comma"; }
+
+bool is_in_hundreds(double value) { return std::abs(value) >= 100 && std::abs(value) < 1000; }
+
+bool is_padded_with_zeros(std::string_view text) {
+  return text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
+}
 
 }  // namespace
 
@@ -27,6 +34,8 @@ void Column::append(const Cell& cell) {
     values_.push_back(number->value);
     if (number->decimal_mark != 0) note_mark(cell, number->decimal_mark, position);
     if (!number->is_ambiguous) marks_.add(number->decimal_mark);
+    has_hundreds_ = has_hundreds_ || (number->decimal_mark == 0 && is_in_hundreds(number->value));
+    has_padding_ = has_padding_ || is_padded_with_zeros(cell.text);
     return;
   }
   defect_ = has(describe_cell(cell.text), position);
@@ -66,26 +75,36 @@ void Column::append_label(const Cell& cell, std::size_t position) {
   }
 }
 
+/// For a column in which every mark could also part thousands.
+bool Column::is_decimal(char mark, char separator, const Marks& of_file) const {
+  const bool is_only_mark = mark == '.' ? of_file.point && !of_file.comma : of_file.comma && !of_file.point;
+  // Commas between cells go with decimal points, and semicolons come from places that write 1.234 for 1234.
+  if (separator == ',') return mark == '.';
+  if (separator == ';' && mark == ',') return is_only_mark;
+  // 987 beside 1.234 is how counts look, whatever the other columns hold.
+  if (has_hundreds_) return false;
+  return is_only_mark || (separator != ';' && mark == '.' && !of_file.comma);
+}
+
 /// Empty if the column's mark is surely a decimal one.
 std::string Column::doubt(char separator, const Marks& of_file) const {
   if (!first_with_mark_ || marks_.point || marks_.comma) return {};
   const auto& [position, text, mark] = *first_with_mark_;
-  // Commas between cells go with decimal points. Semicolons come from places that write 1.234 for 1234.
-  const bool is_decimal = mark == '.' ? separator == ',' || (!of_file.comma && (of_file.point || separator != ';'))
-                                      : separator != ',' && of_file.comma && !of_file.point;
-  if (is_decimal) return {};
+  if (is_decimal(mark, separator, of_file)) return {};
   std::string whole = text;
   std::erase(whole, mark);
   return fmt::format("{}, which could be read two ways: write {} if its {} parts thousands, or {}0 if it is decimal",
                      has('"' + text + '"', position), whole, mark_name(mark), text);
 }
 
-Array Column::finish(const std::string& origin, char separator, const Marks& of_file) {
+Array Column::finish(const std::string& origin, char separator, const Marks& of_file,
+                     std::shared_ptr<const Keys> keys) {
   if (defect_.empty()) defect_ = doubt(separator, of_file);
   Array array(defect_.empty() ? std::move(values_) : std::vector<double>());
   array.origin = origin;
   array.defect = std::move(defect_);
   provenance_.labels = std::move(labels_);
+  provenance_.keys = std::move(keys);
   array.provenance = std::make_shared<const Provenance>(std::move(provenance_));
   return array;
 }

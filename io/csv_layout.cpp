@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 #include <tuple>
+#include <utility>
 
 #include "io/cell.hpp"
 #include "io/reading.hpp"
@@ -14,6 +16,8 @@ namespace {
 constexpr std::string_view kSeparators = ",;\t|";
 constexpr std::size_t kSampleBytes = 1 << 20;
 constexpr std::size_t kSampleRows = 200;
+
+using Merit = std::tuple<bool, std::ptrdiff_t, std::ptrdiff_t, std::size_t, bool>;
 
 bool is_number(const Cell& cell) { return read_number(cell.text).has_value(); }
 bool is_filled(const Cell& cell) { return !cell.text.empty(); }
@@ -49,56 +53,75 @@ Start skip_comments(std::string_view text) {
   return start;
 }
 
+std::size_t commonest_width(const std::vector<Row>& rows) {
+  std::map<std::size_t, std::size_t> rows_of_width;
+  std::size_t width = 0;
+  for (const Row& row : rows) {
+    if (row.fault.empty() && ++rows_of_width[row.cells.size()] >= rows_of_width[width]) width = row.cells.size();
+  }
+  return width;
+}
+
 /// The first rows of a file, as one separator cuts them.
 class Sample {
  public:
   Sample(const Start& start, char separator) : separator_(separator) {
     Rows rows(start.text.substr(0, start.text.find_first_of("\r\n", kSampleBytes)), separator, start.line);
-    std::map<std::size_t, std::size_t> rows_of_width;
-    std::size_t most = 0;
+    std::vector<Row> hash_rows;  // Comments, unless they go on to the end: then the first column is like #1, #2.
     bool is_after_blank = false;
-    for (Row row; rows_.size() < kSampleRows && rows.next(row); is_after_blank = row.is_blank()) {
-      if (row.is_blank()) continue;
-      rows_.push_back(row);
-      follows_blank_.push_back(is_after_blank);
-      if (!row.fault.empty() || ++rows_of_width[row.cells.size()] < most) continue;
-      width_ = row.cells.size();
-      most = rows_of_width[width_];
+    for (Row row; rows_.size() < kSampleRows && rows.next(row);) {
+      if (row.is_blank()) {
+        is_after_blank = true;
+      } else if (rows_.empty() || !row.starts_like_comment()) {
+        hash_rows.clear();
+        rows_.push_back(row);
+        follows_blank_.push_back(std::exchange(is_after_blank, false));
+      } else if (row.cells.size() == rows_.back().cells.size() && hash_rows.size() < kSampleRows) {
+        hash_rows.push_back(row);
+      }
     }
+    rows_.insert(rows_.end(), hash_rows.begin(), hash_rows.end());
+    follows_blank_.resize(rows_.size());
+    width_ = commonest_width(rows_);
     Rows(start.comment, separator, start.comment_line).next(comment_);
   }
 
   std::optional<Layout> layout() const {
-    if (rows_.empty()) return comment_.cells.size() > 1 ? std::optional(Layout{separator_, comment_}) : std::nullopt;
+    if (rows_.empty()) return comment_.cells.size() > 1 ? std::optional(Layout{separator_, {comment_}}) : std::nullopt;
     // NumPy writes its header as a comment, and people head a column of row numbers with #.
     if (fits(comment_) && filled(comment_) == width_ && fits(rows_[0]) &&
         (!could_be_header(0) || (width_ > 1 && comment_.cells[0].text == "#")))
-      return Layout{separator_, comment_};
+      return Layout{separator_, {comment_}};
 
-    Layout layout{separator_};
     std::size_t header = 0;
+    std::optional<Header> rival;
     bool has_passed_number = !has_word(rows_[0]);  // A title may have a year in it.
+    std::set<std::string> headings;                // The words so far that stand over numbers.
+    // To start from such a row would drop the numbers above it unnoticed.
+    const auto repeats_heading = [&](const Cell& cell) { return headings.contains(loose_name(cell.text)); };
     for (std::size_t k = 1; k < rows_.size(); ++k) {
-      if (rank(k) > rank(header) && could_be_header(k) && !repeats_a_table(header, k)) {
-        header = k;
-      } else if (rank(k) == rank(header) && !has_passed_number && looks_more_like_header(k)) {
-        if (!layout.rival) layout.rival = {rows_[header], rows_[header + 1]};
+      for (const std::string_view word : words_over_numbers(k - 1)) headings.insert(loose_name(word));
+      const bool is_as_full = rank(k) == rank(header);
+      const bool is_better = is_as_full ? (!has_passed_number || follows_blank_[k]) && looks_more_like_header(k)
+                                        : rank(k) > rank(header) && could_be_header(k);
+      if (is_better && std::ranges::none_of(rows_[k].cells, repeats_heading)) {
+        if (is_as_full && !rival) rival = as_header(header);
         header = k;
       }
       has_passed_number = has_passed_number || has_number(rows_[k]);
     }
-    layout.header = rows_[header];
-    layout.has_row_names = lacks_cell_for_row_names(header);
-    return layout;
+    return Layout{separator_, as_header(header), rival};
   }
 
   /// The greater, the likelier that the separator is the right one.
-  auto merit(const Layout& layout) const {
-    const std::size_t columns = layout.header.cells.size() + (layout.has_row_names ? 1 : 0);
-    std::ptrdiff_t numbers = 0;
-    for (const Row& row : rows_) numbers += fits(row) ? std::ranges::count_if(row.cells, is_number) : 0;
+  Merit merit(const Header& header) const {
+    const std::size_t columns = header.row.cells.size() + (header.has_row_names ? 1 : 0);
     const bool is_table = columns > 1 && columns == width_;
-    return std::tuple(is_table, is_table ? numbers : 0, columns, layout.header.fault.empty());
+    std::ptrdiff_t numbers = 0;
+    for (const Row& row : rows_) numbers += is_table && fits(row) ? std::ranges::count_if(row.cells, is_number) : 0;
+    // To cut 70,5;1,82 at its commas gives as many numbers, but leaves a scrap between them.
+    const std::ptrdiff_t scraps = numbers == 0 ? 0 : static_cast<std::ptrdiff_t>(columns * rows_.size()) - numbers;
+    return {is_table, numbers, -scraps, columns, header.row.fault.empty()};
   }
 
  private:
@@ -109,12 +132,26 @@ class Sample {
     return row.cells.empty() ? 0 : 1 + std::count_if(row.cells.begin() + 1, row.cells.end(), is_filled);
   }
 
+  Header as_header(std::size_t k) const { return {rows_[k], lacks_cell_for_row_names(k)}; }
+
   bool lacks_cell_for_row_names(std::size_t k) const {
-    if (k + 1 == rows_.size() || rows_[k].cells.size() + 1 != width_) return false;
-    // R quotes both. Without that sign the extra cell might be the last one, or a decimal comma's doing.
-    const Row& below = rows_[k + 1];
-    return std::ranges::all_of(rows_[k].cells, &Cell::is_quoted) && fits(below) && below.cells[0].is_quoted &&
-           is_filled(below.cells.back()) && !could_be_header_of_numbers(k + 1);
+    if (k + 1 == rows_.size() || rows_[k].cells.size() + 1 != width_ || !fits(rows_[k + 1])) return false;
+    const std::span<const Row> below = std::span(rows_).subspan(k + 1);
+    // The extra cell might instead be the last one, after a separator that ends each row.
+    const auto ends_filled = [&](const Row& row) { return fits(row) && is_filled(row.cells.back()); };
+    if (std::ranges::none_of(below, ends_filled) || !words_over_numbers(k + 1).empty()) return false;
+    if (std::ranges::all_of(rows_[k].cells, &Cell::is_quoted) && below[0].cells[0].is_quoted) return true;
+    // Without R's quotes it takes more signs, and among commas the extra cell might be a decimal comma's doing.
+    return separator_ != ',' && !has_number(rows_[k]) && has_number(below[0]) && start_with_row_names(below);
+  }
+
+  /// R's are all different, and are words or count from 1.
+  bool start_with_row_names(std::span<const Row> rows) const {
+    std::set<std::string_view> names;
+    return std::ranges::all_of(rows, [&](const Row& row) {
+      if (!fits(row) || !names.insert(row.cells[0].text).second) return false;
+      return is_word(row.cells[0]) || row.cells[0].text == std::to_string(names.size());
+    });
   }
 
   /// Titles and notes have fewer cells than a header, or a spreadsheet has padded them with empty ones.
@@ -124,43 +161,38 @@ class Sample {
     return fits(rows_[k]) ? filled(rows_[k]) : 0;
   }
 
-  /// Whether a word in it stands over a number.
-  bool could_be_header_of_numbers(std::size_t k) const {
-    if (k + 1 == rows_.size()) return false;
+  std::vector<std::string_view> words_over_numbers(std::size_t k) const {
+    std::vector<std::string_view> words;
+    if (k + 1 == rows_.size()) return words;
+    const std::vector<Cell>& cells = rows_[k].cells;
     const std::vector<Cell>& below = rows_[k + 1].cells;
-    for (std::size_t column = 0; column < std::min(below.size(), rows_[k].cells.size()); ++column)
-      if (is_word(rows_[k].cells[column]) && is_number(below[column])) return true;
+    for (std::size_t column = 0; column < std::min(below.size(), cells.size()); ++column)
+      if (is_word(cells[column]) && is_number(below[column])) words.push_back(cells[column].text);
+    return words;
+  }
+
+  /// Whether a number in it stands right under a name or another number. A year in a header does not.
+  bool continues_a_column(std::size_t k) const {
+    if (k == 0 || follows_blank_[k] || !fits(rows_[k - 1]) || !fits(rows_[k])) return false;
+    for (std::size_t column = 0; column < width_; ++column)
+      if (is_number(rows_[k].cells[column]) && is_filled(rows_[k - 1].cells[column])) return true;
     return false;
   }
 
   bool could_be_header(std::size_t k) const {
     const auto says_missing = [](const Cell& cell) { return is_filled(cell) && is_missing(cell.text); };
     if (std::ranges::any_of(rows_[k].cells, says_missing)) return false;
-    return !has_number(rows_[k]) || could_be_header_of_numbers(k);
+    return !has_number(rows_[k]) || (!words_over_numbers(k).empty() && !continues_a_column(k));
   }
 
   /// Than the row of as many words above it.
   bool looks_more_like_header(std::size_t k) const {
     if (k + 1 == rows_.size() || rank(k) == 0 || has_number(rows_[k]) || !could_be_header(k)) return false;
-    const Row& below = rows_[k + 1];
-    if (has_number(below)) return follows_blank_[k] || !has_word(below);
-    return follows_blank_[k] && width_ == 1 && k == 1;
-  }
-
-  /// Taking row `k` for the header would then drop the numbers above it unnoticed.
-  bool repeats_a_table(std::size_t header, std::size_t k) const {
-    std::set<std::string> names;
-    for (const Cell& cell : rows_[k].cells) names.insert(loose_name(cell.text));
-    const std::vector<Cell>& cells = rows_[header].cells;
-    const std::vector<Cell>& below = rows_[header + 1].cells;
-    for (std::size_t column = 0; column < std::min(cells.size(), below.size()); ++column)
-      if (is_word(cells[column]) && is_number(below[column]) && names.contains(loose_name(cells[column].text)))
-        return true;
-    return false;
+    return has_number(rows_[k + 1]) || (follows_blank_[k] && width_ == 1 && k == 1);
   }
 
   char separator_;
-  std::vector<Row> rows_;  ///< But for the blank ones.
+  std::vector<Row> rows_;  ///< But for blank ones and comments.
   std::vector<bool> follows_blank_;
   Row comment_;
   std::size_t width_ = 0;  ///< The commonest number of cells.
@@ -171,12 +203,12 @@ class Sample {
 std::optional<Layout> find_layout(std::string_view text) {
   const Start start = skip_comments(text);
   std::optional<Layout> best;
-  std::tuple<bool, std::ptrdiff_t, std::size_t, bool> best_merit;
+  Merit best_merit;
   for (const char separator : start.separators) {
     const Sample sample(start, separator);
     std::optional<Layout> layout = sample.layout();
-    if (!layout || (best && sample.merit(*layout) <= best_merit)) continue;
-    best_merit = sample.merit(*layout);
+    if (!layout || (best && sample.merit(layout->header) <= best_merit)) continue;
+    best_merit = sample.merit(layout->header);
     best = std::move(layout);
   }
   return best;

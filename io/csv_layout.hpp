@@ -7,15 +7,18 @@
 
 namespace vecfuse::io {
 
+struct Header {
+  Row row;
+  /// Each row below starts with a name for which this has no cell, as R's write.table has it.
+  bool has_row_names = false;
+};
+
 /// How a table lies in its file. The columns are found by name, so a wrong guess here ends in a missing input, and not
 /// in wrong numbers.
 struct Layout {
   char separator = ',';
-  Row header;
-  /// Each row starts with a name for which the header has no cell, as R's write.table has it.
-  bool has_row_names = false;
-  /// A row above the header that could as well have been it, with the row below that.
-  std::optional<std::pair<Row, Row>> rival{};
+  Header header;
+  std::optional<Header> rival{};  ///< A row above the header that could as well be it.
 };
 
 /// From the start of the text. Nothing if it has no row but blank ones and comments.

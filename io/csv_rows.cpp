@@ -9,7 +9,22 @@ namespace {
 
 bool ends_line(char c) { return c == '\n' || c == '\r'; }
 
+/// Whether the text between two quotes is whole rows of `width` cells, with each quote alone in its cell.
+bool lies_between_ditto_marks(std::string_view text, char separator, std::size_t width) {
+  const std::size_t first = text.find_first_not_of(' ');
+  if (first == std::string_view::npos) return false;
+  const char start = text[first];
+  const char end = text[text.find_last_not_of(' ')];
+  if (start == separator ? end != separator && !ends_line(end) : !ends_line(start) || end != separator) return false;
+  const auto separators = static_cast<std::size_t>(std::ranges::count(text, separator));
+  return separators == count_line_ends(text) * (width - 1);
+}
+
 }  // namespace
+
+std::size_t count_line_ends(std::string_view text) {
+  return static_cast<std::size_t>(std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')));
+}
 
 std::string Cell::unquoted() const {
   std::string plain;
@@ -29,10 +44,13 @@ bool Rows::next(Row& row) {
   const std::string_view start = rest_;
   row.line = line_;
   row.cells.clear();
+  across_lines_ = {};
   do {
     row.fault = row.cells.size() < kMostNames ? read_cell(row.cells.emplace_back()) : kTooManyNames;
   } while (row.fault.empty() && accept({&separator_, 1}));
   if (row.fault.empty() && !at_line_end()) row.fault = "a quoted cell is followed by more than a separator";
+  if (row.fault.empty() && lies_between_ditto_marks(across_lines_, separator_, row.cells.size()))
+    row.fault = "a lone quote, such as a ditto mark, would join this row to the next; write the cell out";
   if (!row.fault.empty()) {
     rest_ = start.substr(static_cast<std::size_t>(std::ranges::find_if(start, ends_line) - start.begin()));
     line_ = row.line;
@@ -69,7 +87,10 @@ std::string_view Rows::read_cell(Cell& cell) {
   while (end != std::string_view::npos && rest_.substr(end, 2) == "\"\"") end = rest_.find('"', end + 2);
   if (end == std::string_view::npos) return "a quote is never closed";
   cell.text = trim(rest_.substr(0, end));
-  line_ += static_cast<std::size_t>(std::ranges::count(rest_.substr(0, end), '\n'));
+  if (const std::size_t line_ends = count_line_ends(rest_.substr(0, end)); line_ends > 0) {
+    line_ += line_ends;
+    across_lines_ = rest_.substr(0, end);
+  }
   rest_.remove_prefix(end + 1);
   skip_spaces();
   return {};

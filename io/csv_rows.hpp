@@ -24,6 +24,9 @@ struct Row {
   bool starts_like_comment() const { return text.starts_with('#'); }
 };
 
+/// Of whichever kind the text has.
+std::size_t count_line_ends(std::string_view text);
+
 /// Cuts text into rows of cells, as RFC 4180 has it, but with any separator and line end, and spaces around cells.
 class Rows {
  public:
@@ -42,6 +45,7 @@ class Rows {
   std::string_view rest_;
   char separator_;
   std::size_t line_;
+  std::string_view across_lines_;  ///< The last quoted cell of this row that has a line end in it.
 };
 
 }  // namespace vecfuse::io

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 
+#include "io/memory.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::io {
@@ -14,13 +15,6 @@ namespace {
 constexpr std::array<char32_t, 3> kLeast{0x80, 0x800, 0x10000};
 
 bool is_surrogate(char32_t c) { return c >= 0xD800 && c <= 0xDFFF; }
-
-void append_character(std::string& text, char32_t c) {
-  auto more = static_cast<int>(std::ranges::upper_bound(kLeast, c) - kLeast.begin());
-  const char32_t lead = more == 0 ? 0 : 0xFF80U >> more;
-  text += static_cast<char>(lead | c >> 6 * more);
-  while (more-- > 0) text += static_cast<char>(0x80 | (c >> 6 * more & 0x3F));
-}
 
 std::string from_utf16(std::string_view bytes, const std::string& origin) {
   const std::size_t high = bytes.starts_with('\xFE') ? 0 : 1;
@@ -33,6 +27,7 @@ std::string from_utf16(std::string_view bytes, const std::string& origin) {
     return static_cast<unsigned char>(bytes[at + high]) << 8 | static_cast<unsigned char>(bytes[at + 1 - high]);
   };
   std::string text;
+  require_memory_to_read(bytes.size() / 2, origin);
   text.reserve(bytes.size() / 2);
   for (std::size_t at = 2; at < bytes.size(); at += 2) {
     char32_t c = unit(at);
@@ -41,6 +36,7 @@ std::string from_utf16(std::string_view bytes, const std::string& origin) {
       if (c >= 0xDC00 || low < 0xDC00 || !is_surrogate(low)) throw broken(at);
       c = 0x10000 + ((c - 0xD800) << 10) + (low - 0xDC00);
     }
+    require_room(text, c < kLeast[0] ? 1 : sizeof c);
     append_character(text, c);
   }
   return text;
@@ -71,6 +67,13 @@ std::optional<char32_t> take_character(std::string_view& text) {
   if (c < kLeast.at(length - 2) || c > 0x10FFFF || is_surrogate(c)) return std::nullopt;
   text.remove_prefix(length - 1);
   return c;
+}
+
+void append_character(std::string& text, char32_t c) {
+  auto more = static_cast<int>(std::ranges::upper_bound(kLeast, c) - kLeast.begin());
+  const char32_t lead = more == 0 ? 0 : 0xFF80U >> more;
+  text += static_cast<char>(lead | c >> 6 * more);
+  while (more-- > 0) text += static_cast<char>(0x80 | (c >> 6 * more & 0x3F));
 }
 
 bool is_utf8(std::string_view text) {

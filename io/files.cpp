@@ -80,9 +80,18 @@ std::string read_while(const fs::path& path, std::size_t most_bytes, WantsMore w
   throw file_error(path, "read", error);
 }
 
+/// The text itself and a double for each cell, going by a sample. The readers count exactly, but only once the whole
+/// text is in memory.
+double bytes_per_byte(std::string_view sample) {
+  const std::string_view separators = sample.find_first_of(";\t") == std::string_view::npos ? ",|\r\n" : ";\t\r\n";
+  const auto separates = [&](char c) { return separators.find(c) != std::string_view::npos; };
+  double cells = 0;
+  for (std::size_t k = 1; k < sample.size(); ++k) cells += separates(sample[k]) && !separates(sample[k - 1]) ? 1 : 0;
+  return 1 + cells * sizeof(double) / static_cast<double>(sample.size());
+}
+
 /// Stops early at what cannot be text, and refuses what memory cannot hold.
 std::string read_data_file(const fs::path& path) {
-  constexpr double kBytesPerByte = 5;  // The text itself, and a double for each digit and its separator.
   std::error_code unknown;
   const std::uintmax_t file_size = fs::file_size(path, unknown);
   std::size_t granted = 0;
@@ -91,10 +100,17 @@ std::string read_data_file(const fs::path& path) {
     if (block.find(kNulls.substr(0, is_utf16(text) ? 4 : 1)) != std::string_view::npos) return false;
     if (text.size() <= granted) return true;
     granted = !unknown && file_size >= text.size() ? file_size : 2 * text.size();
-    require_memory(kBytesPerByte * static_cast<double>(granted), [&] { return "reading " + path.string(); });
+    require_memory(bytes_per_byte(block) * static_cast<double>(granted), [&] { return "reading " + path.string(); });
     text.reserve(granted);
     return true;
   });
+}
+
+/// Unlike a table whose title is in brackets, a list of several lines is still open at the end of the first.
+bool is_json_list(std::string_view text) {
+  if (!text.starts_with('[') || !text.ends_with(']')) return false;
+  const std::string_view line(text.begin(), std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }));
+  return line.size() == text.size() || std::ranges::count(line, '[') > std::ranges::count(line, ']');
 }
 
 }  // namespace
@@ -123,9 +139,8 @@ Data parse_data(std::string_view text, const std::string& origin) {
   const std::string_view content = trim(text);
   if (content.starts_with("```"))
     throw Error(Error::Kind::Data, origin + ":1: this is a Markdown code fence; remove it, and the one at the end");
-  // A table's title may start with a word in brackets. JSON has no comments, but its reader is the one to say so.
-  const bool is_list = content.starts_with('[') && content.ends_with(']');
-  const bool is_json = content.starts_with('{') || is_list || content.starts_with("//");
+  // JSON has no comments, but its reader is the one to say so.
+  const bool is_json = content.starts_with('{') || is_json_list(content) || content.starts_with("//");
   return is_json ? parse_json(text, origin) : parse_csv(text, origin);
 }
 

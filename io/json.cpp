@@ -7,6 +7,8 @@
 
 #include "io/cell.hpp"
 #include "io/files.hpp"
+#include "io/json_strict.hpp"
+#include "io/memory.hpp"
 #include "io/provenance.hpp"
 #include "io/reading.hpp"
 #include "vecfuse/error.hpp"
@@ -15,62 +17,6 @@ namespace vecfuse::io {
 namespace {
 
 constexpr std::size_t kMostDepth = 10'000;
-
-/// Python and CmdStan write NaN and Infinity bare, which is not JSON. This is the text with quotes put around them.
-class StrictText {
- public:
-  explicit StrictText(std::string_view original) : original_(original) {
-    std::size_t copied = 0;
-    for (std::size_t begin = 0, end = 0; begin < original.size(); begin = end) {
-      end = token_end(begin);
-      const std::string_view token = original.substr(begin, end - begin);
-      if (!non_finite(token)) continue;
-      patched_ += original.substr(copied, begin - copied);
-      add_quote();
-      patched_ += token;
-      add_quote();
-      copied = end;
-    }
-    if (copied > 0) patched_ += original.substr(copied);
-  }
-
-  std::string_view text() const { return patched_.empty() ? original_ : patched_; }
-
-  /// `line:column` in the original, for an offset in text().
-  std::string place(std::size_t offset) const {
-    const auto added = static_cast<std::size_t>(std::ranges::lower_bound(quotes_, offset) - quotes_.begin());
-    const std::string_view before = original_.substr(0, offset - added);
-    const std::string_view line = before.substr(before.rfind('\n') + 1);
-    const auto starts_character = [](char c) { return (c & 0xC0) != 0x80; };
-    return fmt::format("{}:{}", std::ranges::count(before, '\n') + 1,
-                       std::ranges::count_if(line, starts_character) + 1);
-  }
-
- private:
-  /// The end of the string, the bare word or else the one character at `begin`.
-  std::size_t token_end(std::size_t begin) const {
-    const auto in_word = [](char c) {
-      return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '+' || c == '-';
-    };
-    std::size_t end = begin + 1;
-    if (original_[begin] == '"') {
-      while (end < original_.size() && original_[end] != '"') end += original_[end] == '\\' ? 2 : 1;
-      return end + 1;
-    }
-    if (in_word(original_[begin]))
-      while (end < original_.size() && in_word(original_[end])) ++end;
-    return end;
-  }
-
-  void add_quote() {
-    quotes_.push_back(patched_.size());
-    patched_ += '"';
-  }
-
-  std::string_view original_;
-  std::string patched_;              ///< Empty where nothing needs quotes, which saves a copy of a large file.
-  std::vector<std::size_t> quotes_;  ///< Where in `patched_` they were added.
-};
 
 /// Makes an Array of the numbers and brackets of one JSON value. It keeps the first defect, and ignores the rest.
 class ArrayReader {
@@ -85,6 +31,7 @@ class ArrayReader {
     if (depth_ < array_.shape.size()) {
       fail("has a number among its rows" + position());
     } else {
+      require_room(array_.values);
       array_.values.push_back(value);
       advance();
     }
@@ -134,8 +81,9 @@ class ArrayReader {
     }
   }
 
-  void finish(Data& data) {
-    array_.provenance = std::make_shared<const Provenance>(Provenance{.labels = std::move(labels_)});
+  void finish(Data& data, const std::shared_ptr<Keys>& keys) {
+    if (labels_) keys->push_back({name_, 0, labels_});
+    array_.provenance = std::make_shared<const Provenance>(Provenance{.labels = std::move(labels_), .keys = keys});
     add(data, name_, std::move(array_));
   }
 
@@ -185,6 +133,7 @@ class Handler final : public nlohmann::json::json_sax_t {
   bool binary(binary_t& /*value*/) override { return unusable("binary data"); }
   bool string(string_t& text) override {
     if (const std::optional<double> value = non_finite(text)) return number(*value);
+    if (is_too_large(text)) return unusable("an overflow (" + excerpt(text) + ")");
     entry().string(text);
     return true;
   }
@@ -240,7 +189,7 @@ class Handler final : public nlohmann::json::json_sax_t {
   }
 
   void finish_entry() {
-    if (entry_) entry_->finish(data_);
+    if (entry_) entry_->finish(data_, keys_);
   }
 
   bool number(double value) {
@@ -256,6 +205,7 @@ class Handler final : public nlohmann::json::json_sax_t {
   const StrictText& text_;
   std::string origin_;
   Data data_;
+  std::shared_ptr<Keys> keys_ = std::make_shared<Keys>();
   std::optional<ArrayReader> entry_;
   std::size_t names_ = 0;
   std::size_t depth_ = 0;
@@ -265,7 +215,7 @@ class Handler final : public nlohmann::json::json_sax_t {
 
 Data parse_json(std::string_view text, const std::string& origin) {
   std::string storage;
-  const StrictText strict(plain_text(text, storage, origin));
+  const StrictText strict(plain_text(text, storage, origin), origin);
   Handler handler(strict, origin);
   nlohmann::json::sax_parse(strict.text(), &handler);
   return handler.take();

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
+
+#include "io/spelling.hpp"
 
 namespace vecfuse::io {
 
@@ -17,8 +17,9 @@ namespace vecfuse::io {
 class Labels {
  public:
   struct Factor {
-    std::vector<std::string_view> distinct;  ///< In the order of their first rows.
+    std::vector<std::string_view> distinct;  ///< Sorted.
     std::vector<std::uint32_t> codes;        ///< For each row, a position in `distinct`.
+    std::optional<Misspelling> misspelling;
   };
 
   void append(std::string_view label);
@@ -26,18 +27,17 @@ class Labels {
   void fail(std::string defect);
 
   const std::string& defect() const { return defect_; }
-  /// Threads may share this.
+  std::size_t size() const { return size_; }
+  /// Worked out once. Threads may share this.
   const Factor& factor() const;
   bool operator==(const Labels& other) const { return defect_ == other.defect_ && joined_ == other.joined_; }
 
  private:
   std::string joined_;  ///< Each is followed by a null.
   std::string defect_;
-  mutable std::once_flag factored_;
-  mutable Factor factor_;
+  std::size_t size_ = 0;
+  mutable std::mutex mutex_;
+  mutable std::optional<Factor> factor_;
 };
-
-/// The positions of two labels that are probably one group spelt in two ways, as `Big Stone` and `big  stone.` are.
-std::optional<std::pair<std::size_t, std::size_t>> find_look_alikes(std::span<const std::string_view> labels);
 
 }  // namespace vecfuse::io

@@ -93,6 +93,10 @@ void require_memory(double bytes, const std::function<std::string()>& what) {
                                 describe_bytes(available)));
 }
 
+void require_memory_to_read(std::size_t bytes, const std::string& origin) {
+  require_memory(static_cast<double>(bytes), [&] { return "reading " + origin; });
+}
+
 // Not by type, since the library and a tool each have their own copy of the class.
 bool names_its_cause(const std::bad_alloc& error) {
   return std::string_view(error.what()).starts_with("out of memory");

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 
+#include "io/memory.hpp"
+
 namespace vecfuse::io {
 
 void RowNumbers::note(std::size_t position, std::size_t row) {
-  if (jumps_.empty() || jumps_.back().row + (position - jumps_.back().position) != row)
-    jumps_.push_back({position, row});
+  if (!jumps_.empty() && jumps_.back().row + (position - jumps_.back().position) == row) return;
+  require_room(jumps_);
+  jumps_.push_back({position, row});
 }
 
 std::size_t RowNumbers::operator[](std::size_t position) const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/labels.hpp"
+#include "vecfuse/data.hpp"
 
 namespace vecfuse::io {
 
@@ -27,6 +28,14 @@ class RowNumbers {
   std::vector<Jump> jumps_;
 };
 
+/// A column of text, which may tell what each row of its table is about.
+struct Key {
+  std::string name;  ///< Empty for R's row names.
+  std::size_t column = 0;
+  std::shared_ptr<const Labels> labels;
+};
+using Keys = std::vector<Key>;
+
 struct Provenance {
   /// A CSV file's column, from 1, whose name is matched loosely. 0 for JSON, where one number may be a scalar or a
   /// vector.
@@ -34,6 +43,9 @@ struct Provenance {
   std::shared_ptr<const RowNumbers> rows{};  ///< Null if they are just counted from 1.
   /// Set if the array starts with text. It then has a defect as numbers, but may serve as an index.
   std::shared_ptr<const Labels> labels{};
+  std::shared_ptr<const Keys> keys{};  ///< Those of its table or JSON file, all of whose arrays share this.
+  /// Set if the name is given twice, but only to columns of labels. All but one may be keys of tables of groups.
+  std::vector<Array> namesakes{};
 
   std::size_t row(std::size_t position) const { return rows ? (*rows)[position] : position + 1; }
   /// `y[3]`, and for a CSV file `y[3] (row 5, column 2)`.

@@ -20,6 +20,15 @@ bool is_usable(const Array& array) {
   return array.defect.empty() || (labels_of(array) != nullptr && labels_of(array)->defect().empty());
 }
 
+/// The columns that share a name, or nothing unless all are labels.
+std::vector<Array> join_namesakes(const Array& earlier, const Array& later) {
+  const auto is_labels = [](const Array& array) { return labels_of(array) != nullptr && is_usable(array); };
+  std::vector<Array> namesakes = is_labels(earlier) ? std::vector{earlier} : earlier.provenance->namesakes;
+  if (namesakes.empty() || !is_labels(later) || namesakes.back().origin == later.origin) return {};
+  namesakes.push_back(later);
+  return namesakes;
+}
+
 char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
 }  // namespace
@@ -84,6 +93,8 @@ Array empty_array(const std::string& origin) {
   return array;
 }
 
+bool is_column(const Array& array) { return array.provenance && array.provenance->column > 0; }
+
 bool same_values(const Array& a, const Array& b) {
   if (!is_usable(a) || !is_usable(b)) return false;
   if (labels_of(a) != nullptr || labels_of(b) != nullptr)
@@ -100,15 +111,22 @@ void add(Data& data, const std::string& name, Array array) {
     return;
   }
   Array& earlier = found->second;
-  if (!is_usable(earlier)) return;
-  if (!is_usable(array)) {
-    earlier = std::move(array);
-  } else if (!same_values(earlier, array)) {
+  if (same_values(earlier, array)) return;
+  const bool are_columns = is_column(earlier) && is_column(array);
+  std::vector<Array> namesakes = are_columns ? join_namesakes(earlier, array) : std::vector<Array>();
+  const bool are_usable = is_usable(earlier) && is_usable(array);
+  if (are_usable) {
     earlier.defect = "is given twice with different values";
     if (array.origin != earlier.origin) earlier.defect += ", the second time in " + array.origin;
-    if (earlier.provenance)
-      earlier.provenance = std::make_shared<const Provenance>(Provenance{earlier.provenance->column});
+  } else if (is_usable(earlier)) {
+    earlier = std::move(array);
   }
+  if (!earlier.provenance) return;
+  // Sizes pass over columns, so a clash with anything else must not look like one.
+  earlier.provenance =
+      std::make_shared<const Provenance>(Provenance{.column = are_columns ? earlier.provenance->column : 0,
+                                                    .labels = are_usable ? nullptr : earlier.provenance->labels,
+                                                    .namesakes = std::move(namesakes)});
 }
 
 }  // namespace vecfuse::io

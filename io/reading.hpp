@@ -33,6 +33,9 @@ std::string excerpt(std::string_view text, std::size_t limit = 40);
 /// An empty vector, to be filled from `origin`.
 Array empty_array(const std::string& origin);
 
+/// Whether it comes from a CSV file.
+bool is_column(const Array& array);
+
 /// Whether two arrays hold the same numbers or the same labels.
 bool same_values(const Array& a, const Array& b);
 
