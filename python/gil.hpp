@@ -28,4 +28,11 @@ class WithoutGil {
   PyThreadState* thread_;
 };
 
+/// `work` must touch no Python object.
+template <class Work>
+auto without_gil(Work work) {
+  const WithoutGil released;
+  return work();
+}
+
 }  // namespace vecfuse::python

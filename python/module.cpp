@@ -9,8 +9,10 @@
 #include <cstdint>
 
 #include "python/arrays.hpp"
+#include "python/diagnosis.hpp"
 #include "python/gil.hpp"
 #include "python/runner.hpp"
+#include "python/source.hpp"
 #include "vecfuse/c_model.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/parse.hpp"
@@ -39,8 +41,8 @@ Model bind_without_gil(const Compiled& compiled, const Data& data) {
 
 class PythonModel {
  public:
-  PythonModel(const Compiled& compiled, const nb::dict& arrays)
-      : runner_(bind_without_gil(compiled, to_data(arrays))),
+  PythonModel(const Source& source, const nb::dict& arrays)
+      : runner_(bind_without_gil(source.compiled, to_data(arrays))),
         context_(to_c(model())),
         dimension_(model().dimension()) {}
   PythonModel(const PythonModel&) = delete;
@@ -137,9 +139,6 @@ class PythonModel {
     return matrix.array;
   }
 
- private:
-  const Model& model() const { return runner_.model(); }
-
   std::size_t find_output(OutputName name) const {
     if (!name) return 0;
     const std::vector<Variable>& outputs = model().outputs();
@@ -150,17 +149,20 @@ class PythonModel {
     throw Error(Error::Kind::Usage, "there is no output '" + std::string(*name) + "': the outputs are " + known);
   }
 
+ private:
+  const Model& model() const { return runner_.model(); }
+
   Runner runner_;
   CModel context_;
   std::size_t dimension_;
 };
 
-void construct_compiled(Compiled* place, const std::string& text, const std::optional<std::string>& strategy,
+void construct_compiled(Source* place, const std::string& text, const std::optional<std::string>& strategy,
                         const std::string& source, int threads) {
   const WithoutGil released;
   Options options{.threads = threads};
   if (strategy) options.strategy = parse_strategy(*strategy);
-  new (place) Compiled(parse(text, source), options);
+  new (place) Source(parse(text, source), options);
 }
 
 nb::list strategy_names() {
@@ -195,7 +197,7 @@ void define_model(nb::module_& module) {
   const auto direction = nb::arg("direction").none();
   const auto output = nb::arg("output") = nb::none();
   nb::class_<PythonModel>(module, "Model")
-      .def(nb::init<const Compiled&, const nb::dict&>())
+      .def(nb::init<const Source&, const nb::dict&>())
       .def_prop_ro("dimension", &PythonModel::dimension, "The length of the flat parameter vector.")
       .def_prop_ro("strategy", &PythonModel::strategy, "The name of the strategy that runs this model.")
       .def_prop_ro("sizes", &PythonModel::sizes, "The value of each size name.")
@@ -210,6 +212,7 @@ void define_model(nb::module_& module) {
       .def("hessian", &PythonModel::hessian, x, "Return the objective's dense Hessian, at one `hvp` per parameter.")
       .def("_parameters", &PythonModel::parameters)
       .def("_outputs", &PythonModel::outputs)
+      .def("_find_output", &PythonModel::find_output, output)
       .def("_flatten", &PythonModel::flatten)
       .def("_callback", &PythonModel::callback);
 }
@@ -220,10 +223,11 @@ void define_module(nb::module_& module) {
   nb::register_exception_translator(translate_error);
   module.attr("__version__") = version();
   module.def("strategies", strategy_names, "Return the names of the strategies that this build has.");
-  nb::class_<Compiled>(module, "Compiled")
+  nb::class_<Source>(module, "Compiled")
       .def("__init__", construct_compiled, nb::arg("text"), nb::arg("strategy").none(), nb::arg("source"),
            nb::arg("threads"));
   define_model(module);
+  define_diagnosis(module);
 }
 
 }  // namespace

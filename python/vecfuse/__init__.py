@@ -12,15 +12,18 @@
 """
 
 from vecfuse._core import __version__, strategies
+from vecfuse._diagnosis import CrossCheck, Probe
 from vecfuse._errors import DataError, Error, ProgramError, UnavailableError, UsageError
 from vecfuse._model import Callback, Compiled, Model, Variable, compile  # noqa: A004
 
 __all__ = [
     "Callback",
     "Compiled",
+    "CrossCheck",
     "DataError",
     "Error",
     "Model",
+    "Probe",
     "ProgramError",
     "UnavailableError",
     "UsageError",

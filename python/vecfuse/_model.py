@@ -3,12 +3,15 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from vecfuse import _core
 from vecfuse._arrays import Doubles, names_in, read_all, vector
+from vecfuse._diagnosis import CrossCheck, Probe
 from vecfuse._errors import UnavailableError, UsageError
 
 # Stored pickles hold this number and the name of `_unpickle`, so every format so far must stay readable there.
@@ -64,6 +67,10 @@ class Compiled:
             arrays |= read_all(table, (name for name in names if name in self._words))
         return Model(self, arrays)
 
+    def explain(self, form: str = "stages") -> str:
+        """Return how the gradient is compiled: its `stages`, or the `ir`, `gradient`, `plan`, `llvm` or `asm`."""
+        return _core.explain(self._code, form)
+
     def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
         return _unpickle, (_PICKLE_FORMAT, self._arguments)
 
@@ -107,6 +114,36 @@ class Model(_core.Model):
             name: float(flat[offset]) if is_scalar else flat[offset : offset + size]
             for name, offset, size, is_scalar in self._parameters()
         }
+
+    def probe(self, x: ArrayLike, name: str) -> Probe:
+        """Return any named value of the program at `x`, and the objective's derivative by it."""
+        return Probe(*self._evaluation(x).probe(name, self._has_gradient))
+
+    def find_non_finite(self, x: ArrayLike, output: str | None = None) -> str | None:
+        """Name the first operation that made the objective, its gradient or the named output NaN or infinite.
+
+        The text gives its line, its operands and the row of the data. If all is finite, the result is None.
+        """
+        evaluation = self._evaluation(x)
+        cause = evaluation.find_non_finite(False, self._find_output(output))
+        if cause is None and output is None and self._has_gradient:
+            return evaluation.find_non_finite(True, 0)
+        return cause
+
+    def cross_check(self, x: ArrayLike) -> CrossCheck:
+        """Compare all strategies with each other at `x`, and the gradient with finite differences."""
+        return CrossCheck(*self._evaluation(x).cross_check())
+
+    def write_dump(self, x: ArrayLike, folder: str | PathLike[str], reason: str = "saved from Python") -> Path:
+        """Save program, data and `x` for `vecfuse replay`. Return `folder`, or a new one inside if it was not empty."""
+        return self._evaluation(x).write_dump(folder, reason, self._has_gradient)
+
+    @property
+    def _has_gradient(self) -> bool:
+        return self.outputs[0].is_scalar
+
+    def _evaluation(self, x: ArrayLike) -> _core.Evaluation:
+        return _core.Evaluation(self._compiled._code, self._arrays, x)
 
     def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
         return _unpickle, (_PICKLE_FORMAT, {"compiled": self._compiled, "data": self._arrays})
