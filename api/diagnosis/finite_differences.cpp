@@ -1,8 +1,10 @@
 #include "api/diagnosis/finite_differences.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <set>
 #include <vector>
 
@@ -28,6 +30,78 @@ std::set<std::size_t> choose_positions(const Model& model, std::span<const doubl
   return positions;
 }
 
+/// The objective as a function of one parameter.
+class Section {
+ public:
+  Section(Workspace& workspace, std::vector<double>& x, std::size_t position)
+      : workspace_(workspace), x_(x), position_(position), centre_(x[position]) {}
+
+  double centre() const { return centre_; }
+  double width(double step) const { return (centre_ + step) - (centre_ - step); }
+  double central_difference(double step) { return (value_at(step) - value_at(-step)) / width(step); }
+
+  /// About ten times a value's typical rounding error, which goes by the terms that cancel in it and not by its size.
+  /// Over so short a span, fourth differences hold nothing else. They are to one side, since a jump is not rounding.
+  double measure_noise(double step) {
+    std::array<double, 16> values{};
+    const double spacing = step / (100 * std::numbers::phi);
+    for (std::size_t k = 0; k < values.size(); ++k) values[k] = value_at(spacing * static_cast<double>(k + 1));
+    std::size_t count = values.size();
+    for (int order = 0; order < 4; ++order) {
+      --count;
+      for (std::size_t k = 0; k < count; ++k) values[k] = values[k + 1] - values[k];
+    }
+    double largest = 0;
+    for (const double change : std::span(values).first(count))
+      if (std::isfinite(change)) largest = std::max(largest, std::abs(change));
+    return largest;
+  }
+
+ private:
+  double value_at(double offset) {
+    x_[position_] = centre_ + offset;
+    const double value = workspace_.value(x_);
+    x_[position_] = centre_;
+    return value;
+  }
+
+  Workspace& workspace_;
+  std::vector<double>& x_;
+  std::size_t position_;
+  double centre_;
+};
+
+/// Richardson's, from central differences over a step and over half of it.
+double extrapolate(double whole, double half) { return half + (half - whole) / 3; }
+
+/// No one step suits every curvature, so others are tried until one agrees.
+std::optional<SlopeComparison> compare(Section section, std::size_t position, double slope, double rounding) {
+  const double scale = std::max(std::abs(section.centre()), 1.0);
+  std::optional<SlopeComparison> best;
+  bool is_settled = false;  // Whether halving the step leaves the best difference as it is.
+  for (const double step :
+       {1e-5 * scale, 1e-3 * scale, 1e-7 * scale, 1e-9 * scale, 1e-5 * std::abs(section.centre())}) {
+    const auto allowed = [&](double noise) { return 1e-6 * std::abs(slope) + noise / section.width(step); };
+    SlopeComparison trial{position, slope, section.central_difference(step), allowed(rounding)};
+    if (!std::isfinite(trial.difference)) continue;
+    if (!best && trial.severity() <= 1) return trial;
+
+    const double half = section.central_difference(step / 2);
+    if (!std::isfinite(half)) continue;
+    // Where there is no curvature to see, extrapolating would only magnify the rounding.
+    if (std::abs(half - trial.difference) > rounding / section.width(step))
+      trial.difference = extrapolate(trial.difference, half);
+    if (best && std::abs(trial.difference - slope) >= 0.5 * std::abs(best->difference - slope)) continue;
+    if (trial.severity() > 1) trial.allowed = allowed(std::max(rounding, 4 * section.measure_noise(step)));
+    // A short step is allowed much rounding, so coming closer within that is no evidence against a settled one.
+    if (is_settled && std::abs(trial.difference - best->difference) <= trial.allowed) continue;
+    best = trial;
+    if (trial.severity() <= 1) break;
+    is_settled = std::abs(extrapolate(half, section.central_difference(step / 4)) - trial.difference) <= trial.allowed;
+  }
+  return best;
+}
+
 }  // namespace
 
 double SlopeComparison::severity() const { return std::abs(slope - difference) / allowed; }
@@ -41,24 +115,7 @@ SlopeCheck check_slopes(const Model& model, std::span<const double> x) {
   SlopeCheck check;
   std::vector<double> moved(x.begin(), x.end());
   for (const std::size_t k : choose_positions(model, gradient)) {
-    const auto value_at = [&](double coordinate) {
-      moved[k] = coordinate;
-      return workspace.value(moved);
-    };
-    // No one step suits every curvature, so others are tried until one agrees.
-    const double scale = std::max(std::abs(x[k]), 1.0);
-    std::optional<SlopeComparison> best;
-    for (const double step : {1e-5 * scale, 1e-3 * scale, 1e-7 * scale, 1e-9 * scale, 1e-5 * std::abs(x[k])}) {
-      const double width = (x[k] + step) - (x[k] - step);
-      const double difference = (value_at(x[k] + step) - value_at(x[k] - step)) / width;
-      if (!std::isfinite(difference)) continue;
-      const double error = std::abs(difference - gradient[k]);
-      // A short step is allowed much rounding, so it must also come closer to count.
-      if (!best || error < 0.5 * std::abs(best->difference - best->slope))
-        best = {k, gradient[k], difference, 1e-6 * std::abs(gradient[k]) + rounding / width};
-      if (best->severity() <= 1) break;
-    }
-    moved[k] = x[k];
+    const auto best = compare(Section(workspace, moved, k), k, gradient[k], rounding);
     if (!best) continue;
     ++check.compared;
     if (!check.worst || best->severity() > check.worst->severity()) check.worst = best;
