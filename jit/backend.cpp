@@ -5,6 +5,7 @@
 #include <llvm/Support/raw_ostream.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/frame.hpp"
 #include "ir/passes.hpp"
@@ -26,8 +27,11 @@ void refuse_past(std::size_t nodes, const ir::Program& program) {
                           program.nodes.size(), kMaxNodes));
 }
 
-/// Later passes drop some nodes, but not this many, so the wait for them is spared.
-void refuse_early(std::string_view /*pass*/, const ir::Program& program) { refuse_past(6 * kMaxNodes, program); }
+/// Later passes drop some nodes, but not this many, so the wait for them is spared. After the last the limit itself
+/// holds, so that a plan can be refused before any other is compiled.
+void refuse_early(std::string_view pass, const ir::Program& program) {
+  refuse_past(pass == "hoist_data_work" ? kMaxNodes : 6 * kMaxNodes, program);
+}
 
 /// What the code reads off a data set.
 struct Survey {
@@ -75,9 +79,12 @@ class NativeRunner : public ir::Runner {
 };
 
 /// Whether a loop keeps so many totals and invariants that nearly all must be in memory anyway. The usual register
-/// allocator takes quadratic time to find that out.
+/// allocator takes quadratic time to find that out. So does the sharing of constants among as many elementary
+/// functions.
 bool is_crowded(const ir::Plan& plan) {
   constexpr std::size_t kCrowd = 1000;
+  const auto is_elementary = [](const ir::Node& node) { return ir::category(node.op) == ir::Category::Elementary; };
+  if (std::cmp_greater(std::ranges::count_if(plan.program.nodes, is_elementary), kCrowd)) return true;
   return std::ranges::any_of(plan.stages, [](const ir::Stage& stage) {
     return stage.invariants.size() + std::ranges::count(stage.steps, ir::Step::Action::Reduce, &ir::Step::action) >
            kCrowd;
