@@ -4,6 +4,7 @@
 
 #include "api/agreement.hpp"
 #include "api/memory_need.hpp"
+#include "api/outputs.hpp"
 #include "api/rounds.hpp"
 #include "api/state.hpp"
 #include "api/strategies.hpp"
@@ -37,18 +38,31 @@ ir::Choices CompiledState::choices(Mode mode, std::size_t output) const {
     throw Error(Error::Kind::Usage, fmt::format("a gradient needs a scalar objective, but '{}' is a vector of size {}",
                                                 name, program_.sizes[program_[node].size].to_string()));
   }
-  return target_.tailoring ? ir::list_choices(ir::only_output(program_, output)) : ir::Choices{};
+  return target_.tailoring ? ir::list_choices(output_alone(program_, output)) : ir::Choices{};
+}
+
+Entry& CompiledState::planned(Mode mode, std::size_t output, const ir::Variant& variant) const {
+  auto& variants = entries_[entry_number(mode, output)];
+  for (const auto& known : variants) {
+    if (known->plans.call.variant == variant) return *known;
+  }
+  ir::Lowered plans = program_.outputs.size() == 1
+                          ? ir::lower(program_, mode, 0, target_, variant)
+                          : ir::lower(output_alone(program_, output), mode, 0, target_, variant);
+  return *variants.emplace_back(std::make_unique<Entry>(Entry{std::move(plans), nullptr}));
 }
 
 const Entry& CompiledState::entry(Mode mode, std::size_t output, const ir::Variant& variant) const {
   const std::scoped_lock lock(mutex_);
-  auto& variants = entries_[entry_number(mode, output)];
-  for (const auto& compiled : variants) {
-    if (compiled->plans.call.variant == variant) return *compiled;
-  }
-  auto made = std::make_unique<Entry>(Entry{ir::lower(program_, mode, output, target_, variant), nullptr});
-  made->code = compile_with_rounds(*backend_, made->plans.call);
-  return *variants.emplace_back(std::move(made));
+  Entry& entry = planned(mode, output, variant);
+  if (!entry.code) entry.code = compile_with_rounds(*backend_, entry.plans.call);
+  return entry;
+}
+
+void CompiledState::plan(Mode mode, std::size_t output) const {
+  const ir::Variant variant = choices(mode, output).likeliest();
+  const std::scoped_lock lock(mutex_);
+  planned(mode, output, variant);
 }
 
 void CompiledState::prepare(Mode mode, std::size_t output) const {
@@ -180,11 +194,15 @@ void Compiled::prepare(Mode mode, std::size_t output) const { state_->prepare(mo
 
 void Compiled::prepare_all() const {
   const ir::Program& program = state_->program();
+  std::vector<std::pair<Mode, std::size_t>> entries;
   for (std::size_t output = 0; output < program.outputs.size(); ++output) {
-    for (const Mode mode : {Mode::Value, Mode::Jvp, Mode::Vjp}) prepare(mode, output);
+    for (const Mode mode : {Mode::Value, Mode::Jvp, Mode::Vjp}) entries.emplace_back(mode, output);
   }
-  if (!program[program.outputs.front().node].is_scalar()) return;
-  for (const Mode mode : {Mode::Gradient, Mode::Hvp}) prepare(mode);
+  if (program[program.outputs.front().node].is_scalar()) {
+    for (const Mode mode : {Mode::Gradient, Mode::Hvp}) entries.emplace_back(mode, 0);
+  }
+  for (const auto& [mode, output] : entries) state_->plan(mode, output);
+  for (const auto& [mode, output] : entries) prepare(mode, output);
 }
 
 Model Compiled::bind(const Data& data) const { return bind(data, {}); }

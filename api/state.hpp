@@ -24,7 +24,7 @@ inline std::size_t entry_number(Mode mode, std::size_t output) {
 
 struct Entry {
   ir::Lowered plans;
-  std::unique_ptr<ir::Code> code;
+  std::unique_ptr<ir::Code> code;  ///< Null while it is only planned.
 };
 
 class CompiledState {
@@ -43,11 +43,16 @@ class CompiledState {
   /// Each variant is compiled once.
   const Entry& entry(Mode mode, std::size_t output, const ir::Variant& variant) const;
 
+  /// The quick part of `prepare`, which is enough to refuse what is past a limit.
+  void plan(Mode mode, std::size_t output) const;
   /// Compiles the likeliest variant, and has `bind` compile the one for its data if that is another.
   void prepare(Mode mode, std::size_t output) const;
   std::set<std::pair<Mode, std::size_t>> prepared() const;
 
  private:
+  /// The caller holds the mutex.
+  Entry& planned(Mode mode, std::size_t output, const ir::Variant& variant) const;
+
   Strategy strategy_;
   std::unique_ptr<ir::Backend> backend_;
   ir::Target target_;

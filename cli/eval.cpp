@@ -16,14 +16,26 @@
 namespace vecfuse::cli {
 namespace {
 
-/// `compute(output, entry)` fills in the entry for each output.
+/// `compute(output, values)` fills in each output of `joined`, which has the model's outputs or those joined in order.
 template <typename Compute>
-Section by_output(std::string title, const Model& model, Compute compute) {
+Section by_output(std::string title, const Model& model, const Model& joined, Compute compute) {
   Section section{std::move(title), {}};
+  std::size_t next = 0;
+  std::vector<double> values;
+  std::size_t taken = 0;
   for (const Variable& output : model.outputs()) {
-    std::vector<double> values(output.size);
-    compute(section.entries.size(), std::span(values));
-    section.entries.push_back({output.name, output.is_scalar, std::move(values)});
+    while (taken + output.size > values.size()) {
+      values.resize(joined.outputs()[next].size);
+      compute(next++, std::span(values));
+      taken = 0;
+    }
+    Entry& entry = section.entries.emplace_back(Entry{output.name, output.is_scalar, {}});
+    if (taken == 0 && output.size == values.size()) {
+      entry.values.swap(values);
+    } else {
+      entry.values.assign(values.data() + taken, values.data() + taken + output.size);
+      taken += output.size;
+    }
   }
   return section;
 }
@@ -42,27 +54,34 @@ Section by_parameter(std::string title, const Model& model, Compute compute) {
 }
 
 std::vector<Section> compute(const Dump& request, const Model& model) {
-  // Preparing fills no memory, so all that the calls will fill can be checked at once.
-  Workspace workspace(model);
-  double numbers = 0;
-  for (std::size_t output = 0; output < model.outputs().size(); ++output) {
-    numbers += static_cast<double>(model.outputs()[output].size) * (request.jvp_direction ? 3 : 1);
-    workspace.prepare(Mode::Value, output);
-    if (request.jvp_direction) workspace.prepare(Mode::Jvp, output);
-  }
-  if (request.gradient) workspace.prepare(Mode::Gradient);
+  constexpr std::size_t kMostApart = 64;
+  const bool joins = model.outputs().size() > kMostApart;
+  const Model joined = joins ? bind_with_joined_outputs(request.evaluation) : model;
+
+  // The largest modes go first, so that a limit is met before the others are compiled.
+  Workspace workspace(joined);
+  const std::size_t outputs = joined.outputs().size();
   if (request.hvp_direction) workspace.prepare(Mode::Hvp);
+  if (request.gradient) workspace.prepare(Mode::Gradient);
+  for (std::size_t k = 0; k < outputs && request.jvp_direction; ++k) workspace.prepare(Mode::Jvp, k);
+  for (std::size_t k = 0; k < outputs; ++k) workspace.prepare(Mode::Value, k);
+
+  // Preparing fills no memory, so all that the calls will fill can be checked at once.
+  const int copies = (request.jvp_direction ? 3 : 1) + (joins ? 1 : 0);
+  double numbers = 0;
+  for (const Variable& output : model.outputs()) numbers += static_cast<double>(output.size) * copies;
   io::require_memory(numbers * sizeof(double) + static_cast<double>(workspace.scratch_bytes()),
                      [] { return "computing all that was asked for"; });
 
   const std::vector<double>& x = request.evaluation.x;
   std::vector<Section> sections;
-  sections.push_back(by_output(
-      "outputs", model, [&](std::size_t output, std::span<double> values) { workspace.value(output, x, values); }));
+  sections.push_back(by_output("outputs", model, joined, [&](std::size_t output, std::span<double> values) {
+    workspace.value(output, x, values);
+  }));
   if (request.gradient)
     sections.push_back(by_parameter("gradient", model, [&](std::span<double> flat) { workspace.gradient(x, flat); }));
   if (request.jvp_direction)
-    sections.push_back(by_output("jvp", model, [&](std::size_t output, std::span<double> tangent) {
+    sections.push_back(by_output("jvp", model, joined, [&](std::size_t output, std::span<double> tangent) {
       std::vector<double> values(tangent.size());
       workspace.jvp(output, x, *request.jvp_direction, values, tangent);
     }));
@@ -94,7 +113,16 @@ std::optional<std::size_t> find_fault(const Section& section) {
   return std::nullopt;
 }
 
-/// Of the first output that is not finite, and of a gradient that is not finite though the objective is.
+template <typename Find>
+std::string explain_with(Find find) try {
+  const std::optional<NonFinite> found = find();
+  return found ? found->text : "a result was not finite, but is when it is computed again\n";
+} catch (const std::exception& error) {
+  return fmt::format("a result is not finite, and its cause could not be traced: {}\n", error.what());
+}
+
+/// Of the first output that is not finite, and of a gradient that is not finite though the objective is. If there is
+/// neither, of the first jvp or hvp.
 void diagnose(const std::vector<Section>& sections, const Dump& request, Outcome& outcome, std::string& failure) {
   const std::optional<std::size_t> output = find_fault(sections[0]);
   const bool in_gradient = request.gradient && output != 0 && find_fault(sections[1]);
@@ -102,19 +130,22 @@ void diagnose(const std::vector<Section>& sections, const Dump& request, Outcome
   if (in_gradient) outcome.note(explain_non_finite(request.evaluation, Mode::Gradient, 0));
   for (const Section& section : sections) {
     const std::optional<std::size_t> entry = find_fault(section);
-    if (entry && failure.empty())
-      failure = fmt::format("'{}' is not finite in the {}", section.entries[*entry].name, section.title);
+    if (!entry) continue;
+    failure = fmt::format("'{}' is not finite in the {}", section.entries[*entry].name, section.title);
+    if (output || in_gradient) return;
+    outcome.note(explain_with([&] {
+      return section.title == "jvp"
+                 ? find_non_finite_along(request.evaluation, *request.jvp_direction, Mode::Jvp, *entry)
+                 : find_non_finite_along(request.evaluation, *request.hvp_direction, Mode::Hvp);
+    }));
+    return;
   }
-  if (!output && !in_gradient && !failure.empty()) outcome.note(failure + "\n");
 }
 
 }  // namespace
 
-std::string explain_non_finite(const Evaluation& evaluation, Mode mode, std::size_t output) try {
-  const std::optional<NonFinite> found = find_non_finite(evaluation, mode, output);
-  return found ? found->text : "a result was not finite, but is when it is computed again\n";
-} catch (const std::exception& error) {
-  return fmt::format("a result is not finite, and its cause could not be traced: {}\n", error.what());
+std::string explain_non_finite(const Evaluation& evaluation, Mode mode, std::size_t output) {
+  return explain_with([&] { return find_non_finite(evaluation, mode, output); });
 }
 
 Outcome evaluate(const Dump& request, const Model& model, const ReportArguments& arguments, std::string& failure) {

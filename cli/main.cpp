@@ -38,6 +38,12 @@ void add_strategy(CLI::App& command, StrategyArguments& arguments) {
   add_text(command, "--precision", "NAME", arguments.precision, "For opencl: f64 (the default) or f32");
 }
 
+void add_threads(CLI::App& command, StrategyArguments& arguments, const char* help) {
+  command.add_option_function<int>(
+             "--threads", [&arguments](int threads) { arguments.threads = threads; }, help)
+      ->type_name("N");
+}
+
 void add_program(CLI::App& command, std::string& program) {
   add_text(command, "PROGRAM", "", program, "The program's text, a .vf file")->required();
 }
@@ -84,6 +90,7 @@ CLI::App* add_replay(CLI::App& app, ReplayArguments& arguments) {
   add_text(*replay, "DIR", "", arguments.folder, "A folder from --dump-on-failure")->required();
   add_strategy(*replay, arguments);
   replay->get_option("--strategy")->description("arena, loops, fused, jit or opencl; default: the dump's");
+  add_threads(*replay, arguments, "The most threads that jit uses on large data");
   add_report(*replay, arguments.report, arguments.gradient);
   replay->footer("Exit status: 0 ran; 1 the cross-check failed; 2 bad usage or dump; 3 the strategy cannot run here.");
   return replay;
@@ -105,8 +112,7 @@ CLI::App* add_eval(CLI::App& app, EvalArguments& arguments) {
   add_report(*eval, arguments.report, arguments.gradient);
   add_text(*eval, "--jvp", "FILE", arguments.jvp, "Also every output's derivative along this direction");
   add_text(*eval, "--hvp", "FILE", arguments.hvp, "Also the first output's Hessian times this direction");
-  eval->add_option("--threads", arguments.threads, "The most threads that jit uses on large data (default 1)")
-      ->type_name("N");
+  add_threads(*eval, arguments, "The most threads that jit uses on large data (default 1)");
   eval->footer("Exit status: 0 ran; 2 bad usage, program or data; 3 the strategy cannot run here.");
   return eval;
 }

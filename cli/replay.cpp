@@ -12,6 +12,7 @@ Options overridden(Options options, const StrategyArguments& arguments) {
   const Options given = arguments.options();
   if (given.strategy && given.strategy != options.strategy) options = {given.strategy, options.max_vector_bits};
   if (!given.device.empty()) options.device = given.device;
+  if (arguments.threads) options.threads = given.threads;
   if (arguments.precision) options.precision = given.precision;
   return options;
 }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
+#include <cstring>
 
 #include "vecfuse/error.hpp"
 #include "vecfuse/files.hpp"
@@ -39,10 +41,20 @@ void require_scalar_objective(const Model& model, const RequestArguments& argume
                           arguments.gradient ? "--grad" : "--hvp", objective.name));
 }
 
+/// The command in quotes, with the folder as one word of a shell's that is no flag.
+std::string replay_command(std::string folder) {
+  if (folder.starts_with('-')) folder.insert(0, "./");
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || std::strchr("_-+./,:@", c) != nullptr; };
+  if (std::ranges::all_of(folder, is_plain)) return fmt::format("'vecfuse replay {}'", folder);
+  std::string quoted;
+  for (const char c : folder) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return fmt::format(R"("vecfuse replay '{}'")", quoted);
+}
+
 /// Says where it went. A dump that cannot be written must not hide the failure that it is about.
 std::string save(Dump& request, const std::string& reason, const std::string& folder) try {
   request.reason = reason;
-  return fmt::format("saved a dump; run it again with 'vecfuse replay {}'", write_dump(request, folder).string());
+  return "saved a dump; run it again with " + replay_command(write_dump(request, folder).string());
 } catch (const std::exception& error) {
   return fmt::format("no dump was saved: {}", error.what());
 }

@@ -12,10 +12,11 @@ struct StrategyArguments {
   std::optional<std::string> strategy;
   std::string device;
   std::optional<std::string> precision;
-  int threads = 1;
+  std::optional<int> threads;
 
   Options options() const {
-    Options options{.device = device, .precision = parse_precision(precision.value_or("f64")), .threads = threads};
+    Options options{
+        .device = device, .precision = parse_precision(precision.value_or("f64")), .threads = threads.value_or(1)};
     if (strategy) options.strategy = parse_strategy(*strategy);
     return options;
   }

@@ -89,6 +89,7 @@ Value Builder::count(const Size& size) {
 void Builder::output(const std::string& name, Value value) {
   if (!graph_->output_names.insert(name).second) fail(fmt::format("output '{}' is declared twice", name));
   graph_->output(name, value);
+  graph_->transcript->outputs.push_back(graph_->use(value));
   graph_->transcript->growth.check(graph_->program());
 }
 

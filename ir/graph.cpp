@@ -90,6 +90,16 @@ Value Graph::value(NodeId id) {
   return value;
 }
 
+// Only a literal has a number, so a graph's value keeps its call in that place.
+Transcript::Use Graph::use(Value value) {
+  return {id(value), value.graph_ != nullptr ? static_cast<std::uint32_t>(value.number_) : 0};
+}
+
+Value Graph::given_by(Value value, std::size_t call) {
+  if (value.graph_ != nullptr) value.number_ = static_cast<double>(call);
+  return value;
+}
+
 Graph* Graph::of(std::initializer_list<Value> values) {
   Graph* graph = nullptr;
   for (const Value& value : values) {

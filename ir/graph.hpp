@@ -32,6 +32,9 @@ class Graph {
   /// A literal becomes a constant node.
   NodeId id(Value value);
   Value value(NodeId id);
+  /// The node, with the call that `given_by` marked the value with.
+  Transcript::Use use(Value value);
+  static Value given_by(Value value, std::size_t call);
   /// A copy, since the array moves as it grows.
   Node node(Value value) { return program_[id(value)]; }
   SizeId size_id(const Size& size) { return program_.sizes.intern(size); }

@@ -8,7 +8,7 @@ Transcribed::Transcribed(std::string form, std::span<const Value> arguments, Gra
   for (const Value argument : arguments) graph = graph != nullptr ? graph : Graph::of({argument});
   if (graph == nullptr || !graph->transcript || graph->transcript->paused) return;
   call_.form = std::move(form);
-  for (const Value argument : arguments) call_.arguments.push_back(graph->id(argument));
+  for (const Value argument : arguments) call_.arguments.push_back(graph->use(argument));
   graph_ = graph;
   graph_->transcript->paused = true;
 }
@@ -27,7 +27,7 @@ Value Transcribed::gives(Value result, Op reads_like, const Size& offset) {
   graph_->transcript->growth.add_call(call_.form);
   graph_->transcript->calls.push_back(std::move(call_));
   graph_->transcript->growth.check(graph_->program());
-  return result;
+  return Graph::given_by(result, graph_->transcript->calls.size());
 }
 
 }  // namespace vecfuse::ir

@@ -14,9 +14,15 @@ namespace vecfuse::ir {
 /// The calls that a Builder's user made, in order. Folding and the densities leave nodes that have no spelling in the
 /// text form, so a program is printed from this instead.
 struct Transcript {
+  /// A value as it was passed on. Calls that are written alike share one node, so the node cannot say whose it is.
+  struct Use {
+    NodeId node;
+    std::uint32_t giver;  ///< The call that returned it, from 1. An input or a literal has 0.
+  };
+
   struct Call {
     std::string form;  ///< As in program text, with `{}` for each argument.
-    std::vector<NodeId> arguments;
+    std::vector<Use> arguments;
     NodeId result;
     /// How the result's elements depend on the arguments', which folding may hide. Any op that reads element by
     /// element may stand as Copy, and any reduction as Sum.
@@ -27,6 +33,7 @@ struct Transcript {
   };
 
   std::vector<Call> calls;
+  std::vector<Use> outputs;
   bool paused = false;
   Growth growth{};
 };

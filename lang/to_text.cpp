@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
 
 #include "ir/transcript.hpp"
 #include "vecfuse/error.hpp"
@@ -31,11 +30,11 @@ class TextWriter {
     for (const ir::Output& output : program_.outputs) reserve(output.name);
 
     for (const ir::Input& input : program_.inputs) text_ += declaration(input) + '\n';
-    for (std::size_t k = 0; k < transcript_.calls.size(); ++k)
-      write(transcript_.calls[k], fmt::format("{}{}", prefix_, k + 1));
-    for (const auto& [name, node] : program_.outputs) {
-      text_ += name == spelling(node) ? fmt::format("output {}\n", name)
-                                      : fmt::format("output {} = {}\n", name, spelling(node));
+    for (std::size_t k = 0; k < transcript_.calls.size(); ++k) write(transcript_.calls[k], name_of_call(k + 1));
+    for (std::size_t k = 0; k < program_.outputs.size(); ++k) {
+      const std::string& name = program_.outputs[k].name;
+      const std::string value = spelling(transcript_.outputs[k]);
+      text_ += name == value ? fmt::format("output {}\n", name) : fmt::format("output {} = {}\n", name, value);
     }
     return std::move(text_);
   }
@@ -60,24 +59,24 @@ class TextWriter {
                        input.size == ir::kScalar ? "" : fmt::format("[{}]", size));
   }
 
-  std::string spelling(ir::NodeId id) const {
-    const ir::Node& node = program_[id];
-    if (node.op == ir::Op::Input) return program_.input_of(id).name;
-    if (node.op != ir::Op::Constant) return names_.at(id);
+  std::string name_of_call(std::size_t number) const { return fmt::format("{}{}", prefix_, number); }
+
+  std::string spelling(ir::Transcript::Use use) const {
+    const ir::Node& node = program_[use.node];
+    if (node.op == ir::Op::Input) return program_.input_of(use.node).name;
+    if (node.op != ir::Op::Constant) return name_of_call(use.giver);
     return std::signbit(node.constant()) ? fmt::format("({})", node.constant()) : fmt::format("{}", node.constant());
   }
 
   void write(const ir::Transcript::Call& call, const std::string& name) {
     fmt::dynamic_format_arg_store<fmt::format_context> arguments;
-    for (const ir::NodeId argument : call.arguments) arguments.push_back(spelling(argument));
+    for (const ir::Transcript::Use argument : call.arguments) arguments.push_back(spelling(argument));
     text_ += fmt::format("{} = {}\n", name, fmt::vformat(call.form, arguments));
-    names_[call.result] = name;
   }
 
   const ir::Program& program_;
   const ir::Transcript& transcript_;
   std::string prefix_ = "v";
-  std::unordered_map<ir::NodeId, std::string> names_;
   std::string text_;
 };
 

@@ -26,6 +26,8 @@ Results compute(const Model& model, std::span<const double> x) {
   io::require_memory(2 * numbers * sizeof(double), [] { return "comparing the results"; });
 
   Workspace workspace(model);
+  // The largest first, so that a limit is met before anything is compiled.
+  if (model.outputs().front().is_scalar) workspace.prepare(Mode::Gradient);
   Results results;
   for (const Variable& output : model.outputs()) {
     const std::size_t number = results.size();

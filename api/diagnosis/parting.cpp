@@ -8,23 +8,6 @@
 #include "api/diagnosis/sighting.hpp"
 
 namespace vecfuse::api {
-namespace {
-
-std::vector<std::size_t> calls_behind(const Scene& scene, std::size_t output) {
-  std::vector<bool> is_needed(scene.program().nodes.size());
-  is_needed[scene.program().outputs[output].node] = true;
-  std::vector<std::size_t> calls;
-  for (std::size_t k = scene.calls().size(); k-- > 0;) {
-    const Call& call = scene.calls()[k];
-    if (!is_needed[call.result] || scene.producer(call.result, k + 1) != k) continue;
-    calls.push_back(k);
-    for (const ir::NodeId argument : call.arguments) is_needed[argument] = true;
-  }
-  std::ranges::reverse(calls);
-  return calls;
-}
-
-}  // namespace
 
 std::string find_parting(const Evaluation& evaluation, const Options& options, std::size_t output,
                          std::optional<std::size_t> along) {
@@ -35,9 +18,10 @@ std::string find_parting(const Evaluation& evaluation, const Options& options, s
   };
   const std::string_view name = to_string(*options.strategy);
   const Scene scene(evaluation);
-  Trace reference(scene, {Strategy::Arena}, along);
-  Trace other(scene, options, along);
-  for (const std::size_t k : calls_behind(scene, output)) {
+  const auto direction = along ? std::optional(Direction::of_parameter(evaluation, *along)) : std::nullopt;
+  Trace reference(scene, {Strategy::Arena}, direction);
+  Trace other(scene, options, direction);
+  for (const std::size_t k : scene.calls_behind(output)) {
     reference.visit(k);
     other.visit(k);
     const ir::NodeId node = scene.calls()[k].result;

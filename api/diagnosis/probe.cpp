@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "api/diagnosis/adjoints.hpp"
 #include "ir/program_access.hpp"
 #include "lang/parse.hpp"
 #include "lang/spelling.hpp"
@@ -15,8 +16,7 @@
 namespace vecfuse {
 namespace {
 
-/// No name in a program has a space.
-std::string tap_name(std::string_view name) { return fmt::format("tap {}", name); }
+using api::tap_name;
 
 std::size_t position_of(const std::vector<Variable>& variables, const std::string& name) {
   return static_cast<std::size_t>(std::ranges::find(variables, name, &Variable::name) - variables.begin());
@@ -59,28 +59,11 @@ class Prober {
     }
   }
 
-  /// Each has a further parameter added to it, whose gradient is its adjoint.
+  /// One at a time, since a tap on one name changes how the work around it is folded.
   void read_adjoints() {
-    const Program tapped = lang::parse(text_, body_.source, [&](Builder& builder, std::string_view name, Value value) {
-      if (!is_wanted(name)) return value;
-      return value + (value.size() ? builder.param(tap_name(name), *value.size()) : builder.param(tap_name(name)));
-    });
-    const Model model = Compiled(tapped, evaluation_.options).bind(evaluation_.data);
-    Workspace workspace(model);
-    workspace.prepare(Mode::Gradient);
-
-    std::vector<double> x(model.dimension(), -0.0);  // The one number whose addition changes nothing.
-    auto given = evaluation_.x.begin();
-    for (const Variable& parameter : model.parameters()) {
-      if (parameter.name.starts_with(tap_name(""))) continue;
-      std::copy_n(given, parameter.size, x.data() + parameter.offset);
-      given += static_cast<std::ptrdiff_t>(parameter.size);
-    }
-    std::vector<double> gradient(x.size());
-    workspace.gradient(x, gradient);
     for (Probe& probe : probes_) {
-      const Variable& tap = model.parameters()[position_of(model.parameters(), tap_name(probe.name))];
-      probe.adjoint.assign(gradient.data() + tap.offset, gradient.data() + tap.offset + tap.size);
+      const auto is_probed = [&](std::string_view name) { return name == probe.name; };
+      probe.adjoint = std::move(api::adjoints_of(evaluation_, evaluation_.options, text_, is_probed).front());
     }
   }
 

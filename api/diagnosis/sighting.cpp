@@ -29,7 +29,7 @@ std::string spell(const Scene& scene, const Sighting& sighting) {
   if (sighting.call->reads_like == Op::Concat) return "concat(...)";
   fmt::dynamic_format_arg_store<fmt::format_context> arguments;
   for (const double operand : sighting.operands) arguments.push_back(describe_number(operand));
-  for (const ir::NodeId node : is_elementwise(*sighting.call) ? std::vector<ir::NodeId>() : sighting.call->arguments)
+  for (const auto [node, giver] : is_elementwise(*sighting.call) ? std::vector<Use>() : sighting.call->arguments)
     arguments.push_back(scene.program()[node].op == Op::Input ? scene.program().input_of(node).name : "...");
   std::string text = fmt::vformat(sighting.call->form, arguments);
   if (adds_up(*sighting.call) && sighting.least <= sighting.greatest)
@@ -43,6 +43,45 @@ std::string with_place(const Scene& scene, const Call& call, const std::string& 
   if (const std::string* text = ir::ProgramAccess::text(scene.evaluation().program))
     return lang::report(*text, source, {static_cast<int>(call.line), static_cast<int>(call.column)}, cause);
   return call.line == 0 ? cause : fmt::format("{}:{}:{}: {}", source, call.line, call.column, cause);
+}
+
+/// The sources of a call that belong to one position of its result. Most of a sum's belong to no one row.
+std::vector<Element> own_sources(const Scene& scene, const Call& call, std::size_t position) {
+  const Use last = call.arguments.empty() ? Use{} : call.arguments.back();
+  if (call.reads_like == Op::Gather) return {scene.element(last, position), scene.sources(call, position).front()};
+  if (!adds_up(call)) return scene.sources(call, position);
+
+  if (std::ranges::any_of(call.arguments, [&](Use argument) {
+        return scene.array_of(argument.node) != nullptr && scene.program().input_of(argument.node).role != Role::Index;
+      })) {
+    for (const Element source : scene.sources(call, position))
+      if (const Array* array = scene.array_of(source.node);
+          array != nullptr && !std::isfinite(array->values[source.position]))
+        return {source};
+  }
+  if (call.reads_like == Op::Cumsum) return {scene.element(last, position)};
+  const std::size_t columns =
+      call.reads_like == Op::MatVec ? scene.length(scene.program().input_of(last.node).extent) : 0;
+  if (columns > 0) return {scene.element(last, position * columns)};
+  return {};
+}
+
+std::string describe_place(const Scene& scene, Element datum) {
+  const std::string& file = scene.array_of(datum.node)->origin;
+  return fmt::format("({}{}row {})", file, file.empty() ? "" : ", ", row_of(scene, datum));
+}
+
+/// `X[1] = [0.5, 2] (d.json, row 2)`, for the row that a matrix's element is in.
+std::string describe_row(const Scene& scene, Element element) {
+  constexpr std::size_t kMostShown = 8;
+  const Array& matrix = *scene.array_of(element.node);
+  const std::size_t columns = matrix.shape[1];
+  const std::size_t row = element.position / columns;
+  std::string numbers;
+  for (std::size_t k = 0; k < std::min(columns, kMostShown); ++k)
+    numbers += (k == 0 ? "" : ", ") + describe_number(matrix.values[row * columns + k]);
+  return fmt::format("{}[{}] = [{}{}] {}", scene.program().input_of(element.node).name, row, numbers,
+                     columns > kMostShown ? ", ..." : "", describe_place(scene, element));
 }
 
 }  // namespace
@@ -85,8 +124,7 @@ std::string describe_datum(const Scene& scene, Element element) {
   const std::string subscript = array.shape.size() == 2 ? fmt::format("{}, {}", element.position / array.shape[1],
                                                                       element.position % array.shape[1])
                                                         : std::to_string(element.position);
-  return fmt::format("{}[{}] = {} ({}{}row {})", input.name, subscript, shown, array.origin,
-                     array.origin.empty() ? "" : ", ", row_of(scene, element));
+  return fmt::format("{}[{}] = {} {}", input.name, subscript, shown, describe_place(scene, element));
 }
 
 std::vector<Element> data_behind(const Scene& scene, const Call& call, std::size_t position) {
@@ -97,21 +135,11 @@ std::vector<Element> data_behind(const Scene& scene, const Call& call, std::size
   std::vector<std::pair<const Call*, std::size_t>> queue{{&call, position}};
   for (std::size_t next = 0; next < std::min(queue.size(), kMostVisited) && data.size() < kMostShown; ++next) {
     const auto [reader, at] = queue[next];
-    // A gather and a product take a row of their index or matrix. Other sums belong to no one row.
-    std::vector<Element> sources;
-    if (reader->reads_like == Op::Gather || reader->reads_like == Op::Cumsum) {
-      sources = {{reader->arguments.back(), at}};
-    } else if (reader->reads_like == Op::MatVec) {
-      const std::size_t columns = scene.length(scene.program().input_of(reader->arguments.back()).extent);
-      if (columns > 0) sources = {{reader->arguments.back(), at * columns}};
-    } else if (!adds_up(*reader)) {
-      sources = scene.sources(*reader, at);
-    }
-    for (const Element source : sources) {
+    for (const Element source : own_sources(scene, *reader, at)) {
       if (!seen.insert(source).second) continue;
-      if (const auto producer = scene.producer(source.node, static_cast<std::size_t>(reader - scene.calls().data()))) {
-        queue.emplace_back(&scene.calls()[*producer], source.position);
-      } else if (scene.array_of(source.node) != nullptr && !scene.program()[source.node].is_scalar()) {
+      if (source.producer) {
+        queue.emplace_back(&scene.calls()[*source.producer], source.position);
+      } else if (scene.array_of(source.node) != nullptr) {
         data.push_back(source);
       }
     }
@@ -126,8 +154,11 @@ std::string describe(const Scene& scene, const Sighting& sighting, const std::st
   if (const Grouping* groups = scene.grouping(size))
     cause += fmt::format(" ({})", io::json_string(groups->labels[sighting.position]));
   std::string text = with_place(scene, *sighting.call, cause) + "\n";
-  for (const Element datum : data_behind(scene, *sighting.call, sighting.position))
-    text += fmt::format("  with {}\n", describe_datum(scene, datum));
+  for (const Element datum : data_behind(scene, *sighting.call, sighting.position)) {
+    const Array& array = *scene.array_of(datum.node);
+    const bool stands_for_row = array.shape.size() == 2 && std::isfinite(array.values[datum.position]);
+    text += fmt::format("  with {}\n", stands_for_row ? describe_row(scene, datum) : describe_datum(scene, datum));
+  }
   return text;
 }
 

@@ -28,7 +28,8 @@ std::string describe_number(double x);
 /// `y[3] = 0.5 (rows.csv, row 5)`, for an element of an input that comes from the data.
 std::string describe_datum(const Scene& scene, Element element);
 
-/// The elements of the data that lie behind one position of a call, the nearest first.
+/// The elements of the data that lie behind one position of a call, the nearest first. Of a matrix it is one that is
+/// not finite, or else the first of its row.
 std::vector<Element> data_behind(const Scene& scene, const Call& call, std::size_t position);
 /// From 1.
 std::size_t row_of(const Scene& scene, Element datum);

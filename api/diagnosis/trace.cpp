@@ -1,8 +1,10 @@
 #include "api/diagnosis/trace.hpp"
 
 #include <algorithm>
+#include <array>
 #include <unordered_set>
 
+#include "ir/passes.hpp"
 #include "ir/program_access.hpp"
 #include "ir/rewrite.hpp"
 
@@ -12,15 +14,31 @@ namespace {
 constexpr std::size_t kBatchElements = std::size_t{1} << 24;
 
 std::vector<ir::NodeId> nodes_of(const Call& call) {
-  std::vector<ir::NodeId> nodes = call.arguments;
-  nodes.push_back(call.result);
+  std::vector<ir::NodeId> nodes{call.result};
+  for (const Use argument : call.arguments) nodes.push_back(argument.node);
   return nodes;
+}
+
+/// One output: the values, and then their derivatives. Differentiating it goes along the same direction again.
+ir::Program with_derivatives(const ir::Program& program) {
+  const ir::Program both = ir::jvp(program);
+  ir::Rewriter rewriter(both);
+  rewriter.copy_all();
+  const std::array parts{rewriter[both.outputs[0].node], rewriter[both.outputs[1].node]};
+  rewriter.graph().output("trace", ir::join(rewriter.graph(), parts));
+  return rewriter.graph().finish();
 }
 
 }  // namespace
 
-Trace::Trace(const Scene& scene, Options options, std::optional<std::size_t> along)
-    : scene_(scene), options_(std::move(options)), along_(along) {
+Direction Direction::of_parameter(const Evaluation& evaluation, std::size_t flat_position) {
+  Direction unit{std::vector<double>(evaluation.x.size())};
+  unit.flat[flat_position] = 1;
+  return unit;
+}
+
+Trace::Trace(const Scene& scene, Options options, std::optional<Direction> along)
+    : scene_(scene), options_(std::move(options)), along_(std::move(along)) {
   std::unordered_set<ir::NodeId> taken;
   std::size_t elements = 0;
   for (std::size_t k = 0; k < scene.calls().size(); ++k) {
@@ -59,16 +77,18 @@ void Trace::compute(std::size_t batch) {
     }
   }
   rewriter.graph().output("trace", ir::join(rewriter.graph(), parts));
+  ir::Program program = rewriter.graph().finish();
+  const bool twice = along_ && along_->twice;
+  if (twice) program = with_derivatives(program);
 
   const Evaluation& evaluation = scene_.evaluation();
-  Workspace workspace(Compiled(ir::ProgramAccess::wrap(rewriter.graph().finish()), options_).bind(evaluation.data));
+  Workspace workspace(Compiled(ir::ProgramAccess::wrap(std::move(program)), options_).bind(evaluation.data));
   workspace.prepare(along_ ? Mode::Jvp : Mode::Value);  // Refuses results that do not fit in memory.
-  values_.resize(total);
+  values_.resize(twice ? 2 * total : total);
   if (!along_) return workspace.value(0, evaluation.x, values_);
-  std::vector<double> direction(evaluation.x.size());
-  direction[*along_] = 1;
-  derivatives_.resize(total);
-  workspace.jvp(0, evaluation.x, direction, values_, derivatives_);
+  derivatives_.resize(values_.size());
+  workspace.jvp(0, evaluation.x, along_->flat, values_, derivatives_);
+  derivatives_.erase(derivatives_.begin(), derivatives_.end() - static_cast<std::ptrdiff_t>(total));
 }
 
 double Trace::value(Element element) const {

@@ -9,12 +9,23 @@
 
 namespace vecfuse::api {
 
+/// Along which a trace differentiates.
+struct Direction {
+  std::vector<double> flat;
+  bool twice = false;
+
+  static Direction of_parameter(const Evaluation& evaluation, std::size_t flat_position);
+};
+
 /// What each call of a scene takes and gives, as one strategy computes it. The calls are computed in batches, so that
 /// memory stays bounded however long the vectors are.
 class Trace {
  public:
-  /// With `along`, a position in the flat parameter vector, there are also the derivatives by that parameter.
-  Trace(const Scene& scene, Options options, std::optional<std::size_t> along);
+  /// Without a direction, all derivatives are 0.
+  Trace(const Scene& scene, Options options, std::optional<Direction> along);
+
+  const Options& options() const { return options_; }
+  const std::optional<Direction>& direction() const { return along_; }
 
   /// Makes the arguments and the result of this call the ones that can be read.
   void visit(std::size_t call);
@@ -27,7 +38,7 @@ class Trace {
 
   const Scene& scene_;
   Options options_;
-  std::optional<std::size_t> along_;
+  std::optional<Direction> along_;
   std::vector<std::size_t> batch_ends_;
   std::optional<std::size_t> batch_;
   std::unordered_map<ir::NodeId, std::size_t> offsets_;

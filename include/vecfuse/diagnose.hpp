@@ -41,6 +41,10 @@ struct Evaluation {
   Options options{};
 };
 
+/// A model with the same first output, and the others joined in order into a few vectors. Those are compiled much
+/// sooner than thousands of outputs, and their last bits may differ.
+Model bind_with_joined_outputs(const Evaluation& evaluation);
+
 struct Probe {
   std::string name;
   bool is_scalar = true;
@@ -64,6 +68,9 @@ struct NonFinite {
 /// The first operation that made an output (Mode::Value) or its gradient (Mode::Gradient, output 0) NaN or infinite.
 /// Nothing if it is finite.
 std::optional<NonFinite> find_non_finite(const Evaluation& evaluation, Mode mode = Mode::Value, std::size_t output = 0);
+/// The same for Mode::Jvp, or for Mode::Hvp of output 0.
+std::optional<NonFinite> find_non_finite_along(const Evaluation& evaluation, const std::vector<double>& direction,
+                                               Mode mode = Mode::Jvp, std::size_t output = 0);
 
 struct CrossCheck {
   std::string text;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <string>
 #include <vector>
@@ -70,6 +71,29 @@ TEST_CASE_METHOD(Project, "data may come from several files, CSV among them") {
 }
 
 #ifdef VECFUSE_THREADS
+TEST_CASE_METHOD(Project, "each of very many outputs has its own value and jvp") {
+  std::string text = "data y[N]\nparam a[2], b\noutput f = b * b\n";
+  std::string values = R"("f": 4.0)";
+  std::string tangents = values;
+  for (int k = 0; k < 1500; ++k) {
+    const std::string factor = std::to_string(k);
+    const std::string twice = std::to_string(2 * k) + ".0";
+    const std::vector<std::array<std::string, 3>> kinds{
+        {"b * " + factor, twice, factor + ".0"},
+        {"y[0:0] * b", "[]", "[]"},
+        {"y[0:2] * " + factor, fmt::format("[{}.0, {}]", k, twice), "[0.0, 0.0]"}};
+    const auto& [expression, value, tangent] = kinds[k % 3];
+    const std::string name = "o" + factor;
+    text.append("output ").append(name).append(" = ").append(expression).append("\n");
+    values.append(",\n    \"").append(name).append("\": ").append(value);
+    tangents.append(",\n    \"").append(name).append("\": ").append(tangent);
+  }
+  file("m.vf", text);
+  const std::string printed = output("eval m.vf --data d.json --at x.json --grad --jvp v.json --json");
+  for (const std::string& part : {values + "\n", tangents + "\n", std::string(R"("b": 4.0)")})
+    CHECK(printed.find(part) != std::string::npos);
+}
+
 TEST_CASE_METHOD(Project, "--threads changes no digit") {
   file("long.vf", "index g[3] into N\nparam a\noutput f = sum(exp(a + cumsum(scatter_add(0.1, g)) / 3))");
   file("long.json", R"({"N": 100000, "g": [5, 50000, 70000]})");

@@ -68,6 +68,9 @@ TEST_CASE_METHOD(Project, "a result that is not finite is explained, dumped on r
   check_outcome(run(eval + " --dump-on-failure dump"), 0, {"'vecfuse replay dump'"});
   check_outcome(run(eval + " --dump-on-failure dump"), 0, {"'vecfuse replay dump/dump-2'"});
   check_outcome(run(eval + " --dump-on-failure rows.csv"), 0, {"no dump was saved", cause});
+  check_outcome(run(eval + R"( --dump-on-failure "Jo's dump")"), 0, {R"("vecfuse replay 'Jo'\''s dump'")"});
+  check_outcome(run(R"(replay 'Jo'\''s dump' --threads 2)"), 0, {cause});
+  check_refused("replay dump --threads 0", {"threads is 0"});
   const std::string results = run(eval + " --json").out;
   for (const char* name : {"m.vf", "rows.csv", "x.json", "v.json"}) fs::remove(path() / name);
   check_outcome(run("replay dump"), 0, {"run again with fused", cause, "(rows.csv, row 4)", "loops   agrees"});
@@ -79,6 +82,25 @@ TEST_CASE_METHOD(Project, "a result that is not finite is explained, dumped on r
   check_refused("replay dump", {"has format 2"});
   file("dump/dump.json", R"({"format": 1, "options": 3})");
   check_refused("replay dump", {"damaged"});
+}
+
+TEST_CASE_METHOD(Project, "eval explains a jvp or an hvp that alone is not finite") {
+  file("m.vf", "param a[2], b\noutput f = (b - 2)^1.5\noutput root = sqrt(b - 2)");
+  check_outcome(run("eval m.vf --at x.json --jvp v.json"), 0, {"the jvp of root is Inf", "m.vf:3:15: sqrt(0)"});
+  check_outcome(run("eval m.vf --at x.json --hvp v.json"), 0, {"the hvp of f in b is Inf", "m.vf:2:19: pow(0, 1.5)"});
+}
+
+TEST_CASE_METHOD(Project, "the limit of jit is met by the largest mode, before another is compiled") {
+  if (!is_built(Strategy::Jit)) return;
+  std::string text = "data y[N]\nparam a[2], b\noutput f = sum(y";
+  for (int k = 0; k < 55'000; ++k) text += " * b / y";
+  file("m.vf", text + ")");
+  const std::string eval = "eval m.vf --data d.json --at x.json";
+  const std::string of_gradient = run("explain m.vf").err;
+  CHECK_THAT(of_gradient, ContainsSubstring("too large for 'jit'"));
+  CHECK(run(eval).err != of_gradient);
+  CHECK(run(eval + " --grad").err == of_gradient);
+  CHECK(run("check m.vf --data d.json --at x.json --strategy jit").err == of_gradient);
 }
 
 TEST_CASE_METHOD(Project, "a dump of each format replays") {

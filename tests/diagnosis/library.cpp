@@ -1,6 +1,7 @@
 // vecfuse/diagnose.hpp, and the same in C.
 
 #include <array>
+#include <cmath>
 #include <limits>
 #include <string>
 
@@ -50,6 +51,15 @@ TEST_CASE("a probe has a name's value and adjoint, also where folding has left n
   CHECK_THROWS_WITH(probe(evaluation_of(body, {1}), {"m"}, true), "'x' has 1 elements, but needs 3");
 }
 
+TEST_CASE("a probe is the same whichever others are asked for") {
+  const Program program = parse("data y[N]\nparam x\ns = exp(x)\noutput f = sum(normal_lpdf(y, 0, s))");
+  for (const double x : {-800.0, 720.0}) {
+    const Evaluation evaluation{program, {{"y", Vector{0}}}, {x}, {Strategy::Loops}};
+    CHECK(probe(evaluation, {"x"}, true).at(0).adjoint == Vector{-1});
+    CHECK(probe(evaluation, {"s", "x"}, true).at(1).adjoint == Vector{-1});
+  }
+}
+
 TEST_CASE("a value that is not finite is traced to its first operation, row and operands") {
   for (const Options& options : cpu_strategies()) {
     const auto found = find_non_finite(evaluation_of("r = y * b\noutput f = sum(2 * log(r))", {0, 0, 0.5}, options));
@@ -83,6 +93,41 @@ TEST_CASE("a value that is not finite is traced to its first operation, row and 
     check_contains(find_non_finite(evaluation_of("output f = " + expression, {1, 0, 1})).value().text, phrases);
 }
 
+TEST_CASE("of calls that are written alike, the one that was used is blamed") {
+  const std::vector<std::pair<std::string, int>> cases{
+      {"safe = select(y > 0, log(y), 0)\nraw = log(y)\noutput f = b * sum(safe + raw)", 5},
+      {"raw = log(y)\nsafe = select(y > 0, log(y), 0)\noutput f = b * sum(safe + raw)", 4},
+      {"unused = log(y)\noutput f = b * sum(log(y))", 5},
+      {"unused = log(-b)\noutput f = log(-b)", 5},
+      {"unused = 1 / 0\nk = 1 / 0\nsame = k * 1\noutput f = same + b", 5},
+      {"safe = select(b > 1, sqrt(b - 1), 0)\nraw = sqrt(b - 1)\noutput f = safe + raw", 5},
+      {"r = b - b * b / b\nsafe = select(b > 1, sqrt(r), 0)\nraw = sqrt(r)\noutput f = safe + raw", 6},
+  };
+  for (const auto& [body, line] : cases) {
+    CAPTURE(body);
+    CHECK(find_non_finite(evaluation_of(body, {1, 1, 1}), Mode::Gradient).value().line == line);
+  }
+}
+
+TEST_CASE("the data behind an operation is shown") {
+  const Data data = io::parse_json(R"({"u": [1, -1], "g": [0, 0, 1], "s": -2, "w": [1, NaN, 3], "X": [[1, 2], [1, -3]],
+                                       "Z": [[1, 2], [1, NaN]]})",
+                                   "d.json");
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"sum(log(u[g] * b[0]))", "  with g[2] = 1 (d.json, row 3)\n  with u[1] = -1 (d.json, row 2)\n"},
+      {"log(s * b[0])", "  with s = -2 (d.json)\n"},
+      {"sum(log(X @ b))", "  with X[1] = [1, -3] (d.json, row 2)\n"},
+      {"sum(Z @ b)", "  with Z[1, 1] = NaN (d.json, row 2)\n"},
+      {"sum(b @ Z)", "  with Z[1, 1] = NaN (d.json, row 2)\n"},
+      {"cumsum(w)[2]", "  with w[1] = NaN (d.json, row 2)\n"},
+  };
+  const std::string head = "data u[J], s, w[N], X[J, J], Z[J, J]\nindex g[N] into J\nparam b[J]\noutput f = ";
+  for (const auto& [expression, lines] : cases) {
+    const Evaluation evaluation{parse(head + expression), data, {1, 1}, {Strategy::Loops}};
+    CHECK_THAT(find_non_finite(evaluation).value().text, Catch::Matchers::EndsWith("^\n" + lines));
+  }
+}
+
 TEST_CASE("an input that is not finite is named") {
   check_contains(find_non_finite(evaluation_of("output f = sum(a[g] * b)", {1, kInf, 1})).value().text,
                  {"because the parameter a[1] is Inf. It is first used here:", "a[g] is Inf, at position 0"});
@@ -107,6 +152,61 @@ TEST_CASE("a gradient that is not finite is traced to its first operation") {
     check_contains(find_non_finite(evaluation, Mode::Gradient).value().text, phrases);
   }
   CHECK_THROWS_AS(find_non_finite(evaluation_of("output b", {1, 1, 1}), Mode::Hvp), Error);
+}
+
+TEST_CASE("an infinite slope is found behind a tangent of 0") {
+  const std::vector<std::pair<std::string, std::vector<std::string>>> cases{
+      {"p = exp(a - logsumexp(a))\noutput f = sum(xlogy(p, p))",
+       {R"(m.vf:5:16: xlogy(0, 0) is 0 and has the partial derivative -Inf, at position 1 ("b"))"}},
+      {"r = y - b\noutput f = sqrt(sum(r - mean(r)))", {"m.vf:5:12: sqrt(0) is 0 and has the partial derivative Inf"}},
+      {"p = exp(max(-800 * b * (y < 0), -900))\noutput f = sum(xlogy(p, p))",
+       {"has the partial derivative -Inf, at position 1", "y[1] = -1 (d.csv, row 4)"}},
+      // Every row has such a slope, but only one is behind a[0].
+      {"p = exp(max(a[g] - 800, -2000))\noutput f = sum(xlogy(p, p))",
+       {"in a[0] is NaN", "partial derivative", R"(g[1] = "a" (d.csv, row 4))"}},
+      {"v = concat(b, cumsum(scatter_add(y * -a[g], g)))\nw = v[1:]\noutput f = sqrt(w[1] - w[1])",
+       {"m.vf:6:12: sqrt(0) is 0 and has the partial derivative Inf"}},
+  };
+  for (const auto& [body, phrases] : cases) {
+    CAPTURE(body);
+    check_contains(find_non_finite(evaluation_of(body, {0, -800, 1}), Mode::Gradient).value().text, phrases);
+  }
+}
+
+TEST_CASE("a jvp or an hvp that is not finite is traced") {
+  const Evaluation evaluation =
+      evaluation_of("output f = sum((y^2 + a[g])^1.5)\noutput v = 2 * sqrt(y^2 + a[g]) + b", {1, 0, 1});
+  const auto text = [&](const Vector& direction, Mode mode, std::size_t output) {
+    return find_non_finite_along(evaluation, direction, mode, output).value().text;
+  };
+  CHECK(!find_non_finite_along(evaluation, {1, 1, 1}));
+  check_contains(text({1, 1, 1}, Mode::Jvp, 1),
+                 {"the jvp of v[2] is Inf", "m.vf:5:16: sqrt(0) is 0 and has the derivative Inf", "row 5"});
+  check_contains(text({1, 1, 1}, Mode::Hvp, 0),
+                 {"the hvp of f in a[1] is Inf", "pow(0, 1.5) is 0 and has the second derivative Inf", "row 5"});
+  check_contains(text({kInf, 0, 0}, Mode::Jvp, 0), {"because the direction in a[0] is Inf"});
+  CHECK_THROWS_AS(text({1, 1, 1}, Mode::Vjp, 0), Error);
+  CHECK_THROWS_WITH(text({1}, Mode::Jvp, 0), "'direction' has 1 elements, but needs 3");
+}
+
+TEST_CASE("finite differences pass a gradient whose terms cancel, and fail one that is a little wrong") {
+  for (const double rate : {100.0, 1000.0, 10'000.0}) {
+    Vector counts;
+    for (int k = -10; k <= 10; ++k) counts.push_back(rate + k);
+    // The last term has the slope `error`, and a gradient of 0.
+    const Program program = parse(
+        "data y[N], at, error\nparam l\noutput f = sum(y * l - exp(l) - lgamma(y + 1)) + error * select(l == at, 0, l "
+        "- at)");
+    const auto agrees = [&](double at, double error) {
+      return cross_check({program, {{"y", counts}, {"at", at}, {"error", error}}, {at}, {Strategy::Loops}}).agrees;
+    };
+    for (const double offset : {0.0, 3e-7, -1e-5, 0.01}) {
+      CAPTURE(rate, offset);
+      const double slope = 21 * rate * std::expm1(offset);
+      CHECK(agrees(std::log(rate) + offset, 0));
+      CHECK(!agrees(std::log(rate) + offset, 3e-6 * std::abs(slope) + 1e-8 * rate));
+    }
+  }
 }
 
 TEST_CASE("a loop with very many totals is right on jit, and leaves the code of later programs alone") {

@@ -1,0 +1,90 @@
+#include "api/outputs.hpp"
+
+#include <algorithm>
+#include <queue>
+#include <vector>
+
+#include "ir/program_access.hpp"
+#include "ir/rewrite.hpp"
+#include "vecfuse/diagnose.hpp"
+
+namespace vecfuse {
+namespace api {
+namespace {
+
+/// In order.
+std::vector<ir::NodeId> nodes_behind(const ir::Program& program, ir::NodeId last) {
+  std::vector<ir::NodeId> nodes;
+  std::priority_queue<ir::NodeId> waiting;
+  for (waiting.push(last); !waiting.empty();) {
+    const ir::NodeId id = waiting.top();
+    waiting.pop();
+    if (!nodes.empty() && nodes.back() == id) continue;
+    nodes.push_back(id);
+    for (const ir::NodeId operand : program[id].operands()) waiting.push(operand);
+  }
+  std::ranges::reverse(nodes);
+  return nodes;
+}
+
+/// Marks the nodes behind `last` with the number of a run, and counts those that lacked it.
+std::size_t mark(const ir::Program& program, ir::NodeId last, std::size_t run, std::vector<std::size_t>& marks) {
+  std::size_t count = 0;
+  for (std::vector<ir::NodeId> waiting{last}; !waiting.empty();) {
+    const ir::NodeId id = waiting.back();
+    waiting.pop_back();
+    if (marks[id] == run) continue;
+    marks[id] = run;
+    ++count;
+    for (const ir::NodeId operand : program[id].operands()) waiting.push_back(operand);
+  }
+  return count;
+}
+
+}  // namespace
+
+ir::Program output_alone(const ir::Program& program, std::size_t output) {
+  if (program.outputs.size() == 1) return program;
+  const std::vector<ir::NodeId> kept = nodes_behind(program, program.outputs[output].node);
+  ir::Program alone{program, {}, {{program.outputs[output].name, static_cast<ir::NodeId>(kept.size() - 1)}}};
+  alone.nodes.reserve(kept.size());
+  for (const ir::NodeId id : kept) {
+    ir::Node& node = alone.nodes.emplace_back(program[id]);
+    for (ir::NodeId& operand : std::span(node.args).first(ir::info(node.op).arity))
+      operand = static_cast<ir::NodeId>(std::ranges::lower_bound(kept, operand) - kept.begin());
+  }
+  return alone;
+}
+
+ir::Program join_outputs(const ir::Program& program) {
+  // Few beside the limit of `jit`, so that a run is little larger than its first output.
+  constexpr std::size_t kMostNodesAdded = 2000;
+  ir::Rewriter rewriter(program);
+  rewriter.copy_all();
+  ir::Graph& graph = rewriter.graph();
+  const std::vector<ir::Output>& outputs = program.outputs;
+  graph.output(outputs.front().name, rewriter[outputs.front().node]);
+
+  std::vector<std::size_t> marks(program.nodes.size());
+  for (std::size_t first = 1, next = 1; first < outputs.size(); first = next) {
+    mark(program, outputs[first].node, first, marks);
+    std::vector<Value> parts;
+    for (std::size_t added = 0; next < outputs.size(); ++next) {
+      added += mark(program, outputs[next].node, first, marks) + 1;
+      if (added > kMostNodesAdded) break;
+      parts.push_back(rewriter[outputs[next].node]);
+    }
+    graph.output(outputs[first].name, ir::join(graph, parts));
+  }
+  return graph.finish();
+}
+
+}  // namespace api
+
+Model bind_with_joined_outputs(const Evaluation& evaluation) {
+  using Access = ir::ProgramAccess;
+  return Compiled(Access::wrap(api::join_outputs(Access::body(evaluation.program))), evaluation.options)
+      .bind(evaluation.data);
+}
+
+}  // namespace vecfuse
