@@ -90,7 +90,7 @@ CLI::App* add_replay(CLI::App& app, ReplayArguments& arguments) {
   add_text(*replay, "DIR", "", arguments.folder, "A folder from --dump-on-failure")->required();
   add_strategy(*replay, arguments);
   replay->get_option("--strategy")->description("arena, loops, fused, jit or opencl; default: the dump's");
-  add_threads(*replay, arguments, "The most threads that jit uses on large data");
+  add_threads(*replay, arguments, "The most threads that jit uses on large data; default: the dump's");
   add_report(*replay, arguments.report, arguments.gradient);
   replay->footer("Exit status: 0 ran; 1 the cross-check failed; 2 bad usage or dump; 3 the strategy cannot run here.");
   return replay;

@@ -41,7 +41,8 @@ std::string to_json(const Manifest& manifest) {
              {{"strategy", manifest.strategy},
               {"max_vector_bits", manifest.max_vector_bits},
               {"device", manifest.device},
-              {"precision", manifest.precision}}},
+              {"precision", manifest.precision},
+              {"threads", manifest.threads}}},
             {"gradient", manifest.gradient},
             {"jvp", manifest.jvp},
             {"hvp", manifest.hvp},
@@ -67,7 +68,8 @@ Manifest parse_manifest(std::string_view text, const std::string& origin) try {
                     options.at("precision"),
                     json.at("gradient"),
                     json.at("jvp"),
-                    json.at("hvp")};
+                    json.at("hvp"),
+                    options.value("threads", 1)};
   for (const auto& [name, value] : json.at("origins").items()) manifest.origins[name] = read_origin(value);
   return manifest;
 } catch (const Json::exception& error) {

@@ -26,6 +26,7 @@ struct Manifest {
   bool gradient = false;
   bool jvp = false;
   bool hvp = false;
+  int threads = 1;
   std::map<std::string, Origin> origins{};
 };
 

@@ -150,7 +150,8 @@ fs::path write_dump(const Dump& dump, const fs::path& folder) {
                         std::string(to_string(options.precision)),
                         dump.gradient,
                         dump.jvp_direction.has_value(),
-                        dump.hvp_direction.has_value()};
+                        dump.hvp_direction.has_value(),
+                        options.threads};
   const Writer writer(dump.evaluation);
   const std::string* text = ir::ProgramAccess::text(program);
   std::vector<std::pair<const char*, std::string>> files;
@@ -186,8 +187,9 @@ Dump read_dump(const fs::path& folder) {
   const auto read_flat = [&](const char* name) {
     return api::flatten_parameters(body, sizes, io::read_data({folder / name}));
   };
-  const Options options{parse_strategy(manifest.strategy), manifest.max_vector_bits, manifest.device,
-                        parse_precision(manifest.precision)};
+  Options options{parse_strategy(manifest.strategy), manifest.max_vector_bits, manifest.device,
+                  parse_precision(manifest.precision)};
+  options.threads = manifest.threads;
   return {{program, std::move(data), read_flat(kPoint), options},
           manifest.reason,
           manifest.gradient,

@@ -248,11 +248,13 @@ TEST_CASE("a dump reads back exactly, and never replaces another") {
             true,
             std::nullopt,
             Vector{1, 2, 3}};
+  dump.evaluation.options.threads = 3;
   REQUIRE(write_dump(dump, folder.path() / "new/dump") == folder.path() / "new/dump");
   const Dump read = read_dump(folder.path() / "new/dump");
   CHECK(std::tuple(read.evaluation.x, read.reason, read.gradient, read.jvp_direction, read.hvp_direction) ==
         std::tuple(dump.evaluation.x, dump.reason, true, dump.jvp_direction, dump.hvp_direction));
   CHECK((read.evaluation.options.strategy == Strategy::Fused && read.evaluation.options.max_vector_bits == 128));
+  CHECK(read.evaluation.options.threads == 3);
 
   REQUIRE(write_dump(read, folder.path() / "new/dump") == folder.path() / "new/dump/dump-2");
   for (const std::string inner : {"", "dump-2/"}) {
