@@ -2,9 +2,23 @@
 
 #include <algorithm>
 
+#include "io/memory.hpp"
 #include "ir/split.hpp"
 
 namespace vecfuse::api {
+namespace {
+
+void require_memory_to_sort(std::size_t bytes) {
+  io::require_memory(static_cast<double>(bytes), [] { return "sorting the rows by group"; });
+}
+
+}  // namespace
+
+std::shared_ptr<const ir::Block> Tailor::reordered(const ir::Block& block, const ir::Input& input,
+                                                   std::span<const std::uint32_t> rows) const {
+  require_memory_to_sort(block.bytes());
+  return ir::reorder(block, input.role, length(input.extent), rows);
+}
 
 std::int64_t Tailor::rows_on_all_ranks(std::size_t input) const {
   const ir::SizeId rows = signature_.inputs[input].size;
@@ -22,6 +36,8 @@ Tailor::Layout& Tailor::layout(const std::vector<std::size_t>& indices) const {
   if (const auto found = layouts_.find(indices); found != layouts_.end()) return found->second;
   std::vector<ir::IndexData> data(indices.size());
   std::ranges::transform(indices, data.begin(), [this](std::size_t input) { return index(input); });
+  constexpr std::size_t kListsOfRows = 4;  // Two orders that compete, and the two sides of a sort.
+  require_memory_to_sort(kListsOfRows * sizeof(std::uint32_t) * data.front().entries.size());
   return layouts_.emplace(indices, Layout{ir::choose_row_order(data, tailoring_.lanes)}).first->second;
 }
 
@@ -73,8 +89,7 @@ Inputs Tailor::in_users_order() const {
     std::vector<std::uint32_t> inverse(laid.order.rows.size());
     for (std::uint32_t at = 0; at < inverse.size(); ++at) inverse[laid.order.rows[at]] = at;
     for (const auto& [position, block] : laid.reordered) {
-      const ir::Input& input = signature_.inputs[position];
-      if (!inputs[position]) inputs[position] = ir::reorder(*block, input.role, length(input.extent), inverse);
+      if (!inputs[position]) inputs[position] = reordered(*block, signature_.inputs[position], inverse);
     }
   }
   return inputs;
@@ -94,13 +109,12 @@ Inputs Tailor::arrange(const ir::Choices& choices, const ir::Plan& plan, Inputs 
     Layout& laid = layout(indices->second);
     if (laid.order.rows.empty()) continue;
     auto& block = inputs[position];
-    const auto reordered = [&] { return ir::reorder(*block, input.role, length(input.extent), laid.order.rows); };
     if (position >= inputs_.size()) {
-      block = reordered();  // Derived for this entry point alone.
+      block = reordered(*block, input, laid.order.rows);  // Derived for this entry point alone.
       continue;
     }
     auto& shared = laid.reordered[position];
-    if (!shared) shared = reordered();
+    if (!shared) shared = reordered(*block, input, laid.order.rows);
     block = shared;
     if (input.role != ir::Input::Role::Index) inputs_[position].reset();  // Other layouts are chosen from the indices.
   }

@@ -36,6 +36,8 @@ class Tailor {
   std::int64_t rows_on_all_ranks(std::size_t input) const;
   ir::IndexData index(std::size_t input) const;
   Layout& layout(const std::vector<std::size_t>& indices) const;
+  std::shared_ptr<const ir::Block> reordered(const ir::Block& block, const ir::Input& input,
+                                             std::span<const std::uint32_t> rows) const;
   bool clashes(const ir::IndexData& index, std::span<const std::uint32_t> order) const;
 
   const ir::Signature& signature_;

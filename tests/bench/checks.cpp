@@ -8,8 +8,8 @@
 
 #include "bench/rows.hpp"
 #include "bench/run.hpp"
-#include "tests/cli/folder.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/folder.hpp"
 #include "vecfuse/error.hpp"
 
 using namespace vecfuse;

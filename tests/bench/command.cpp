@@ -10,8 +10,8 @@
 
 #include "bench/timing.hpp"
 #include "io/files.hpp"
-#include "tests/cli/folder.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/folder.hpp"
 
 using namespace vecfuse;
 using nlohmann::json;

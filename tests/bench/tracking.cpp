@@ -11,8 +11,8 @@
 #include "bench/track/run_names.hpp"
 #include "bench/track/suite.hpp"
 #include "bench/track/text.hpp"
-#include "tests/cli/shell.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/shell.hpp"
 
 using namespace vecfuse;
 using namespace vecfuse::bench::track;

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "tests/cli/shell.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/shell.hpp"
 
 /// A folder with a small model whose results are exact in binary.
 class Project : public Folder {

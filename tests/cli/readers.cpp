@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "io/files.hpp"
-#include "tests/cli/folder.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/folder.hpp"
 
 using namespace vecfuse;
 namespace fs = std::filesystem;

@@ -7,8 +7,8 @@
 
 #include "io/files.hpp"
 #include "io/memory.hpp"
-#include "tests/cli/folder.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/folder.hpp"
 #include "tests/support/harness.hpp"
 #include "vecfuse/files.hpp"
 

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "io/files.hpp"
-#include "tests/cli/folder.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/folder.hpp"
 #include "tests/support/harness.hpp"
 #include "vecfuse.h"
 #include "vecfuse/diagnose.hpp"

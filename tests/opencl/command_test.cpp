@@ -1,10 +1,10 @@
 // `vecfuse` and `fusebench` with OpenCL, run as a user would. They need PoCL, and rusticl as a device without fp64.
 
 #include "cli/device_test.hpp"
-#include "tests/cli/shell.hpp"
 #include "tests/opencl/device.hpp"
 #include "tests/opencl/shim.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/shell.hpp"
 
 namespace vecfuse::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "io/files.hpp"
-#include "tests/cli/folder.hpp"
+#include "tests/support/folder.hpp"
 
 struct Outcome {
   int status;  ///< -1 for a signal.
