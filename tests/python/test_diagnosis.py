@@ -52,7 +52,7 @@ def test_a_dump_holds_the_call_and_overwrites_nothing(roots, tmp_path):
     assert roots.write_dump([2], tmp_path, "it diverged") == tmp_path
     assert roots.write_dump([3], str(tmp_path)) == tmp_path / "dump-2"
     assert (tmp_path / "program.vf").read_text().strip() == ROOTS
-    assert json.loads((tmp_path / "data.json").read_text()) == {"y": [4, 1, 9]}
+    assert json.loads((tmp_path / "data.json").read_text()) == {"N": 3, "y": [4, 1, 9]}
     assert json.loads((tmp_path / "point.json").read_text()) == {"a": 2}
     assert "it diverged" in (tmp_path / "dump.json").read_text()
 

@@ -30,6 +30,8 @@ def inspect_module(*command):
 
 def test_it_needs_only_the_system_s_libraries():
     needed = set(re.findall(r"NEEDED\s+lib([\w+]+)\.so", inspect_module("objdump", "--private-headers")))
+    package = re.escape(str(Path(_core.__file__).parent))
+    needed -= set(re.findall(rf"lib([\w+]+)\.so\S* => {package}/", inspect_module("ldd")))
     assert {"c"} <= needed <= {"c", "m", "dl", "pthread", "rt", "gcc_s", "stdc++", "z", "zstd"}
 
 
