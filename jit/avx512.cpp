@@ -59,39 +59,41 @@ class Avx512 {
 
   Lanes log(Lanes x) const {
     const Parts parts = take_apart(x);
-    return parts.large + (parts.r + mul_add(parts.r * parts.r, tail(parts.r), parts.small));
+    return put_together(parts, parts.minus_k * Lanes(-kLn2Low));
   }
 
   Lanes log1p(Lanes x) const {
     const Lanes u = Lanes(1) + x;
-    const auto [minus_k, reciprocal, r, large, small] = take_apart(u);
+    const Parts parts = take_apart(u);
     // What rounding took from 1 + x, over u. At the ends of the range it is 0 or NaN, and must add nothing.
     const Lanes lost = x - (u - Lanes(1));
-    const Lanes over_u = scaled(lost * neg_mul_add(reciprocal, r, reciprocal), minus_k);
-    const Lanes correction = select(lost < Lanes(0) || lost > Lanes(0), small + over_u, small);
-    return select(x == Lanes(0), x, large + (r + mul_add(r * r, tail(r), correction)));
+    const Lanes over_u = scaled(lost * neg_mul_add(parts.reciprocal, parts.r, parts.reciprocal), parts.minus_k);
+    const Lanes correction = select(lost < Lanes(0) || lost > Lanes(0), over_u, Lanes(0));
+    return select(x == Lanes(0), x, put_together(parts, mul_add(parts.minus_k, Lanes(-kLn2Low), correction)));
   }
 
  private:
-  /// x = 2^k (1 + r) / reciprocal, so log(x) = large + small + log(1 + r). Both are infinite if x is 0 or infinite.
+  /// x = 2^k (1 + r) / reciprocal. If x is 0 or infinite, k is infinite and the others are finite.
   struct Parts {
     Lanes minus_k;
+    Lanes position;  ///< In the tables.
     Lanes reciprocal;
     Lanes r;
-    Lanes large;
-    Lanes small;
   };
 
   Parts take_apart(Lanes x) const {
     const Lanes m = mantissa(x);
-    const Lanes minus_k = exponent(m) - exponent(x);
     const Lanes position = mul_add(m, Lanes(20), Lanes(kRounder));
     const Lanes reciprocal = look_up(kReciprocals, position);
-    return {minus_k, reciprocal, mul_add(m, reciprocal, Lanes(-1)),
-            mul_add(minus_k, Lanes(-kLn2High), look_up(kLogarithms, position)), minus_k * Lanes(-kLn2Low)};
+    return {exponent(m) - exponent(x), position, reciprocal, mul_add(m, reciprocal, Lanes(-1))};
   }
 
-  static Lanes tail(Lanes r) { return ir::elementary::polynomial(kLogTail, r, r * r); }
+  /// The logarithm, from its smallest terms up. `smallest` has the low part of k log(2).
+  Lanes put_together(const Parts& parts, Lanes smallest) const {
+    const Lanes r_squared = parts.r * parts.r;
+    const Lanes tail = mul_add(r_squared, ir::elementary::polynomial(kLogTail, parts.r, r_squared), smallest);
+    return mul_add(parts.minus_k, Lanes(-kLn2High), look_up(kLogarithms, parts.position) + (parts.r + tail));
+  }
 
   /// `make` gets the position of each register's lanes.
   Lanes by_register(llvm::function_ref<llvm::Value*(int)> make) const {

@@ -150,8 +150,11 @@ Value neg_binomial_2_lpmf(Value y, Value mu, Value phi) {
   const Count count(y);
   const Value total = mu + phi;
   const Value q = with_slopes(phi / total, {{mu, -(phi / total / total)}, {phi, mu / total / total}});
-  const Value log_q = with_slopes(log(phi) - log(total), {{mu, -1 / total}, {phi, mu / total / phi}});
-  const Value lp = neg_binomial(count, phi, q * (mu - count.value), log(mu) - log(total), log_q,
+  // log(total) would lose the smaller of its terms to rounding, which a count then multiplies.
+  const Value logit_p = log(mu) - log(phi);
+  const Value spill = log1p(min(mu, phi) / max(mu, phi));
+  const Value log_q = with_slopes(-max(logit_p, 0) - spill, {{mu, -1 / total}, {phi, mu / total / phi}});
+  const Value lp = neg_binomial(count, phi, q * (mu - count.value), min(logit_p, 0) - spill, log_q,
                                 {mu, q * poisson_slope(count.value, mu)});
   return call.gives(ir::add_term(lp, validity_term(is_non_negative_finite(mu))));
 }
