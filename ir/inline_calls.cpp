@@ -17,11 +17,17 @@ namespace {
 
 using special::polynomial;
 
-/// Each is dozens of operations to compile, so a program with more calls than this keeps them.
-constexpr std::ptrdiff_t kMostCalls = 64;
+/// Each is dozens of operations to compile, so the calls after this many stay calls.
+constexpr int kMostInlined = 64;
 
 /// The nearest multiple of `unit`, a power of two.
 Value rounded(Value x, double unit = 1) { return (x + elementary::kRounder * unit) - elementary::kRounder * unit; }
+
+/// Keeps a NaN.
+Value within(Value x, double low, double high) {
+  const Value raised = select(x < low, low, x);
+  return select(raised > high, high, raised);
+}
 
 constexpr double kLargestAngle = 1e6;
 
@@ -35,7 +41,8 @@ Value wave(Value x, Value turns, Value parity) {
                                         -0x1.ae7ee3a7cf98ep-41, 0x1.9507ff1725de6p-49,  -0x1.275f308bdf987p-57};
   Value r = x;
   for (const double part : kPi) r = r - turns * part;
-  const Value sine = r + r * (r * r * polynomial(kSineTail, r * r));
+  // Rounding could take a peak past 1, and sqrt(1 - cos(x)) to NaN.
+  const Value sine = within(r + r * (r * r * polynomial(kSineTail, r * r)), -1, 1);
   return select(rounded(parity, 2) == parity, sine, -sine);
 }
 
@@ -49,9 +56,12 @@ Value cosine(Value x) {
   return wave(x, below - 0.5, below);
 }
 
-/// erfc(|x|)
-Value tail_of_erf(Value x) {
-  constexpr double kUnderflows = 28;
+// Where erf rounds to 1, and erfc to 0. Between them the tail comes to subnormals, which are slow.
+constexpr double kSaturates = 6;
+constexpr double kUnderflows = 28;
+
+/// erfc(a), from 0 to kUnderflows.
+Value tail_of_erf(Value a) {
   // exp(-a^2) / erfc(a) is 1 + a (sqrt(pi) - u(a)). This is a minimax fit of u up to kUnderflows.
   static constexpr std::array kAbove{
       0.6440746838100031,  1.2525192029641612,   1.210171498417438,     0.7467137726180606,    0.32113161464069795,
@@ -62,7 +72,6 @@ Value tail_of_erf(Value x) {
                                      0.0003512736394996827, 1.6260864062546804e-05};
   constexpr double kSqrtPi = 0x1.c5bf891b4ef6bp+0;
   constexpr double kShortSqrtPi = 0x1.c5bf89p+0;
-  const Value a = select(abs(x) > kUnderflows, kUnderflows, abs(x));
   // With the short `high`, the exponent and the main part of the divisor are exact.
   const Value high = rounded(a, 0x1p-21);
   const Value low = a - high;
@@ -75,7 +84,10 @@ Value tail_of_erf(Value x) {
   return apply(Op::ExpNonPositive, -(high * high)) / (main_part + (correction + growth * (main_part + correction)));
 }
 
-Value complementary_error_function(Value x) { return select(x < 0, 2 - tail_of_erf(x), tail_of_erf(x)); }
+Value complementary_error_function(Value x) {
+  const Value tail = tail_of_erf(abs(within(x, -kSaturates, kUnderflows)));
+  return select(x < 0, 2 - tail, tail);
+}
 
 Value error_function(Value x) {
   // A Chebyshev fit of erf(x) / x - 1 as a function of x^2, up to 1.
@@ -83,7 +95,7 @@ Value error_function(Value x) {
                                         -0.02686617064323777,    0.0052239776071164225,  -0.0008548325975389692,
                                         0.00012055294904839707,  -1.492473690741966e-05, 1.6447424703317362e-06,
                                         -1.6208483801871705e-07, 1.3720064546777686e-08, -7.795898827002142e-10};
-  const Value magnitude = 1 - tail_of_erf(x);
+  const Value magnitude = 1 - tail_of_erf(abs(within(x, -kSaturates, kSaturates)));
   return select(abs(x) < 1, x + x * polynomial(kNearZero, x * x), select(x < 0, -magnitude, magnitude));
 }
 
@@ -99,10 +111,11 @@ Value power(Value x, Value y, Value called) {
   const Value exact = y_high * log_high;
   const Value rest = (y - y_high) * log_high + y * log_low;
   const Value exponent = exact + rest;
-  const Value result = exp(exponent);
+  const Value rough = exp(exponent);
+  // Searches often start from an exponent of 1, where x^y - x must not be negative.
+  const Value result = select(y == 1, x, rough + rough * ((exact - exponent) + rest));
   const Value suits = x >= std::numeric_limits<double>::min() && abs(y) <= kLargestExponent;
-  return select(select(suits, abs(exponent), kStaysNormal) < kStaysNormal,
-                result + result * ((exact - exponent) + rest), called);
+  return select(select(suits, abs(exponent), kStaysNormal) < kStaysNormal, result, called);
 }
 
 Value inlined(Op op, Value a, Value b, Value called) {
@@ -129,14 +142,16 @@ bool calls_for_each_row(const Node& node) {
 }  // namespace
 
 Program inline_calls(const Program& program) {
-  const std::ptrdiff_t calls = std::ranges::count_if(program.nodes, calls_for_each_row);
-  if (calls == 0 || calls > kMostCalls) return program;
+  if (std::ranges::none_of(program.nodes, calls_for_each_row)) return program;
+  int count = 0;
   Rewriter rewriter(program);
   rewriter.run([&](NodeId id) {
     const Node& node = program[id];
     const Value called = rewriter.copy(id);
-    if (!calls_for_each_row(node)) return called;
-    return inlined(node.op, rewriter.operand(node, 0), rewriter.operand(node, 1), called);
+    if (!calls_for_each_row(node) || count == kMostInlined) return called;
+    const Value result = inlined(node.op, rewriter.operand(node, 0), rewriter.operand(node, 1), called);
+    count += !identical(result, called);
+    return result;
   });
   return rewriter.finish();
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numbers>
 
 #include "tests/numbers/function_table.hpp"
 #include "tests/support/catch.hpp"
@@ -109,6 +110,22 @@ TEST_CASE("pow keeps its bound where the logarithm of its base leaves the loop")
       Errors errors;
       survey.check(backend, roles, errors);
     }
+  }
+}
+
+TEST_CASE("sin and cos stay within 1 at their peaks, and a first power is exact") {
+  std::vector<Point> quarter_turns;
+  std::vector<Point> first_powers;
+  for (int k = 1; k <= 1000; ++k) {
+    quarter_turns.push_back({k * std::numbers::pi / 2});
+    first_powers.push_back({static_cast<double>(k), 1});
+  }
+  const Expression larger_wave = [](const auto& x) { return max(abs(sin(x[0])), abs(cos(x[0]))); };
+  const Expression power = [](const auto& x) { return pow(x[0], x[1]); };
+  for (const auto& [name, options] : backends_at_every_width()) {
+    INFO(name);
+    CHECK(std::ranges::max(Evaluator(larger_wave, {Role::Vector}, options).values(quarter_turns)) == 1);
+    CHECK(Evaluator(power, {Role::Vector, Role::Vector}, options).values(first_powers) == column(first_powers, 0));
   }
 }
 
