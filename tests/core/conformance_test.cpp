@@ -128,7 +128,7 @@ class GuardedVector {
   std::span<double> span_;
 };
 
-TEST_CASE("no strategy touches memory outside the caller's arrays") {
+TEST_CASE("no strategy touches memory outside the caller's arrays", "[guard-pages]") {
   // One parameter vector, so that it both starts and ends the flat one.
   const Program program = parse(R"(
       data d[N], m[N, N]
