@@ -2,9 +2,9 @@ import json
 
 import numpy as np
 import pytest
-from support import TEXT, X, Y
 
 import vecfuse
+from support import TEXT, X, Y
 
 ROOTS = "data y[N]\nparam a\noutput lp = sum(sqrt(y - a))\noutput logs = log(y - a - 1)"
 
