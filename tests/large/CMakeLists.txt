@@ -1,6 +1,7 @@
 if(VECFUSE_HAS_THREADS)
   find_package(TBB REQUIRED CONFIG COMPONENTS tbb)
   vecfuse_test(threads SOURCES threads_test.cpp USES TBB::tbb)
+  add_test(NAME threads_alone COMMAND test_threads [alone])
 endif()
 
 if(TARGET vecfuse::mpi)

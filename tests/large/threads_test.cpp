@@ -35,8 +35,8 @@ std::ptrdiff_t threads_in_process() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task"), std::filesystem::directory_iterator());
 }
 
-// First, since oneTBB keeps the threads that it has started.
-TEST_CASE("threads start only for a loop that is long enough, and only if asked for") {
+// In a process of its own, since oneTBB keeps the threads that it has started.
+TEST_CASE("threads start only for a loop that is long enough, and only if asked for", "[.alone]") {
   const auto allowed = allow_seven();
   const auto call = [](int threads, std::size_t rows) {
     const Model model = Compiled(parse("param x[N]\noutput f = sum(x^2)"), {.threads = threads})
