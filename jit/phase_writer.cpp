@@ -30,7 +30,8 @@ void emit_panels(const LoopScope& loop, const Phase& phase, llvm::Value* begin, 
       products.push_back(&loop.mappings.at(move.node));
     }
   }
-  const int lanes = std::min<int>(ir::kPanelRows, kRegisters / std::ssize(products) * loop.plan.host.lanes);
+  const int registers_each = kRegisters / static_cast<int>(products.size());
+  const int lanes = std::min<int>(ir::kPanelRows, registers_each * loop.plan.host.lanes);
   if (is_vec_mat) {
     for (const Move slot : slots) writer.store(writer.number(0, lanes), loop.slot(slot, begin, end));
   }
