@@ -36,6 +36,16 @@ class SizeParser {
 
   SizeParser(Lexer& lexer, Scope& scope, NewNames new_names) : lexer_(lexer), scope_(scope), new_names_(new_names) {}
 
+  /// A program knows a size name only by the sizes that have it.
+  Size declared() {
+    Size size = sum();
+    for (const Token& name : introduced_) {
+      if (std::ranges::none_of(size.terms(), [&](const auto& term) { return term.first == name.text; }))
+        throw Fault(name.place, fmt::format("the new size name {} cancels out of this size", quote(name.text)));
+    }
+    return size;
+  }
+
   Size sum(int depth = 0) {
     Size total = lexer_.accept("-") ? -1 * product(depth) : product(depth);
     while (lexer_.peek().is("+") || lexer_.peek().is("-")) {
@@ -75,8 +85,10 @@ class SizeParser {
 
   Size named(const Token& name) {
     Size size{std::string(name.text)};
-    if (new_names_ == NewNames::Introduce && scope_.find(name.text) == nullptr)
+    if (new_names_ == NewNames::Introduce && scope_.find(name.text) == nullptr) {
       scope_.define(name, scope_.at(name).count(size), Scope::Role::Size);
+      introduced_.push_back(name);
+    }
 
     const Scope::Symbol& symbol = scope_.get(name, lexer_);
     if (symbol.role == Scope::Role::Size || symbol.role == Scope::Role::DataScalar) return size;
@@ -91,6 +103,7 @@ class SizeParser {
   Lexer& lexer_;
   Scope& scope_;
   NewNames new_names_;
+  std::vector<Token> introduced_;
 };
 
 std::optional<std::int64_t> accept_negative_literal(Lexer& lexer) {
@@ -108,7 +121,9 @@ bool is_never_positive(const Size& size) {
 
 }  // namespace
 
-Size parse_size(Lexer& lexer, Scope& scope) { return SizeParser(lexer, scope, SizeParser::NewNames::Introduce).sum(); }
+Size parse_size(Lexer& lexer, Scope& scope) {
+  return SizeParser(lexer, scope, SizeParser::NewNames::Introduce).declared();
+}
 
 Size parse_position(Lexer& lexer, Scope& scope, const Size& length) {
   const Place place = lexer.peek().place;

@@ -178,6 +178,8 @@ TEST_CASE("sizes and positions") {
       {"param b[`x]", "'x' cannot be a size"},
       {"param b[`2.5]", "must be an integer"},
       {"param b[N `* K]", "multiplied only by an integer"},
+      {"param b[N + `M - M]", "'M' cancels out of this size"},
+      {"param b[0 * `M]", "'M' cancels out of this size"},
       {"param b[N `/ 2]", "cannot have '/'"},
       {"param b[`]", "expected a size"},
       {"param `b[-1]", "negative"},
