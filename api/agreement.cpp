@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
+#include "api/arithmetic.hpp"
 #include "api/fitted_data.hpp"
+#include "ir/fork_guard.hpp"
 #include "ir/split.hpp"
 #include "vecfuse/error.hpp"
 
@@ -24,6 +27,17 @@ std::vector<std::vector<double>> all_gather(const Ranks& ranks, const std::vecto
     by_rank[rank].assign(table.data() + own.size() * rank, table.data() + own.size() * (rank + 1));
   }
   return by_rank;
+}
+
+/// The text that one rank has, on all.
+std::string broadcast(const Ranks& ranks, std::size_t from, const std::string& own) {
+  const bool is_sender = std::cmp_equal(from, ranks.rank);
+  std::vector<double> letters(static_cast<std::size_t>(all_gather(ranks, {static_cast<double>(own.size())})[from][0]));
+  if (is_sender) std::ranges::transform(own, letters.begin(), [](unsigned char letter) { return letter; });
+  ranks.all_reduce(letters);
+  std::string text;
+  for (const double letter : letters) text += static_cast<char>(static_cast<unsigned char>(letter));
+  return text;
 }
 
 /// A whole number that a double holds exactly. It is FNV-1a, which is the same on every machine.
@@ -88,11 +102,15 @@ SizeValues sizes_of_others(const Ranks& ranks, const ir::Signature& signature, c
 }  // namespace
 
 void together(const Ranks& ranks, const std::function<void()>& work) {
-  if (ranks.count == 1) return work();
+  const auto guarded_work = [&work] {
+    const ir::ForkGuard guard;
+    work();
+  };
+  if (ranks.count == 1) return guarded_work();
   std::string message;
   auto kind = Error::Kind::Unavailable;
   try {
-    work();
+    guarded_work();
   } catch (const Error& error) {
     message = error.what();
     kind = error.kind();
@@ -106,12 +124,8 @@ void together(const Ranks& ranks, const std::function<void()>& work) {
   if (failed == outcomes.end()) return;
 
   const std::ptrdiff_t rank = failed - outcomes.begin();
-  std::vector<double> letters(static_cast<std::size_t>(failed->front()));
-  if (rank == ranks.rank) std::ranges::transform(message, letters.begin(), [](unsigned char letter) { return letter; });
-  ranks.all_reduce(letters);
-  message = fmt::format("rank {}: ", rank);
-  for (const double letter : letters) message += static_cast<char>(static_cast<unsigned char>(letter));
-  throw Error(static_cast<Error::Kind>(static_cast<int>(failed->back())), message);
+  throw Error(static_cast<Error::Kind>(static_cast<int>(failed->back())),
+              fmt::format("rank {}: {}", rank, broadcast(ranks, rank, message)));
 }
 
 void require_same_code(const Ranks& ranks, const ir::Program& program, const ir::Plan& setup, Strategy strategy,
@@ -128,6 +142,21 @@ void require_same_code(const Ranks& ranks, const ir::Program& program, const ir:
                 fmt::format("ranks {} and {} differ in their program, strategy, split size or version",
                             found->first_rank, found->other_rank));
   }
+}
+
+void require_same_arithmetic(const Ranks& ranks, Strategy strategy, const Options& options) {
+  if (ranks.count == 1) return;
+  std::vector<ArithmeticTrait> traits;
+  together(ranks, [&] { traits = arithmetic_traits(strategy, options); });
+  std::vector<double> digests(traits.size());
+  std::ranges::transform(traits, digests.begin(), [](const auto& trait) { return Digest().add(trait.value).number(); });
+  const auto found = find_disagreement(all_gather(ranks, digests));
+  if (!found) return;
+  const auto [item, first, other] = *found;
+  const std::string of_first = broadcast(ranks, first, traits[item].value);
+  const std::string of_other = broadcast(ranks, other, traits[item].value);
+  throw Error(Error::Kind::Usage, fmt::format("rank {} has {} but rank {} has {}, so their results would differ: {}",
+                                              first, of_first, other, of_other, traits[item].remedy));
 }
 
 SizeValues agree_on_sizes(const Ranks& ranks, const ir::Signature& signature, const Data& data,

@@ -11,12 +11,16 @@
 // and throws the same Error on all or on none, so that no rank is left waiting. With one rank nothing is sent.
 namespace vecfuse::api {
 
-/// Runs work that makes no all-reduce of its own.
+/// Runs work that makes no all-reduce of its own, under a ForkGuard.
 void together(const Ranks& ranks, const std::function<void()>& work);
 
 /// That the ranks were compiled alike, so that their all-reduces will match.
 void require_same_code(const Ranks& ranks, const ir::Program& program, const ir::Plan& setup, Strategy strategy,
                        const std::string& split);
+
+/// That the ranks get the same bits from the work that each repeats. If not, their samplers would part and deadlock.
+/// They must be known to have the same strategy.
+void require_same_arithmetic(const Ranks& ranks, Strategy strategy, const Options& options);
 
 /// `resolve_sizes`, with the total of the split size besides. The others must agree, and a rank may lack some.
 SizeValues agree_on_sizes(const Ranks& ranks, const ir::Signature& signature, const Data& data,

@@ -9,15 +9,24 @@
 #include "api/state.hpp"
 #include "api/strategies.hpp"
 #include "interp/backends.hpp"
+#include "ir/fork_guard.hpp"
 #include "ir/passes.hpp"
 #include "ir/split.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse {
 namespace api {
+namespace {
+
+// Ranks must get the same bits, so with several of them nothing is fitted to the machine that need not be.
+constexpr int kCommonVectorBits = 128;
+constexpr std::size_t kCommonCacheBytes = std::size_t{32} << 20;
+
+}  // namespace
 
 CompiledState::CompiledState(const ir::Program& source, const Options& options)
-    : strategy_(options.strategy.value_or(default_strategy())),
+    : options_(options),
+      strategy_(options.strategy.value_or(default_strategy())),
       backend_(make_backend(strategy_, options)),
       target_(backend_->target()),
       entries_(source.outputs.size() * kModeCount) {
@@ -53,7 +62,7 @@ Entry& CompiledState::planned(Mode mode, std::size_t output, const ir::Variant& 
 }
 
 const Entry& CompiledState::entry(Mode mode, std::size_t output, const ir::Variant& variant) const {
-  const std::scoped_lock lock(mutex_);
+  const ir::ForkSafeLock lock(mutex_);
   Entry& entry = planned(mode, output, variant);
   if (!entry.code) entry.code = compile_with_rounds(*backend_, entry.plans.call);
   return entry;
@@ -61,18 +70,18 @@ const Entry& CompiledState::entry(Mode mode, std::size_t output, const ir::Varia
 
 void CompiledState::plan(Mode mode, std::size_t output) const {
   const ir::Variant variant = choices(mode, output).likeliest();
-  const std::scoped_lock lock(mutex_);
+  const ir::ForkSafeLock lock(mutex_);
   planned(mode, output, variant);
 }
 
 void CompiledState::prepare(Mode mode, std::size_t output) const {
   entry(mode, output, choices(mode, output).likeliest());
-  const std::scoped_lock lock(mutex_);
+  const ir::ForkSafeLock lock(mutex_);
   prepared_.emplace(mode, output);
 }
 
 std::set<std::pair<Mode, std::size_t>> CompiledState::prepared() const {
-  const std::scoped_lock lock(mutex_);
+  const ir::ForkSafeLock lock(mutex_);
   return prepared_;
 }
 
@@ -84,6 +93,7 @@ ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data
   if (ranks_.count > 1 && target.split.empty()) {
     throw Error(Error::Kind::Usage, "to bind on several ranks, Options::split must name the size that they split");
   }
+  require_same_arithmetic(ranks_, compiled_->strategy(), compiled_->options());
   size_values_ = agree_on_sizes(ranks_, program, data, target.split);
   together(ranks_, [&] {
     list_variables();
@@ -97,7 +107,9 @@ ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data
     if (!read.contains(k)) inputs_[k].reset();
   }
   if (!target.tailoring) return;
-  tailor_.emplace(program, size_values_, std::move(inputs_), *target.tailoring);
+  ir::Tailoring tailoring = *target.tailoring;
+  if (ranks_.count > 1) tailoring.cache_bytes = kCommonCacheBytes;
+  tailor_.emplace(program, size_values_, std::move(inputs_), tailoring);
   together(ranks_, [this] {
     for (const auto& [mode, output] : compiled_->prepared()) entry_for(mode, output, compiled_->choices(mode, output));
   });
@@ -138,7 +150,7 @@ ir::Binding ModelState::bind(const ir::Plan& plan, Inputs inputs) const {
 Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, Inputs inputs) const {
   inputs.resize(user.inputs.size());
   if (setup.program.outputs.empty()) return inputs;
-  const auto loops = interp::loops_backend();
+  const auto loops = interp::loops_backend(ranks_.count > 1 ? kCommonVectorBits : 0);
   ir::Binding binding;
   std::vector<double*> results;
   std::unique_ptr<ir::Code> code;
@@ -160,6 +172,9 @@ Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, I
 }
 
 std::unique_ptr<ir::Runner> ModelState::make_runner(Mode mode, std::size_t output) const {
+  // No guard may wait for other ranks, and a child process is not one of them.
+  std::optional<ir::ForkGuard> guard;
+  if (ranks_.count == 1) guard.emplace();
   const std::scoped_lock lock(mutex_);
   const std::pair key(mode, output);
   if (!bound_.contains(key)) {
@@ -187,8 +202,10 @@ std::unique_ptr<ir::Runner> ModelState::make_runner(Mode mode, std::size_t outpu
 
 }  // namespace api
 
-Compiled::Compiled(const Program& program, const Options& options)
-    : state_(std::make_shared<const api::CompiledState>(*program.body_, options)) {}
+Compiled::Compiled(const Program& program, const Options& options) {
+  const ir::ForkGuard guard;  // LLVM and the OpenCL drivers set themselves up here.
+  state_ = std::make_shared<const api::CompiledState>(*program.body_, options);
+}
 
 void Compiled::prepare(Mode mode, std::size_t output) const { state_->prepare(mode, output); }
 

@@ -32,6 +32,7 @@ class CompiledState {
   CompiledState(const ir::Program& source, const Options& options);
 
   Strategy strategy() const { return strategy_; }
+  const Options& options() const { return options_; }
   /// The source program, with its work on data alone replaced by the results of `setup`.
   const ir::Program& program() const { return program_; }
   const ir::Plan& setup() const { return setup_; }
@@ -53,6 +54,7 @@ class CompiledState {
   /// The caller holds the mutex.
   Entry& planned(Mode mode, std::size_t output, const ir::Variant& variant) const;
 
+  Options options_;
   Strategy strategy_;
   std::unique_ptr<ir::Backend> backend_;
   ir::Target target_;

@@ -8,13 +8,13 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
-#include <pthread.h>
 
 #include <algorithm>
 #include <array>
 #include <mutex>
 #include <string_view>
 
+#include "ir/fork_guard.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::jit {
@@ -83,7 +83,7 @@ class Engine {
   }
 
   NativeFunction compile(llvm::Module& module) {
-    const std::scoped_lock lock(mutex_);
+    const ir::ForkSafeLock lock(mutex_);
     const std::string name = "vecfuse_plan_" + std::to_string(compiled_++);
     std::ranges::find_if(module, [](const llvm::Function& f) { return !f.isDeclaration(); })->setName(name);
     const std::string object = generate(module, llvm::CodeGenFileType::ObjectFile);
@@ -91,14 +91,14 @@ class Engine {
     const llvm::orc::ResourceTrackerSP memory = linker_->getMainJITDylib().createResourceTracker();
     check(linker_->addObjectFile(memory, llvm::MemoryBuffer::getMemBufferCopy(object)));
     return {take(linker_->lookup(name)).toPtr<void*>(), [this, memory](void*) {
-              const std::scoped_lock release_lock(mutex_);
+              const ir::ForkSafeLock release_lock(mutex_);
               llvm::consumeError(memory->remove());
               linker_->getExecutionSession().getSymbolStringPool()->clearDeadEntries();
             }};
   }
 
   std::string assembly(llvm::Module& module) {
-    const std::scoped_lock lock(mutex_);
+    const ir::ForkSafeLock lock(mutex_);
     return generate(module, llvm::CodeGenFileType::AssemblyFile);
   }
 
@@ -118,9 +118,6 @@ class Engine {
                        .setLinkProcessSymbolsByDefault(false)
                        .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
                        .create());
-    // A child must not inherit the lock, or LLVM's state, from a thread that was in the middle of compiling.
-    constexpr auto kUnlock = [] { instance().mutex_.unlock(); };
-    pthread_atfork([] { instance().mutex_.lock(); }, kUnlock, kUnlock);
   }
 
   std::string generate(llvm::Module& module, llvm::CodeGenFileType type) {

@@ -1,8 +1,9 @@
 find_package(Threads REQUIRED)
 
-vecfuse_test(embed SOURCES c_test.cpp guest_test.cpp USES Threads::Threads ${CMAKE_DL_LIBS})
+vecfuse_test(embed SOURCES c_test.cpp fork_test.cpp guest_test.cpp USES Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(test_embed PRIVATE VECFUSE_EXAMPLES="${PROJECT_BINARY_DIR}/examples"
                                               VECFUSE_LOCALES="${CMAKE_CURRENT_BINARY_DIR}")
+target_compile_definitions(test_embed PRIVATE $<$<BOOL:${VECFUSE_SANITIZE}>:VECFUSE_SANITIZED>)
 add_dependencies(test_embed fit_schools two_threads)
 
 # A locale with a decimal comma, made here since few machines have one installed.

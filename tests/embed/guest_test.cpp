@@ -1,6 +1,5 @@
 // Life in someone else's process, and the examples.
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <clocale>
@@ -42,20 +41,6 @@ struct CommaNumbers : std::numpunct<char> {
 };
 
 }  // namespace
-
-TEST_CASE("a model compiled before fork works in the child") {
-  for (const Options& options : cpu_strategies()) {
-    INFO(describe(options));
-    const Model bound = model(options);
-    REQUIRE(is_right(bound));
-    const pid_t child = fork();
-    REQUIRE(child != -1);
-    if (child == 0) _exit(is_right(bound) && is_right(model(options)) ? 0 : 1);
-    int status = -1;
-    waitpid(child, &status, 0);
-    CHECK(status == 0);
-  }
-}
 
 TEST_CASE("an Error is caught by its type across the shared library") { CHECK_THROWS_AS(parse("output"), Error); }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
@@ -185,6 +186,34 @@ TEST_CASE("ranks that do not match are refused") {
   std::filesystem::remove(path);
   const Program program = parse("data y[N]\nindex town[N] into J\nparam a[J]\noutput f = sum(a[town] * y)");
   CHECK_THROWS_WITH(Compiled(program, {.split = "N"}).bind(labelled, world()), ContainsSubstring("other labels"));
+}
+
+TEST_CASE("ranks whose results would differ in their last bits are refused") {
+  if (world().count == 1) return;
+  const auto bind = [](Options options) {
+    options.split = "N";
+    Compiled(parse("data y[N]\nparam a\noutput f = sum(a * y)"), options).bind({{"y", Vector{1}}}, world());
+  };
+  const std::string last = " but rank " + std::to_string(world().count - 1) + " has ";
+  for (const Strategy strategy : {Strategy::Loops, *cpu_strategies().back().strategy}) {
+    if (strategy == Strategy::Fused) continue;
+    CHECK_THROWS_WITH(bind({strategy, is_last() ? 64 : 128}),
+                      ContainsSubstring("rank 0 has vectors of 128 bits" + last + "vectors of 64 bits"));
+    // Only the width that they use counts.
+    CHECK_NOTHROW(bind({strategy, is_last() ? 512 : 0}));
+  }
+  CHECK_NOTHROW(bind({Strategy::Arena, is_last() ? 64 : 128}));
+#ifdef VECFUSE_THREADS
+  CHECK_NOTHROW(bind({.threads = is_last() ? 2 : 1}));
+#endif
+
+  if (is_last()) std::fesetround(FE_UPWARD);
+  CHECK_THROWS_WITH(bind({}), ContainsSubstring(last + "rounding upward"));
+  std::fesetround(FE_TONEAREST);
+
+  if (std::ranges::count(strategies(), Strategy::OpenCl) == 0 || world().count != 2) return;
+  CHECK_THROWS_WITH(bind({.strategy = Strategy::OpenCl, .precision = is_last() ? Precision::F32 : Precision::F64}),
+                    ContainsSubstring("the precision f64" + last + "the precision f32"));
 }
 
 TEST_CASE("what cannot be split is refused with its line") {
