@@ -5,7 +5,7 @@ vecfuse_library(vecfuse_api
     diagnosis/cross_check.cpp diagnosis/dump.cpp diagnosis/explain.cpp diagnosis/finite_differences.cpp
     diagnosis/non_finite.cpp diagnosis/parting.cpp diagnosis/probe.cpp diagnosis/scene.cpp diagnosis/sighting.cpp
     diagnosis/steep_call.cpp diagnosis/trace.cpp files.cpp fitted_data.cpp memory_need.cpp model.cpp outputs.cpp
-    rounds.cpp strategies.cpp tailor.cpp workspace.cpp workspace_pool.cpp
+    fallback.cpp rounds.cpp strategies.cpp tailor.cpp workspace.cpp workspace_pool.cpp
   USES vecfuse_lang vecfuse_io vecfuse_interp vecfuse_ir)
 target_compile_definitions(vecfuse_api PRIVATE VECFUSE_VERSION="${PROJECT_VERSION}")
 if(TARGET vecfuse_jit)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "api/agreement.hpp"
+#include "api/fallback.hpp"
 #include "api/memory_need.hpp"
 #include "api/outputs.hpp"
 #include "api/rounds.hpp"
@@ -64,7 +65,7 @@ Entry& CompiledState::planned(Mode mode, std::size_t output, const ir::Variant& 
 const Entry& CompiledState::entry(Mode mode, std::size_t output, const ir::Variant& variant) const {
   const ir::ForkSafeLock lock(mutex_);
   Entry& entry = planned(mode, output, variant);
-  if (!entry.code) entry.code = compile_with_rounds(*backend_, entry.plans.call);
+  if (!entry.code) entry.code = compile_with_fallback(*backend_, entry.plans.call);
   return entry;
 }
 

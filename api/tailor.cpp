@@ -97,8 +97,8 @@ Inputs Tailor::in_users_order() const {
 
 Inputs Tailor::arrange(const ir::Choices& choices, const ir::Plan& plan, Inputs inputs) const {
   const std::scoped_lock lock(mutex_);
-  ir::InputSet read = ir::inputs_read(plan.program);
-  for (const ir::Round& round : plan.rounds) read.merge(ir::inputs_read(round.plan.program));
+  ir::InputSet read;
+  for (const ir::Plan* part : ir::all_plans(plan)) read.merge(ir::inputs_read(part->program));
   for (std::size_t position = 0; position < inputs.size(); ++position) {
     if (!read.contains(position)) inputs[position].reset();
   }

@@ -2,26 +2,36 @@
 
 #include <optional>
 
+#include "ir/functions.hpp"
 #include "ir/graph.hpp"
+#include "ir/passes.hpp"
 #include "ir/slopes.hpp"
 
 namespace vecfuse::ir {
 
 /// A tangent or an adjoint that is not known to be zero: `core * factor / divisor`.
 ///
-/// For a vector, scalar factors and divisors wait beside the core instead of being applied to every row. Most
-/// adjoints end in a sum, which `factor_sums` then scales once. The divisor is kept apart from the factor because
-/// its reciprocal might overflow where the quotient does not.
+/// Where factors may move, a vector's scalar factors and divisors wait beside the core instead of being applied to
+/// every row. Most adjoints end in a sum, which `factor_sums` then scales once. The divisor is kept apart from the
+/// factor because its reciprocal might overflow where the quotient does not.
 class Derivative {
  public:
-  explicit Derivative(Value value, bool guarded = false) : core_(value), guarded_(guarded) {}
+  Derivative(Value seed, Speculation speculation) : core_(seed), speculation_(speculation) {}
 
   Value value() const { return divide(multiply(core_, factor_), divisor_); }
+  /// The value as a result, which is assumed to be finite if speculation could have made it otherwise.
+  Value result() const { return speculative_ ? assume_finite(value(), value()) : value(); }
+
+  /// Another value with the same history.
+  Derivative with(Value value) const;
+  /// With the history of the other as well.
+  Derivative merged(const Derivative& other) const;
 
   /// Has passed an op that can make it a zero that must hide infinities, or an infinity that zeros must hide.
   /// Only such derivatives pay for guarded arithmetic.
   bool guarded() const { return guarded_; }
   Derivative guarded_if(bool guards) const;
+  Derivative speculative_if(bool speculates) const;
 
   /// The sum over the rows. There may be none, so the scalar work behind it is guarded, which costs next to nothing.
   Derivative summed() const;
@@ -31,9 +41,17 @@ class Derivative {
   /// All of a slope but its divisor.
   Derivative times(const Slope& slope) const;
   Derivative over(Value divisor) const;
+  /// The whole slope, for an adjoint.
+  Derivative pulled_through(const Slope& slope) const;
   Derivative plus(const Derivative& other) const;
+  /// `product(value, guarded)` multiplies by a matrix.
+  template <class Product>
+  Derivative through_matrix(Product product, bool guards) const {
+    const Derivative before = guarded_if(guards);
+    return before.with(product(value(), before.guarded_)).speculative_if(saturated_);
+  }
 
-  /// After a linear map from vectors to vectors, which the waiting scalars pass through.
+  /// After a map from vectors to vectors that is linear, so that the waiting scalars pass through it.
   template <class Map>
   Derivative mapped(Map map) const {
     Derivative result = *this;
@@ -42,16 +60,24 @@ class Derivative {
   }
 
  private:
+  bool is_guarded_by(const Slope& slope) const;
+  /// Multiplying or dividing by this could give 0 * inf, with no guard.
+  bool risks_nan(Value operand) const { return saturated_ && !guarded_ && !constant_of(operand); }
   Value multiply(Value a, Value b) const;
   Value divide(Value a, Value b) const;
-  bool defers(Value operand) const { return size_of(operand) == kScalar && size_of(core_) != kScalar; }
+  bool defers(Value operand) const;
   Derivative times(Value factor) const;
+  /// With a new factor, which is the old one times or over `operand`.
+  Derivative deferring(Value factor, Value operand) const;
 
   Value core_;
   Value factor_ = 1;
   Value divisor_ = 1;
-  bool guarded_;
+  Speculation speculation_;
+  bool guarded_ = false;
   bool guarded_while_scalar_ = false;
+  bool saturated_ = false;    ///< Has passed a slope that saturates, but goes without guards.
+  bool speculative_ = false;  ///< May be infinite or NaN where it would be finite without speculation.
 };
 
 /// Zero derivatives are symbolic: they build nothing, and cannot turn an infinity into a NaN.

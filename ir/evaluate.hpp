@@ -68,6 +68,7 @@ template <class V>
     case Op::Polygamma:
     case Op::Lbeta:
     case Op::Pow:
+    case Op::Call:
       return call(scalar_function(op), a, b);
 
     VECFUSE_COMPOUND_CASES:

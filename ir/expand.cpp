@@ -30,6 +30,8 @@ std::pair<Value, Value> log_sum_parts(Op op, Value a, Value b) {
 
 Value expansion(Op op, Value a, Value b, Value c) {
   switch (op) {
+    case Op::AssumeFinite:
+    case Op::AssumeModerate:
     case Op::StopGradient:
     case Op::WithSlope: return a;
     case Op::Shortcut: return c;

@@ -10,8 +10,8 @@ constexpr int kMaxDepth = 12;
 /// Rewrites one reduction that is linear in its vector: a Sum, or a VecMat.
 class Factoring {
  public:
-  Factoring(Graph& graph, const Node& reduction, Value matrix)
-      : graph_(graph), reduction_(reduction), matrix_(matrix) {}
+  Factoring(Graph& graph, const Node& reduction, Value matrix, bool moves_factors)
+      : graph_(graph), reduction_(reduction), matrix_(matrix), moves_factors_(moves_factors) {}
 
   Value run(Value v) {
     const Value factored = total(v, 0);
@@ -22,6 +22,9 @@ class Factoring {
 
  private:
   Value reduce(Value v) { return make(graph_, reduction_, v, matrix_); }
+
+  /// The sum may overflow without its factor.
+  static Value scaled(Value total) { return assume_finite(total, total); }
 
   Value total(Value v, int depth) {
     const Node node = graph_.node(v);
@@ -38,10 +41,10 @@ class Factoring {
       case Op::Neg: return -inner(a);
       case Op::Mul:
       case Op::GuardedMul:
-        if (size_of(a) == kScalar) return apply(node.op, a, inner(b));
+        if (moves_factors_ && size_of(a) == kScalar) return scaled(apply(node.op, a, inner(b)));
         [[fallthrough]];
       case Op::Div:
-      case Op::GuardedDiv: return size_of(b) == kScalar ? apply(node.op, inner(a), b) : reduce(v);
+      case Op::GuardedDiv: return moves_factors_ && size_of(b) == kScalar ? scaled(apply(node.op, inner(a), b)) : reduce(v);
       // A user's own additions stay whole: taken apart, sum(y - mu) would cancel.
       case Op::AddTerm: return is_sum && (is_invariant(a) || is_invariant(b)) ? inner(a) + inner(b) : reduce(v);
       default: return reduce(v);
@@ -51,16 +54,17 @@ class Factoring {
   Graph& graph_;
   const Node& reduction_;
   Value matrix_;
+  bool moves_factors_;
 };
 
 }  // namespace
 
-Program factor_sums(const Program& program) {
+Program factor_sums(const Program& program, Speculation speculation) {
   Rewriter rewriter(program);
   rewriter.run([&](NodeId id) {
     const Node& node = program[id];
-    if (node.op != Op::Sum && node.op != Op::VecMat) return rewriter.copy(id);
-    return Factoring(rewriter.graph(), node, rewriter.operand(node, 1)).run(rewriter.operand(node, 0));
+    if ((node.op != Op::Sum && node.op != Op::VecMat) || node.exactness >= Exactness::Rounding) return rewriter.copy(id);
+    return Factoring(rewriter.graph(), node, rewriter.operand(node, 1), speculation.moves_factors).run(rewriter.operand(node, 0));
   });
   return rewriter.finish();
 }

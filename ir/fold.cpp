@@ -47,14 +47,16 @@ std::optional<Value> fold_signs_of_product(Graph& graph, Op op, Value a, Value b
 }
 
 /// Up to the fourth power, the rounding of the multiplications stays within pow's bound.
-std::optional<Value> fold_power(Value base, Value exponent) {
+std::optional<Value> fold_power(Value base, Value exponent, Exactness exactness) {
   const auto power = constant_of(exponent);
   if (power == 0) return Value(1);
   if (power == 1) return base;
   if (power == 2) return base * base;
+  if (power == -1) return 1 / base;
+  // The rest round twice. A user's power waits until it is known what it feeds.
+  if (exactness == Exactness::Edges || exactness == Exactness::Library) return std::nullopt;
   if (power == 3) return base * base * base;
   if (power == 4) return (base * base) * (base * base);
-  if (power == -1) return 1 / base;
   if (power == -2) return (1 / base) * (1 / base);
   return std::nullopt;
 }
@@ -101,7 +103,11 @@ std::optional<Value> fold_identity(Graph& graph, Op op, const Operands& operands
     case Op::Select:
       if (const auto condition = constant_of(a)) return *condition != 0 ? b : c;
       return identical(b, c) ? std::optional(b) : std::nullopt;
-    case Op::Pow: return fold_power(a, b);
+    case Op::Pow: return fold_power(a, b, graph.exactness);
+    case Op::AssumeFinite:
+      return std::isfinite(constant_of(b).value_or(NAN)) ? std::optional(a) : std::nullopt;
+    case Op::AssumeModerate:
+      return std::abs(constant_of(b).value_or(NAN)) < kModerate ? std::optional(a) : std::nullopt;
     default: return std::nullopt;
   }
 }
@@ -145,7 +151,10 @@ Value apply(Op op, Value a, Value b, Value c) {
     operand = operand_of(*graph, Op::Broadcast, operand).value_or(operand);
     node.size = std::max(node.size, size_of(operand));
   }
-  if (const auto number = fold_constants(op, operands)) return broadcast(*graph, graph->constant(*number), size);
+  // An assumption that is sure to fail must stay, so that it does.
+  const bool assumes = op == Op::AssumeFinite || op == Op::AssumeModerate;
+  if (const auto number = assumes ? std::nullopt : fold_constants(op, operands))
+    return broadcast(*graph, graph->constant(*number), size);
 
   const auto rank = [graph](Value value) { return std::pair(constant_of(value).has_value(), graph->id(value)); };
   if (commutes(op) && rank(operands[0]) > rank(operands[1])) std::swap(operands[0], operands[1]);

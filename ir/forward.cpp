@@ -12,18 +12,19 @@ namespace {
 
 class ForwardMode {
  public:
-  explicit ForwardMode(const Program& program) : program_(program), primal_(program), tangents_(program.nodes.size()) {}
+  ForwardMode(const Program& program, Speculation speculation) : program_(program), speculation_(speculation), primal_(program), tangents_(program.nodes.size()) {}
 
   Program run() {
     // Tangents follow their values at once, which keeps both short-lived in a long loop body.
     primal_.run([this](NodeId id) {
       const Value result = primal_.copy(id);
+      graph().exactness = Exactness::Free;
       if (program_[id].varies) tangents_[id] = tangent(program_[id], result);
       return result;
     });
     const auto& [name, node] = program_.outputs.front();
     graph().output(name, primal_[node]);
-    graph().output("jvp", dense_tangent(node));
+    graph().output("jvp", broadcast(graph(), tangents_[node] ? tangents_[node]->result() : 0, program_[node].size));
     return graph().finish();
   }
 
@@ -48,21 +49,22 @@ class ForwardMode {
       case Op::Sum:
       case Op::Slice:
       case Op::Cumsum:
-      case Op::ReverseCumsum: return Derivative(same_op(first->value()), first->guarded());
+      case Op::ReverseCumsum: return first->with(same_op(first->value()));
       case Op::MatVec:
       case Op::VecMat: {
-        const bool guarded = node.guarded() || first->guarded();
-        const Node product{.op = node.op, .size = node.size, .payload = guarded};
-        return Derivative(make(graph(), product, first->value(), primal_.operand(node, 1)), guarded);
+        const auto product = [&](Value v, bool guarded) {
+          return make(graph(), {.op = node.op, .size = node.size, .payload = guarded}, v, primal_.operand(node, 1));
+        };
+        return first->through_matrix(product, node.guarded());
       }
       case Op::Maximum: {
         const Slope shares = slope_of_maximum(primal_.operand(node, 0), result);
-        return Derivative(sum(first->times(shares).value()), true).over(shares.divisor);
+        return first->with(sum(first->times(shares).value())).guarded_if(true).over(shares.divisor);
       }
       case Op::Concat: {
         const MaybeDerivative& second = tangents_[node.args[1]];
-        return Derivative(make(graph(), node, dense_tangent(node.args[0]), dense_tangent(node.args[1])),
-                          !first || !second || first->guarded() || second->guarded());
+        const Derivative history = first && second ? first->merged(*second) : (first ? first : second)->guarded_if(true);
+        return history.with(make(graph(), node, dense_tangent(node.args[0]), dense_tangent(node.args[1])));
       }
       default: throw std::logic_error("no tangent for " + std::string(info(node.op).name));
     }
@@ -74,7 +76,7 @@ class ForwardMode {
     Input direction = parameter;
     direction.name = "d " + parameter.name;
     direction.role = Input::Role::Seed;
-    return Derivative(graph().declare(std::move(direction)));
+    return Derivative(graph().declare(std::move(direction)), speculation_);
   }
 
   MaybeDerivative elementwise(const Node& node, Value result) {
@@ -95,16 +97,18 @@ class ForwardMode {
         divisor = rule->divisor;
       }
     }
-    return total ? MaybeDerivative(total->over(divisor)) : std::nullopt;
+    // The derivative of what may have overflowed may overflow too.
+    return total ? MaybeDerivative(total->over(divisor).speculative_if(node.op == Op::AssumeFinite)) : std::nullopt;
   }
 
   const Program& program_;
+  Speculation speculation_;
   Rewriter primal_;
   std::vector<MaybeDerivative> tangents_;
 };
 
 }  // namespace
 
-Program jvp(const Program& program) { return ForwardMode(program).run(); }
+Program jvp(const Program& program, Speculation speculation) { return ForwardMode(program, speculation).run(); }
 
 }  // namespace vecfuse::ir

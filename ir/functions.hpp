@@ -34,4 +34,11 @@ inline Value shortcut(Value condition, Value quick, Value general) {
   return apply(Op::Shortcut, condition, quick, general);
 }
 
+/// A factor of less than this size can wait for its product without changing any result above 1e-288.
+inline constexpr double kModerate = 0x1p64;
+
+// `value`. If `tested` turns out not to be finite, or not moderate, the call is done again without speculation.
+inline Value assume_finite(Value value, Value tested) { return apply(Op::AssumeFinite, value, tested); }
+inline Value assume_moderate(Value value, Value tested) { return apply(Op::AssumeModerate, value, tested); }
+
 }  // namespace vecfuse::ir

@@ -47,13 +47,21 @@ Value Graph::intern(Node node) {
   NodeId& slot = slot_for(node);
   if (slot == kEmpty) {
     node.line = line;
+    node.exactness = Exactness::Free;
     node.varies = node.op == Op::Input
                       ? program_.inputs[node.input()].varies()
                       : std::ranges::any_of(node.operands(), [&](NodeId operand) { return program_[operand].varies; });
     slot = program_.node_count();
     program_.nodes.push_back(node);
   }
-  return value(slot);
+  return require(value(slot), exactness);
+}
+
+Value Graph::require(Value value, Exactness least) {
+  if (value.graph_ == nullptr) return value;
+  Exactness& has = value.graph_->program_.nodes[value.node_].exactness;
+  has = std::max(has, least);
+  return value;
 }
 
 Value Graph::constant(double number) {

@@ -22,6 +22,8 @@ class Graph {
 
   /// The node as given. `make` in fold.hpp is the way in that simplifies.
   Value intern(Node node);
+  /// Raises the exactness of the value's node.
+  static Value require(Value value, Exactness least);
   Value constant(double number);
   Value count(SizeId size);
   Value input(std::size_t position);
@@ -54,6 +56,8 @@ class Graph {
   /// Where in the source new nodes stand.
   std::uint32_t line = 0;
   std::uint32_t column = 0;
+  /// The least that new nodes get, and old ones that are asked for again.
+  Exactness exactness = Exactness::Free;
   /// Of the inputs and of the outputs that a Builder has declared.
   std::unordered_set<std::string> input_names;
   std::unordered_set<std::string> output_names;

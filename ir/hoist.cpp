@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "ir/facts.hpp"
 #include "ir/passes.hpp"
 #include "ir/rewrite.hpp"
 
@@ -27,10 +28,6 @@ std::vector<bool> find_frontier(const Program& program) {
   return frontier;
 }
 
-bool is_product(const Program& program, NodeId id) {
-  return program[program[id].op == Op::Neg ? program[id].args[0] : id].op == Op::Mul;
-}
-
 }  // namespace
 
 Hoisted hoist_data_work(const Program& program) {
@@ -38,6 +35,9 @@ Hoisted hoist_data_work(const Program& program) {
   Program setup{program, {}, {}};
   if (std::ranges::none_of(frontier, std::identity())) return {std::move(setup), program};
   setup.nodes = program.nodes;
+  const std::vector<Facts> facts = infer_facts(program);
+  const std::vector<Exactness> needs = exactness_needed(program);
+  for (NodeId id = 0; id < program.node_count(); ++id) setup.nodes[id].exactness = needs[id];
 
   Rewriter rewriter(program);
   rewriter.run([&](NodeId id) {
@@ -45,9 +45,13 @@ Hoisted hoist_data_work(const Program& program) {
     const std::string name = "derived " + std::to_string(rewriter.graph().program().inputs.size());
     setup.outputs.push_back({name, id});
     return rewriter.graph().declare(
-        {.name = name, .role = Input::Role::Derived, .size = program[id].size, .is_product = is_product(program, id)});
+        {.name = name, .role = Input::Role::Derived, .size = program[id].size, .facts = facts[id]});
   });
-  return {without_dead_code(std::move(setup)), rewriter.finish()};
+  // Copying folds what had to wait for the marks.
+  setup = without_dead_code(std::move(setup));
+  Rewriter folder(setup);
+  folder.copy_all();
+  return {folder.finish(), rewriter.finish()};
 }
 
 }  // namespace vecfuse::ir

@@ -99,12 +99,18 @@ Value error_function(Value x) {
   return select(abs(x) < 1, x + x * polynomial(kNearZero, x * x), select(x < 0, -magnitude, magnitude));
 }
 
+/// The nearest number of 53 - `dropped` bits, by Veltkamp's splitting.
+Value shortened(Value x, int dropped) {
+  const Value spread = x * (std::ldexp(1.0, dropped) + 1);
+  return spread - (spread - x);
+}
+
 /// exp(y log(x)) with twice the usual precision in the exponent. The logarithm of a base that is a scalar, or data,
 /// leaves the loop.
 Value power(Value x, Value y, Value called) {
   // The logarithm's last error is multiplied by y.
   constexpr double kLargestExponent = 64;
-  constexpr double kStaysNormal = 700;
+  constexpr double kStaysNormal = 680;
   const Value log_high = rounded(log(x), 0x1p-17);
   const Value log_low = apply(Op::LogLess, x, log_high);
   const Value y_high = rounded(y, 0x1p-18);
@@ -112,9 +118,12 @@ Value power(Value x, Value y, Value called) {
   const Value rest = (y - y_high) * log_high + y * log_low;
   const Value exponent = exact + rest;
   const Value rough = exp(exponent);
-  // Searches often start from an exponent of 1, where x^y - x must not be negative.
+  // With an exponent of 1 the power is exact for every base.
   const Value result = select(y == 1, x, rough + rough * ((exact - exponent) + rest));
-  const Value suits = x >= std::numeric_limits<double>::min() && abs(y) <= kLargestExponent;
+  // A power that is exact must come out so. That takes a short exponent, and a short base or else a short root of it.
+  const Value is_short = shortened(x, 13) == x || abs(shortened(result, 26) - result) <= 0x1p-50 * result;
+  const Value may_be_exact = y_high == y && is_short;
+  const Value suits = x >= std::numeric_limits<double>::min() && abs(y) <= kLargestExponent && !may_be_exact;
   return select(select(suits, abs(exponent), kStaysNormal) < kStaysNormal, result, called);
 }
 
@@ -136,7 +145,7 @@ Value inlined(Op op, Value a, Value b, Value called) {
 }
 
 bool calls_for_each_row(const Node& node) {
-  return category(node.op) == Category::Library && node.varies && !node.is_scalar();
+  return category(node.op) == Category::Library && node.varies && !node.is_scalar() && node.exactness != Exactness::Library;
 }
 
 }  // namespace

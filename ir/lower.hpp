@@ -20,7 +20,8 @@ struct Tailoring {
 struct Target {
   bool fuse = true;           ///< Or else one op a stage.
   bool contract = true;       ///< Multiplications go into MulAdd, Dot and their kin.
-  bool reciprocals = false;   ///< With `contract`: multiply where a loop would divide by an invariant.
+  bool speculates = true;     ///< Runs on the host, where the C library and a plan's fallback are at hand.
+  bool reciprocals = false;   ///< With `speculates`: multiply where a loop would divide by an invariant.
   bool log_products = false;  ///< Takes a sum of Log1pUnit as the logarithm of a product.
   /// If set, code is made to suit the data.
   std::optional<Tailoring> tailoring{};

@@ -141,7 +141,7 @@ Program with_one_home_each(const Program& program) {
     next_to_place[id] = moved_to[id] + (movable ? 0 : 1);
     result.nodes.push_back(node);
     for (std::uint32_t home = movable ? 1 : 0; home < homes_wanted[id]; ++home) {
-      result.nodes.push_back({Op::Copy, node.varies, node.size, {moved_to[id]}, node.line});
+      result.nodes.push_back({Op::Copy, node.varies, node.exactness, node.size, {moved_to[id]}, node.line});
     }
   }
   for (const Output& output : program.outputs) result.outputs.push_back({output.name, next_to_place[output.node]++});

@@ -62,6 +62,9 @@ enum class Category : std::uint8_t {
   X(Polygamma, "polygamma", 2, Library) /* (x, order); the order is a constant. */         \
   X(Lbeta, "lbeta", 2, Library)                                                            \
   X(Pow, "pow", 2, Library)                                                                \
+  X(Call, "call", 2, Library) /* The Elementary op numbered b of a, by the C library. */ \
+  X(AssumeFinite, "assume_finite", 2, Compound) /* a, in a call where b is finite. */ \
+  X(AssumeModerate, "assume_moderate", 2, Compound) /* a, in a call where |b| < kModerate. */ \
   X(StopGradient, "stop_gradient", 1, Compound)                                            \
   X(AddTerm, "add_term", 2, Compound)     /* a + b, where a sum may take the two apart. */ \
   X(WithSlope, "with_slope", 3, Compound) /* a, with the slope c in b besides. */          \
@@ -126,5 +129,6 @@ constexpr bool maps_rows(Op op) {
   case Op::ReverseCumsum: case Op::Slice: case Op::Concat
 #define VECFUSE_COMPOUND_CASES                                                                                  \
   case Op::StopGradient: case Op::AddTerm: case Op::Tanh: case Op::Logistic: case Op::Softplus: case Op::Logit: \
-  case Op::Log1mexp: case Op::LogAddExp: case Op::Xlogy: case Op::WithSlope: case Op::Shortcut
+  case Op::Log1mexp: case Op::LogAddExp: case Op::Xlogy: case Op::WithSlope: case Op::Shortcut:                     \
+  case Op::AssumeFinite: case Op::AssumeModerate
 // clang-format on

@@ -103,6 +103,13 @@ class StageBuilder {
 
 }  // namespace
 
+std::vector<const Plan*> all_plans(const Plan& plan) {
+  std::vector<const Plan*> plans = plan.fallback ? all_plans(*plan.fallback) : std::vector<const Plan*>();
+  for (const Round& round : plan.rounds) plans.push_back(&round.plan);
+  plans.push_back(&plan);
+  return plans;
+}
+
 Plan make_plan(const Program& program, bool fuse) {
   Plan plan{.program = with_one_home_each(program)};
   verify(plan.program);

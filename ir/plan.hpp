@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -69,6 +70,9 @@ struct Plan {
   Variant variant;
   /// If rows are split across ranks, these run first. The plan's sizes and inputs include theirs.
   std::vector<Round> rounds;
+  /// If set, the plan speculates, and has one more result. A call in which that is not finite is done again by this
+  /// plan, which does not speculate. The sizes and inputs of the first include those of its fallback.
+  std::shared_ptr<const Plan> fallback;
 };
 
 /// A plan with one result: this rank's part of some reductions. Joined with the others', it goes into the seed.
@@ -77,6 +81,9 @@ struct Round {
   SizeId offset = kScalar;  ///< In the seed.
   std::size_t maxima = 0;   ///< So many numbers at the end are joined by their maximum, and not their sum.
 };
+
+/// The plan, its rounds, and the same of its fallback.
+std::vector<const Plan*> all_plans(const Plan& plan);
 
 /// The program must have no compound ops.
 Plan make_plan(const Program& program, bool fuse);

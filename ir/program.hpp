@@ -33,9 +33,30 @@ class SizeTable {
 /// Whether the size is at least 0 for all data.
 bool never_negative(const Size& size);
 
+/// How closely a node must be computed as it was written. Each level includes those before it.
+enum class Exactness : std::uint8_t {
+  Free,
+  Edges,     ///< Its operands must fall on the right side of its own ties, and of the edges of its domain.
+  Sign,      ///< Whether it is negative, zero or positive decides an answer.
+  Rounding,  ///< Its last bit does, so each operation is rounded as written.
+  Library,   ///< It may meet a function that other code computed, so its functions are the C library's.
+};
+
+/// What is known of a value without data. See facts.hpp.
+struct Facts {
+  enum class Sign : std::int8_t { NonPositive = -1, Unknown, NonNegative };
+  /// The outermost functions behind it, such as `exp`: none, only those of scalars and data, or some in a call's loops.
+  enum class Functions : std::uint8_t { None, Scalar, Vector };
+
+  Sign sign = Sign::Unknown;
+  Functions functions = Functions::None;
+  bool may_be_product = false;
+};
+
 struct Node {
   Op op = Op::Constant;
   bool varies = false;  ///< Depends on something that changes from call to call.
+  Exactness exactness = Exactness::Free;
   SizeId size = kScalar;
   std::array<NodeId, 3> args{};
   std::uint32_t line = 0;
@@ -67,7 +88,7 @@ struct Input {
   SizeId extent = kScalar;  ///< What an index points into; a matrix's columns.
   SizeId offset = kScalar;  ///< Where a parameter or seed starts in its flat vector.
   int from = 0;             ///< What an index counts from in the user's data.
-  bool is_product = false;  ///< Derived by a multiplication, which `contract` must know.
+  Facts facts{};  ///< Of the work that a derived input stands for.
 
   bool varies() const { return role == Role::Param || role == Role::Seed; }
 };

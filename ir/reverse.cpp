@@ -14,12 +14,12 @@ namespace {
 /// The adjoint of a slice: a part of its source's adjoint.
 struct Part {
   Size offset;
-  Value value;
+  Derivative adjoint;
 };
 
 class ReverseMode {
  public:
-  explicit ReverseMode(const Program& program) : program_(program), primal_(program), adjoints_(program.nodes.size()) {
+  ReverseMode(const Program& program, Speculation speculation) : program_(program), speculation_(speculation), primal_(program), adjoints_(program.nodes.size()) {
     primal_.copy_all();
   }
 
@@ -29,7 +29,7 @@ class ReverseMode {
   /// The cotangent of the first output, as a flat vector over the parameters.
   Value pull_back(Value cotangent) {
     std::vector<MaybeDerivative> of_input(program_.inputs.size());
-    adjoints_[program_.outputs.front().node] = Derivative(cotangent);
+    adjoints_[program_.outputs.front().node] = Derivative(cotangent, speculation_);
     for (NodeId id = program_.node_count(); id-- > 0;) {
       const Node& node = program_[id];
       graph().line = node.line;
@@ -49,7 +49,7 @@ class ReverseMode {
     for (std::size_t k = 0; k < of_input.size(); ++k) {
       const Input& input = program_.inputs[k];
       if (input.role != Input::Role::Param) continue;
-      gradient.push_back(broadcast(graph(), of_input[k] ? of_input[k]->value() : 0, input.size));
+      gradient.push_back(broadcast(graph(), of_input[k] ? of_input[k]->result() : 0, input.size));
     }
     return gradient.empty() ? zeros(0) : join(graph(), gradient);
   }
@@ -68,18 +68,25 @@ class ReverseMode {
     const Node& node = program_[id];
     const Application application{node.op, primal_.operand(node, 0), primal_.operand(node, 1), primal_.operand(node, 2),
                                   primal_[id]};
-    // Dividing first lets both operands of a quotient of vectors use one division. That can overflow where the
-    // divisor's adjoint does not, but only when the dividend's adjoint overflows anyway.
-    const bool shares_division = node.op == Op::Div && !node.is_scalar() && program_[node.args[0]].varies;
+    const bool is_quotient = node.op == Op::Div && !node.is_scalar() && program_[node.args[0]].varies;
     for (std::size_t k = 0; k < info(node.op).arity; ++k) {
       if (!program_[node.args[k]].varies) continue;
       const auto rule = slope(application, k);
       if (!rule) continue;
-      const Derivative adjoint = adjoints_[id]->guarded_if(rule->guards);
-      pass_to(node.args[k],
-              shares_division ? adjoint.over(rule->divisor).times(*rule) : adjoint.times(*rule).over(rule->divisor),
-              node.size);
+      const Derivative& adjoint = *adjoints_[id];
+      // Behind a guard, rows that count for nothing could fail the assumptions on every call.
+      const bool shares = is_quotient && k == 1 && speculation_.moves_factors && !adjoint.guarded();
+      pass_to(node.args[k], shares ? divisor_adjoint(adjoint, *rule) : adjoint.pulled_through(*rule), node.size);
     }
+  }
+
+  /// Divides first, as for the dividend's adjoint, so that one division serves both. That must not overflow, nor
+  /// underflow where a large quotient would make up for it.
+  static Derivative divisor_adjoint(const Derivative& adjoint, const Slope& rule) {
+    const Derivative shared = adjoint.over(rule.divisor);
+    if (size_of(rule.divisor) == kScalar) return shared.times(rule).speculative_if(true);
+    return shared.mapped([&](Value core) { return assume_moderate(assume_finite(core, core), rule.factor); })
+        .times(rule);
   }
 
   void transpose(NodeId id) {
@@ -96,25 +103,28 @@ class ReverseMode {
     switch (node.op) {
       case Op::Broadcast: return pass_to(source, adjoint, node.size);
       case Op::Sum: return pass(adjoint.widened(graph(), size));
-      case Op::Gather: return pass(adjoint.mapped(by(Op::ScatterAdd)).guarded_if(true));  // Some may go unread.
+      case Op::Gather:
+        // Some elements may go unread. And `sink_gathers` may have put a factor of each row after this sum.
+        return pass(adjoint.mapped(by(Op::ScatterAdd)).guarded_if(true).speculative_if(speculation_.moves_factors));
       case Op::ScatterAdd: return pass(adjoint.mapped(by(Op::Gather)));
       case Op::Cumsum: return pass(adjoint.mapped(by(Op::ReverseCumsum)));
       case Op::ReverseCumsum: return pass(adjoint.mapped(by(Op::Cumsum)));
       case Op::MatVec:
       case Op::VecMat: {
-        const bool guarded = node.guarded() || adjoint.guarded();
-        return pass(Derivative(by(node.op == Op::MatVec ? Op::VecMat : Op::MatVec, guarded)(adjoint.value()), guarded));
+        const Op transposed = node.op == Op::MatVec ? Op::VecMat : Op::MatVec;
+        return pass(adjoint.through_matrix([&](Value v, bool guarded) { return by(transposed, guarded)(v); },
+                                           node.guarded()));
       }
       case Op::Maximum: {
         const Slope shares = slope_of_maximum(primal_[source], primal_[id]);
         return pass(adjoint.over(shares.divisor).widened(graph(), size).times(shares));
       }
-      case Op::Slice: parts_[source].push_back({length(node.offset()), adjoint.value()}); return;
+      case Op::Slice: parts_[source].push_back({length(node.offset()), adjoint}); return;
       case Op::Concat: {
         Size offset;
         for (const NodeId part : node.operands()) {
           const SizeId part_size = program_[part].size;
-          pass_to(part, Derivative(slice_at(adjoint.value(), offset, part_size), adjoint.guarded()), part_size);
+          pass_to(part, adjoint.with(slice_at(adjoint.value(), offset, part_size)), part_size);
           offset = offset + length(part_size);
         }
         return;
@@ -140,22 +150,25 @@ class ReverseMode {
       if (position != layer.end) layer.pieces.push_back(zeros(position - layer.end));
     };
     std::vector<Layer> layers;
+    Derivative history = parts.front().adjoint.guarded_if(true);
     for (const Part& part : parts) {
+      history = history.merged(part.adjoint);
       auto layer = std::ranges::find_if(layers, [&](const Layer& l) { return never_negative(part.offset - l.end); });
       if (layer == layers.end()) layer = layers.emplace(layers.end());
       pad_to(*layer, part.offset);
-      layer->pieces.push_back(part.value);
-      layer->end = part.offset + length(size_of(part.value));
+      layer->pieces.push_back(part.adjoint.value());
+      layer->end = part.offset + length(size_of(layer->pieces.back()));
     }
     const SizeId size = program_[id].size;
     for (Layer& layer : layers) {
       pad_to(layer, length(size));
-      accumulate(adjoints_[id], Derivative(broadcast(graph(), join(graph(), layer.pieces), size), true));
+      accumulate(adjoints_[id], history.with(broadcast(graph(), join(graph(), layer.pieces), size)));
     }
     parts_.erase(found);
   }
 
   const Program& program_;
+  Speculation speculation_;
   Rewriter primal_;
   std::vector<MaybeDerivative> adjoints_;
   std::map<NodeId, std::vector<Part>> parts_;
@@ -163,15 +176,15 @@ class ReverseMode {
 
 }  // namespace
 
-Program gradient(const Program& program) {
-  ReverseMode mode(program);
+Program gradient(const Program& program, Speculation speculation) {
+  ReverseMode mode(program, speculation);
   mode.graph().output(program.outputs.front().name, mode.objective());
   mode.graph().output("gradient", mode.pull_back(1));
   return mode.graph().finish();
 }
 
-Program vjp(const Program& program) {
-  ReverseMode mode(program);
+Program vjp(const Program& program, Speculation speculation) {
+  ReverseMode mode(program, speculation);
   Graph& graph = mode.graph();
   const Value cotangent = graph.declare(
       {.name = "cotangent", .role = Input::Role::Seed, .size = size_of(mode.objective()), .offset = graph.size_id(0)});

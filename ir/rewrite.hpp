@@ -18,8 +18,10 @@ class Rewriter {
   void run(Rule rule) {
     for (NodeId id = 0; id < from_.node_count(); ++id) {
       graph_.line = from_[id].line;
+      graph_.exactness = from_[id].exactness;
       rewritten_[id] = graph_.id(broadcast(graph_, rule(id), from_[id].size));
     }
+    graph_.exactness = Exactness::Free;
   }
   void copy_all() {
     run([this](NodeId id) { return copy(id); });

@@ -27,6 +27,8 @@ ScalarFunction scalar_function(Op op) {
     case Op::Polygamma: return special::polygamma;
     case Op::Lbeta: return special::lbeta;
     case Op::Pow: return [](double x, double y) { return std::pow(x, y); };
+    case Op::Call:
+      return [](double x, double op) { return scalar_function(static_cast<Op>(static_cast<int>(op)))(x, 0); };
     default: throw std::logic_error("no scalar function for " + std::string(info(op).name));
   }
 }

@@ -21,9 +21,27 @@ Value logistic_slope(Value x) {
   return with_slope(stop_gradient(bell), x, -(bell * tanh(0.5 * x)));
 }
 
-}  // namespace
+bool saturates(Op op, std::size_t operand) {
+  switch (op) {
+    case Op::Div: return operand == 1;
+    case Op::WithSlope: return operand == 1;
+    case Op::Exp:
+    case Op::Expm1:
+    case Op::Atan:
+    case Op::Erf:
+    case Op::Erfc:
+    case Op::Polygamma:
+    case Op::Tanh:
+    case Op::Logistic:
+    case Op::Softplus:
+    case Op::Log1mexp:
+    case Op::LogAddExp:
+    case Op::Xlogy: return true;
+    default: return false;
+  }
+}
 
-std::optional<Slope> slope(const Application& application, std::size_t operand) {
+std::optional<Slope> rule(const Application& application, std::size_t operand) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const auto& [op, a, b, c, result] = application;
   const bool first = operand == 0;
@@ -34,7 +52,10 @@ std::optional<Slope> slope(const Application& application, std::size_t operand) 
     case Op::Add:
     case Op::AddTerm: return Slope{};
     case Op::Shortcut: return operand == 2 ? std::optional(Slope{}) : std::nullopt;
-    case Op::WithSlope: return operand == 2 ? std::nullopt : std::optional(Slope{.factor = first ? 1 : c});
+    case Op::AssumeFinite:
+    case Op::AssumeModerate: return first ? std::optional(Slope{}) : std::nullopt;
+    case Op::WithSlope:
+      return operand == 2 ? std::nullopt : std::optional(Slope{.factor = first ? 1 : c, .has_pole = !first});
     case Op::Neg: return Slope{.scale = -1};
     case Op::Sub: return Slope{.scale = first ? 1.0 : -1.0};
     case Op::Mul:
@@ -64,9 +85,9 @@ std::optional<Slope> slope(const Application& application, std::size_t operand) 
     case Op::Exp:
     case Op::ExpNonPositive: return Slope{.factor = result};
     case Op::Expm1: return Slope{.factor = exp(a)};
-    case Op::Log: return Slope{.divisor = a};
+    case Op::Log: return Slope{.divisor = a, .has_pole = true};
     case Op::Log1p:
-    case Op::Log1pUnit: return Slope{.divisor = 1 + a};
+    case Op::Log1pUnit: return Slope{.divisor = 1 + a, .has_pole = true};
     case Op::LogLess: return first ? Slope{.divisor = a} : Slope{.scale = -1};
     case Op::Sin: return Slope{.factor = cos(a)};
     case Op::Cos: return Slope{.scale = -1, .factor = sin(a)};
@@ -95,10 +116,19 @@ std::optional<Slope> slope(const Application& application, std::size_t operand) 
       if (first) return Slope{.factor = log(b)};
       return Slope{.factor = a, .divisor = select(a == 0 && !(abs(b) > 0), 1, b)};
 
+    case Op::Call:  // Made after differentiation.
     VECFUSE_STRUCTURAL_CASES:
       break;
   }
   throw std::logic_error("no slope for " + std::string(info(op).name));
+}
+
+}  // namespace
+
+std::optional<Slope> slope(const Application& application, std::size_t operand) {
+  std::optional<Slope> result = rule(application, operand);
+  if (result) result->saturates = saturates(application.op, operand);
+  return result;
 }
 
 }  // namespace vecfuse::ir

@@ -17,6 +17,10 @@ struct Slope {
   std::optional<Value> unless{};
   /// The slope can be a zero that must hide an infinity, or an infinity that a zero must hide.
   bool guards = false;
+  /// The op can make a finite result of an infinite operand. Its slope is then 0, and must hide the operand's own.
+  bool saturates = false;
+  /// It is infinite at some ordinary operands, such as 0.
+  bool has_pole = false;
 };
 
 /// One application of an elementwise op.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "ir/facts.hpp"
 #include "ir/passes.hpp"
 #include "ir/rewrite.hpp"
 
@@ -11,8 +12,7 @@ namespace {
 
 /// Dearer than a gather and its scatter.
 bool is_costly(Op op) {
-  if (op == Op::StopGradient || op == Op::AddTerm || op == Op::WithSlope || op == Op::Shortcut) return false;
-  return category(op) != Category::Arithmetic || op == Op::Div || op == Op::GuardedDiv || op == Op::Sqrt;
+  return is_function(op) || op == Op::Div || op == Op::GuardedDiv || op == Op::Sqrt;
 }
 
 /// By node: the Input node of the index that it is a gather by, or can become one by.

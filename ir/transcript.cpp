@@ -4,17 +4,20 @@
 
 namespace vecfuse::ir {
 
-Transcribed::Transcribed(std::string form, std::span<const Value> arguments, Graph* graph) {
+Transcribed::Transcribed(std::string form, std::span<const Value> arguments, Graph* graph, Exactness exactness) {
   for (const Value argument : arguments) graph = graph != nullptr ? graph : Graph::of({argument});
   if (graph == nullptr || !graph->transcript || graph->transcript->paused) return;
   call_.form = std::move(form);
   for (const Value argument : arguments) call_.arguments.push_back(graph->use(argument));
   graph_ = graph;
   graph_->transcript->paused = true;
+  graph_->exactness = exactness;
 }
 
 Transcribed::~Transcribed() {
-  if (graph_ != nullptr) graph_->transcript->paused = false;
+  if (graph_ == nullptr) return;
+  graph_->transcript->paused = false;
+  graph_->exactness = Exactness::Free;
 }
 
 Value Transcribed::gives(Value result, Op reads_like, const Size& offset) {

@@ -41,12 +41,16 @@ struct Transcript {
 /// A public function's entry in the transcript, if its graph keeps one. What the function calls in turn gets none.
 class Transcribed {
  public:
-  Transcribed(std::string form, std::span<const Value> arguments, Graph* graph = nullptr);
-  Transcribed(std::string form, std::initializer_list<Value> arguments)
-      : Transcribed(std::move(form), std::span(arguments)) {}
+  /// The call's nodes get `exactness`, but only if it is the user's own: a density's branches agree where they meet.
+  Transcribed(std::string form, std::span<const Value> arguments, Graph* graph = nullptr,
+              Exactness exactness = Exactness::Free);
+  Transcribed(std::string form, std::initializer_list<Value> arguments, Exactness exactness = Exactness::Free)
+      : Transcribed(std::move(form), std::span(arguments), nullptr, exactness) {}
   Transcribed(const Transcribed&) = delete;
   Transcribed& operator=(const Transcribed&) = delete;
   ~Transcribed();
+
+  bool is_users_own() const { return graph_ != nullptr; }
 
   /// Throws Error if the program has now passed a limit.
   Value gives(Value result, Op reads_like = Op::Copy, const Size& offset = 0);

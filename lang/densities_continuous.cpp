@@ -2,6 +2,8 @@
 #include <numbers>
 
 #include "ir/functions.hpp"
+#include "ir/graph.hpp"
+#include "ir/links.hpp"
 #include "ir/special_series.hpp"
 #include "ir/special_slopes.hpp"
 #include "ir/transcript.hpp"
@@ -24,7 +26,7 @@ constexpr double kLogPi = 1.14472988584940017414;
 // The family needs no checks. A negative scale has a NaN log, a scale of 0 gives inf - inf, and an infinite outcome
 // makes the core -inf.
 Value location_scale(Value core, Value log_constant, Value sigma) {
-  return ir::add_term(core, log_constant - log_of_scale(sigma));
+  return ir::add_term(core, log_constant - Positive(sigma).log);
 }
 
 Value normal_core(Value y, Value mu, Value sigma) {
@@ -68,8 +70,9 @@ Value normal_lpdf(Value y, Value mu, Value sigma) {
 
 Value lognormal_lpdf(Value y, Value mu, Value sigma) {
   ir::Transcribed call("lognormal_lpdf({}, {}, {})", {y, mu, sigma});
-  const Value in_support = is_positive_finite(y);
-  const Value log_y = log(usable(in_support, y, 1));
+  const Positive outcome(y);
+  const Value in_support = outcome.is_valid();
+  const Value log_y = outcome.usable(in_support).log;
   const Value of_outcome = support_term(in_support, y) - log_y;
   return call.gives(location_scale(ir::add_term(normal_core(log_y, mu, sigma), of_outcome), -kHalfLogTwoPi, sigma));
 }
@@ -88,12 +91,13 @@ Value student_t_lpdf(Value y, Value nu, Value mu, Value sigma) {
   const Value mixed = pull / root * (rest / nu - share);
   const Value z_slope = with_slopes(-(nu + 1) / root * pull, {{z, (nu + 1) / nu * rest * (share - rest)}, {nu, mixed}});
   const Value stretch = with_slopes(nu * share - rest, {{z, 2 * (nu + 1) / root * pull * rest}, {nu, -(z * mixed)}});
-  const Value core =
-      with_slopes(-0.5 * (nu + 1) * log_spread, {{y - mu, z_slope / sigma},
-                                                 {sigma, stretch / sigma},
-                                                 {nu, 0.5 * (share / nu - deviance(1, -share, -log_spread))}});
+  const Positive scale(sigma);
+  const Value core = scale.with_slope(
+      with_slopes(-0.5 * (nu + 1) * log_spread,
+                  {{y - mu, z_slope / sigma}, {nu, 0.5 * (share / nu - deviance(1, -share, -log_spread))}}),
+      stretch);
   const Value log_constant = half_step_remainder(0.5 * nu) - kHalfLogTwoPi + validity_term(is_positive_finite(nu));
-  return call.gives(location_scale(core, log_constant, stop_gradient(sigma)));
+  return call.gives(ir::add_term(core, log_constant - stop_gradient(scale.log)));
 }
 
 Value cauchy_lpdf(Value y, Value mu, Value sigma) {
@@ -111,55 +115,60 @@ Value logistic_lpdf(Value y, Value mu, Value sigma) {
 
 Value double_exponential_lpdf(Value y, Value mu, Value sigma) {
   ir::Transcribed call("double_exponential_lpdf({}, {}, {})", {y, mu, sigma});
-  return call.gives(location_scale(-abs((y - mu) / sigma), -std::numbers::ln2, sigma));
+  const Value distance = ir::Graph::require(abs((y - mu) / sigma), ir::Exactness::Edges);
+  return call.gives(location_scale(-distance, -std::numbers::ln2, sigma));
 }
 
 Value exponential_lpdf(Value y, Value rate) {
   ir::Transcribed call("exponential_lpdf({}, {})", {y, rate});
   const Value in_support = is_non_negative_finite(y);
-  return call.gives(density(-(rate * usable(in_support, y, 0)), support_term(in_support, y),
-                            log(rate) + validity_term(is_positive_finite(rate))));
+  const Positive positive(rate);
+  const Value x = usable(in_support, y, 0);
+  return call.gives(density(-(positive.is_link ? guarded_mul(rate, x) : rate * x), support_term(in_support, y),
+                            positive.log + validity_term(positive.is_valid())));
 }
 
 // The rate times a Poisson term for the count shape - 1 at the mean rate * y.
 Value gamma_lpdf(Value y, Value shape, Value rate) {
   ir::Transcribed call("gamma_lpdf({}, {}, {})", {y, shape, rate});
-  const Value in_support = is_non_negative_finite(y);
-  const Value x = usable(in_support, y, 1);
+  const Value in_support = Positive(y).is_valid_or_zero();
+  const Positive x = Positive(y).usable(in_support);
+  const Positive b(rate);
   const Value power = shape - 1;
-  const Value log_mean = log(x) + log(rate);
+  const Value mean = rate * x.value;
+  const Value log_mean = x.log + b.log;
   const Value large = power >= kAsymptoticFrom;
   const Value kernel =
-      select(large, -deviance(power, rate * x - power, log_mean - log(power)), guarded_mul(power, log_mean) - rate * x);
-  const Value core = with_slopes(
-      kernel, {{x, guarded_div(power, x) - rate}, {shape, log_mean - digamma(shape)}, {rate, shape / rate - x}});
-  const Value log_constant = stop_gradient(log(rate) + select(large, log_peak_from_one(power), -lgamma(shape)));
+      select(large, -deviance(power, mean - power, log_mean - log(power)), guarded_mul(power, log_mean) - mean);
+  Value core = with_slopes(kernel, {{shape, log_quotient(x, b, Positive(shape)) + digamma_gap(shape)}});
+  core = b.is_link ? b.with_slope(core, shape - mean) : b.with_slope(core, shape, -x.value);
+  core = x.with_slope(core, power, -rate);
+  const Value log_constant = stop_gradient(b.log + select(large, log_peak_from_one(power), -lgamma(shape)));
   return call.gives(density(core, support_term(in_support, y),
-                            log_constant + validity_term(is_positive_finite(shape) && is_positive_finite(rate))));
+                            log_constant + validity_term(is_positive_finite(shape) && b.is_valid())));
 }
 
 // shape / y times a Poisson term for the count shape at the mean scale / y.
 Value inv_gamma_lpdf(Value y, Value shape, Value scale) {
   ir::Transcribed call("inv_gamma_lpdf({}, {}, {})", {y, shape, scale});
-  const Value in_support = is_positive_finite(y);
-  const Value x = usable(in_support, y, 1);
-  const Value mean = scale / x;
-  const Value log_mean = log(scale) - log(x);
-  const Value core =
-      with_slopes(-deviance(shape, mean - shape, log_mean - log(shape)),
-                  {{x, (mean - shape) / x}, {shape, log_mean - digamma(shape)}, {scale, shape / scale - 1 / x}});
-  return call.gives(density(core, support_term(in_support, y) - log(x),
-                            stop_gradient(log_peak(shape) + log(shape)) +
-                                validity_term(is_positive_finite(shape) && is_positive_finite(scale))));
+  const Value in_support = Positive(y).is_valid();
+  const Positive x = Positive(y).usable(in_support);
+  const Positive b(scale);
+  const Value mean = scale / x.value;
+  Value core = with_slopes(-deviance(shape, mean - shape, b.log - x.log - log(shape)),
+                           {{shape, digamma_gap(shape) - log_quotient(x, Positive(shape), b)}});
+  core = b.with_slope(x.with_slope(core, mean - shape), shape, -1 / x.value);
+  return call.gives(density(
+      core, support_term(in_support, y) - x.log,
+      stop_gradient(log_peak(shape) + log(shape)) + validity_term(is_positive_finite(shape) && b.is_valid())));
 }
 
 // With both shapes large, a + b - 1 times a binomial term for a - 1 successes and b - 1 failures.
 Value beta_lpdf(Value y, Value a, Value b) {
   ir::Transcribed call("beta_lpdf({}, {}, {})", {y, a, b});
-  const Value in_support = y >= 0 && y <= 1;
-  const Value p = usable(in_support, y, 0.5);
-  const Value log_p = log(p);
-  const Value log_q = log1p(-p);
+  const Value in_support = Chance(y).is_valid();
+  const Chance chance = Chance(y).usable(in_support);
+  const auto& [p, log_p, log_q, is_link] = chance;
   const Value hits = a - 1;
   const Value misses = b - 1;
   const Value trials = hits + misses;
@@ -167,7 +176,7 @@ Value beta_lpdf(Value y, Value a, Value b) {
 
   const Value kernel = select(large, -binomial_deviance(hits, misses, misses * p - hits * (1 - p), log_p, log_q),
                               guarded_mul(hits, log_p) + guarded_mul(misses, log_q));
-  const Value core = with_slopes(kernel, {{p, guarded_div(hits, p) - guarded_div(misses, 1 - p)},
+  const Value core = with_slopes(kernel, {chance.partial(hits, misses),
                                           {a, log_p - ir::lbeta_slope(a, b)},
                                           {b, log_q - ir::lbeta_slope(b, a)}});
   const Value peak = log_peak_from_one(hits) + log_peak_from_one(misses) - log_peak_from_one(trials) + log1p(trials);
@@ -178,19 +187,22 @@ Value beta_lpdf(Value y, Value a, Value b) {
 
 Value weibull_lpdf(Value y, Value shape, Value scale) {
   ir::Transcribed call("weibull_lpdf({}, {}, {})", {y, shape, scale});
-  const Value in_support = is_non_negative_finite(y);
-  const Value x = usable(in_support, y, 1);
-  const Value log_ratio = log(x) - log(scale);
+  const Value in_support = Positive(y).is_valid_or_zero();
+  const Positive x = Positive(y).usable(in_support);
+  const Positive b(scale);
+  const Value log_ratio = log_quotient(x, Positive(1), b);
   const Value log_growth = guarded_mul(shape - 1, log_ratio);
   const Value log_hazard = shape * log_ratio;
   const Value hazard = exp(log_hazard);
-  const Value core = with_slopes(select(hazard == kInfinity, -kInfinity, log_growth - hazard),
-                                 {{x, guarded_div(shape - 1, x) - shape / scale * exp(log_growth)},
-                                  {shape, -(log_ratio * expm1(log_hazard))},
-                                  {scale, shape / scale * expm1(log_hazard)}});
-  return call.gives(density(
-      core, support_term(in_support, y),
-      log(shape) - stop_gradient(log(scale)) + validity_term(is_positive_finite(shape) && is_positive_finite(scale))));
+  Value core = with_slopes(select(hazard == kInfinity, -kInfinity, log_growth - hazard),
+                           {{shape, -(log_ratio * expm1(log_hazard))}});
+  core = x.is_link ? x.with_slope(core, shape - 1 - shape * hazard)
+                   : x.with_slope(core, shape - 1, -shape / scale * exp(log_growth));
+  core = b.is_link ? b.with_slope(core, shape * expm1(log_hazard))
+                   : ir::with_slope(core, scale, shape / scale * expm1(log_hazard));
+  return call.gives(
+      density(core, support_term(in_support, y),
+              log(shape) - stop_gradient(b.log) + validity_term(is_positive_finite(shape) && b.is_valid())));
 }
 
 Value uniform_lpdf(Value y, Value lower, Value upper) {
@@ -201,28 +213,8 @@ Value uniform_lpdf(Value y, Value lower, Value upper) {
 
 Value normal_lcdf(Value y, Value mu, Value sigma) {
   ir::Transcribed call("normal_lcdf({}, {}, {})", {y, mu, sigma});
-  // Far left, the cdf is the density times series(1 / z^2) / -z. The switch comes before erfc underflows in float.
-  constexpr double kFarLeft = -12;
-  static constexpr auto kMillsSeries = [] {
-    std::array<double, 16> series{1};
-    for (std::size_t i = 1; i < series.size(); ++i) series[i] = -series[i - 1] * static_cast<double>(2 * i - 1);
-    return series;
-  }();
-  // From here up the result and its slopes underflow; stopping here keeps 0 * inf out of them.
-  constexpr double kCertain = 40;
-
-  const Value unbounded = (y - mu) / sigma;
-  const Value z = select(unbounded > kCertain, kCertain, unbounded);
-  const Value right = z > 0;
-  const Value far = z < kFarLeft;
-  const Value tail = 0.5 * erfc(select(right, z, -z) * (std::numbers::sqrt2 / 2));
-  const Value log_density = -0.5 * z * z - kHalfLogTwoPi;
-  const Value inverse = 1 / z;
-  const Value far_slope = -z / polynomial(kMillsSeries, inverse * inverse);
-
-  const Value log_left = log(select(far, far_slope, tail));
-  const Value value = select(right, log1p(-tail), select(far, log_density - log_left, log_left));
-  const Value slope = select(far, far_slope, exp(log_density) / select(right, 1 - tail, tail)) / sigma;
+  const auto [z, value, z_slope] = ir::LogNormalCdf((y - mu) / sigma);
+  const Value slope = z_slope / sigma;
   return call.gives(
       ir::add_term(with_slopes(value, {{y, slope}, {mu, -slope}, {sigma, -(slope * z)}}), validity_term(sigma > 0)));
 }

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "ir/functions.hpp"
+#include "ir/links.hpp"
 #include "ir/special_series.hpp"
 #include "ir/special_slopes.hpp"
 #include "ir/transcript.hpp"
@@ -20,8 +21,6 @@ Value is_count(Value x) {
   constexpr double kAllWhole = 0x1p52;
   return is_non_negative_finite(x) && (x >= kAllWhole || (x + kAllWhole) - kAllWhole == x);
 }
-
-Value is_probability(Value p) { return p >= 0 && p <= 1; }
 
 // An outcome that counts something, and so has no slope.
 struct Count {
@@ -47,6 +46,15 @@ struct Trials {
   Value misses;
   Value term;  ///< All that does not depend on the probability.
 };
+
+// log(p) for a hit and log1p(-p) for a miss, by one logarithm and what rounding took from 1 - p.
+Value log_of_either(Value hit, Value p) {
+  const Value sign = select(hit, 1, -1);
+  const Value offset = select(hit, 0, 1);
+  const Value chance = offset + sign * p;
+  const Value lost = sign * p - (chance - offset);
+  return log(chance) + stop_gradient(guarded_div(lost, chance));
+}
 
 // log(rate / count), or a large finite number for inf and NaN. So an infinite rate does not give inf - inf, and a
 // count of 0 makes its product with this 0.
@@ -76,10 +84,9 @@ Value neg_binomial(const Count& count, Value phi, Value excess, Value log_p, Val
   const Value value = peaks - hit_deviance - miss_deviance;
 
   // Near the Poisson limit, this and the other part of the slope in phi are of order 1 / phi^2, as is their sum.
-  const Value remainder_of_phi = select(phi < 1, log(phi) - digamma(phi), special::digamma_remainder(phi));
   const Value peaks_slope =
       select(y == 0, 0,
-             select(phi < special::kAsymptoticFrom, remainder_of_phi - special::digamma_remainder(y + phi),
+             select(phi < special::kAsymptoticFrom, digamma_gap(phi) - special::digamma_remainder(y + phi),
                     ir::digamma_remainder_drop(phi, y)));
   const Value core = with_slopes(value, {location, {phi, peaks_slope - miss_deviance / phi}});
   return density(core, log_peak(y) + count.support, validity_term(is_positive_finite(phi)));
@@ -89,14 +96,11 @@ Value neg_binomial(const Count& count, Value phi, Value excess, Value log_p, Val
 
 Value bernoulli_lpmf(Value y, Value p) {
   ir::Transcribed call("bernoulli_lpmf({}, {})", {y, p});
+  if (const auto logit_p = ir::logit_of_link(p)) return call.gives(bernoulli_logit_lpmf(y, *logit_p));
   const Value hit = y == 1;
-  const Value sign = select(hit, 1, -1);
-  const Value offset = select(hit, 0, 1);
-  const Value chance = offset + sign * p;
-  // What rounding took from 1 - p, so that one log serves both outcomes.
-  const Value lost = sign * p - (chance - offset);
-  const Value core = with_slopes(log(chance) + guarded_div(lost, chance), {{p, sign / chance}});
-  return call.gives(density(core, support_term(hit || y == 0, y), validity_term(is_probability(p))));
+  const Chance chance(p);
+  const Value core = chance.is_link ? select(hit, chance.log_p, chance.log_q) : log_of_either(hit, p);
+  return call.gives(density(core, support_term(hit || y == 0, y), validity_term(chance.is_valid())));
 }
 
 Value bernoulli_logit_lpmf(Value y, Value logit_p) {
@@ -107,11 +111,11 @@ Value bernoulli_logit_lpmf(Value y, Value logit_p) {
 
 Value binomial_lpmf(Value y, Value trials, Value p) {
   ir::Transcribed call("binomial_lpmf({}, {}, {})", {y, trials, p});
+  if (const auto logit_p = ir::logit_of_link(p)) return call.gives(binomial_logit_lpmf(y, trials, *logit_p));
   const auto [hits, misses, term] = Trials(y, trials);
-  const Value q = 1 - p;
-  const Value core = with_slopes(-binomial_count_deviance(hits, misses, misses * p - hits * q, log(p), log1p(-p)),
-                                 {{p, guarded_div(hits, p) - guarded_div(misses, q)}});
-  return call.gives(density(core, term, validity_term(is_probability(p))));
+  const Chance chance(p);
+  const Value value = -binomial_count_deviance(hits, misses, misses * p - hits * (1 - p), chance.log_p, chance.log_q);
+  return call.gives(density(with_slopes(value, {chance.partial(hits, misses)}), term, validity_term(chance.is_valid())));
 }
 
 Value binomial_logit_lpmf(Value y, Value trials, Value logit_p) {
@@ -124,10 +128,13 @@ Value binomial_logit_lpmf(Value y, Value trials, Value logit_p) {
 
 Value poisson_lpmf(Value y, Value rate) {
   ir::Transcribed call("poisson_lpmf({}, {})", {y, rate});
+  const auto link = ir::log_of_link(rate);
+  if (link && !link->can_vanish) return call.gives(poisson_log_lpmf(y, link->log));
   const auto [count, support] = Count(y);
-  const Value value = -count_deviance(count, rate - count, log_ratio(log(rate), count));
-  return call.gives(density(with_slopes(value, {{rate, poisson_slope(count, rate)}}), log_peak(count) + support,
-                            validity_term(rate >= 0)));
+  const Value value = -count_deviance(count, rate - count, log_ratio(Positive(rate).log, count));
+  const Value core = link ? with_slopes(value, {{link->log, count}, {rate, -1}})
+                          : with_slopes(value, {{rate, poisson_slope(count, rate)}});
+  return call.gives(density(core, log_peak(count) + support, validity_term(rate >= 0)));
 }
 
 Value poisson_log_lpmf(Value y, Value log_rate) {
@@ -147,6 +154,8 @@ Value poisson_log_lpmf(Value y, Value log_rate) {
 
 Value neg_binomial_2_lpmf(Value y, Value mu, Value phi) {
   ir::Transcribed call("neg_binomial_2_lpmf({}, {}, {})", {y, mu, phi});
+  if (const auto link = ir::log_of_link(mu); link && !link->can_vanish)
+    return call.gives(neg_binomial_2_log_lpmf(y, link->log, phi));
   const Count count(y);
   const Value total = mu + phi;
   const Value q = with_slopes(phi / total, {{mu, -(phi / total / total)}, {phi, mu / total / total}});

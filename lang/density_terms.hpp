@@ -23,9 +23,6 @@ Value support_term(Value in_support, Value outcome);
 /// The outcome, or outside the support a harmless stand-in, which keeps the core from undoing the -inf.
 Value usable(Value in_support, Value outcome, double stand_in);
 
-/// log(x), without the logarithm if x is an exponential, as a scale usually is.
-Value log_of_scale(Value x);
-
 Value is_positive_finite(Value x);
 Value is_non_negative_finite(Value x);
 
@@ -36,6 +33,45 @@ struct Partial {
 
 /// `value`, whose derivatives of every order come from the stated slopes and not from how it was computed.
 Value with_slopes(Value value, std::initializer_list<Partial> partials);
+
+/// A rate, a scale or an outcome whose logarithm a density takes. If it is a link, such as `exp(t)`, the logarithm comes
+/// from `t` and holds where the value has overflowed or underflowed.
+struct Positive {
+  explicit Positive(Value x);
+
+  Value is_valid() const { return is_link ? abs(log) < kInfinity : is_positive_finite(value); }
+  Value is_valid_or_zero() const { return is_link ? log < kInfinity : is_non_negative_finite(value); }
+  /// With the stand-in 1 outside the support.
+  Positive usable(Value in_support) const;
+  /// `core`, with the further slope `of_log / value + of_value` in this.
+  Value with_slope(Value core, Value of_log, Value of_value = 0) const;
+
+  Value value;
+  Value log;
+  bool is_link = false;
+};
+
+/// log(a * b / c), as exact as if the product had been formed. A sum of three logarithms would lose their size.
+Value log_quotient(const Positive& a, const Positive& b, const Positive& c);
+
+/// log(x) - digamma(x), without their cancellation.
+Value digamma_gap(Value x);
+
+/// A probability's logarithm and that of its complement, from its link if it has one.
+struct Chance {
+  explicit Chance(Value p);
+
+  Value is_valid() const { return is_link ? log_p + log_q < kInfinity : p >= 0 && p <= 1; }
+  /// With the stand-in 1/2 outside the support.
+  Chance usable(Value in_support) const;
+  /// For `with_slopes`: the slope of `hits * log_p + misses * log_q` in the probability.
+  Partial partial(Value hits, Value misses) const;
+
+  Value p;
+  Value log_p;
+  Value log_q;
+  bool is_link = false;
+};
 
 // Densities with large counts or shapes are differences of huge terms. Loader's saddle-point form ("Fast and accurate
 // computation of binomial probabilities", 2000) has none: a Poisson term is log_peak(count) - deviance(count, ...).

@@ -77,6 +77,7 @@ std::string_view pattern(Op op) {
     case Op::Log: return "log({1})";
     case Op::Log1p:
     case Op::Log1pUnit: return "log1p({1})";
+    case Op::LogLess: return "log({1} * exp(-{2}))";
     case Op::Sin: return "sin({1})";
     case Op::Cos: return "cos({1})";
     case Op::Tan: return "tan({1})";
@@ -88,7 +89,7 @@ std::string_view pattern(Op op) {
 
     case Op::Polygamma:  // These two are gone after special.hpp.
     case Op::Lbeta:
-    case Op::LogLess:  // Only `jit` makes this.
+    case Op::Call:  // A device has no C library.
     VECFUSE_COMPOUND_CASES:
     VECFUSE_STRUCTURAL_CASES:
       break;

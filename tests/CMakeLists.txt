@@ -1,7 +1,8 @@
 find_package(Catch2 REQUIRED)
 
 add_library(vecfuse_test_support STATIC
-            support/harness.cpp support/main.cpp support/op_cases.cpp support/random_program.cpp)
+            support/entrywise.cpp support/harness.cpp support/main.cpp support/op_cases.cpp support/plain_program.cpp
+            support/properties.cpp support/random_program.cpp)
 # Test code is slow to optimise and gains nothing from it.
 target_compile_options(vecfuse_test_support PUBLIC -O0)
 target_include_directories(vecfuse_test_support PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)

@@ -6,60 +6,13 @@
 #include <limits>
 
 #include "tests/support/catch.hpp"
-#include "tests/support/harness.hpp"
+#include "tests/support/entrywise.hpp"
 
 namespace vecfuse::test {
 namespace {
 
 constexpr double kInf = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
-/// Entry by entry, by relative error, so that 0 must be 0.
-void check_entries(const Vector& actual, const Vector& expected) {
-  REQUIRE(actual.size() == expected.size());
-  for (std::size_t i = 0; i < actual.size(); ++i) {
-    CAPTURE(i, actual[i], expected[i]);
-    const bool same = actual[i] == expected[i] || (std::isnan(actual[i]) && std::isnan(expected[i]));
-    CHECK((same || (std::isfinite(expected[i]) && std::abs(actual[i] - expected[i]) <= 1e-13 * std::abs(expected[i]))));
-  }
-}
-
-/// The value, and the gradient by reverse mode and (where it is finite) by forward mode. No gradient: no check of it.
-void check_program(const std::string& text, const Data& data, const Vector& x, double value, const Vector& gradient) {
-  const Program program = parse(text);
-  const bool finite = std::ranges::all_of(gradient, [](double entry) { return std::isfinite(entry); });
-  for (const Options& options : cpu_strategies()) {
-    CAPTURE(text, describe(options));
-    Caller caller(Compiled(program, options).bind(data));
-    check_entries(caller.value(x), {value});
-    if (gradient.empty()) continue;
-    check_entries(caller.gradient(x), gradient);
-    Vector by_forward_mode;
-    for (std::size_t i = 0; finite && i < x.size(); ++i) {
-      Vector direction(x.size());
-      direction[i] = 1;
-      by_forward_mode.push_back(caller.jvp(x, direction)[0]);
-    }
-    if (finite) check_entries(by_forward_mode, gradient);
-  }
-}
-
-/// An expression in x and y as scalars, as vectors, and as a vector with a scalar.
-void check_expression(const std::string& expression, double x, double y, double value, const Vector& slopes = {}) {
-  constexpr std::size_t kRows = 19;
-  for (const auto& [xs, ys] : {std::pair<std::size_t, std::size_t>{1, 1}, {kRows, kRows}, {kRows, 1}}) {
-    const auto repeat = [xs = xs, ys = ys](double first, double second) {
-      Vector both(xs, first);
-      both.resize(xs + ys, second);
-      return both;
-    };
-    const auto rows = static_cast<double>(xs);
-    check_program(
-        fmt::format("param x{}, y{}\noutput f = sum({})", xs > 1 ? "[N]" : "", ys > 1 ? "[N]" : "", expression),
-        {{"N", rows}}, repeat(x, y), rows * value,
-        slopes.empty() ? slopes : repeat(slopes[0], slopes[1] * (ys > 1 ? 1 : rows)));
-  }
-}
 
 TEST_CASE("a branch that is not taken adds nothing to a derivative") {
   check_expression("select(x < 1, x, sqrt(x) * y)", 0, 2, 0, {1, 0});
@@ -166,7 +119,103 @@ TEST_CASE("optimisations keep extreme values") {
   check_expression("1 / -x + y", 0, 0, -kInf);
 }
 
+/// By reverse mode alone, for programs in which a tangent overflows.
+void check_gradient(const std::string& text, const Data& data, const Vector& x, double value, const Vector& gradient) {
+  for (const Options& options : cpu_strategies()) {
+    CAPTURE(text, describe(options));
+    Caller caller(Compiled(parse(text), options).bind(data));
+    check_entries(caller.value(x), {value});
+    check_entries(caller.gradient(x), gradient);
+    check_entries(caller.vjp(x, {1}), gradient);
+  }
+}
+
+TEST_CASE("a factor that leaves a sum or waits for an adjoint does not overflow or underflow") {
+  check_expression("x / 32 + 0 * y", 1e308, 1, 1e308 / 32, {1.0 / 32, 0});
+  check_expression("x / y", 1e308, 1e308, 1, {1e-308, -1e-308});
+  check_expression("exp(-y) * exp(x)", 709, 709, 1, {1, -1});
+  check_gradient("param a, b, x[2]\noutput f = sum(a * (x * (b * x)))", {}, {1e-200, 1e-200, 1e200, 2e200}, 5,
+                 {5e200, 5e200, 2e-200, 4e-200});
+  check_gradient("param a, b, x[2]\noutput f = sum(a * (x * (b * x)))", {}, {1e200, 1e200, 1e-200, 2e-200}, 5,
+                 {5e-200, 5e-200, 2e200, 4e200});
+  check_gradient("data y[N]\nparam b\noutput f = 1 / sum(y / b)", {{"y", Vector(20, 1e308)}}, {1e308}, 0.05, {5e-310});
+  check_gradient("data y[N]\nindex g[N] into J\nparam u[J]\noutput f = sum(y * exp(u[g]))",
+                 {{"y", Vector{1e308, 1e308, 1, 2}}, {"g", Vector{0, 0, 1, 1}}, {"J", 2.0}}, {-705, 0},
+                 2 * (1e308 * std::exp(-705.0)) + 3, {2 * (1e308 * std::exp(-705.0)), 3});
+}
+
+TEST_CASE("a Hessian-vector product is done again where its factors are extreme") {
+  const Program program = parse("param a, b, x[2]\noutput f = sum(a * (x * (b * x)))");
+  for (const Options& options : cpu_strategies()) {
+    CAPTURE(describe(options));
+    check_entries(Caller(Compiled(program, options).bind({})).hvp({1e-200, 1e-200, 1e100, 1}, {0, 0, 1e200, 0}),
+                  {2e100, 2e100, 2e-200, 0});
+  }
+}
+
+TEST_CASE("each slope of a quotient of vectors is right where the other is out of range") {
+  const std::string text = "param x[2], y[2], w\noutput f = sum(exp(w) * (x / y))";
+  check_gradient(text, {}, {0x1p-1074, 1, 0x1p-1030, 1, 0}, 1 + 0x1p-44, {kInf, 1, -0x1p986, -1, 1 + 0x1p-44});
+  check_gradient("data w[2]\nparam x[2], y[2]\noutput f = sum(w * (x / y))", {{"w", Vector{1e-200, 0}}},
+                 {1e300, 1, 1e150, 1}, 1e-50, {0, 0, -1e-200, 0});
+}
+
+TEST_CASE("a finite function of an infinite value has a finite gradient") {
+  check_expression("y / (1 + exp(-x))", -800, 2, 0, {0, 0});
+  check_expression("logistic(exp(x)) * y", 800, 2, 2, {0, 1});
+  check_expression("exp(-exp(x * y)) + y", 400, 2, 2, {0, 1});
+  for (const char* saturating : {"tanh", "erf", "logistic"})
+    check_expression(fmt::format("{}((inf - x) / y)", saturating), 1, 2, 1, {0, 0});
+  check_expression("log1mexp(normal_lcdf(-inf, x, y)) + x", 1, 2, 1, {1, 0});
+  check_expression("exp(normal_lcdf(inf, x, y)) - exp(normal_lcdf(-inf, x, y))", 1, 2, 1, {0, 0});
+}
+
+TEST_CASE("an impossible part of a mixture adds nothing to the gradient") {
+  for (const char* part : {"gamma_lpdf(z, x, 2)", "weibull_lpdf(z, x, x)", "beta_lpdf(z, x, 2)", "x * log(z)",
+                           "poisson_lpmf(2, x * z)", "log(x * z)", "xlogy(x, z)", "normal_lcdf(log(z), x, x)",
+                           "normal_lpdf(log(z), x, x)", "binomial_lpmf(1, 3, z / x)"}) {
+    for (const char* mixture : {"sum(logaddexp(y, {}))", "N * logsumexp(concat(y, {}))", "sum(log(exp({}) + y + 0))"}) {
+      const bool adds = std::string_view(mixture).ends_with("0))");
+      check_program("data z[N]\nparam x, y\noutput f = " + fmt::format(fmt::runtime(mixture), part),
+                    {{"z", Vector(5, 0)}}, {2.5, 1}, adds ? 0 : 5, {0, 5});
+    }
+  }
+}
+
+TEST_CASE("a mixture has its slope in a weight of 0") {
+  const double e = std::exp(1.0);
+  check_expression("logaddexp(log(x) + 2, log1p(-x) + y)", 0, 1, 1, {e - 1, 1});
+  check_expression("logaddexp(log(x) + 2, log1p(-x) + y)", 1, 3, 2, {1 - e, 0});
+  check_expression("logaddexp(bernoulli_lpmf(1, x), y)", 0, -1, -1, {e, 1});
+  check_program("param w[2]\noutput f = logsumexp(log(w) + concat(w[0] * 0 + 1, 0))", {}, {0, 1}, 0, {e, 1});
+}
+
+TEST_CASE("a power that is exact comes out so") {
+  const Vector bases{9, 2, 3, 6.25, 0x1p64, 10, 94906265.0 * 94906265, 81, 1e10};
+  const Vector exponents{0.5, 11, 30, 1.5, 0x1p-6, 15, 0.5, 0.75, 2};
+  const Program program = parse("data y[N]\nparam x[N]\noutput f = x^y");
+  for (const Options& options : cpu_configurations()) {
+    CAPTURE(describe(options));
+    CHECK(Caller(Compiled(program, options).bind({{"y", exponents}})).value(bases) ==
+          Vector{3, 2048, 205891132094649, 15.625, 2, 1e15, 94906265, 27, 1e20});
+  }
+}
+
+TEST_CASE("a quotient of equal numbers is 1, and a running sum ends at the sum") {
+  const Vector all_49(20, 49);
+  check_program("data t[N]\nparam T\noutput f = sum(t / T - 1)", {{"t", all_49}}, {49}, 0, {-20.0 / 49});
+  check_program("data t[N]\nparam T\noutput f = sum(sqrt(1 - t / T))", {{"t", all_49}}, {49}, 0, {kInf});
+  check_program("data t[N]\nparam T\noutput f = sum(bernoulli_lpmf(0, t / T))", {{"t", all_49}}, {49}, -kInf, {});
+  check_program("data t[N]\nparam T\noutput f = sum(abs(t / T - 1))", {{"t", all_49}}, {49}, 0, {0});
+  check_expression("double_exponential_lpdf(x * 3 + y, 0.1 * 3 + 0.7, 0.5)", 0.1, 0.7, 0, {0, 0});
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    check_program("param w[50]\noutput f = sum(cumsum(w) / sum(w) == 1)", {}, Random(seed).vector(50, 1, 2), 1, {});
+  }
+}
+
 TEST_CASE("equal terms cancel") {
+  check_program("index g[N] into J\nparam b, u[J]\noutput f = sum(b * u[g] - min(b * u))",
+                {{"g", Vector(9, 0)}, {"J", 2.0}}, {0.1, 3, 7}, 0, {});
   check_expression("x * x - y * y", 0.1, 0.1, 0, {0.2, -0.2});
   check_expression("-(x * x) + y * y", 0.1, 0.1, 0, {-0.2, 0.2});
   const Vector tenths(21, 0.1);

@@ -10,6 +10,7 @@
 #include "tests/opencl/device.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/op_cases.hpp"
+#include "tests/support/properties.hpp"
 #include "tests/support/random_program.hpp"
 
 namespace vecfuse::test {
@@ -83,6 +84,12 @@ TEST_CASE("random programs agree with arena", "[random]") {
     const auto result = [&](Caller& caller) { return seed % 2 == 0 ? caller.gradient(x) : caller.hvp(x, direction); };
     CHECK(discrepancy(result(device), result(arena), 10 * tolerance()) == "");
   }
+}
+
+TEST_CASE("ties and extreme scales come out as the program is written", "[random]") {
+  // A device has its own exp, log and pow, so bounds from the C library cannot tie with those.
+  for (std::uint64_t seed = 0; seed < 9; ++seed) check_ties(on_device(), seed, false);
+  CHECK(check_scales(on_device(), 0) + check_scales(on_device(), 1) + check_scales(on_device(), 2) > 30);
 }
 
 TEST_CASE("the functions that OpenCL lacks agree with the CPU's, at poles and in the tails too", "[special]") {
