@@ -5,6 +5,7 @@ vecfuse_library(vecfuse_lang
     density_terms.cpp
     expression.cpp
     fault.cpp
+    function_hints.cpp
     functions.cpp
     lexer.cpp
     operators.cpp

@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 #include <vector>
 
-#include "lang/spelling.hpp"
+#include "lang/function_hints.hpp"
 #include "vecfuse/densities.hpp"
 
 namespace vecfuse::lang {
@@ -116,34 +115,6 @@ constexpr std::array kFunctions{
     Function{"neg_binomial_2_log_lpmf", "y, log_mu, phi", ternary<neg_binomial_2_log_lpmf>},
 };
 
-/// What Stan, NumPy and R call our functions, where the spelling would not lead there.
-constexpr auto kForeignNames = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"inv_logit", "logistic"},
-    {"sigmoid", "logistic"},
-    {"expit", "logistic"},
-    {"log1p_exp", "softplus"},
-    {"ln", "log"},
-    {"gammaln", "lgamma"},
-    {"lmultiply", "xlogy"},
-    {"minimum", "min"},
-    {"maximum", "max"},
-    {"where", "select"},
-    {"ifelse", "select"},
-    {"dot_product", "dot"},
-    {"cumulative_sum", "cumsum"},
-    {"append_row", "concat"},
-});
-
-std::string suggest_function(std::string_view name) {
-  for (const auto& [foreign, ours] : kForeignNames)
-    if (name == foreign) return did_you_mean(ours);
-  for (const char* suffix : {"_lpdf", "_lpmf"})
-    if (const std::string density = std::string(name) + suffix; is_function(density)) return did_you_mean(density);
-  std::array<std::string_view, kFunctions.size()> names;
-  std::ranges::transform(kFunctions, names.begin(), &Function::name);
-  return did_you_mean(name, names);
-}
-
 }  // namespace
 
 bool is_function(std::string_view name) {
@@ -151,8 +122,10 @@ bool is_function(std::string_view name) {
 }
 
 void require_function(const Token& name) {
-  if (!is_function(name.text))
-    throw Fault(name.place, "unknown function " + quote(name.text) + suggest_function(name.text));
+  if (is_function(name.text)) return;
+  std::array<std::string_view, kFunctions.size()> names;
+  std::ranges::transform(kFunctions, names.begin(), &Function::name);
+  throw Fault(name.place, "unknown function " + quote(name.text) + function_hint(name.text, names));
 }
 
 Value call(const Token& name, Arguments arguments) {

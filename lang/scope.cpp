@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <limits>
 #include <numbers>
 #include <vector>
@@ -59,7 +60,11 @@ const Scope::Symbol& Scope::get(const Token& name, const Lexer& rest) const {
 
   std::vector<std::string_view> names;
   names.reserve(symbols_.size());
-  for (const auto& [known, symbol] : symbols_) names.push_back(known);
+  std::string typed(name.text);
+  std::ranges::transform(typed, typed.begin(), lower);
+  // A constant fits wherever it is put, so a wrong hint such as `pi` for `phi` would go unnoticed.
+  for (const auto& [known, symbol] : symbols_)
+    if (symbol.role != Role::Constant || is_slip(typed, known)) names.push_back(known);
   std::string hint = did_you_mean(name.text, names);
   if (hint.empty() && is_function(name.text)) hint = fmt::format("; the function is called as {}(...)", name.text);
   throw Fault(name.place, "unknown name " + quote(name.text) + hint);

@@ -1,6 +1,7 @@
 #include "lang/spelling.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <vector>
 
@@ -12,7 +13,8 @@ namespace {
 /// Comparing takes quadratic time, and nobody types a name longer than this.
 constexpr std::size_t kLongestWord = 64;
 
-char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+/// From this length up, two words seldom differ by one letter inside.
+constexpr std::size_t kLongWord = 6;
 
 /// The insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`. Case is free.
 std::size_t edits(std::string_view a, std::string_view b) {
@@ -33,7 +35,45 @@ std::size_t edits(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// Letters whose keys touch on a QWERTY keyboard, and digits that look like letters.
+bool are_confused(char a, char b) {
+  static constexpr auto kNeighbours = std::to_array<std::string_view>(
+      {"qwertyuiop", "asdfghjkl", "zxcvbnm", "qawsedrftgyhujikolp", "azsxdcfvgbhnjmk", "1l", "0o"});
+  return std::ranges::any_of(kNeighbours, [&](std::string_view keys) {
+    return keys.find(std::string{a, b}) != std::string_view::npos ||
+           keys.find(std::string{b, a}) != std::string_view::npos;
+  });
+}
+
+std::string undoubled(std::string_view word) {
+  std::string letters(word);
+  letters.erase(std::ranges::unique(letters).begin(), letters.end());
+  return letters;
+}
+
+bool is_one_slip(std::string_view typed, std::string_view meant, bool is_long) {
+  if (edits(typed, meant) != 1) return false;
+  const auto at = static_cast<std::size_t>(std::ranges::mismatch(typed, meant).in1 - typed.begin());
+  if (typed.size() < meant.size()) return typed.size() > 1 && !is_digit(meant[at]);
+  const char key = typed[at];
+  if (typed.size() > meant.size()) {
+    if (at == 0 || is_digit(key)) return false;
+    return is_long || (at < meant.size() && (are_confused(key, meant[at - 1]) || are_confused(key, meant[at])));
+  }
+  const bool is_swap = typed.substr(at + 1) != meant.substr(at + 1);
+  return is_swap || are_confused(key, meant[at]) || (is_long && at > 0 && !is_digit(key) && !is_digit(meant[at]));
+}
+
 }  // namespace
+
+bool is_slip(std::string_view typed, std::string_view meant) {
+  if (typed.size() > kLongestWord) return false;
+  const bool is_long = meant.size() >= kLongWord;
+  return undoubled(typed) == undoubled(meant) || is_one_slip(typed, meant, is_long) ||
+         (is_long && is_one_slip(undoubled(typed), undoubled(meant), is_long));
+}
 
 std::string did_you_mean(std::string_view word, std::span<const std::string_view> candidates) {
   if (word.size() > kLongestWord) return {};
@@ -50,6 +90,12 @@ std::string did_you_mean(std::string_view word, std::span<const std::string_view
   return best.empty() ? std::string() : did_you_mean(best);
 }
 
-std::string did_you_mean(std::string_view answer) { return "; did you mean " + quote(answer) + "?"; }
+std::string did_you_mean(std::string_view answer) { return did_you_mean_any({answer}); }
+
+std::string did_you_mean_any(const std::set<std::string_view>& answers) {
+  std::string hint;
+  for (const std::string_view answer : answers) hint += (hint.empty() ? "; did you mean " : " or ") + quote(answer);
+  return hint.empty() ? hint : hint + "?";
+}
 
 }  // namespace vecfuse::lang

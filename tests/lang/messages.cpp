@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <iterator>
 #include <random>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -69,7 +71,10 @@ TEST_CASE("misspellings get a suggestion") {
       {"a = `Inf", "did you mean 'inf'?"},
       {"a = alpha[`G]", "did you mean 'g'?"},
       {"output `bta", "did you mean 'beta'?"},
-      {"a = `sqr(x)", "unknown function 'sqr'; did you mean 'sqrt'?"},
+      {"a = `sqt(x)", "unknown function 'sqt'; did you mean 'sqrt'?"},
+      {"a = `sqr(x)", "unknown function 'sqr'; a square is written x^2, and a square root sqrt(x)"},
+      {"a = `sun(y)", "did you mean 'sin' or 'sum'?"},
+      {"a = `tan", "the function is called as tan(...)"},
       {"a = `poisson_lpdf(y, x)", "did you mean 'poisson_lpmf'?"},
       {"a = `normal(y, 0, 1)", "did you mean 'normal_lpdf'?"},
       {"a = `inv_logit(x)", "did you mean 'logistic'?"},
@@ -83,6 +88,42 @@ TEST_CASE("misspellings get a suggestion") {
       {"a = x `\u2212 2", "did you mean '-'?"},
   });
   CHECK_THAT(message_for("param a, sigma\noutput f = z"), !ContainsSubstring("did you mean"));
+  CHECK_THAT(message_for("param a, sigma\noutput f = phi"), !ContainsSubstring("did you mean"));
+}
+
+TEST_CASE("a slip of the fingers, or another tool's name, leads to the function") {
+  std::istringstream pairs(R"(
+      lgo log  logg log  lof log  kog log  Log log  epx exp  exo exp  ex exp  sqtr sqrt  sqrtt sqrt  smu sum  maen mean
+      meam mean  mran mean  mesan mean  tnah tanh  loglp log1p  logp1 log1p  expml expm1  lgama lgamma  digama digamma
+      logisitc logistic  logistik logistic  sofplus softplus  selct select  cumsun cumsum  logsumex logsumexp
+      scater_add scatter_add  scatteradd scatter_add  nromal_lpdf normal_lpdf  normel_lpdf normal_lpdf
+      normal_ldpf normal_lpdf  normal_lpd normal_lpdf  noraml_lpfd normal_lpdf  normal_lcfd normal_lcdf
+      normallpdf normal_lpdf  bernuli_lpmf bernoulli_lpmf  bernouilli_logit_lpmf bernoulli_logit_lpmf
+      binominal_lpmf binomial_lpmf  poison_log_lpmf poisson_log_lpmf  poisson_lmpf poisson_lpmf  weibul_lpdf weibull_lpdf
+      gama_lpdf gamma_lpdf  log_normal_lpdf lognormal_lpdf  StudentT student_t_lpdf  normal_logpdf normal_lpdf
+      normal_logcdf normal_lcdf  log_sum_exp logsumexp  log1m_exp log1mexp  log1p_exp softplus  log1pexp softplus
+      invlogit logistic  expit logistic  fabs abs  arctan atan  betaln lbeta  concatenate concat)");
+  for (std::string typed, meant; pairs >> typed >> meant;)
+    CHECK_THAT(message_for("a = " + typed + "(1)"), ContainsSubstring("did you mean '" + meant + "'?"));
+}
+
+TEST_CASE("a function with another meaning is never offered") {
+  std::istringstream words(R"(
+      log2 log10 log1m logb logm logp logdet logsubexp log_diff_exp logaddexp2 logcumsumexp log_inv_logit log_mix
+      exp2 exp10 exp1 expm expi expn ldexp sqrtm sqrt2 rsqrt cbrt sinh cosh asin acos atanh atan2 sinc sign cot coth
+      sinpi erfcx erfi erfinv inv_erfc gamma tgamma trigamma dgamma pgamma qgamma rgamma lmgamma igamma beta dbeta pbeta
+      binomial lchoose probit softmax softsign xlog1py xlogx cumprod cummax nansum median mad mod cov cor det dt cols
+      lag sub row si half_normal_lpdf halfnormal_lpdf half_cauchy_lpdf skew_normal_lpdf multi_normal_lpdf
+      std_normal_lpdf logit_normal_lpdf logitnormal_lpdf loglogistic_lpdf loggamma_lpdf loguniform_lpdf dweibull_lpdf
+      neg_binomial_lpmf neg_binomial_3_lpmf beta_binomial_lpmf multinomial_lpmf bernoulli_probit_lpmf
+      bernoulli_logit_glm_lpmf poisson_log lognormal_lcdf weibull_lcdf logistic_lcdf)");
+  std::vector<std::string> names{std::istream_iterator<std::string>(words), {}};
+  for (const char* family : {"normal", "lognormal", "student_t", "weibull", "gamma", "bernoulli", "neg_binomial_2"}) {
+    for (const char* ending : {"lccdf", "cdf", "ccdf", "pdf", "pmf", "lupdf", "rng", "logsf", "ppf", "log"})
+      names.push_back(fmt::format("{}_{}", family, ending));
+  }
+  for (const std::string& name : names)
+    CHECK_THAT(message_for("a = " + name + "(1)"), ContainsSubstring("unknown function '" + name + "'\n"));
 }
 
 TEST_CASE("names") {
