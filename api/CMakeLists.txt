@@ -3,6 +3,7 @@ vecfuse_library(vecfuse_api
   SOURCES
     agreement.cpp arithmetic.cpp bind.cpp c_boundary.cpp c_calls.cpp c_diagnose.cpp c_model.cpp diagnosis/adjoints.cpp
     diagnosis/cross_check.cpp diagnosis/dump.cpp diagnosis/explain.cpp diagnosis/finite_differences.cpp
+    diagnosis/section.cpp diagnosis/slope_test.cpp
     diagnosis/non_finite.cpp diagnosis/parting.cpp diagnosis/probe.cpp diagnosis/scene.cpp diagnosis/sighting.cpp
     diagnosis/steep_call.cpp diagnosis/trace.cpp files.cpp fitted_data.cpp memory_need.cpp model.cpp outputs.cpp
     fallback.cpp rounds.cpp strategies.cpp tailor.cpp workspace.cpp workspace_pool.cpp

@@ -32,9 +32,11 @@ Outcome run_check(const RequestArguments& arguments) {
       text += explain_non_finite(on_arena, model.outputs().front().is_scalar ? Mode::Gradient : Mode::Value, 0);
       failure = "the objective or its gradient is not finite";
     }
-    if (!check.agrees) failure = "the cross-check failed";
-    return Outcome{fmt::format("{}{}: {}\n", text, arguments.program, failure.empty() ? "passed" : "FAILED"),
-                   failure.empty() ? Status::Ran : Status::Failed};
+    if (check.differs) failure = "the cross-check failed";
+    text += arguments.program + ": ";
+    if (!failure.empty()) return Outcome{text + "FAILED\n", Status::Failed};
+    if (check.agrees) return Outcome{text + "passed\n"};
+    return Outcome{text + "inconclusive: nothing differs, but not everything was compared\n", Status::Inconclusive};
   });
 }
 

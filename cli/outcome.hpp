@@ -4,7 +4,7 @@
 
 namespace vecfuse::cli {
 
-enum class Status { Ran = 0, Failed = 1, BadInput = 2, Unavailable = 3 };
+enum class Status { Ran = 0, Failed = 1, BadInput = 2, Unavailable = 3, Inconclusive = 4 };
 
 /// What a command that ran has to say. One that could not run throws instead, and leaves standard output empty.
 struct Outcome {

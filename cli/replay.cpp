@@ -37,7 +37,7 @@ Outcome run_replay(const ReplayArguments& arguments) {
   std::string failure;
   Outcome outcome = evaluate(dump, bind(dump.evaluation), arguments.report, failure);
   const CrossCheck check = cross_check(dump.evaluation);
-  outcome.status = check.agrees ? Status::Ran : Status::Failed;
+  outcome.status = check.differs ? Status::Failed : Status::Ran;
   if (arguments.report.json) {
     outcome.note(history + check.text);
   } else {

@@ -16,31 +16,34 @@ namespace vecfuse {
 namespace api {
 namespace {
 
-/// Each output, and then the gradient if the objective is a scalar.
+/// Each output, and then the gradient.
 using Results = std::vector<std::vector<double>>;
 
-Results compute(const Model& model, std::span<const double> x) {
+Results compute(const Model& model, std::span<const double> weights, std::span<const double> x) {
   auto numbers = static_cast<double>(model.dimension());
   for (const Variable& output : model.outputs()) numbers += static_cast<double>(output.size);
   // With room for their tolerances, which are as many.
   io::require_memory(2 * numbers * sizeof(double), [] { return "comparing the results"; });
 
-  Workspace workspace(model);
+  Objective objective(model, weights);
+  Workspace& workspace = objective.workspace();
   // The largest first, so that a limit is met before anything is compiled.
-  if (model.outputs().front().is_scalar) workspace.prepare(Mode::Gradient);
+  workspace.prepare(model.outputs().front().is_scalar ? Mode::Gradient : Mode::Vjp);
   Results results;
   for (const Variable& output : model.outputs()) {
     const std::size_t number = results.size();
     workspace.prepare(Mode::Value, number);
     workspace.value(number, x, results.emplace_back(output.size));
   }
-  if (model.outputs().front().is_scalar) workspace.gradient(x, results.emplace_back(model.dimension()));
+  results.push_back(objective.gradient(x));
   return results;
 }
 
 /// Rounding errors grow with cancellation, which no fixed tolerance suits. So this measures how far each result moves
-/// when the parameters do by a little more than rounding.
-Results measure_tolerances(const Model& model, std::span<const double> x, const Results& exact, Precision precision) {
+/// when the parameters do by a little more than rounding. Both points are to one side of `x`, or a jump at a tie would
+/// count as rounding, and excuse a strategy that breaks the tie another way.
+Results measure_tolerances(const Model& model, std::span<const double> weights, std::span<const double> x,
+                           const Results& exact, Precision precision) {
   const double nudge = precision == Precision::F64 ? 1e-11 : 1e-5;
   const double least_scale = precision == Precision::F64 ? 1e-3 : 1e-1;
   Results tolerances;
@@ -51,16 +54,18 @@ Results measure_tolerances(const Model& model, std::span<const double> x, const 
   }
   std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): a check must give the same answer each time.
   for (int trial = 0; trial < 4; ++trial) {
-    std::vector<double> nudged(x.begin(), x.end());
-    for (double& coordinate : nudged) {
-      const double share = static_cast<double>(random() % 2001) / 1000 - 1;
-      coordinate +=
-          nudge * std::copysign(0.5 + 0.5 * std::abs(share), share) * std::max(std::abs(coordinate), least_scale);
+    std::vector<double> near(x.size());
+    std::vector<double> far(x.size());
+    for (std::size_t k = 0; k < x.size(); ++k) {
+      const double step = nudge * random_weight(random) * std::max(std::abs(x[k]), least_scale);
+      near[k] = x[k] + step;
+      far[k] = x[k] + 2 * step;
     }
-    const Results moved = compute(model, nudged);
+    const Results from = compute(model, weights, near);
+    const Results to = compute(model, weights, far);
     for (std::size_t r = 0; r < exact.size(); ++r) {
       for (std::size_t k = 0; k < exact[r].size(); ++k)
-        if (const double change = std::abs(moved[r][k] - exact[r][k]); std::isfinite(change))
+        if (const double change = std::abs(to[r][k] - from[r][k]); std::isfinite(change))
           tolerances[r][k] = std::max(tolerances[r][k], 20 * change);
     }
   }
@@ -92,8 +97,9 @@ class Checker {
       : evaluation_(evaluation),
         own_(evaluation.options.strategy.value_or(default_strategy())),
         reference_(bind({Strategy::Arena})),
-        exact_(compute(reference_, evaluation.x)),
-        tolerances_(measure_tolerances(reference_, evaluation.x, exact_, Precision::F64)),
+        weights_(Objective::choose_weights(reference_, evaluation.x)),
+        exact_(compute(reference_, weights_, evaluation.x)),
+        tolerances_(measure_tolerances(reference_, weights_, evaluation.x, exact_, Precision::F64)),
         fastest_(reference_) {}
 
   CrossCheck run() {
@@ -106,6 +112,7 @@ class Checker {
     }
     check_.text += parting_;
     check_gradient();
+    check_.agrees = !check_.differs && is_complete_;
     return check_;
   }
 
@@ -119,7 +126,9 @@ class Checker {
     } catch (const Error& error) {
       if (options.strategy == evaluation_.options.strategy) throw;
       const bool has_failed = error.kind() == Error::Kind::Device;
-      check_.agrees = check_.agrees && !has_failed;
+      check_.differs = check_.differs || has_failed;
+      // The others may be missing from this machine, but this is the one that calls would run on.
+      if (options.strategy == own_) is_complete_ = false;
       verdict = fmt::format("{}: {}", has_failed ? "FAILED" : "left out", error.what());
     }
     check_.text += fmt::format("  {:6}  {}\n", to_string(*options.strategy), verdict);
@@ -127,10 +136,10 @@ class Checker {
 
   std::string compare(const Options& options) {
     const Model model = bind(options);
-    const Results found = compute(model, evaluation_.x);
+    const Results found = compute(model, weights_, evaluation_.x);
     const bool is_double = options.precision == Precision::F64;
     const Results& tolerances =
-        is_double ? tolerances_ : measure_tolerances(reference_, evaluation_.x, exact_, options.precision);
+        is_double ? tolerances_ : measure_tolerances(reference_, weights_, evaluation_.x, exact_, options.precision);
     const auto [result, at, severity] = largest_difference(found, exact_, tolerances);
     if (severity <= 1 && options.strategy == default_strategy()) fastest_ = model;
     if (severity == 0) return "agrees exactly";
@@ -142,7 +151,7 @@ class Checker {
       return fmt::format("agrees; the worst is {}, off by {:.1e} with {:.1e} allowed", place,
                          std::abs(found[result][at] - exact_[result][at]), tolerances[result][at]);
     }
-    check_.agrees = false;
+    check_.differs = true;
     if (parting_.empty()) parting_ = locate(options, result, at);
     return fmt::format("DIFFERS: {} is {}, but {} on arena, with {:.1e} allowed", place,
                        describe_number(found[result][at]), describe_number(exact_[result][at]), tolerances[result][at]);
@@ -159,34 +168,49 @@ class Checker {
     const auto all_finite = [](const std::vector<double>& numbers) {
       return std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); });
     };
-    const bool has_gradient = reference_.outputs().front().is_scalar;
-    check_.is_finite = all_finite(exact_.front()) && (!has_gradient || all_finite(exact_.back()));
-    check_.text += "gradient, against finite differences\n  ";
-    if (!has_gradient || !check_.is_finite) {
-      check_.text += has_gradient ? "not compared: the objective or its gradient is not finite\n"
-                                  : "not compared: the first output is a vector\n";
+    const Variable& objective = reference_.outputs().front();
+    check_.is_finite = all_finite(exact_.front()) && (!objective.is_scalar || all_finite(exact_.back()));
+    check_.text += fmt::format("gradient{}, against finite differences\n",
+                               objective.is_scalar ? "" : " of a weighted sum of " + objective.name);
+    if (!check_.is_finite) return omit("the objective or its gradient is not finite");
+    if (reference_.dimension() == 0) {
+      check_.text += "  there are no parameters\n";
       return;
     }
-    const auto [compared, worst] = check_slopes(fastest_, evaluation_.x);
-    if (!worst) {
-      check_.text += "not compared: there is no parameter with a finite objective on both sides\n";
-      return;
-    }
-    check_.agrees = check_.agrees && worst->severity() <= 1;
-    check_.worst_parameter = parameter_name(reference_, worst->position);
+    const auto [compared, worst, omission] = check_slopes(fastest_, weights_, evaluation_.x);
+    if (worst) report(*worst, compared);
+    if (!omission) return;
+    const std::size_t others = reference_.dimension() - compared - 1;
+    omit(fmt::format("{}, where {}{}", parameter_name(reference_, omission->position), omission->cause,
+                     others > 0 ? fmt::format(", and {} more", others) : ""));
+  }
+
+  void report(const SlopeCheck::Worst& worst, std::size_t compared) {
+    check_.differs = check_.differs || worst.severity() > 1;
+    check_.worst_parameter = parameter_name(reference_, worst.position);
+    const std::string group =
+        worst.count > 1 ? fmt::format(" to {} together", parameter_name(reference_, worst.position + worst.count - 1))
+                        : "";
     check_.text +=
-        fmt::format("{} over {} of {} parameters; the worst is {}: {:.10g} against {:.10g}, with {:.1e} allowed\n",
-                    worst->severity() <= 1 ? "agrees" : "DIFFERS", compared, reference_.dimension(),
-                    check_.worst_parameter, worst->slope, worst->difference, worst->allowed);
+        fmt::format("  {} over {} of {} parameters; the worst is {}{}: {:.10g} against {:.10g}, with {:.1e} allowed\n",
+                    worst.severity() > 1 ? "DIFFERS" : "agrees", compared, reference_.dimension(),
+                    check_.worst_parameter, group, worst.slope, worst.difference, worst.allowed);
+  }
+
+  void omit(const std::string& what) {
+    is_complete_ = false;
+    check_.text += fmt::format("  not compared: {}\n", what);
   }
 
   const Evaluation& evaluation_;
   Strategy own_;
   Model reference_;
+  std::vector<double> weights_;
   Results exact_;
   Results tolerances_;
   Model fastest_;  ///< That agrees with the reference. Finite differences take many calls.
   std::string parting_;
+  bool is_complete_ = true;
   CrossCheck check_;
 };
 

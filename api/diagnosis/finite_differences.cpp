@@ -1,124 +1,65 @@
 #include "api/diagnosis/finite_differences.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
-#include <limits>
-#include <numbers>
-#include <set>
+#include <utility>
 #include <vector>
 
 namespace vecfuse::api {
 namespace {
 
-/// A call's time goes by the longest size, and each position takes a few calls.
-std::set<std::size_t> choose_positions(const Model& model, std::span<const double> gradient) {
+/// The first position, and how many.
+using Group = std::pair<std::size_t, std::size_t>;
+
+/// A call's time goes by the longest size, and each group takes a few calls.
+std::size_t affordable_groups(const Model& model) {
   constexpr std::size_t kRowBudget = 100'000'000;
   std::size_t rows = std::max<std::size_t>(model.dimension(), 1);
   for (const auto& [name, size] : model.sizes()) rows = std::max(rows, size);
-  const std::size_t budget = std::max<std::size_t>(kRowBudget / rows, 16);
-
-  std::set<std::size_t> positions;
-  for (const Variable& parameter : model.parameters()) {
-    if (parameter.size == 0) continue;
-    const std::size_t share = model.dimension() <= budget ? parameter.size : budget / model.parameters().size();
-    const std::size_t count = std::min(share, parameter.size);
-    for (std::size_t k = 0; k < count; ++k) positions.insert(parameter.offset + k * parameter.size / count);
-    const auto slopes = gradient.subspan(parameter.offset, parameter.size);
-    positions.insert(std::ranges::max_element(slopes, {}, [](double g) { return std::abs(g); }) - gradient.begin());
-  }
-  return positions;
+  return std::max<std::size_t>(kRowBudget / rows, 16);
 }
 
-/// The objective as a function of one parameter.
-class Section {
- public:
-  Section(Workspace& workspace, std::vector<double>& x, std::size_t position)
-      : workspace_(workspace), x_(x), position_(position), centre_(x[position]) {}
-
-  double centre() const { return centre_; }
-  double width(double step) const { return (centre_ + step) - (centre_ - step); }
-  double central_difference(double step) { return (value_at(step) - value_at(-step)) / width(step); }
-
-  /// About ten times a value's typical rounding error, which goes by the terms that cancel in it and not by its size.
-  /// Over so short a span, fourth differences hold nothing else. They are to one side, since a jump is not rounding.
-  double measure_noise(double step) {
-    std::array<double, 16> values{};
-    const double spacing = step / (100 * std::numbers::phi);
-    for (std::size_t k = 0; k < values.size(); ++k) values[k] = value_at(spacing * static_cast<double>(k + 1));
-    std::size_t count = values.size();
-    for (int order = 0; order < 4; ++order) {
-      --count;
-      for (std::size_t k = 0; k < count; ++k) values[k] = values[k + 1] - values[k];
-    }
-    double largest = 0;
-    for (const double change : std::span(values).first(count))
-      if (std::isfinite(change)) largest = std::max(largest, std::abs(change));
-    return largest;
+/// None spans two parameters, whose slopes may differ in scale.
+std::vector<Group> divide(const Model& model, std::size_t budget) {
+  std::vector<Group> groups;
+  const std::size_t length = (model.dimension() + budget - 1) / budget;
+  for (const Variable& parameter : model.parameters()) {
+    for (std::size_t k = 0; k < parameter.size; k += length)
+      groups.emplace_back(parameter.offset + k, std::min(length, parameter.size - k));
   }
-
- private:
-  double value_at(double offset) {
-    x_[position_] = centre_ + offset;
-    const double value = workspace_.value(x_);
-    x_[position_] = centre_;
-    return value;
-  }
-
-  Workspace& workspace_;
-  std::vector<double>& x_;
-  std::size_t position_;
-  double centre_;
-};
-
-/// Richardson's, from central differences over a step and over half of it.
-double extrapolate(double whole, double half) { return half + (half - whole) / 3; }
-
-/// No one step suits every curvature, so others are tried until one agrees.
-std::optional<SlopeComparison> compare(Section section, std::size_t position, double slope, double rounding) {
-  const double scale = std::max(std::abs(section.centre()), 1.0);
-  std::optional<SlopeComparison> best;
-  bool is_settled = false;  // Whether halving the step leaves the best difference as it is.
-  for (const double step :
-       {1e-5 * scale, 1e-3 * scale, 1e-7 * scale, 1e-9 * scale, 1e-5 * std::abs(section.centre())}) {
-    const auto allowed = [&](double noise) { return 1e-6 * std::abs(slope) + noise / section.width(step); };
-    SlopeComparison trial{position, slope, section.central_difference(step), allowed(rounding)};
-    if (!std::isfinite(trial.difference)) continue;
-    if (!best && trial.severity() <= 1) return trial;
-
-    const double half = section.central_difference(step / 2);
-    if (!std::isfinite(half)) continue;
-    // Where there is no curvature to see, extrapolating would only magnify the rounding.
-    if (std::abs(half - trial.difference) > rounding / section.width(step))
-      trial.difference = extrapolate(trial.difference, half);
-    if (best && std::abs(trial.difference - slope) >= 0.5 * std::abs(best->difference - slope)) continue;
-    if (trial.severity() > 1) trial.allowed = allowed(std::max(rounding, 4 * section.measure_noise(step)));
-    // A short step is allowed much rounding, so coming closer within that is no evidence against a settled one.
-    if (is_settled && std::abs(trial.difference - best->difference) <= trial.allowed) continue;
-    best = trial;
-    if (trial.severity() <= 1) break;
-    is_settled = std::abs(extrapolate(half, section.central_difference(step / 4)) - trial.difference) <= trial.allowed;
-  }
-  return best;
+  return groups;
 }
 
 }  // namespace
 
-double SlopeComparison::severity() const { return std::abs(slope - difference) / allowed; }
+SlopeCheck check_slopes(const Model& model, std::span<const double> weights, std::span<const double> x) {
+  Objective objective(model, weights);
+  const std::vector<double> gradient = objective.gradient(x);
+  const double value = objective.value(x);
+  Section::Origin origin{objective, {x.begin(), x.end()}, value, objective.magnitude()};
 
-SlopeCheck check_slopes(const Model& model, std::span<const double> x) {
-  Workspace workspace(model);
-  std::vector<double> gradient(x.size());
-  const double value = workspace.gradient(x, gradient);
-  const double rounding = 64 * std::numeric_limits<double>::epsilon() * std::max(std::abs(value), 1.0);
-
+  const std::size_t budget = affordable_groups(model);
+  std::size_t halvings_left = std::max<std::size_t>(budget / 8, 32);
+  std::vector<Group> waiting = divide(model, budget);
+  std::ranges::reverse(waiting);
   SlopeCheck check;
-  std::vector<double> moved(x.begin(), x.end());
-  for (const std::size_t k : choose_positions(model, gradient)) {
-    const auto best = compare(Section(workspace, moved, k), k, gradient[k], rounding);
-    if (!best) continue;
-    ++check.compared;
-    if (!check.worst || best->severity() > check.worst->severity()) check.worst = best;
+  while (!waiting.empty()) {
+    const auto [first, count] = waiting.back();
+    waiting.pop_back();
+    Section section(origin, first, count);
+    const SlopeVerdict verdict = test_slope(section, section.slope_of(gradient));
+    const auto* comparison = std::get_if<SlopeComparison>(&verdict);
+    if (comparison != nullptr && (count == 1 || comparison->severity() <= 1)) {
+      check.compared += count;
+      if (!check.worst || comparison->severity() > check.worst->severity()) check.worst = {*comparison, first, count};
+    } else if (count > 1 && halvings_left > 0) {
+      --halvings_left;
+      waiting.insert(waiting.end(), {{first + count / 2, count - count / 2}, {first, count / 2}});
+    } else {
+      const std::string_view cause =
+          count == 1 ? std::get<std::string_view>(verdict) : "too many elements need a difference of their own";
+      if (!check.first_omission) check.first_omission = {first, cause};
+      if (count > 1) break;  // The verdict can no longer be a pass, and such groups are slow.
+    }
   }
   return check;
 }

@@ -3,27 +3,31 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string_view>
 
+#include "api/diagnosis/slope_test.hpp"
 #include "vecfuse/model.hpp"
 
 namespace vecfuse::api {
 
-struct SlopeComparison {
-  std::size_t position;  ///< In the flat parameter vector.
-  double slope;
-  double difference;  ///< The finite difference that came closest.
-  double allowed;     ///< Between the two.
-
-  double severity() const;
-};
-
+/// Positions are in the flat parameter vector.
 struct SlopeCheck {
+  struct Worst : SlopeComparison {
+    std::size_t position;
+    std::size_t count;  ///< Of the elements that moved together.
+  };
+  struct Omission {
+    std::size_t position;
+    std::string_view cause;
+  };
+
   std::size_t compared = 0;
-  std::optional<SlopeComparison> worst;
+  std::optional<Worst> worst;
+  std::optional<Omission> first_omission;
 };
 
-/// The objective's gradient against central differences. Where it would take too long for all parameters, some of each
-/// are compared. One that has no finite value on both sides is left out.
-SlopeCheck check_slopes(const Model& model, std::span<const double> x);
+/// The gradient of the Objective with these weights against finite differences. Where one element at a time would take
+/// too long, they move in groups, and a group that does not agree is halved until the element is found.
+SlopeCheck check_slopes(const Model& model, std::span<const double> weights, std::span<const double> x);
 
 }  // namespace vecfuse::api

@@ -74,10 +74,13 @@ std::optional<NonFinite> find_non_finite_along(const Evaluation& evaluation, con
 
 struct CrossCheck {
   std::string text;
-  bool agrees = true;     ///< All strategies with each other, and the gradient with finite differences.
+  /// All strategies agree with each other, and all of the gradient was compared with finite differences and agrees.
+  bool agrees = true;
   bool is_finite = true;  ///< The objective and its gradient. If not, finite differences were not taken.
   /// The element furthest from its finite difference, such as `alpha[3]`. Empty if none was compared.
   std::string worst_parameter{};
+  /// A comparison failed. With neither this nor `agrees`, something could not be compared, and the text says what.
+  bool differs = false;
 };
 
 /// Runs every strategy that can run here. Only the evaluation's own may throw Error for failing to.

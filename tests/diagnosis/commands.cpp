@@ -120,6 +120,10 @@ TEST_CASE_METHOD(Project, "check compares the strategies, and the gradient with 
   file("m.vf", "param a[2], b\noutput f = log(-b)");
   check_outcome(run(check), 1, {"log(-2) is NaN", "m.vf: FAILED"});
 
+  file("m.vf", "param a[2], b\noutput f = sum(a) + select(b == 2, 5 * b, nan)");
+  check_outcome(run(check), 4, {"agrees over 2 of 3", "not compared: b, where", "m.vf: inconclusive"});
+  CHECK_THAT(run(check).out, !ContainsSubstring("passed"));
+
   // At an optimum the gradient is all rounding.
   file("m.vf", "data y[N]\nparam a[2], b\noutput f = sum((y - b)^2)");
   file("d.json", R"({"y": [1.1, 2.3, 2.9, 1.7, 0.3, 3.7, 1.9, 2.1, 2.0]})");

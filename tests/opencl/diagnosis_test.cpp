@@ -28,5 +28,15 @@ TEST_CASE("a cross-check names the operation that a device gets wrong", "[comman
                              ContainsSubstring("on arena, but 1.557"));
 }
 
+TEST_CASE("a cross-check does not take a tie that is broken another way for rounding", "[commands]") {
+  const Evaluation evaluation{parse("param a\noutput f = a\noutput tie = sin(a) == 0", "m.vf"), {}, {0}, on_device()};
+  Shim shim;
+  shim.edit_source = [](std::string& source) {
+    for (auto at = source.find(" sin("); at != std::string::npos; at = source.find(" sin("))
+      source.replace(at, 4, " cos");
+  };
+  CHECK_THAT(cross_check(evaluation).text, ContainsSubstring("opencl  DIFFERS: tie is 0"));
+}
+
 }  // namespace
 }  // namespace vecfuse::test
