@@ -1,6 +1,7 @@
 #include "bench/check.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -90,6 +91,19 @@ std::string describe_failure(const std::string& row, const Comparison& compariso
   return fmt::format("{}, expected {} within {:.1e}", found, comparison.expected.value, comparison.expected.tolerance);
 }
 
+/// Whether the finite difference that a mode is compared with would show an error of 1%. On a jump or at the edge of a
+/// domain there is none, and a huge objective drowns it in rounding.
+bool has_finite_difference(Mode mode, const Call& call, const Reference& reference) {
+  double size = 1;
+  if (mode == Mode::Hvp) {
+    for (const Expected& entry : reference.hvp) size = std::max(size, std::abs(entry.value));
+    return std::ranges::all_of(reference.hvp_difference, [&](Expected each) { return each.tolerance <= 0.01 * size; });
+  }
+  if (mode == Mode::Value) return true;
+  for (std::size_t i = 0; i < call.x.size(); ++i) size += std::abs(reference.gradient[i].value * call.direction[i]);
+  return reference.slope_difference.tolerance <= 0.01 * size;
+}
+
 /// Keeps the worst comparison of each kind, and the first failure of each row.
 class Findings {
  public:
@@ -127,6 +141,8 @@ Verdict cross_check(Contest& contest) {
   Verdict verdict{.objectives = std::vector(contest.contestants.size(), not_a_number)};
   Findings findings;
   double objective = 0;
+  bool compared = false;
+  std::set<std::string_view> unchecked_modes;
   for (const std::size_t point : std::set<std::size_t>{0, contest.inputs.pool() - 1}) {
     const Call call = contest.inputs.at(point);
     std::map<Precision, Reference> references;
@@ -141,6 +157,9 @@ Verdict cross_check(Contest& contest) {
       std::ranges::fill(call.out, not_a_number);
       const Result result = function(call);
       for (const Comparison& comparison : compare(entry.mode, result, call, reference)) findings.add(entry, comparison);
+      compared = compared || entry.mode != Mode::Value || entry.name != contest.reference_name;
+      if (!has_finite_difference(entry.mode, call, references[Precision::F64]))
+        unchecked_modes.insert(mode_name(entry.mode));
       if (point == 0) verdict.objectives[row] = entry.mode == Mode::Hvp ? objective : result.value;
     }
   }
@@ -148,8 +167,12 @@ Verdict cross_check(Contest& contest) {
   if (!std::isfinite(objective)) {
     verdict.failures = {fmt::format("the objective is {} at this point, so nothing can be compared", objective)};
   }
-  const bool compared = std::ranges::any_of(contest.contestants, &Entry::has_results, &Contestant::entry);
-  const char* outcome = compared ? "passed" : "had no row to check";
+  verdict.is_complete = compared && unchecked_modes.empty();
+  std::string outcome = compared ? "passed" : "had no row to check";
+  if (!unchecked_modes.empty()) {
+    outcome = fmt::format("is inconclusive: no row differs, but no finite difference at this point can test the {}",
+                          fmt::join(unchecked_modes, ", "));
+  }
   verdict.summary = fmt::format("objective {:.11g}; cross-check against {} {}\n{}", objective, contest.reference_name,
                                 verdict.failures.empty() ? outcome : "FAILED", findings.table());
   return verdict;

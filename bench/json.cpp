@@ -73,6 +73,7 @@ Json row_object(const Title& title, const Row& row, std::size_t position) {
               {"compile_includes_start_up", entry.paid_start_up},
               {"scratch_bytes", entry.scratch_bytes},
               {"samples", row.timing.samples}};
+  if (!row.timing.is_steady()) object["unsteady"] = true;
   if (!entry.variant.empty()) object["label"] = entry.variant;
   if (!entry.device.empty()) {
     object["device"] = entry.device;

@@ -9,7 +9,7 @@
 
 namespace {
 
-enum ExitStatus { Done = 0, CheckFailed = 1, BadInput = 2, CannotRunHere = 3 };
+enum ExitStatus { Done = 0, CheckFailed = 1, BadInput = 2, CannotRunHere = 3, Inconclusive = 4 };
 
 int fail(ExitStatus status, const char* cause) {
   std::cerr << "fusebench: " << cause << '\n';
@@ -27,7 +27,10 @@ int main(int argc, char** argv) try {
   }
   const std::optional<Settings> settings = parse_arguments(argc, argv);
   if (!settings) return Done;
-  return run(schedule(*settings), *settings, console) ? Done : CheckFailed;
+  const Checks checks = run(schedule(*settings), *settings, console);
+  if (checks == Checks::Failed) return CheckFailed;
+  // Timings are worth having either way.
+  return checks == Checks::Inconclusive && settings->check_only ? Inconclusive : Done;
 } catch (const vecfuse::Error& error) {
   using Kind = vecfuse::Error::Kind;
   const bool cannot_run = error.kind() == Kind::Unavailable || error.kind() == Kind::Device;

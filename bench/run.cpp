@@ -42,9 +42,10 @@ Schedule schedule(const Settings& settings) {
   return settings.model || !settings.workloads.empty() ? schedule_models(settings) : schedule_chains(settings);
 }
 
-bool run(const Schedule& contests, const Settings& settings, const Console& console) {
+Checks run(const Schedule& contests, const Settings& settings, const Console& console) {
   if (settings.json) require_writable("--json", *settings.json, input_files(settings));
 
+  Checks checks = Checks::Passed;
   std::vector<Standings> all;
   std::set<std::string> notes;
   for (std::size_t index = 0; index < contests.size(); ++index) {
@@ -63,7 +64,8 @@ bool run(const Schedule& contests, const Settings& settings, const Console& cons
     }
     console.out << (index > 0 ? "\n" : "") << contest.title.heading << '\n' << verdict.summary << std::flush;
     for (const std::string& failure : verdict.failures) console.err << "fusebench: " << failure << '\n';
-    if (!verdict.failures.empty()) return false;
+    if (!verdict.failures.empty()) return Checks::Failed;
+    if (!verdict.is_complete) checks = Checks::Inconclusive;
     if (!settings.check_only) all.push_back(time_contest(contest, verdict, settings.min_time, {console, prefix}));
   }
 
@@ -75,7 +77,7 @@ bool run(const Schedule& contests, const Settings& settings, const Console& cons
   }
   console.out << to_crossovers(all) << std::flush;
   if (settings.json) write_result(*settings.json, to_json(all, settings.min_time));
-  return true;
+  return checks;
 }
 
 }  // namespace vecfuse::bench

@@ -9,7 +9,9 @@ namespace vecfuse::bench {
 /// The contests that the settings ask for. Settings that cannot work throw Error, before anything is run.
 Schedule schedule(const Settings& settings);
 
-/// Checks and times the contests, and reports them. False if a cross-check failed: then no timing is reported.
-bool run(const Schedule& contests, const Settings& settings, const Console& console);
+enum class Checks { Passed, Inconclusive, Failed };
+
+/// Checks and times the contests, and reports them. If a cross-check fails, no timing is reported.
+Checks run(const Schedule& contests, const Settings& settings, const Console& console);
 
 }  // namespace vecfuse::bench

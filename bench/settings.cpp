@@ -133,7 +133,8 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments)
   app.set_version_flag("--version", fmt::format("fusebench {} (commit {})", version(), build().commit));
   app.footer(
       "A LIST is separated by commas.\n"
-      "Exit status: 0 done, 1 a cross-check failed, 2 bad input, 3 a strategy cannot run here.\n\n"
+      "Exit status: 0 done, 1 a cross-check failed, 2 bad input, 3 a strategy cannot run here,\n"
+      "4 --check-only could not compare everything.\n\n"
       "To track performance, each with its own --help:\n"
       "  fusebench suite FILE                       Run a list of benchmarks into one JSON file\n"
       "  fusebench ab BASE NEW                      Time two builds in turns, and find regressions\n"

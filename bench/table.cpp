@@ -12,23 +12,22 @@
 namespace vecfuse::bench {
 namespace {
 
-std::optional<double> time_of(const Standings& standings, Mode mode, std::string_view name) {
+/// Null if the row did not run.
+const Timing* timing_of(const Standings& standings, Mode mode, std::string_view name) {
   for (const Row& row : standings.rows) {
-    if (row.entry.mode == mode && row.entry.name == name) return median(row.timing.samples);
+    if (row.entry.mode == mode && row.entry.name == name) return &row.timing;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
-std::optional<double> ratio(const Standings& standings, Mode mode, std::string_view above, std::string_view below) {
-  const std::optional<double> numerator = time_of(standings, mode, above);
-  const std::optional<double> denominator = time_of(standings, mode, below);
-  if (!numerator || !denominator) return std::nullopt;
-  return *numerator / *denominator;
+/// Empty unless both ran.
+std::string ratio(const Timing* above, const Timing* below, const char* unknown = "?") {
+  if (above == nullptr || below == nullptr) return "";
+  if (!above->is_steady() || !below->is_steady()) return unknown;
+  return figure(median(above->samples) / median(below->samples)) + "x";
 }
 
 std::string figure_of(const std::vector<double>& samples) { return samples.empty() ? "" : figure(median(samples)); }
-
-std::string times(std::optional<double> factor) { return factor ? figure(*factor) + "x" : ""; }
 
 using Line = std::vector<std::string>;
 
@@ -50,18 +49,18 @@ Line cells(const Standings& standings, const Row& row) {
   const std::vector<double>& samples = row.timing.samples;
   const double time = median(samples);
   const auto units = static_cast<double>(standings.title.units);
-  const std::optional<double> arena = time_of(standings, entry.mode, "arena");
-  const std::optional<double> hand = time_of(standings, entry.mode, hand_simd_row);
+  std::string remark = entry.threads > 1 ? fmt::format("{} threads", entry.threads) : entry.variant;
+  if (!row.timing.is_steady()) remark += remark.empty() ? "unsteady" : ", unsteady";
   return {"  " + entry.name,
           figure(time),
           figure_of(row.timing.kernel_samples),
           figure_of(row.timing.transfer_samples),
           units > 0 ? figure(1e3 * time / units) : "",
-          arena ? times(*arena / time) : "",
-          hand ? times(time / *hand) : "",
-          fmt::format("{:.1f}%", 100 * (quantile(samples, 0.75) - quantile(samples, 0.25)) / time),
+          ratio(timing_of(standings, entry.mode, "arena"), &row.timing),
+          ratio(&row.timing, timing_of(standings, entry.mode, hand_simd_row)),
+          fmt::format("{:.1f}%", 100 * spread(samples)),
           entry.compile_ms > 0 ? fmt::format("{:.2f}{}", entry.compile_ms, entry.paid_start_up ? '*' : ' ') : "",
-          entry.threads > 1 ? fmt::format("{} threads", entry.threads) : entry.variant};
+          remark};
 }
 
 /// The first and the last column are words, and those between are numbers. A column that no row fills is left out.
@@ -93,10 +92,11 @@ std::string deciding_ratios(const Standings& standings) {
   std::string text;
   std::optional<Mode> last_mode;
   for (const auto& [mode, slower, faster] : pairs) {
-    const std::optional<double> factor = ratio(standings, mode, slower, faster);
-    if (!factor) continue;
+    const std::string factor =
+        ratio(timing_of(standings, mode, slower), timing_of(standings, mode, faster), "cannot tell");
+    if (factor.empty()) continue;
     text += mode == last_mode ? ", " : fmt::format("{}{}: ", last_mode ? "; " : "\n", mode_name(mode));
-    text += fmt::format("{}/{} {}", slower, faster, times(factor));
+    text += fmt::format("{}/{} {}", slower, faster, factor);
     last_mode = mode;
   }
   return text.empty() ? text : text + "\n";
@@ -122,6 +122,9 @@ std::string to_table(const Standings& standings) {
   }
   if (std::ranges::any_of(standings.rows, [](const Row& row) { return row.entry.paid_start_up; })) {
     text += "* first in this process, so it includes the compiler's start-up\n";
+  }
+  if (!std::ranges::all_of(standings.rows, &Timing::is_steady, &Row::timing)) {
+    text += "unsteady: too noisy to tell a time or a ratio; try a quieter machine, or a longer --min-time\n";
   }
   return text + device_line(standings) + deciding_ratios(standings);
 }

@@ -16,6 +16,11 @@ constexpr double min_rounds = 5;
 constexpr double max_rounds = 41;
 /// A sample is at least this long where it can be, so that the clock's cost does not show.
 constexpr double min_sample_seconds = 1e-3;
+/// Far shorter than a scheduler's time slice, so that most samples run undisturbed even on a busy machine.
+constexpr double busy_sample_seconds = 0.4e-3;
+
+constexpr double max_steady_range = 1.2;
+constexpr double max_steady_spread = 0.5;
 
 void call_repeatedly(const Function& function, Inputs& inputs, std::int64_t calls) {
   for (std::int64_t call = 0; call < calls; ++call) function(inputs.next());
@@ -78,7 +83,7 @@ class Rounds : public benchmark::BenchmarkReporter {
         ->UseRealTime()
         ->Unit(benchmark::kMicrosecond);
 #endif
-    timings_.emplace_back();
+    timings_.push_back({.is_on_one_thread = contestant.entry.device.empty() && contestant.entry.threads == 1});
   }
 
   void run_one() { benchmark::RunSpecifiedBenchmarks(this, "."); }
@@ -98,33 +103,66 @@ class Rounds : public benchmark::BenchmarkReporter {
   std::vector<Timing> timings_;
 };
 
+/// Whether other processes took time from more than a quarter of the samples.
+bool is_busy(const std::vector<Timing>& timings) {
+  std::size_t samples = 0;
+  std::size_t interrupted = 0;
+  for (const Timing& timing : timings) {
+    for (std::size_t k = 0; timing.is_on_one_thread && k < timing.samples.size(); ++k, ++samples) {
+      if (timing.samples[k] > max_steady_range * timing.cpu_samples[k]) ++interrupted;
+    }
+  }
+  return 4 * interrupted > samples;
+}
+
 }  // namespace
+
+Range Timing::range() const {
+  const double margin = std::min(0.98 / std::sqrt(static_cast<double>(samples.size())), 0.5);
+  const double low = quantile(samples, 0.5 - margin);
+  // Calls that outlast a time slice are all slowed alike, which only their CPU time shows. A coarse clock reads 0.
+  const double cpu = is_on_one_thread ? median(cpu_samples) : 0;
+  return {cpu > 0 ? std::min(low, cpu) : low, quantile(samples, 0.5 + margin)};
+}
+
+bool Timing::is_steady() const {
+  const auto [low, high] = range();
+  return high <= max_steady_range * low && spread(samples) <= max_steady_spread;
+}
 
 std::vector<Timing> time_rounds(const std::vector<Contestant>& contestants, Inputs& inputs, double seconds,
                                 const RoundObserver& observer) {
   std::vector<double> call_seconds;
-  double shortest_sample = min_sample_seconds;
+  call_seconds.reserve(contestants.size());
   for (const Contestant& contestant : contestants) {
     call_seconds.push_back(estimate_call_seconds(contestant.function, inputs));
-    shortest_sample = std::max(shortest_sample, call_seconds.back());
   }
-  const double count = std::clamp(std::floor(seconds / shortest_sample), min_rounds, max_rounds);
+  const double slowest_call = call_seconds.empty() ? 0 : std::ranges::max(call_seconds);
 
-  Rounds rounds;
-  for (std::size_t row = 0; row < contestants.size(); ++row) {
-    const double calls = std::ceil(seconds / count / call_seconds[row]);
-    rounds.add(contestants[row], inputs, static_cast<std::int64_t>(calls));
-  }
-  const auto total = static_cast<std::size_t>(count);
-  // On a busy machine the samples take longer than they were meant to, and the last rounds are dropped.
-  const double deadline = 1.5 * seconds * static_cast<double>(contestants.size());
-  const Stopwatch stopwatch;
-  for (std::size_t round = 1; round <= total; ++round) {
-    if (static_cast<double>(round) > min_rounds && stopwatch.seconds() > deadline) break;
-    observer(round, total);
-    rounds.run_one();
-  }
-  return rounds.timings();
+  const auto measure = [&](double count, double sample_seconds, bool stops_if_busy) {
+    Rounds rounds;
+    for (std::size_t row = 0; row < contestants.size(); ++row) {
+      rounds.add(contestants[row], inputs, static_cast<std::int64_t>(std::ceil(sample_seconds / call_seconds[row])));
+    }
+    const auto total = static_cast<std::size_t>(count);
+    // On a busy machine the samples take longer than they were meant to, and the last rounds are dropped.
+    const double deadline = 1.5 * seconds * static_cast<double>(contestants.size());
+    const Stopwatch stopwatch;
+    for (std::size_t round = 1; round <= total; ++round) {
+      const bool may_stop = static_cast<double>(round) > min_rounds;
+      if (may_stop && (stopwatch.seconds() > deadline || (stops_if_busy && is_busy(rounds.timings())))) break;
+      observer(round, total);
+      rounds.run_one();
+    }
+    return rounds.timings();
+  };
+
+  const double count =
+      std::clamp(std::floor(seconds / std::max(min_sample_seconds, slowest_call)), min_rounds, max_rounds);
+  const bool can_shorten = seconds / count > 2 * min_sample_seconds && slowest_call < seconds / min_rounds;
+  std::vector<Timing> timings = measure(count, seconds / count, can_shorten);
+  if (!can_shorten || !is_busy(timings)) return timings;
+  return measure(std::floor(seconds / busy_sample_seconds), busy_sample_seconds, false);
 }
 
 double quantile(std::vector<double> samples, double fraction) {

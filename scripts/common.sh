@@ -5,6 +5,12 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 say() { printf '%s\n' "$*" >&2; }
 
+# A script's help is the comment at its top. The benchmarks' scripts leave the answer to the program that they run.
+if [[ ! ${0##*/} =~ ^(bench|run)$ && " $* " =~ \ (--help|-h)\  ]]; then
+  sed -n '2,${/^#/!q;s/^# \?//p;}' "$0"
+  exit 0
+fi
+
 is_installed() { [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
 as_root() {

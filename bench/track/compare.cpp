@@ -35,7 +35,7 @@ Verdict judge_both(double one, double other, double threshold) {
 void judge_lone_compile(Finding& finding, double threshold) {
   const double bar = std::max(threshold, lone_compile_threshold);
   if (judge_both(finding.change.ratio, finding.next / finding.base, bar) != Verdict::Same) return;
-  finding.verdict = finding.verdict == Verdict::Slower ? Verdict::Unsure : Verdict::Same;
+  if (finding.verdict != Verdict::Same) finding.verdict = Verdict::Unsure;
 }
 
 /// Where the interval leaves it open, a change counts if every new time is beyond the threshold from every base time.

@@ -158,7 +158,9 @@ Verdict judge(const Change& change, double threshold) {
   const double bound = 1 + threshold + 1e-9;
   const std::optional<Interval>& interval = change.interval;
   if (change.ratio > bound) return !interval || interval->low > 1 ? Verdict::Slower : Verdict::Unsure;
-  return change.ratio < 1 / bound && (!interval || interval->high < 1) ? Verdict::Faster : Verdict::Same;
+  if (change.ratio < 1 / bound) return !interval || interval->high < 1 ? Verdict::Faster : Verdict::Unsure;
+  const bool is_vague = interval && std::max(interval->high, 1 / interval->low) > bound + 4 * threshold;
+  return is_vague ? Verdict::Unsure : Verdict::Same;
 }
 
 std::size_t Comparison::count(Verdict verdict) const {

@@ -24,7 +24,7 @@ enum class Verdict {
   Same,
   Slower,     ///< Beyond the threshold, and the interval leaves out 1.
   Faster,     ///< The same, the other way.
-  Unsure,     ///< Slower beyond the threshold, but noise could explain it.
+  Unsure,     ///< Noise could explain a change beyond the threshold, or hide one of five times that.
   Reference,  ///< Shown, and not judged.
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <set>
 #include <tuple>
@@ -96,7 +97,8 @@ struct Levels {
 std::vector<Step> steps_of(const Levels& levels, double threshold, std::size_t tests) {
   if (!levels.has_lone_compile) return find_steps(levels.corrected, threshold, tests);
   // One reading of a compile need not follow the machine's drift, so it must cross the bar as measured too.
-  const double bar = std::max(threshold, lone_compile_threshold);
+  // In a short history the bar is all that is known of its noise.
+  const double bar = std::max(threshold, lone_compile_threshold * (levels.measured.size() < enough_runs ? 2 : 1));
   const std::vector<Step> measured = find_steps(levels.measured, bar, tests);
   std::vector<Step> steps = find_steps(levels.corrected, bar, tests);
   std::erase_if(steps, [&](const Step& step) {
@@ -113,6 +115,7 @@ History trace(const std::vector<Record>& runs, double threshold) {
   sort_into_machines(history, runs);
   const Drifts drifts = drifts_of(runs, history);
   const std::vector<RowIndex> rows(runs.begin(), runs.end());
+  const std::size_t tests = std::ranges::count_if(history.timelines, std::not_fn(is_reference), &Timeline::name);
   for (Timeline& timeline : history.timelines) {
     const bool reference = is_reference(timeline.name);
     std::map<std::size_t, Levels> levels;
@@ -127,14 +130,14 @@ History trace(const std::vector<Record>& runs, double threshold) {
       const std::size_t series =
           series_for(timeline, history.machine_of_run[run], condition_of(*row, timeline.quantity));
       levels[series].measured.push_back(own);
-      levels[series].corrected.push_back(ratio_of(drift, own));
+      levels[series].corrected.push_back({own.value - drift.value, own.variance + drift.variance, own.freedom});
       levels[series].has_lone_compile |= timeline.quantity == Quantity::Compile && samples.size() == 1;
       timeline.series[series].readings.push_back(
           {run, time, factor * time, factor * quantile(samples, 0.25), factor * quantile(samples, 0.75)});
     }
     if (reference) continue;
     for (const auto& [series, of_series] : levels) {
-      for (const Step& step : steps_of(of_series, threshold, history.timelines.size())) {
+      for (const Step& step : steps_of(of_series, threshold, tests)) {
         timeline.series[series].readings[step.at].step = step.ratio;
       }
     }

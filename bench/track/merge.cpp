@@ -25,6 +25,7 @@ Json merge_rows(const std::vector<Json>& runs, std::size_t position) {
   for (const char* key : {"real_time", "cpu_time", "compile_ms", "compile_cpu_ms", "kernel_time", "transfer_time"}) {
     if (row.contains(key)) row[key] = median(column(key));
   }
+  row.erase("unsteady");  // It spoke of one process.
   row["samples"] = column("real_time");
   // A compile outlasts a time slice, so a busy process on its core doubles its wall time, and no reference row's.
   if (row["compile_ms"] > 0) row["compile_samples"] = column("compile_cpu_ms");

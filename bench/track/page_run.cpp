@@ -22,20 +22,23 @@ double work_of(const RowName& name) { return name.number("n") * (name.family == 
 
 std::string work_unit(const RowName& name) { return name.family == "chain" ? "cell" : "row"; }
 
+bool is_steady(const RowRecord& row) { return !row.is_unsteady && Timing{row.call}.is_steady(); }
+
 std::string bars(const std::string& caption, const Rows& rows) {
   double longest = 0;
-  for (const RowRecord* row : rows) longest = std::max(longest, median(row->call));
+  for (const RowRecord* row : rows) longest = std::max(longest, is_steady(*row) ? median(row->call) : 0);
   const bool compiled = std::ranges::any_of(rows, [](const RowRecord* row) { return !row->compile.empty(); });
   std::string table = fmt::format("<tr><th><th><th class='number'>call<th class='number'>spread{}",
                                   compiled ? "<th class='number'>compile" : "");
   for (const RowRecord* row : rows) {
     const std::optional<RowName> name = RowName::parse(row->name);
     const double time = median(row->call);
-    const double spread = (quantile(row->call, 0.75) - quantile(row->call, 0.25)) / time;
-    table += fmt::format(
-        "\n<tr><td{}>{}<td class='bar {}'><div style='width:{:.1f}%'></div><td class='number'>{}<td class='number'>{}",
-        name ? " class='word'" : "", html(name ? name->strategy : row->name), style_of(name ? name->strategy : ""),
-        100 * time / longest, duration(time), row->call.size() > 1 ? fmt::format("{:.0f}%", 100 * spread) : "");
+    const std::string bar =
+        is_steady(*row) ? fmt::format("<div style='width:{:.1f}%'></div>", 100 * time / longest) : "unsteady";
+    table += fmt::format("\n<tr><td{}>{}<td class='bar {}'>{}<td class='number'>{}<td class='number'>{}",
+                         name ? " class='word'" : "", html(name ? name->strategy : row->name),
+                         style_of(name ? name->strategy : ""), bar, duration(time),
+                         row->call.size() > 1 ? fmt::format("{:.0f}%", 100 * spread(row->call)) : "");
     if (compiled) table += "<td class='number'>" + (row->compile.empty() ? "" : duration(median(row->compile)));
   }
   return fmt::format("<figure><figcaption>{}</figcaption><table>{}</table></figure>\n", html(caption), table);
@@ -48,7 +51,7 @@ std::string side_by_side(const Record& run) {
   }
   std::string page =
       "<h2>Strategies side by side</h2>\n<p>The median time of a call; shorter is better. The spread is the "
-      "interquartile range of the samples over their median.</p>\n";
+      "interquartile range of the samples over their median. An unsteady row is too noisy to compare.</p>\n";
   for (const auto& [function, rows] : functions) {
     Groups<const RowRecord*> cards;
     for (const RowRecord* row : rows) {
@@ -72,9 +75,9 @@ std::string sweep(const std::string& caption, const Rows& rows) {
     const RowName name = *RowName::parse(row->name);
     const double n = name.number("n");
     const auto at = [&](double fraction) { return 1e9 * quantile(row->call, fraction) / work_of(name); };
-    strategies[name.strategy].push_back(
-        {n, at(0.5), at(0.25), at(0.75),
-         fmt::format("{}, n = {:.0f}: {} {}", name.strategy, n, figure(at(0.5)), unit)});
+    strategies[name.strategy].push_back({n, at(0.5), at(0.25), at(0.75),
+                                         fmt::format("{}, n = {:.0f}: {} {}{}", name.strategy, n, figure(at(0.5)), unit,
+                                                     is_steady(*row) ? "" : ", unsteady")});
     sizes.insert(n);
     times.insert({at(0.25), at(0.75)});
   }

@@ -190,7 +190,10 @@ class Gathering {
     if (member(entry, "device").is_string())
       row_.device = text_of(entry, "device") + ", " + text_of(entry, "precision");
     if (!is_from_fusebench(entry)) return;
-    for (const double time : times_of(entry, "compile_samples", "compile_ms", 1e-3, where)) {
+    row_.is_unsteady = member(entry, "unsteady") == true;
+    // CPU time, since a busy process on its core doubles a compile's wall time.
+    const char* compile_key = entry.contains("compile_cpu_ms") ? "compile_cpu_ms" : "compile_ms";
+    for (const double time : times_of(entry, "compile_samples", compile_key, 1e-3, where)) {
       if (time > 0) row_.compile.push_back(time);
     }
     if (const json& objective = member(entry, "objective"); objective.is_number()) row_.objective = objective;

@@ -19,6 +19,7 @@ struct RowRecord {
   std::optional<double> objective{};
   std::string device{};                             ///< With the precision. Empty for a row on the host.
   std::optional<bool> compile_includes_start_up{};  ///< The first compile of a process also starts the compiler.
+  bool is_unsteady = false;                         ///< As the run found, which saw more than the samples.
 
   const std::vector<double>& samples(Quantity quantity) const { return quantity == Quantity::Call ? call : compile; }
 };

@@ -2,35 +2,45 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "bench/timing.hpp"
 
 namespace vecfuse::bench::track {
 namespace {
 
-/// Of one run's level: what its samples show, or in a longer history what neighbouring runs do, if that is more.
-double noise_of(const std::vector<Estimate>& levels) {
-  constexpr std::size_t enough_runs = 6;
+/// The square of each run's margin of error. It is at least the usual one, since a few samples may agree by luck. In
+/// a longer history it includes what neighbouring runs differ by beyond their samples' noise.
+std::vector<double> squared_margins(const std::vector<Estimate>& levels, double chance) {
   std::vector<double> variances;
   std::vector<double> moves;
+  double freedom = 0;
   for (std::size_t run = 0; run < levels.size(); ++run) {
     variances.push_back(levels[run].variance);
+    freedom += levels[run].freedom;
     if (run > 0) moves.push_back(levels[run].value - levels[run - 1].value);
   }
-  const double within = std::sqrt(median(variances));
-  return levels.size() < enough_runs ? within : std::max(within, scatter(moves) / std::sqrt(2.0));
+  const double usual = median(variances);
+  const double between = levels.size() < enough_runs ? 0 : std::max(0.0, std::pow(scatter(moves), 2) / 2 - usual);
+  const double t_within = critical_t(chance, freedom > 0 ? freedom : INFINITY);
+  const double t_between = critical_t(chance, static_cast<double>(moves.size()));
+  for (double& variance : variances) {  // Never 0, since they divide.
+    variance = std::max(t_within * t_within * std::max(variance, usual) + t_between * t_between * between, 1e-18);
+  }
+  return variances;
 }
 
 /// Runs on one level.
 struct Stretch {
   std::size_t begin;
-  double runs;
+  std::size_t end;
   double mean;
+  double weight;  ///< 1 over the square of the mean's margin of error, so that a noisy run counts for little.
 };
 
 /// The median of each run and its neighbours, which keeps a step and drops a spike. Runs that alternate need it more
 /// than once.
-std::vector<Stretch> without_spikes(const std::vector<Estimate>& levels) {
+std::vector<double> without_spikes(const std::vector<Estimate>& levels) {
   std::vector<double> values(levels.size());
   std::ranges::transform(levels, values.begin(), &Estimate::value);
   for (std::vector<double> before; before != values;) {
@@ -40,16 +50,12 @@ std::vector<Stretch> without_spikes(const std::vector<Estimate>& levels) {
       values[run] = std::clamp(before[run], low, high);
     }
   }
-  std::vector<Stretch> stretches;
-  stretches.reserve(values.size());
-  for (std::size_t run = 0; run < values.size(); ++run) stretches.push_back({run, 1, values[run]});
-  return stretches;
+  return values;
 }
 
 /// A spike just before a step moves the stretch's start to a run that was still on the old level.
 std::size_t first_on_level(const std::vector<Estimate>& levels, const Stretch& before, const Stretch& after) {
-  const std::size_t end = after.begin + static_cast<std::size_t>(after.runs);
-  for (std::size_t run = after.begin; run < end; ++run) {
+  for (std::size_t run = after.begin; run < after.end; ++run) {
     if (std::abs(levels[run].value - after.mean) <= std::abs(levels[run].value - before.mean)) return run;
   }
   return after.begin;
@@ -60,26 +66,34 @@ std::size_t first_on_level(const std::vector<Estimate>& levels, const Stretch& b
 std::vector<Step> find_steps(const std::vector<Estimate>& levels, double threshold, std::size_t tests) {
   if (levels.size() < 2) return {};
   const double chance = family_error / static_cast<double>(tests * (levels.size() - 1));
-  const double least_evidence = critical_t(chance, INFINITY) * noise_of(levels);
+  const std::vector<double> margins = squared_margins(levels, chance);
   const double least_size = std::log1p(threshold) + 1e-9;
 
   // Neighbours are joined, the most alike first, until all that are left differ by a step.
-  std::vector<Stretch> stretches = without_spikes(levels);
+  std::vector<Stretch> stretches;
+  for (const double value : without_spikes(levels)) {
+    const std::size_t run = stretches.size();
+    // A spike that took a neighbour's value is known no better than that neighbour.
+    const double margin =
+        value == levels[run].value ? margins[run] : std::ranges::max(std::span(margins).subspan(run - 1, 3));
+    stretches.push_back({run, run + 1, value, 1 / margin});
+  }
   for (;;) {
     auto weakest = stretches.end();
     double weakest_evidence = INFINITY;
     for (auto right = stretches.begin() + 1; right != stretches.end(); ++right) {
       const Stretch& left = right[-1];
       const double size = std::abs(right->mean - left.mean);
-      const double evidence = size / std::sqrt(1 / left.runs + 1 / right->runs);
-      if ((size > least_size && evidence > least_evidence) || evidence >= weakest_evidence) continue;
+      const double evidence = size / std::sqrt(1 / left.weight + 1 / right->weight);
+      if ((size > least_size && evidence > 1) || evidence >= weakest_evidence) continue;
       weakest = right;
       weakest_evidence = evidence;
     }
     if (weakest == stretches.end()) break;
     Stretch& left = weakest[-1];
-    left.runs += weakest->runs;
-    left.mean += (weakest->mean - left.mean) * weakest->runs / left.runs;
+    left.end = weakest->end;
+    left.weight += weakest->weight;
+    left.mean += (weakest->mean - left.mean) * weakest->weight / left.weight;
     stretches.erase(weakest);
   }
 

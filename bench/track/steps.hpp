@@ -7,6 +7,9 @@
 
 namespace vecfuse::bench::track {
 
+/// To tell how much runs differ by themselves.
+constexpr std::size_t enough_runs = 6;
+
 struct Step {
   std::size_t at;  ///< The first run on the new level.
   double ratio;    ///< Of the new level to the one before.

@@ -18,7 +18,7 @@ using namespace vecfuse::bench;
 namespace {
 
 struct Outcome {
-  bool passed;
+  Checks checks;
   std::string out;
   std::string err;
 };
@@ -33,8 +33,8 @@ Outcome run_changed(const Settings& settings, const std::function<void(Contest&)
   };
   std::ostringstream out;
   std::ostringstream err;
-  const bool passed = run(contests, settings, {out, err});
-  return {passed, out.str(), err.str()};
+  const Checks checks = run(contests, settings, {out, err});
+  return {checks, out.str(), err.str()};
 }
 
 using Fault = std::function<void(const Call&, Result&)>;
@@ -51,7 +51,7 @@ Outcome run_with_fault(const Settings& settings, const Fault& fault) {
 }
 
 void check_caught(const Outcome& outcome, const std::string& message) {
-  CHECK_FALSE(outcome.passed);
+  CHECK(outcome.checks == Checks::Failed);
   CHECK_THAT(outcome.err, ContainsSubstring(message));
   CHECK_THAT(outcome.out, ContainsSubstring("FAILED"));
   CHECK_THAT(outcome.out, !ContainsSubstring("/call"));
@@ -59,7 +59,7 @@ void check_caught(const Outcome& outcome, const std::string& message) {
 
 void check_passed(const Outcome& outcome) {
   CHECK(outcome.err.empty());
-  CHECK(outcome.passed);
+  CHECK(outcome.checks == Checks::Passed);
 }
 
 Settings chain(Mode mode) { return {.sizes = {37}, .rows = {"arena", "fused"}, .modes = {mode}, .min_time = 1e-3}; }
@@ -99,7 +99,7 @@ TEST_CASE("a row in single precision has wider tolerances, which still catch an 
         return result;
       };
     });
-    CHECK(outcome.passed == (factor < 1.01));
+    CHECK(outcome.checks == (factor < 1.01 ? Checks::Passed : Checks::Failed));
   }
 }
 
@@ -160,15 +160,15 @@ TEST_CASE("finite differences catch a wrong derivative on which all strategies a
 }
 
 TEST_CASE_METHOD(Folder, "awkward models raise no false alarm") {
-  const auto [objective, a, b] = GENERATE(table<std::string, double, double>({
-      {"sum(normal_lpdf(1e8 + y, a + b * x, 1e-3))", 1e8, 0.5},        // Residuals that have lost most digits.
-      {"sum(bernoulli_logit_lpmf(y > 0, a + 1e6 * b * x))", 0, 1e-6},  // A feature narrower than most steps.
-      {"sum((y - a)^2) + sum((x - b)^2)", 0, 0},                       // The optimum, where the gradient cancels.
-      {"sum(abs(y - a)) + sum(max(x, b))", 0.3, 0.1},                  // On kinks.
-      {"sum(select(x > b, a * y, 0))", 2, 0.1},                        // On a step.
-      {"sum(a * y) + 1e12 * b^2 + 1e15", 0.5, 0.5},                    // A constant that swamps the rest.
-      {"sum(x^2 * log(a)) + sqrt(b)", 1e-12, 1e-9},                    // Nearer to a pole than any step.
-      {"sum(exp(40 * a * x) * b)", 9, -3},                             // Huge.
+  const auto [objective, a, b, has_difference] = GENERATE(table<std::string, double, double, bool>({
+      {"sum(normal_lpdf(1e8 + y, a + b * x, 1e-3))", 1e8, 0.5, false},       // Residuals that have lost most digits.
+      {"sum(bernoulli_logit_lpmf(y > 0, a + 1e6 * b * x))", 0, 1e-6, true},  // A feature narrower than most steps.
+      {"sum((y - a)^2) + sum((x - b)^2)", 0, 0, true},                       // The optimum, where the gradient cancels.
+      {"sum(abs(y - a)) + sum(max(x, b))", 0.3, 0.1, false},                 // On kinks.
+      {"sum(select(x > b, a * y, 0))", 2, 0.1, false},                       // On a step.
+      {"sum(a * y) + 1e12 * b^2 + 1e15", 0.5, 0.5, true},                    // A constant that swamps the rest.
+      {"sum(x^2 * log(a)) + sqrt(b)", 1e-12, 1e-9, false},                   // Nearer to a pole than any step.
+      {"sum(exp(40 * a * x) * b)", 9, -3, true},                             // Huge.
   }));
   CAPTURE(objective);
   const Outcome outcome =
@@ -178,8 +178,8 @@ TEST_CASE_METHOD(Folder, "awkward models raise no false alarm") {
                    .point = file("x.json", fmt::format(R"({{"a": {}, "b": {}}})", a, b)),
                    .check_only = true},
                   [](Contest&) {});
-  INFO(outcome.err);
-  check_passed(outcome);
+  CHECK(outcome.err.empty());
+  CHECK(outcome.checks == (has_difference ? Checks::Passed : Checks::Inconclusive));
 }
 
 TEST_CASE("a row that cannot run is left out with one note, unless it was asked for") {

@@ -157,6 +157,21 @@ TEST_CASE_METHOD(Shell, "a NaN gives exit 1, no timings, and leaves the last rep
   CHECK(io::read_text(path() / "run.json") == "earlier");
 }
 
+TEST_CASE_METHOD(Shell, "a check that had nothing to compare with does not pass") {
+  const auto [objective, flags] = GENERATE(table<std::string, std::string>({
+      {"select(a == 1, 5 * a, nan)", "--mode gradient"},
+      {"select(a == 1, a^2, nan)", "--mode hvp"},
+      {"1e15 + select(a == 1, 1, a)", "--mode jvp"},
+      {"a", "--mode value --strategy arena"},
+  }));
+  file("m.vf", "param a\noutput f = " + objective);
+  file("a.json", R"({"a": 1})");
+  CHECK(status_of("--model m.vf --at a.json --check-only " + flags) == 4);
+  CHECK_THAT(out, !ContainsSubstring("passed"));
+  CHECK(status_of("--model m.vf --at a.json --min-time 0.001 " + flags) == 0);
+  CHECK_THAT(out, !ContainsSubstring("passed") && ContainsSubstring("/call"));
+}
+
 TEST_CASE_METHOD(Shell, "bad arguments get one line that names the cause") {
   const auto [arguments, cause] = GENERATE(table<std::string, std::string>({
       {"--n 0", "--n: '0' is not a whole number"},

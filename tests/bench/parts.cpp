@@ -46,8 +46,8 @@ Function fenced(const Function& function) {
 
 double total(std::span<const double> numbers) { return std::accumulate(numbers.begin(), numbers.end(), 0.0); }
 
-Row timed(const std::string& name, Mode mode, std::vector<double> samples) {
-  return {{name, mode}, 0, {std::move(samples)}};
+Row timed(const std::string& name, Mode mode, const std::vector<double>& samples) {
+  return {{name, mode}, 0, {samples, samples}};
 }
 
 }  // namespace
@@ -179,7 +179,7 @@ TEST_CASE("the table gives each row's figures, and ends with the deciding ratios
   Standings standings{
       {.unit = "cell", .units = 4000},
       {timed("arena", Mode::Value, {24}), timed("loops", Mode::Value, {3}), timed("fused", Mode::Value, {12}),
-       timed("jit", Mode::Value, {1.4, 1.5, 9, 1.6, 1}), timed("hand-simd", Mode::Value, {1.2}),
+       timed("jit", Mode::Value, {1.4, 1.5, 1.6, 1.6, 1.4}), timed("hand-simd", Mode::Value, {1.2}),
        timed("loops", Mode::Gradient, {10}), timed("jit", Mode::Gradient, {2.5})}};
   standings.rows[3].entry.compile_ms = 8.5;
   standings.rows[3].entry.paid_start_up = true;
@@ -192,4 +192,32 @@ TEST_CASE("the table gives each row's figures, and ends with the deciding ratios
 
   standings.rows.erase(standings.rows.begin(), standings.rows.begin() + 5);
   CHECK_THAT(to_table(standings), !ContainsSubstring("arena") && ContainsSubstring("\ngradient: loops/jit 4.00x\n"));
+}
+
+TEST_CASE("a row that is too noisy, or always interrupted, gets no ratio") {
+  const Timing arena = GENERATE(Timing{{11, 12, 38, 140, 160}, {12}},
+                                Timing{.samples = {36, 36, 36}, .cpu_samples = {12, 12, 12}, .is_on_one_thread = true});
+  const Standings standings{{},
+                            {{{"arena"}, 0, arena},
+                             timed("jit", Mode::Value, {1.2}),
+                             timed("loops", Mode::Gradient, {10}),
+                             timed("jit", Mode::Gradient, {2.5})}};
+  const std::string table = to_table(standings);
+  CHECK(table.ends_with("\nvalue: arena/jit cannot tell; gradient: loops/jit 4.00x\n"));
+  CHECK(std::ranges::count(table, '?') == 2);
+  CHECK_THAT(table, ContainsSubstring(" unsteady\n"));
+  CHECK_THAT(to_json({standings}, 1), ContainsSubstring(R"("unsteady": true)"));
+}
+
+TEST_CASE("a sweep names the sizes at which noise hides the winner") {
+  const auto crossover = [](const std::vector<double>& small, const std::vector<double>& large) {
+    const Row jit = timed("jit", Mode::Value, {2});
+    return to_crossovers({{{.series = "m", .n = 10}, {jit, timed("opencl", Mode::Value, small)}},
+                          {{.series = "m", .n = 20}, {jit, timed("opencl", Mode::Value, large)}}});
+  };
+  const std::vector<double> noisy{1, 1.5, 9};
+  CHECK(crossover({5}, noisy) == "\nm, value: cannot tell whether opencl wins at n = 20\n");
+  CHECK_THAT(crossover(noisy, {1}), ContainsSubstring("wins from n = 20; cannot tell whether opencl wins at n = 10;"));
+  CHECK_THAT(crossover(noisy, {5}), ContainsSubstring("loses at the largest size; cannot tell"));
+  CHECK(crossover({5}, {3, 9, 30}) == "\nm, value: opencl never wins\n");
 }

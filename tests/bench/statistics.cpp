@@ -201,6 +201,8 @@ TEST_CASE("compare needs a change that is both large and certain") {
       {1.03, 0.002, 0.02, Verdict::Slower},
       {0.8, 0.02, 0.05, Verdict::Faster},
       {1.1, 0.5, 0.05, Verdict::Unsure},
+      {0.9, 0.5, 0.05, Verdict::Unsure},
+      {1, 0.9, 0.05, Verdict::Unsure},
   }));
   Random first(3);
   Random second(3);
@@ -262,7 +264,7 @@ TEST_CASE("a single compile time must cross its bar with and without the drift")
   const auto [machine, compile, verdict] = GENERATE(table<double, double, Verdict>({{0.8, 1.3, Verdict::Unsure},
                                                                                     {0.8, 1.5, Verdict::Slower},
                                                                                     {1.5, 1.5, Verdict::Same},
-                                                                                    {1.3, 0.8, Verdict::Same}}));
+                                                                                    {1.3, 0.8, Verdict::Unsure}}));
   const Record base{.rows = {{row_of("jit"), {1}, {1}}, {row_of("floor"), {1}}}};
   const Record next{.rows = {{row_of("jit"), {machine}, {compile}}, {row_of("floor"), {machine}}}};
   CHECK(compare(base, next, {}).findings.at(1).verdict == verdict);
@@ -382,6 +384,28 @@ TEST_CASE("steps are found where a level changes, and nowhere else") {
   CHECK(steps_in(random, {1, 1.02}, 0).empty());
 }
 
+TEST_CASE("interrupted samples make no step in a short history, and hide none from the other runs") {
+  const std::size_t rounds = GENERATE(3U, 8U, 20U);
+  Random random(15);
+  int false_steps = 0;
+  int found = 0;
+  for (int trial = 0; trial < 100; ++trial) {
+    // A third of one run's samples take five times as long.
+    const auto run = [&](double time, bool is_busy) {
+      std::vector<double> samples(rounds, time);
+      for (std::size_t k = 0; k < rounds; ++k)
+        samples[k] *= std::exp(random.normal(0, 0.02)) * (is_busy && k % 3 == 0 ? 5 : 1);
+      return trimmed_level(samples);
+    };
+    false_steps += find_steps({run(1, true), run(1, false), run(1, false)}, 0.05, 10).empty() ? 0 : 1;
+    const std::vector<Step> steps = find_steps({run(1, true), run(1, false), run(1, false), run(1.2, false)}, 0.05, 10);
+    found += steps.size() == 1 && steps[0].at == 3 && std::abs(steps[0].ratio - 1.2) < 0.07 ? 1 : 0;
+  }
+  CAPTURE(rounds);
+  CHECK(false_steps == 0);
+  CHECK(found >= 90);
+}
+
 TEST_CASE("a step is marked at a run on its new level") {
   const auto [times, expected] = GENERATE(table<std::vector<double>, std::vector<std::size_t>>({
       {{100, 100, 100, 100, 130, 100, 130, 130, 130, 130}, {6}},
@@ -411,8 +435,8 @@ TEST_CASE("a history keeps devices apart, with their reference rows") {
 }
 
 TEST_CASE("a single compile time makes no step from start-up or drift") {
-  const auto [machine, compile, start_up, steps] =
-      GENERATE(table<double, double, bool, bool>({{1, 2, false, true}, {1, 2, true, false}, {0.8, 1.3, false, false}}));
+  const auto [machine, compile, start_up, steps] = GENERATE(table<double, double, bool, bool>(
+      {{1, 2, false, true}, {1, 1.5, false, false}, {1, 2, true, false}, {0.8, 1.3, false, false}}));
   const Record base{.rows = {{row_of("jit"), {1}, {1}}, {row_of("floor"), {1}}}};
   Record next{.rows = {{row_of("jit"), {machine}, {compile}}, {row_of("floor"), {machine}}}};
   next.rows[0].compile_includes_start_up = start_up;

@@ -410,6 +410,29 @@ TEST_CASE_METHOD(Tracking, "a report loads nothing, orders runs by date, and mar
   CHECK_THAT(text_of("report.html"), !ContainsSubstring("class='mark"));
 }
 
+TEST_CASE_METHOD(Tracking, "a report draws no bar for an unsteady row") {
+  const std::string more = GENERATE(R"("samples": [1, 1.1, 3, 9, 12])", R"("samples": [3, 3], "unsteady": true)");
+  file("a.json", document(row("x/noisy", 3, more) + "," + row("x/quiet", 1, R"("samples": [1, 1.01])")));
+  CHECK(status_of("report a.json") == 0);
+  CHECK_THAT(text_of("report.html"), ContainsSubstring("x/noisy<td class='bar hue0'>unsteady<") &&
+                                         ContainsSubstring("x/quiet<td class='bar hue0'><div style='width:100.0%'>"));
+}
+
+TEST_CASE_METHOD(Tracking, "a compile that was only interrupted is no regression") {
+  const auto run = [](double wall_ms) {
+    return document(row("a", 1, fmt::format(R"("samples": [1], "compile_ms": {}, "compile_cpu_ms": 10)", wall_ms)));
+  };
+  CHECK(compare(run(10), run(30)) == 0);
+}
+
+TEST_CASE_METHOD(Tracking, "a script's --help is the comment at its top") {
+  const std::string script = GENERATE("ab", "ab-trials", "fuzz");
+  const Outcome outcome = run_in(*this, VECFUSE_SOURCE "/scripts/" + script, "--help");
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out.starts_with("scripts/" + script + " "));
+  CHECK(outcome.err.empty());
+}
+
 TEST_CASE_METHOD(Tracking, "a report says when its runs are not in order of date") {
   file("a.json", document(row("x", 150), R"("date": "2026-03-01T10:30:00+00:00")"));
   file("b.json", document(row("x", 100), R"("date": "2026/03/01-10:00:00")"));
