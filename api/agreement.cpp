@@ -128,6 +128,12 @@ void together(const Ranks& ranks, const std::function<void()>& work) {
               fmt::format("rank {}: {}", rank, broadcast(ranks, rank, message)));
 }
 
+bool on_any_rank(const Ranks& ranks, bool holds) {
+  double count = holds ? 1 : 0;
+  if (ranks.count > 1) ranks.all_reduce({&count, 1});
+  return count > 0;
+}
+
 void require_same_code(const Ranks& ranks, const ir::Program& program, const ir::Plan& setup, Strategy strategy,
                        const std::string& split) {
   if (ranks.count == 1) return;

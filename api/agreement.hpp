@@ -14,6 +14,8 @@ namespace vecfuse::api {
 /// Runs work that makes no all-reduce of its own, under a ForkGuard.
 void together(const Ranks& ranks, const std::function<void()>& work);
 
+bool on_any_rank(const Ranks& ranks, bool holds);
+
 /// That the ranks were compiled alike, so that their all-reduces will match.
 void require_same_code(const Ranks& ranks, const ir::Program& program, const ir::Plan& setup, Strategy strategy,
                        const std::string& split);

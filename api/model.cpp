@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "api/agreement.hpp"
 #include "api/fallback.hpp"
 #include "api/memory_need.hpp"
@@ -22,6 +25,15 @@ namespace {
 // Ranks must get the same bits, so with several of them nothing is fitted to the machine that need not be.
 constexpr int kCommonVectorBits = 128;
 constexpr std::size_t kCommonCacheBytes = std::size_t{32} << 20;
+
+bool has_non_finite(const ir::Signature& signature, const Inputs& inputs) {
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
+    if (!inputs[k] || signature.inputs[k].role == ir::Input::Role::Index) continue;
+    const std::span numbers(inputs[k]->data(), inputs[k]->bytes() / sizeof(double));
+    if (!std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); })) return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -107,10 +119,11 @@ ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data
   for (std::size_t k = 0; k < inputs_.size(); ++k) {
     if (!read.contains(k)) inputs_[k].reset();
   }
-  if (!target.tailoring) return;
-  ir::Tailoring tailoring = *target.tailoring;
-  if (ranks_.count > 1) tailoring.cache_bytes = kCommonCacheBytes;
-  tailor_.emplace(program, size_values_, std::move(inputs_), tailoring);
+  infinite_data_ = target.speculates && on_any_rank(ranks_, has_non_finite(program, inputs_));
+  if (auto tailoring = target.tailoring) {
+    if (ranks_.count > 1) tailoring->cache_bytes = kCommonCacheBytes;
+    tailor_.emplace(program, size_values_, std::move(inputs_), *tailoring);
+  }
   together(ranks_, [this] {
     for (const auto& [mode, output] : compiled_->prepared()) entry_for(mode, output, compiled_->choices(mode, output));
   });
@@ -132,10 +145,11 @@ void ModelState::list_variables() {
 }
 
 const Entry& ModelState::entry_for(Mode mode, std::size_t output, const ir::Choices& choices) const {
-  if (!tailor_) return compiled_->entry(mode, output, {});
   const bool is_forward = mode == Mode::Value || mode == Mode::Jvp;
   const std::size_t results = is_forward ? outputs[output].size * (mode == Mode::Jvp ? 2 : 1) : dimension;
-  return compiled_->entry(mode, output, tailor_->choose(choices, results));
+  ir::Variant variant = tailor_ ? tailor_->choose(choices, results) : ir::Variant();
+  variant.infinite_data = infinite_data_ && mode != Mode::Value;
+  return compiled_->entry(mode, output, variant);
 }
 
 ir::Binding ModelState::bind(const ir::Plan& plan, Inputs inputs) const {
@@ -143,8 +157,7 @@ ir::Binding ModelState::bind(const ir::Plan& plan, Inputs inputs) const {
   const ir::SizeTable& table = plan.program.sizes;
   for (ir::SizeId id = 0; id < table.count(); ++id) binding.sizes.push_back(evaluate(table[id], size_values_));
   binding.ranks = &ranks_;
-  require_memory(plan, size_values_);
-  for (const ir::Round& round : plan.rounds) require_memory(round.plan, size_values_);
+  for (const ir::Plan* part : ir::all_plans(plan)) require_memory(*part, size_values_);
   return binding;
 }
 

@@ -95,6 +95,7 @@ class ModelState {
   Ranks ranks_;
   SizeValues size_values_;
   Inputs inputs_;  ///< Unless the tailor has them.
+  bool infinite_data_ = false;
   std::optional<Tailor> tailor_;
   mutable std::mutex mutex_;
   mutable std::map<std::pair<Mode, std::size_t>, BoundEntry> bound_;

@@ -100,9 +100,9 @@ Program collect_assumptions(Program program, bool fuse) {
     const Node& node = program[id];
     for (std::size_t k = 0; k < info(node.op).arity; ++k) {
       const Node& operand = program[node.args[k]];
-      const bool is_whole = is_row_work(operand) ? needs_whole(program, node, k)
-                                                 : category(operand.op) == Category::Reduction ||
-                                                       category(operand.op) == Category::Scan;
+      const bool is_whole = is_row_work(operand)
+                                ? needs_whole(program, node, k)
+                                : category(operand.op) == Category::Reduction || category(operand.op) == Category::Scan;
       depth[id] = std::max(depth[id], depth[node.args[k]] + (operand.varies && is_whole));
     }
     const Value value = is_assumption(node) ? rewriter.operand(node, 0) : rewriter.copy(id);

@@ -66,9 +66,19 @@ Derivative Derivative::summed() const {
   return result;
 }
 
+Derivative Derivative::summed_in_range() const {
+  Derivative result = summed();
+  if (speculation_.moves_factors) return result.speculative_if(true);
+  constexpr double kAboveAnyCount = 0x1p64;
+  const Value fits = abs(result.core_) < std::numeric_limits<double>::infinity();
+  result.core_ = select(fits, result.core_, sum(value() * (1 / kAboveAnyCount)));
+  result.factor_ = select(fits, 1, kAboveAnyCount);
+  return result;
+}
+
 Derivative Derivative::widened(Graph& graph, SizeId size) const {
   if (size_of(core_) == size) return *this;
-  if (!defers(core_)) return with(broadcast(graph, core_, size));
+  if (!defers(core_)) return with(broadcast(graph, value(), size));
   return with(broadcast(graph, 1, size)).deferring(core_, core_);
 }
 
@@ -125,6 +135,9 @@ Derivative Derivative::plus(const Derivative& other) const {
   if (!identical(divisor_, other.divisor_)) return result.with(value() + other.value());
   if (identical(factor_, other.factor_)) {
     result.core_ = core_ + other.core_;
+  } else if (size_of(core_) == kScalar) {
+    result.factor_ = max(factor_, other.factor_);
+    result.core_ = core_ * (factor_ / result.factor_) + other.core_ * (other.factor_ / result.factor_);
   } else {
     result.core_ = multiply(core_, factor_) + other.multiply(other.core_, other.factor_);
     result.factor_ = 1;

@@ -35,6 +35,8 @@ class Derivative {
 
   /// The sum over the rows. There may be none, so the scalar work behind it is guarded, which costs next to nothing.
   Derivative summed() const;
+  /// The same where a small slope may follow. If the sum overflows, a power of two waits beside it as its factor.
+  Derivative summed_in_range() const;
 
   /// A scalar repeated to the size; a vector as it is.
   Derivative widened(Graph& graph, SizeId size) const;

@@ -44,7 +44,8 @@ class Factoring {
         if (moves_factors_ && size_of(a) == kScalar) return scaled(apply(node.op, a, inner(b)));
         [[fallthrough]];
       case Op::Div:
-      case Op::GuardedDiv: return moves_factors_ && size_of(b) == kScalar ? scaled(apply(node.op, inner(a), b)) : reduce(v);
+      case Op::GuardedDiv:
+        return moves_factors_ && size_of(b) == kScalar ? scaled(apply(node.op, inner(a), b)) : reduce(v);
       // A user's own additions stay whole: taken apart, sum(y - mu) would cancel.
       case Op::AddTerm: return is_sum && (is_invariant(a) || is_invariant(b)) ? inner(a) + inner(b) : reduce(v);
       default: return reduce(v);
@@ -63,8 +64,10 @@ Program factor_sums(const Program& program, Speculation speculation) {
   Rewriter rewriter(program);
   rewriter.run([&](NodeId id) {
     const Node& node = program[id];
-    if ((node.op != Op::Sum && node.op != Op::VecMat) || node.exactness >= Exactness::Rounding) return rewriter.copy(id);
-    return Factoring(rewriter.graph(), node, rewriter.operand(node, 1), speculation.moves_factors).run(rewriter.operand(node, 0));
+    if ((node.op != Op::Sum && node.op != Op::VecMat) || node.exactness >= Exactness::Rounding)
+      return rewriter.copy(id);
+    return Factoring(rewriter.graph(), node, rewriter.operand(node, 1), speculation.moves_factors)
+        .run(rewriter.operand(node, 0));
   });
   return rewriter.finish();
 }

@@ -104,8 +104,7 @@ std::optional<Value> fold_identity(Graph& graph, Op op, const Operands& operands
       if (const auto condition = constant_of(a)) return *condition != 0 ? b : c;
       return identical(b, c) ? std::optional(b) : std::nullopt;
     case Op::Pow: return fold_power(a, b, graph.exactness);
-    case Op::AssumeFinite:
-      return std::isfinite(constant_of(b).value_or(NAN)) ? std::optional(a) : std::nullopt;
+    case Op::AssumeFinite: return std::isfinite(constant_of(b).value_or(NAN)) ? std::optional(a) : std::nullopt;
     case Op::AssumeModerate:
       return std::abs(constant_of(b).value_or(NAN)) < kModerate ? std::optional(a) : std::nullopt;
     default: return std::nullopt;

@@ -12,7 +12,8 @@ namespace {
 
 class ForwardMode {
  public:
-  ForwardMode(const Program& program, Speculation speculation) : program_(program), speculation_(speculation), primal_(program), tangents_(program.nodes.size()) {}
+  ForwardMode(const Program& program, Speculation speculation)
+      : program_(program), speculation_(speculation), primal_(program), tangents_(program.nodes.size()) {}
 
   Program run() {
     // Tangents follow their values at once, which keeps both short-lived in a long loop body.
@@ -63,7 +64,8 @@ class ForwardMode {
       }
       case Op::Concat: {
         const MaybeDerivative& second = tangents_[node.args[1]];
-        const Derivative history = first && second ? first->merged(*second) : (first ? first : second)->guarded_if(true);
+        const Derivative history =
+            first && second ? first->merged(*second) : (first ? first : second)->guarded_if(true);
         return history.with(make(graph(), node, dense_tangent(node.args[0]), dense_tangent(node.args[1])));
       }
       default: throw std::logic_error("no tangent for " + std::string(info(node.op).name));

@@ -145,7 +145,8 @@ Value inlined(Op op, Value a, Value b, Value called) {
 }
 
 bool calls_for_each_row(const Node& node) {
-  return category(node.op) == Category::Library && node.varies && !node.is_scalar() && node.exactness != Exactness::Library;
+  return category(node.op) == Category::Library && node.varies && !node.is_scalar() &&
+         node.exactness != Exactness::Library;
 }
 
 }  // namespace

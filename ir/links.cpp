@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "ir/fold.hpp"
@@ -82,11 +83,13 @@ struct Product {
   double offset = 0;
   Value factor = 1;
   double power = 1;
+  bool may_be_negative = false;  ///< Then `log` is NaN, which serves only if this is all of a logarithm's argument.
 
-  bool is_positive() const { return constant_of(factor) == 1; }
+  bool is_positive() const { return constant_of(factor) == 1 && !may_be_negative; }
   Value logarithm() const {
     const Value of_links = offset == 0 ? log : log + offset;
-    return is_positive() ? of_links : of_links + power * Graph::require(vecfuse::log(factor), Exactness::Edges);
+    return constant_of(factor) == 1 ? of_links
+                                    : of_links + power * Graph::require(vecfuse::log(factor), Exactness::Edges);
   }
 };
 
@@ -97,10 +100,15 @@ std::optional<Value> find_positive(Value x, int depth) {
   return product && product->is_positive() ? std::optional(product->logarithm()) : std::nullopt;
 }
 
+std::optional<Product> find_factor(Value x, int depth) {
+  const auto product = find_product(x, depth);
+  return product && product->may_be_negative ? std::nullopt : product;
+}
+
 /// `a * b^power`
 std::optional<Product> multiply(Value a, Value b, double power, int depth) {
-  const auto link_a = find_product(a, depth);
-  const auto link_b = find_product(b, depth);
+  const auto link_a = find_factor(a, depth);
+  const auto link_b = find_factor(b, depth);
   if (!link_a && !link_b) return std::nullopt;
   const auto plain = [](Value x) {
     const double number = constant_of(x).value_or(0);
@@ -116,6 +124,18 @@ std::optional<Product> multiply(Value a, Value b, double power, int depth) {
                  std::abs(constant_of(right.factor).value_or(0)) == 1 ? left.power : power * right.power};
 }
 
+/// log(1 - p), where p is tanh(t), its negative or its square: the link of a correlation.
+std::optional<Value> log_of_tanh_gap(Value p) {
+  const Term term(p);
+  const bool is_square = term.node.op == Op::Mul && identical(term.a, term.b);
+  const bool is_negative = term.node.op == Op::Neg;
+  const auto t = Term(is_square || is_negative ? term.a : p).of(Op::Tanh);
+  if (!t) return std::nullopt;
+  const auto log_gap = [](Value u) { return std::numbers::ln2 - softplus(2 * u); };
+  // The form for the tails cancels near 0.
+  return select(abs(*t) < 1, log1p(-p), is_square ? log_gap(*t) + log_gap(-*t) : log_gap(is_negative ? -*t : *t));
+}
+
 /// The logarithm of a function that tends to exp(t) on the left.
 Value with_exponential_tail(Value t, Value log) { return select(t < kExponentialTail, t, log); }
 
@@ -125,10 +145,12 @@ std::optional<Value> combine(const Term& term, int depth) {
   const auto a = find_positive(op == Op::Select ? term.b : term.a, depth);
   if (!a) return std::nullopt;
   if (op == Op::Sqrt) return 0.5 * *a;
+  if (op == Op::Pow) return times_log(term.b, *a);
   if (op == Op::Sum) return logsumexp(*a);
   // A sum of more terms would take a logarithm for each.
   if (op == Op::Add && (Term(term.a).node.op == Op::Add || Term(term.b).node.op == Op::Add)) return std::nullopt;
   if (op == Op::Add && constant_of(term.b) == 1) return softplus(*a);
+  if (op == Op::Add && constant_of(term.b) > 0) return logaddexp(*a, std::log(constant_of(term.b).value_or(1)));
   const auto b = find_positive(op == Op::Select ? term.c : term.b, depth);
   if (!b) return std::nullopt;
   if (op == Op::Concat) return make(*Graph::of({term.a}), term.node, *a, *b);
@@ -144,6 +166,8 @@ std::optional<Product> find_product(Value x, int depth) {
     const LogNormalCdf cdf(z);
     return Product{with_slope(stop_gradient(cdf.value), z, cdf.slope), std::numbers::ln2};
   }
+  if (const auto log = term.is_one_minus() ? log_of_tanh_gap(term.b) : std::nullopt) return Product{*log};
+  if (const auto t = term.one_plus(Op::Tanh)) return find_product(1 - tanh(-*t), depth);
   switch (term.node.op) {
     case Op::Exp: return Product{term.a};
     case Op::Softplus: return Product{with_exponential_tail(term.a, log(x))};
@@ -157,7 +181,8 @@ std::optional<Product> find_product(Value x, int depth) {
       if (const auto u = Term(term.a).of(Op::Expm1)) {
         const auto hazard = find_product(-*u, depth);
         const Value log = Graph::require(log1mexp(*u), Exactness::Edges);
-        return Product{hazard ? with_exponential_tail(hazard->logarithm(), log) : log};
+        return Product{.log = hazard ? with_exponential_tail(hazard->logarithm(), log) : log,
+                       .may_be_negative = !hazard || !hazard->is_positive()};
       }
       return multiply(term.a, -1, 1, depth);
     case Op::Gather:
@@ -166,9 +191,10 @@ std::optional<Product> find_product(Value x, int depth) {
       auto whole = find_product(term.a, depth);
       if (!whole) return std::nullopt;
       const auto viewed = [&](Value part) { return size_of(part) == kScalar ? part : term.viewing(part); };
-      return Product{viewed(whole->log), whole->offset, viewed(whole->factor), whole->power};
+      return Product{viewed(whole->log), whole->offset, viewed(whole->factor), whole->power, whole->may_be_negative};
     }
     case Op::Sqrt:
+    case Op::Pow:
     case Op::Sum:
     case Op::Add:
     case Op::Concat:
@@ -185,17 +211,33 @@ std::optional<Product> find_product(Value x, int depth) {
 std::optional<LogOfLink> log_of_link(Value x) {
   const auto product = find_product(x, 0);
   if (!product) return std::nullopt;
-  return LogOfLink{broadcast(*Graph::of({x}), product->logarithm(), size_of(x)), Term(product->factor).node.varies};
+  return LogOfLink{broadcast(*Graph::of({x}), product->logarithm(), size_of(x)),
+                   product->may_be_negative || Term(product->factor).node.varies};
 }
 
 std::optional<Value> log1p_of_link(Value x) {
   if (const auto t = Term(x).of(Op::Exp)) return softplus(*t);
+  if (const auto log = log_of_tanh_gap(-x)) return log;
   const auto rest = complement(-x, 0);
   const auto link = rest ? log_of_link(*rest) : std::nullopt;
   return link ? std::optional(link->log) : std::nullopt;
 }
 
 std::optional<Value> logit_of_link(Value p) { return find_logit(p, 0); }
+
+Value with_exact_complement(Value x) {
+  const auto exact = [](Value factor) {
+    const Term term(factor);
+    return term.is_one_minus() ? complement(term.b, 0).value_or(factor) : factor;
+  };
+  const Term term(x);
+  return term.node.op == Op::Mul ? exact(term.a) * exact(term.b) : exact(x);
+}
+
+// Unlike a guarded product this keeps a NaN in x, and unlike a select it keeps the slope in x at 0.
+Value times_log(Value x, Value log) {
+  return x * select(x == 0 && !(abs(log) < std::numeric_limits<double>::infinity()), 0, log);
+}
 
 LogNormalCdf::LogNormalCdf(Value unbounded) {
   // Far left, the cdf is the density times series(1 / z^2) / -z. The switch comes before erfc underflows in float.

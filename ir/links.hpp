@@ -22,6 +22,11 @@ std::optional<Value> log1p_of_link(Value x);
 /// `t`, if p is logistic(t) in any of its usual spellings.
 std::optional<Value> logit_of_link(Value p);
 
+/// The same value, with a factor `1 - p` taken from the link of p if it has one.
+Value with_exact_complement(Value x);
+/// `x * log`, but 0 wherever x is.
+Value times_log(Value x, Value log);
+
 /// The logarithm of the standard normal distribution function, and its slope.
 struct LogNormalCdf {
   explicit LogNormalCdf(Value unbounded);

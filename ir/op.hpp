@@ -21,72 +21,72 @@ enum class Category : std::uint8_t {
 };
 
 // X(enumerator, name, arity, category)
-#define VECFUSE_OPS(X)                                                                     \
-  X(Constant, "constant", 0, Leaf)                                                         \
-  X(Input, "input", 0, Leaf)                                                               \
-  X(Count, "count", 0, Leaf) /* A size as a number. */                                     \
-  X(Copy, "copy", 1, Arithmetic)                                                           \
-  X(Neg, "neg", 1, Arithmetic)                                                             \
-  X(Abs, "abs", 1, Arithmetic)                                                             \
-  X(Sqrt, "sqrt", 1, Arithmetic)                                                           \
-  X(Add, "add", 2, Arithmetic)                                                             \
-  X(Sub, "sub", 2, Arithmetic)                                                             \
-  X(Mul, "mul", 2, Arithmetic)                                                             \
-  X(Div, "div", 2, Arithmetic)                                                             \
-  X(GuardedMul, "guarded_mul", 2, Arithmetic) /* 0 if either operand is 0. */              \
-  X(GuardedDiv, "guarded_div", 2, Arithmetic) /* 0 if a is 0 or b is infinite. */          \
-  X(Min, "min", 2, Arithmetic)                                                             \
-  X(Max, "max", 2, Arithmetic)                                                             \
-  X(Less, "less", 2, Arithmetic)                                                           \
-  X(LessEqual, "less_equal", 2, Arithmetic)                                                \
-  X(Equal, "equal", 2, Arithmetic)                                                         \
-  X(NotEqual, "not_equal", 2, Arithmetic)                                                  \
-  X(Select, "select", 3, Arithmetic)                                                       \
-  X(MulAdd, "mul_add", 3, Arithmetic)        /* a * b + c */                               \
-  X(MulSub, "mul_sub", 3, Arithmetic)        /* a * b - c */                               \
-  X(NegMulAdd, "neg_mul_add", 3, Arithmetic) /* c - a * b */                               \
-  X(Exp, "exp", 1, Elementary)                                                             \
-  X(ExpNonPositive, "exp_non_positive", 1, Elementary) /* For x <= 0 or NaN only. */       \
-  X(Expm1, "expm1", 1, Elementary)                                                         \
-  X(Log, "log", 1, Elementary)                                                             \
-  X(Log1p, "log1p", 1, Elementary)                                                         \
-  X(Log1pUnit, "log1p_unit", 1, Elementary) /* For 0 <= x <= 1 or NaN only. */             \
-  X(LogLess, "log_less", 2, Elementary)     /* log(a) - b, to 2e-18 if b is near. */       \
-  X(Sin, "sin", 1, Library)                                                                \
-  X(Cos, "cos", 1, Library)                                                                \
-  X(Tan, "tan", 1, Library)                                                                \
-  X(Atan, "atan", 1, Library)                                                              \
-  X(Erf, "erf", 1, Library)                                                                \
-  X(Erfc, "erfc", 1, Library)                                                              \
-  X(Lgamma, "lgamma", 1, Library)                                                          \
-  X(Polygamma, "polygamma", 2, Library) /* (x, order); the order is a constant. */         \
-  X(Lbeta, "lbeta", 2, Library)                                                            \
-  X(Pow, "pow", 2, Library)                                                                \
-  X(Call, "call", 2, Library) /* The Elementary op numbered b of a, by the C library. */ \
-  X(AssumeFinite, "assume_finite", 2, Compound) /* a, in a call where b is finite. */ \
-  X(AssumeModerate, "assume_moderate", 2, Compound) /* a, in a call where |b| < kModerate. */ \
-  X(StopGradient, "stop_gradient", 1, Compound)                                            \
-  X(AddTerm, "add_term", 2, Compound)     /* a + b, where a sum may take the two apart. */ \
-  X(WithSlope, "with_slope", 3, Compound) /* a, with the slope c in b besides. */          \
-  X(Shortcut, "shortcut", 3, Compound)    /* c, or b if bind finds that a holds. */        \
-  X(Tanh, "tanh", 1, Compound)                                                             \
-  X(Logistic, "logistic", 1, Compound)                                                     \
-  X(Softplus, "softplus", 1, Compound)                                                     \
-  X(Logit, "logit", 1, Compound)                                                           \
-  X(Log1mexp, "log1mexp", 1, Compound)                                                     \
-  X(LogAddExp, "logaddexp", 2, Compound)                                                   \
-  X(Xlogy, "xlogy", 2, Compound)                                                           \
-  X(Broadcast, "broadcast", 1, Row)                                                        \
-  X(Gather, "gather", 2, Row)  /* (v, index) */                                            \
-  X(MatVec, "mat_vec", 2, Row) /* (v, matrix): matrix @ v */                               \
-  X(Sum, "sum", 1, Reduction)                                                              \
-  X(Dot, "dot", 2, Reduction)                                                              \
-  X(Maximum, "maximum", 1, Reduction)                                                      \
-  X(ScatterAdd, "scatter_add", 2, Reduction) /* (v, index) */                              \
-  X(VecMat, "vec_mat", 2, Reduction)         /* (v, matrix): v @ matrix */                 \
-  X(Cumsum, "cumsum", 1, Scan)                                                             \
-  X(ReverseCumsum, "reverse_cumsum", 1, Scan)                                              \
-  X(Slice, "slice", 1, View) /* With a scalar type, one element. */                        \
+#define VECFUSE_OPS(X)                                                                                         \
+  X(Constant, "constant", 0, Leaf)                                                                             \
+  X(Input, "input", 0, Leaf)                                                                                   \
+  X(Count, "count", 0, Leaf) /* A size as a number. */                                                         \
+  X(Copy, "copy", 1, Arithmetic)                                                                               \
+  X(Neg, "neg", 1, Arithmetic)                                                                                 \
+  X(Abs, "abs", 1, Arithmetic)                                                                                 \
+  X(Sqrt, "sqrt", 1, Arithmetic)                                                                               \
+  X(Add, "add", 2, Arithmetic)                                                                                 \
+  X(Sub, "sub", 2, Arithmetic)                                                                                 \
+  X(Mul, "mul", 2, Arithmetic)                                                                                 \
+  X(Div, "div", 2, Arithmetic)                                                                                 \
+  X(GuardedMul, "guarded_mul", 2, Arithmetic) /* 0 if either operand is 0. */                                  \
+  X(GuardedDiv, "guarded_div", 2, Arithmetic) /* 0 if a is 0 or b is infinite. */                              \
+  X(Min, "min", 2, Arithmetic)                                                                                 \
+  X(Max, "max", 2, Arithmetic)                                                                                 \
+  X(Less, "less", 2, Arithmetic)                                                                               \
+  X(LessEqual, "less_equal", 2, Arithmetic)                                                                    \
+  X(Equal, "equal", 2, Arithmetic)                                                                             \
+  X(NotEqual, "not_equal", 2, Arithmetic)                                                                      \
+  X(Select, "select", 3, Arithmetic)                                                                           \
+  X(MulAdd, "mul_add", 3, Arithmetic)        /* a * b + c */                                                   \
+  X(MulSub, "mul_sub", 3, Arithmetic)        /* a * b - c */                                                   \
+  X(NegMulAdd, "neg_mul_add", 3, Arithmetic) /* c - a * b */                                                   \
+  X(Exp, "exp", 1, Elementary)                                                                                 \
+  X(ExpNonPositive, "exp_non_positive", 1, Elementary) /* For x <= 0 or NaN only. */                           \
+  X(Expm1, "expm1", 1, Elementary)                                                                             \
+  X(Log, "log", 1, Elementary)                                                                                 \
+  X(Log1p, "log1p", 1, Elementary)                                                                             \
+  X(Log1pUnit, "log1p_unit", 1, Elementary) /* For 0 <= x <= 1 or NaN only. */                                 \
+  X(LogLess, "log_less", 2, Elementary)     /* log(a) - b, to 2e-18 if b is near. */                           \
+  X(Sin, "sin", 1, Library)                                                                                    \
+  X(Cos, "cos", 1, Library)                                                                                    \
+  X(Tan, "tan", 1, Library)                                                                                    \
+  X(Atan, "atan", 1, Library)                                                                                  \
+  X(Erf, "erf", 1, Library)                                                                                    \
+  X(Erfc, "erfc", 1, Library)                                                                                  \
+  X(Lgamma, "lgamma", 1, Library)                                                                              \
+  X(Polygamma, "polygamma", 2, Library) /* (x, order); the order is a constant. */                             \
+  X(Lbeta, "lbeta", 2, Library)                                                                                \
+  X(Pow, "pow", 2, Library)                                                                                    \
+  X(Call, "call", 2, Library)                       /* The Elementary op numbered b of a, by the C library. */ \
+  X(AssumeFinite, "assume_finite", 2, Compound)     /* a, in a call where b is finite. */                      \
+  X(AssumeModerate, "assume_moderate", 2, Compound) /* a, in a call where |b| < kModerate. */                  \
+  X(StopGradient, "stop_gradient", 1, Compound)                                                                \
+  X(AddTerm, "add_term", 2, Compound)     /* a + b, where a sum may take the two apart. */                     \
+  X(WithSlope, "with_slope", 3, Compound) /* a, with the slope c in b besides. */                              \
+  X(Shortcut, "shortcut", 3, Compound)    /* c, or b if bind finds that a holds. */                            \
+  X(Tanh, "tanh", 1, Compound)                                                                                 \
+  X(Logistic, "logistic", 1, Compound)                                                                         \
+  X(Softplus, "softplus", 1, Compound)                                                                         \
+  X(Logit, "logit", 1, Compound)                                                                               \
+  X(Log1mexp, "log1mexp", 1, Compound)                                                                         \
+  X(LogAddExp, "logaddexp", 2, Compound)                                                                       \
+  X(Xlogy, "xlogy", 2, Compound)                                                                               \
+  X(Broadcast, "broadcast", 1, Row)                                                                            \
+  X(Gather, "gather", 2, Row)  /* (v, index) */                                                                \
+  X(MatVec, "mat_vec", 2, Row) /* (v, matrix): matrix @ v */                                                   \
+  X(Sum, "sum", 1, Reduction)                                                                                  \
+  X(Dot, "dot", 2, Reduction)                                                                                  \
+  X(Maximum, "maximum", 1, Reduction)                                                                          \
+  X(ScatterAdd, "scatter_add", 2, Reduction) /* (v, index) */                                                  \
+  X(VecMat, "vec_mat", 2, Reduction)         /* (v, matrix): v @ matrix */                                     \
+  X(Cumsum, "cumsum", 1, Scan)                                                                                 \
+  X(ReverseCumsum, "reverse_cumsum", 1, Scan)                                                                  \
+  X(Slice, "slice", 1, View) /* With a scalar type, one element. */                                            \
   X(Concat, "concat", 2, View)
 
 enum class Op : std::uint8_t {

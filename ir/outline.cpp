@@ -155,6 +155,7 @@ std::string outline_stages(const Plan& plan) {
   std::string text;
   for (std::size_t k = 0; k < plan.stages.size(); ++k)
     text += fmt::format("{:3}  {}", k + 1, outliner.outline(plan.stages[k]));
+  if (plan.fallback) text += "     If the assumptions fail, the call is done again as the program is written.\n";
   return text;
 }
 

@@ -17,7 +17,7 @@ std::vector<Exactness> exactness_needed(const Program& program);
 /// Gives each node that exactness. Later passes hand it on, and respect it.
 Program mark_exact_work(Program program);
 
-/// States the slope of exp(log(w) + rest) and its kin where w is 0, or assumes that it is not.
+/// States the slope of exp(log(w) + rest), 1 / (1 / w + rest) and their kin where w is 0, or assumes that it is not.
 Program state_slopes_at_zero_weights(Program program, Speculation speculation);
 
 // Differentiation. Each takes the program's first output and drops the others; derivatives are with respect to the

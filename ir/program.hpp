@@ -88,7 +88,7 @@ struct Input {
   SizeId extent = kScalar;  ///< What an index points into; a matrix's columns.
   SizeId offset = kScalar;  ///< Where a parameter or seed starts in its flat vector.
   int from = 0;             ///< What an index counts from in the user's data.
-  Facts facts{};  ///< Of the work that a derived input stands for.
+  Facts facts{};            ///< Of the work that a derived input stands for.
 
   bool varies() const { return role == Role::Param || role == Role::Seed; }
 };

@@ -19,7 +19,8 @@ struct Part {
 
 class ReverseMode {
  public:
-  ReverseMode(const Program& program, Speculation speculation) : program_(program), speculation_(speculation), primal_(program), adjoints_(program.nodes.size()) {
+  ReverseMode(const Program& program, Speculation speculation)
+      : program_(program), speculation_(speculation), primal_(program), adjoints_(program.nodes.size()) {
     primal_.copy_all();
   }
 
@@ -61,7 +62,8 @@ class ReverseMode {
   /// A scalar operand of vector work gets the sum over the rows.
   void pass_to(NodeId operand, const Derivative& adjoint, SizeId rows) {
     if (!program_[operand].varies) return;
-    accumulate(adjoints_[operand], program_[operand].size == rows ? adjoint : adjoint.summed());
+    if (program_[operand].size == rows) return accumulate(adjoints_[operand], adjoint);
+    accumulate(adjoints_[operand], is_elementwise(program_[operand].op) ? adjoint.summed_in_range() : adjoint.summed());
   }
 
   void elementwise(NodeId id) {
@@ -112,8 +114,8 @@ class ReverseMode {
       case Op::MatVec:
       case Op::VecMat: {
         const Op transposed = node.op == Op::MatVec ? Op::VecMat : Op::MatVec;
-        return pass(adjoint.through_matrix([&](Value v, bool guarded) { return by(transposed, guarded)(v); },
-                                           node.guarded()));
+        return pass(
+            adjoint.through_matrix([&](Value v, bool guarded) { return by(transposed, guarded)(v); }, node.guarded()));
       }
       case Op::Maximum: {
         const Slope shares = slope_of_maximum(primal_[source], primal_[id]);

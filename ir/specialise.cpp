@@ -11,9 +11,7 @@ namespace vecfuse::ir {
 namespace {
 
 /// Dearer than a gather and its scatter.
-bool is_costly(Op op) {
-  return is_function(op) || op == Op::Div || op == Op::GuardedDiv || op == Op::Sqrt;
-}
+bool is_costly(Op op) { return is_function(op) || op == Op::Div || op == Op::GuardedDiv || op == Op::Sqrt; }
 
 /// By node: the Input node of the index that it is a gather by, or can become one by.
 std::vector<std::optional<NodeId>> gathering_indices(const Program& program) {

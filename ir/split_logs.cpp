@@ -9,7 +9,8 @@ Program split_log_sums(const Program& program) {
   Rewriter rewriter(program);
   rewriter.run([&](NodeId id) {
     const Node& node = program[id];
-    if (node.op != Op::Sum || !node.varies || uses[node.args[0]] > 1 || node.exactness >= Exactness::Rounding) return rewriter.copy(id);
+    if (node.op != Op::Sum || !node.varies || uses[node.args[0]] > 1 || node.exactness >= Exactness::Rounding)
+      return rewriter.copy(id);
     const Node& term = program[node.args[0]];
     if (term.op != Op::Softplus && term.op != Op::LogAddExp) return rewriter.copy(id);
     const auto [larger, excess] = log_sum_parts(term.op, rewriter.operand(term, 0), rewriter.operand(term, 1));

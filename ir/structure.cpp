@@ -63,7 +63,9 @@ void require_within(Value v, const Size& begin, const Size& end, const std::stri
 
 Value sum(Value v) { return Transcribed("sum({})", {v}).gives(reduce(Op::Sum, v), Op::Sum); }
 Value dot(Value a, Value b) { return sum(a * b); }
-Value max(Value v) { return Transcribed("max({})", {v}, ir::Exactness::Edges).gives(reduce(Op::Maximum, v), Op::Maximum); }
+Value max(Value v) {
+  return Transcribed("max({})", {v}, ir::Exactness::Edges).gives(reduce(Op::Maximum, v), Op::Maximum);
+}
 Value min(Value v) { return -max(-v); }
 
 Value mean(Value v) {

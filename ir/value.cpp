@@ -2,8 +2,6 @@
 
 #include "vecfuse/value.hpp"
 
-#include <cmath>
-
 #include "ir/functions.hpp"
 #include "ir/graph.hpp"
 #include "ir/links.hpp"
@@ -44,8 +42,7 @@ std::optional<Value> logit_of_link(Value p) {
 
 std::optional<Value> xlogy_of_link(Value x, Value y) {
   const auto log_y = log_of_link(y);
-  // Unlike a guarded product this keeps a NaN in x, and unlike a select it keeps the slope in x at 0.
-  return log_y ? std::optional(x * select(x == 0 && !(abs(*log_y) < INFINITY), 0, *log_y)) : std::nullopt;
+  return log_y ? std::optional(ir::times_log(x, *log_y)) : std::nullopt;
 }
 
 }  // namespace

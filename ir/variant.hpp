@@ -24,7 +24,7 @@ struct Variant {
   InputSet clashing{};  ///< Unsteady indices into few elements, whose neighbouring rows are often equal.
   std::set<SizeId> long_sizes{};  ///< Those of more than one block of rows.
   bool streams = false;           ///< The results are too large for the caches.
-  bool infinite_data = false;  ///< Some is not finite, so that a plan that assumed otherwise would always fall back.
+  bool infinite_data = false;     ///< Some is not finite, so that a plan that assumed otherwise would always fall back.
 
   friend bool operator==(const Variant&, const Variant&) = default;
 };

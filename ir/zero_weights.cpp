@@ -1,5 +1,6 @@
-// exp(log(w) + rest) has the slope exp(rest) in w. At w = 0 the chain rule gives 0 / 0 for it, which a guard would
-// make 0. That is where a mixture's weight lies when an optimiser has reached its bound.
+// exp(log(w) + rest) has the slope exp(rest) in w, and r / (k / w + rest) tends to the slope r / k. At w = 0 the chain
+// rule gives 0 * inf for both, which a guard would make 0. That is where a weight lies when an optimiser has reached
+// its bound.
 
 #include <algorithm>
 #include <limits>
@@ -11,52 +12,66 @@ namespace vecfuse::ir {
 namespace {
 
 constexpr int kMaxDepth = 6;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-bool exponentiates(const Node& node) { return node.varies && (node.op == Op::Exp || node.op == Op::LogAddExp); }
-
-/// A sum with the term `log(weight)` or `log1p(weight)`.
+/// A sum with a term that is infinite at a weight of 0: `log(weight)`, `log1p(weight)` at -1, or `k / weight`.
 struct Weighted {
-  Value log;
+  Value term;
   Value weight;
   Value rest;
 };
 
-std::vector<Weighted> find_weights(Graph& graph, Value sum, int depth) {
+bool takes_log(const Node& node) { return node.op == Op::Log || node.op == Op::Log1p; }
+bool divides(const Node& node) { return node.op == Op::Div; }
+
+std::vector<Weighted> find_weights(Graph& graph, Value sum, bool (*is_term)(const Node&), int depth = 0) {
   const Node node = graph.node(sum);
   if (!node.varies || depth == kMaxDepth) return {};
   const Value a = graph.value(node.args[0]);
   const Value b = graph.value(node.args[1]);
-  if (node.op == Op::Log || node.op == Op::Log1p) return {{sum, a, 0}};
+  if (is_term(node)) {
+    const Value weight = divides(node) ? b : a;
+    return graph.node(weight).varies ? std::vector<Weighted>{{sum, weight, 0}} : std::vector<Weighted>();
+  }
   if (node.op != Op::Add && node.op != Op::AddTerm && node.op != Op::Sub) return {};
-  std::vector<Weighted> found = find_weights(graph, a, depth + 1);
-  for (Weighted& term : found) term.rest = apply(node.op, term.rest, b);
+  std::vector<Weighted> found = find_weights(graph, a, is_term, depth + 1);
+  for (Weighted& each : found) each.rest = apply(node.op, each.rest, b);
   if (node.op == Op::Sub) return found;
-  for (const auto& [log, weight, rest] : find_weights(graph, b, depth + 1)) found.push_back({log, weight, a + rest});
+  for (const auto& [term, weight, rest] : find_weights(graph, b, is_term, depth + 1))
+    found.push_back({term, weight, a + rest});
   return found;
+}
+
+/// The node's slope in the weight where that is 0, and 0 elsewhere.
+Value slope_at_zero(Graph& graph, Op op, Value first_operand, Value result, const Weighted& sum) {
+  if (op == Op::Div) {
+    const Value k = graph.value(graph.node(sum.term).args[0]);
+    return select(sum.weight == 0 && abs(sum.rest) < kInfinity, first_operand / k, 0);
+  }
+  return select(sum.term == -kInfinity && result != -kInfinity, exp(op == Op::Exp ? sum.rest : sum.rest - result), 0);
 }
 
 }  // namespace
 
 Program state_slopes_at_zero_weights(Program program, Speculation speculation) {
-  const auto takes_log = [](const Node& node) { return node.varies && (node.op == Op::Log || node.op == Op::Log1p); };
-  if (std::ranges::none_of(program.nodes, exponentiates) || std::ranges::none_of(program.nodes, takes_log))
-    return program;
-  constexpr double kImpossible = -std::numeric_limits<double>::infinity();
+  const auto absorbs_infinity = [](const Node& node) {
+    return node.varies && (node.op == Op::Exp || node.op == Op::LogAddExp || divides(node));
+  };
+  if (std::ranges::none_of(program.nodes, absorbs_infinity)) return program;
   Rewriter rewriter(program);
+  Graph& graph = rewriter.graph();
   rewriter.run([&](NodeId id) {
     const Node& node = program[id];
     const Value plain = rewriter.copy(id);
-    if (!exponentiates(node)) return plain;
+    if (!absorbs_infinity(node)) return plain;
     Value result = plain;
-    for (const NodeId operand : node.operands()) {
-      for (const auto& [log, weight, rest] : find_weights(rewriter.graph(), rewriter[operand], 0)) {
+    for (const NodeId operand : node.operands().subspan(divides(node) ? 1 : 0)) {
+      for (const Weighted& sum : find_weights(graph, rewriter[operand], divides(node) ? divides : takes_log)) {
         // A vector of weights may have zeros on every call.
-        if (speculation.moves_factors && size_of(log) == kScalar) {
-          result = assume_finite(result, log);
-        } else {
-          const Value slope = exp(node.op == Op::Exp ? rest : rest - plain);
-          result = with_slope(result, weight, select(log == kImpossible && plain != kImpossible, slope, 0));
-        }
+        const bool assumes = speculation.moves_factors && size_of(sum.term) == kScalar;
+        result = assumes ? assume_finite(result, sum.term)
+                         : with_slope(result, sum.weight,
+                                      slope_at_zero(graph, node.op, rewriter.operand(node, 0), plain, sum));
       }
     }
     return result;

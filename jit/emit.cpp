@@ -42,9 +42,9 @@ void emit_scalars(PlanScope& scope, const ir::Stage& stage) {
 /// Sums within a few rows need not wait for the total before them. Unlike a tree of sums, this keeps the running sum
 /// of positive numbers in order.
 void emit_scan(const PlanScope& scope, const ir::Stage& stage) {
-  constexpr int kRowsAtOnce = 4;
   Writer& writer = scope.writer;
   const ir::NodeId id = stage.steps.front().node;
+  const int rows_at_once = scope.node(id).exactness >= ir::Exactness::Rounding ? 1 : 4;
   llvm::Value* from = scope.address(scope.node(id).args[0]);
   llvm::Value* to = scope.address(id);
   llvm::Value* rows = scope.size(stage.size);
@@ -65,8 +65,8 @@ void emit_scan(const PlanScope& scope, const ir::Stage& stage) {
       return Values{sum};
     });
   };
-  llvm::Value* whole = writer.CreateAnd(rows, writer.integer(-kRowsAtOnce));
-  scan(whole, rows, 1, scan(writer.integer(0), whole, kRowsAtOnce, {writer.number(-0.0)}));
+  llvm::Value* whole = writer.CreateAnd(rows, writer.integer(-rows_at_once));
+  scan(whole, rows, 1, scan(writer.integer(0), whole, rows_at_once, {writer.number(-0.0)}));
 }
 
 /// A function that takes pointers, the first four of them those of a PlanScope, and then integers.

@@ -158,14 +158,17 @@ Value inv_gamma_lpdf(Value y, Value shape, Value scale) {
   Value core = with_slopes(-deviance(shape, mean - shape, b.log - x.log - log(shape)),
                            {{shape, digamma_gap(shape) - log_quotient(x, Positive(shape), b)}});
   core = b.with_slope(x.with_slope(core, mean - shape), shape, -1 / x.value);
-  return call.gives(density(
-      core, support_term(in_support, y) - x.log,
-      stop_gradient(log_peak(shape) + log(shape)) + validity_term(is_positive_finite(shape) && b.is_valid())));
+  return call.gives(
+      density(core, support_term(in_support, y) - x.log,
+              stop_gradient(log_peak(shape) + log(shape)) + validity_term(is_positive_finite(shape) && b.is_valid())));
 }
 
 // With both shapes large, a + b - 1 times a binomial term for a - 1 successes and b - 1 failures.
 Value beta_lpdf(Value y, Value a, Value b) {
   ir::Transcribed call("beta_lpdf({}, {}, {})", {y, a, b});
+  // A beta regression has the shapes p * precision and (1 - p) * precision.
+  a = ir::with_exact_complement(a);
+  b = ir::with_exact_complement(b);
   const Value in_support = Chance(y).is_valid();
   const Chance chance = Chance(y).usable(in_support);
   const auto& [p, log_p, log_q, is_link] = chance;
@@ -176,9 +179,8 @@ Value beta_lpdf(Value y, Value a, Value b) {
 
   const Value kernel = select(large, -binomial_deviance(hits, misses, misses * p - hits * (1 - p), log_p, log_q),
                               guarded_mul(hits, log_p) + guarded_mul(misses, log_q));
-  const Value core = with_slopes(kernel, {chance.partial(hits, misses),
-                                          {a, log_p - ir::lbeta_slope(a, b)},
-                                          {b, log_q - ir::lbeta_slope(b, a)}});
+  const Value core = with_slopes(
+      kernel, {chance.partial(hits, misses), {a, log_p - ir::lbeta_slope(a, b)}, {b, log_q - ir::lbeta_slope(b, a)}});
   const Value peak = log_peak_from_one(hits) + log_peak_from_one(misses) - log_peak_from_one(trials) + log1p(trials);
   return call.gives(density(core, support_term(in_support, y),
                             stop_gradient(select(large, peak, -lbeta(a, b))) +

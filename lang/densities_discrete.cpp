@@ -115,7 +115,8 @@ Value binomial_lpmf(Value y, Value trials, Value p) {
   const auto [hits, misses, term] = Trials(y, trials);
   const Chance chance(p);
   const Value value = -binomial_count_deviance(hits, misses, misses * p - hits * (1 - p), chance.log_p, chance.log_q);
-  return call.gives(density(with_slopes(value, {chance.partial(hits, misses)}), term, validity_term(chance.is_valid())));
+  return call.gives(
+      density(with_slopes(value, {chance.partial(hits, misses)}), term, validity_term(chance.is_valid())));
 }
 
 Value binomial_logit_lpmf(Value y, Value trials, Value logit_p) {

@@ -34,8 +34,8 @@ struct Partial {
 /// `value`, whose derivatives of every order come from the stated slopes and not from how it was computed.
 Value with_slopes(Value value, std::initializer_list<Partial> partials);
 
-/// A rate, a scale or an outcome whose logarithm a density takes. If it is a link, such as `exp(t)`, the logarithm comes
-/// from `t` and holds where the value has overflowed or underflowed.
+/// A rate, a scale or an outcome whose logarithm a density takes. If it is a link, such as `exp(t)`, the logarithm
+/// comes from `t` and holds where the value has overflowed or underflowed.
 struct Positive {
   explicit Positive(Value x);
 

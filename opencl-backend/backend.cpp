@@ -23,7 +23,9 @@ std::shared_ptr<Session> open_session(const Options& options) {
 
 ir::Target target_for(const Style& style) {
   // Where fma is not an instruction it is a long routine.
-  return {.contract = style.has_fma, .speculates = false, .legalise = [precision = style.precision](const ir::Program& program) {
+  return {.contract = style.has_fma,
+          .speculates = false,
+          .legalise = [precision = style.precision](const ir::Program& program) {
             return expand_special_functions(program, precision);
           }};
 }

@@ -48,7 +48,7 @@ class Explainer {
 
   std::string derivative() const {
     std::string text;
-    ir::Target target;
+    ir::Target target{.speculates = false};
     target.after_pass = [&](std::string_view pass, const ir::Program& program) {
       if (pass == "differentiate") text = ir::to_string(program);
     };

@@ -134,6 +134,8 @@ TEST_CASE("a factor that leaves a sum or waits for an adjoint does not overflow 
   check_expression("x / 32 + 0 * y", 1e308, 1, 1e308 / 32, {1.0 / 32, 0});
   check_expression("x / y", 1e308, 1e308, 1, {1e-308, -1e-308});
   check_expression("exp(-y) * exp(x)", 709, 709, 1, {1, -1});
+  check_expression("exp(-y) * exp(x) + exp(x - 1) * exp(-y) + exp(-y) + y / 709", 709, 709, 2 + std::exp(-1.0),
+                   {1 + std::exp(-1.0), 1.0 / 709 - 1 - std::exp(-1.0)});
   check_gradient("param a, b, x[2]\noutput f = sum(a * (x * (b * x)))", {}, {1e-200, 1e-200, 1e200, 2e200}, 5,
                  {5e200, 5e200, 2e-200, 4e-200});
   check_gradient("param a, b, x[2]\noutput f = sum(a * (x * (b * x)))", {}, {1e200, 1e200, 1e-200, 2e-200}, 5,
@@ -163,6 +165,7 @@ TEST_CASE("each slope of a quotient of vectors is right where the other is out o
 TEST_CASE("a finite function of an infinite value has a finite gradient") {
   check_expression("y / (1 + exp(-x))", -800, 2, 0, {0, 0});
   check_expression("logistic(exp(x)) * y", 800, 2, 2, {0, 1});
+  check_expression("xlogy(abs(exp(x)), abs(exp(x))) + y", -800, 2, 2, {0, 1});
   check_expression("exp(-exp(x * y)) + y", 400, 2, 2, {0, 1});
   for (const char* saturating : {"tanh", "erf", "logistic"})
     check_expression(fmt::format("{}((inf - x) / y)", saturating), 1, 2, 1, {0, 0});
@@ -188,6 +191,11 @@ TEST_CASE("a mixture has its slope in a weight of 0") {
   check_expression("logaddexp(log(x) + 2, log1p(-x) + y)", 1, 3, 2, {1 - e, 0});
   check_expression("logaddexp(bernoulli_lpmf(1, x), y)", 0, -1, -1, {e, 1});
   check_program("param w[2]\noutput f = logsumexp(log(w) + concat(w[0] * 0 + 1, 0))", {}, {0, 1}, 0, {e, 1});
+}
+
+TEST_CASE("a reciprocal of reciprocals has its slope at 0") {
+  check_expression("1 / (1 / x + 1 / y)", 0, 2, 0, {1, 0});
+  check_expression("y / (1 + 4 / x)", 0, 2, 0, {0.5, 0});
 }
 
 TEST_CASE("a power that is exact comes out so") {

@@ -31,6 +31,12 @@ TEST_CASE("the logarithm of a link keeps its tail") {
   }
   check_tail("log(1 - logistic(x))", 40, -40, -1);
   check_tail("log(1 - exp(x))", -1e-20, std::log(1e-20), -1e20);
+  check_tail("log(exp(x) + 2)", 900, 900, 1);
+  check_tail("log(1 + tanh(x))", -30, ln2 - 60, 2);
+  check_tail("log1p(-tanh(x))", 30, ln2 - 60, -2);
+  check_tail("log1p(tanh(x))", 1e-20, 1e-20, 1);
+  check_tail("log(1 - tanh(x)^2)", -30, 2 * ln2 - 60, 2);
+  check_expression("log(logistic(x)^y * (1 - logistic(x))^(1 - y))", -900, 1, -900, {1, -900});
   check_expression("log(y * exp(x))", -900, 2, ln2 - 900, {1, 0.5});
   check_expression("log(-y / exp(x))", 900, -2, ln2 - 900, {-1, -0.5});
   check_expression("log(logistic(x) * (1 - logistic(y)))", -900, 900, -1800, {1, -1});
@@ -38,14 +44,23 @@ TEST_CASE("the logarithm of a link keeps its tail") {
 }
 
 TEST_CASE("a logarithm of a link is still NaN where the product is negative") {
-  for (const char* negative : {"log(y * exp(x))", "log(-exp(x))", "log(exp(x) / -2)", "log(1 - exp(x))",
-                               "log(exp(x) + y * exp(x))", "poisson_lpmf(0, y * exp(x))",
-                               "bernoulli_lpmf(1, exp(x))", "bernoulli_lpmf(0, y * logistic(x))"}) {
+  for (const char* negative :
+       {"log(y * exp(x))", "log(-exp(x))", "log(exp(x) / -2)", "log(1 - exp(x))", "log(exp(x) + y * exp(x))",
+        "poisson_lpmf(0, y * exp(x))", "bernoulli_lpmf(1, exp(x))", "bernoulli_lpmf(0, y * logistic(x))"}) {
     check_expression(negative, 1, -2, kNan);
   }
   check_expression("log(y * (y * exp(x)))", 1, -2, 1 + 2 * ln2, {1, -1});
   check_expression("log(-(y * exp(x)))", 1, -2, 1 + ln2, {1, -0.5});
   check_expression("gamma_lpdf(y * exp(x), 2, 2) + beta_lpdf(exp(x), 2, 2)", 1, -2, -kInf);
+}
+
+TEST_CASE("a negative factor that looks like a link keeps its sign") {
+  const double rise = std::expm1(2.0);
+  check_expression("log((1 - exp(x)) / y)", 2, -1, std::log(rise), {(rise + 1) / rise, 1});
+  check_expression("log((1 - exp(x)) / (1 - exp(y)))", 2, 2, 0, {(rise + 1) / rise, -(rise + 1) / rise});
+  check_expression("log(exp(y) + (1 - exp(x)))", ln2, 2 * ln2, std::log(3.0), {-2.0 / 3, 4.0 / 3});
+  check_expression("log(y * (1 - exp(-y * exp(x))))", 0, -2, std::log(2 * rise));
+  check_expression("log((1 - exp(x))^2) + 0 * y", 2, 1, 2 * std::log(rise), {2 * (rise + 1) / rise, 0});
 }
 
 TEST_CASE("a probit keeps both tails") {
@@ -79,12 +94,14 @@ TEST_CASE("a link inside a density keeps its tail") {
   check_tail("weibull_lpdf(exp(x), 2, 1)", -900, ln2 - 900, 1);
   check_tail("beta_lpdf(logistic(x), 1, 2)", 50, ln2 - 50, -1);
   check_tail("beta_lpdf(logistic(x), 2, 1)", -900, ln2 - 900, 1);
+  check_tail("beta_lpdf(0.5, 2 * logistic(x), 2 * (1 - logistic(x)))", 50, ln2 - 50, -1);
   const double log_root = 0.5 * std::log(2 * std::numbers::pi);
   check_tail("lognormal_lpdf(exp(x), -900, 1)", -900, 900 - log_root, -1);
   check_tail("normal_lpdf(1, 0, exp(x))", 900, -900 - log_root, -1);
   check_tail("student_t_lpdf(1, 1, 0, exp(x))", 900, -900 - std::log(std::numbers::pi), -1);
 
   check_expression("poisson_lpmf(1, y * exp(x))", -900, 2, ln2 - 900, {1, 0.5});
+  check_tail("poisson_lpmf(0, 1 - exp(x))", 0, 0, 1);
   check_expression("poisson_lpmf(0, y * exp(x))", 1, 0, 0, {0, -std::exp(1.0)});
   check_program("data e[N]\nindex g[N] into J\nparam t[J]\noutput f = sum(poisson_lpmf(e, e * exp(t)[g]))",
                 {{"e", Vector{0, 1}}, {"g", Vector{1, 1}}, {"J", 2.0}}, {0, -900}, -900, {0, 1});
@@ -99,8 +116,8 @@ TEST_CASE("in the middle a density of a link is that of the link's value") {
         "inv_gamma_lpdf({0}, x[2], {0})", "weibull_lpdf({0}, x[2], 2) + weibull_lpdf(2, x[2], {0})",
         "beta_lpdf({0}, x[2], 3)", "lognormal_lpdf({0}, x[2], {0})", "student_t_lpdf(1, 4, x[2], {0})",
         "logit({0}) + log1p(-{0}) + xlogy(x[2], {0})"}) {
-    for (const char* link : {"logistic(x)", "exp(x - 1)", "(1 - exp(-exp(x)))", "(x[1] * softplus(x))",
-                             "(erfc(x) / 2)", "(1 / (1 + exp(x)))"}) {
+    for (const char* link : {"logistic(x)", "exp(x - 1)", "(1 - exp(-exp(x)))", "(x[1] * softplus(x))", "(erfc(x) / 2)",
+                             "(1 / (1 + exp(x)))"}) {
       CAPTURE(density, link);
       const auto caller = [&](const std::string& argument) {
         const std::string text = "param x[3]\noutput f = sum(" + fmt::format(fmt::runtime(density), argument) + ")";

@@ -142,8 +142,8 @@ TEST_CASE("an input that is not finite is named") {
 TEST_CASE("a gradient that is not finite is traced to its first operation") {
   const std::vector<std::pair<std::string, std::vector<std::string>>> cases{
       {"sum(sqrt(y^2 + a[g]))", {"in a[1] is Inf", "sqrt(0) is 0 and has the derivative Inf, at position 2", "row 5"}},
-      {"atan(exp(800 * b))", {"in b is NaN", "exp(800) is Inf"}},
-      {"sum(atan(b * (1 / y)))", {"1 / 0 is Inf, at position 2", "It reached the derivative here:"}},
+      {"xlogy(b - 1, 2 + exp(800 * b))", {"in b is Inf", "exp(800) is Inf"}},
+      {"sum(xlogy(b - 1, (1 / y)^2))", {"1 / 0 is Inf, at position 2", "It reached the derivative here:"}},
       {"min(sqrt(a[1]) + 1, 0) + a[1]^0.25", {"pow(0, 0.25) is 0 and has the derivative Inf"}},
   };
   for (const auto& [expression, phrases] : cases) {
@@ -156,13 +156,13 @@ TEST_CASE("a gradient that is not finite is traced to its first operation") {
 
 TEST_CASE("an infinite slope is found behind a tangent of 0") {
   const std::vector<std::pair<std::string, std::vector<std::string>>> cases{
-      {"p = exp(a - logsumexp(a))\noutput f = sum(xlogy(p, p))",
+      {"p = b - b * (a < 0)\noutput f = sum(xlogy(p, p))",
        {R"(m.vf:5:16: xlogy(0, 0) is 0 and has the partial derivative -Inf, at position 1 ("b"))"}},
       {"r = y - b\noutput f = sqrt(sum(r - mean(r)))", {"m.vf:5:12: sqrt(0) is 0 and has the partial derivative Inf"}},
-      {"p = exp(max(-800 * b * (y < 0), -900))\noutput f = sum(xlogy(p, p))",
+      {"p = b - b * (y < 0)\noutput f = sum(xlogy(p, p))",
        {"has the partial derivative -Inf, at position 1", "y[1] = -1 (d.csv, row 4)"}},
       // Every row has such a slope, but only one is behind a[0].
-      {"p = exp(max(a[g] - 800, -2000))\noutput f = sum(xlogy(p, p))",
+      {"p = a[g] - a[g]\noutput f = sum(xlogy(p, p))",
        {"in a[0] is NaN", "partial derivative", R"(g[1] = "a" (d.csv, row 4))"}},
       {"v = concat(b, cumsum(scatter_add(y * -a[g], g)))\nw = v[1:]\noutput f = sqrt(w[1] - w[1])",
        {"m.vf:6:12: sqrt(0) is 0 and has the partial derivative Inf"}},

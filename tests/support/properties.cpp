@@ -116,7 +116,8 @@ void check_ties(const Options& options, std::uint64_t seed, bool with_functions)
   generator.operators.emplace_back("-");
   generator.reduction = "max";
   if (with_functions) {
-    generator.functions = {"sqrt", "exp", "log1p", "sin"};
+    // Never both, since the logarithm of a link is better than the plain one, and not equal to it.
+    generator.functions = {"sqrt", seed % 2 == 0 ? "exp" : "log1p", "sin"};
     generator.powers = {0.5, 3, -2, 2.5, 11};
   }
   Id e = 0;
@@ -129,7 +130,8 @@ void check_ties(const Options& options, std::uint64_t seed, bool with_functions)
   } while (!std::ranges::all_of(plain, [](double x) { return std::abs(x) > 1e-30 && std::abs(x) < 1e30; }));
 
   Vector bounds = plain;
-  for (std::size_t row = 1; row < kRows; row += 2) bounds[row] = std::nextafter(plain[row], row % 4 == 1 ? kInf : -kInf);
+  for (std::size_t row = 1; row < kRows; row += 2)
+    bounds[row] = std::nextafter(plain[row], row % 4 == 1 ? kInf : -kInf);
   inputs["t"] = bounds;
   const Decision& decision = kDecisions[seed % kDecisions.size()];
   const std::string text =
