@@ -3,7 +3,7 @@ project(vecfuse VERSION 0.1.0 LANGUAGES C CXX)  # LLVM's package needs C.
 
 option(VECFUSE_JIT "Build the jit strategy (needs LLVM 19 or later)" ON)
 option(VECFUSE_STATIC_LLVM "Link the parts of LLVM that are needed into the library, hidden" OFF)
-option(VECFUSE_THREADS "Let a call of jit use several threads, if oneTBB is found" ON)
+option(VECFUSE_THREADS "Let a call of jit use several threads" ON)
 option(VECFUSE_MPI "Define the target vecfuse::mpi, if MPI is found" ON)
 option(VECFUSE_OPENCL "Build the opencl strategy (needs the OpenCL headers and ICD loader)" ON)
 option(VECFUSE_TOOLS "Build vecfuse and fusebench" ${PROJECT_IS_TOP_LEVEL})
@@ -34,6 +34,7 @@ if(VECFUSE_SANITIZE)
 endif()
 
 include(GNUInstallDirs)
+find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 set(fmt_library fmt::fmt)
 if(VECFUSE_PYTHON)
@@ -46,7 +47,7 @@ function(vecfuse_library name)
   add_library(${name} STATIC ${ARG_SOURCES})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_features(${name} PUBLIC cxx_std_20)
-  target_link_libraries(${name} PRIVATE ${fmt_library} ${ARG_USES})
+  target_link_libraries(${name} PRIVATE ${fmt_library} Threads::Threads ${ARG_USES})
 endfunction()
 
 # These folders go into a shared library, where calls between their functions should stay direct and be inlined.

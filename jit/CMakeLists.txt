@@ -12,22 +12,17 @@ endif()
 set(VECFUSE_LLVM_VERSION ${LLVM_PACKAGE_VERSION} CACHE INTERNAL "")
 
 vecfuse_library(vecfuse_jit
-  SOURCES avx512.cpp backend.cpp division.cpp emit.cpp engine.cpp host.cpp long_loops.cpp loop.cpp mapping.cpp
-    move_writer.cpp phase_writer.cpp phases.cpp products.cpp runtime.cpp slots.cpp strips.cpp workers.cpp writer.cpp
+  SOURCES avx512.cpp backend.cpp call_stack.cpp code_pool.cpp division.cpp emit.cpp engine.cpp host.cpp link.cpp
+    long_loops.cpp loop.cpp mapping.cpp move_writer.cpp phase_writer.cpp phases.cpp products.cpp runtime.cpp slots.cpp
+    strips.cpp thread_pool.cpp workers.cpp writer.cpp
   USES vecfuse_ir)
 target_include_directories(vecfuse_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 if(VECFUSE_THREADS)
-  find_package(TBB 2021 QUIET CONFIG COMPONENTS tbb)
-endif()
-if(TBB_FOUND AND VECFUSE_THREADS)
-  target_link_libraries(vecfuse_jit PRIVATE TBB::tbb)
   target_compile_definitions(vecfuse_jit PRIVATE VECFUSE_THREADS)
   set(VECFUSE_HAS_THREADS ON PARENT_SCOPE)
-elseif(VECFUSE_THREADS)
-  message(WARNING "oneTBB was not found (Debian: libtbb-dev), so a call cannot use more than one thread.")
 endif()
 if(VECFUSE_STATIC_LLVM)
-  llvm_map_components_to_libnames(llvm_parts OrcJIT nativecodegen)
+  llvm_map_components_to_libnames(llvm_parts OrcJIT RuntimeDyld nativecodegen)
   target_link_libraries(vecfuse_jit PRIVATE ${llvm_parts})
   # A visible copy crashes when it meets another LLVM in the process. LLVM names libraries, such as Z3, that these parts
   # never call.

@@ -9,6 +9,7 @@
 
 #include "ir/frame.hpp"
 #include "ir/passes.hpp"
+#include "jit/call_stack.hpp"
 #include "jit/emit.hpp"
 #include "jit/engine.hpp"
 #include "vecfuse/error.hpp"
@@ -47,7 +48,8 @@ struct Survey {
 
 class NativeRunner : public ir::Runner {
  public:
-  NativeRunner(PlanFunction function, const ir::Plan& plan, const Host& host, const ir::Binding& binding, int threads)
+  NativeRunner(PlanFunction function, const ir::Plan& plan, const Host& host, const ir::Binding& binding, int threads,
+               const StackNeed& stack)
       : function_(function),
         sizes_(binding.sizes.data()),
         frame_(plan, binding),
@@ -57,7 +59,7 @@ class NativeRunner : public ir::Runner {
     if (divisions.empty()) return;
     long_loops_ =
         std::make_unique<LongLoops>(plan, divisions, LongLoops::Shared{frame_.buffers(), sizes_, work_.data(), strips_},
-                                    work_.bytes() / sizeof(double), threads);
+                                    work_.bytes() / sizeof(double), threads, stack);
   }
 
   void run(const ir::Call& call) override {
@@ -76,6 +78,22 @@ class NativeRunner : public ir::Runner {
   ir::Block work_;
   const StripLength* const* strips_;
   std::unique_ptr<LongLoops> long_loops_;
+};
+
+/// Apart from NativeRunner, so that a call of small code pays nothing for it.
+class RunnerWithStack : public ir::Runner {
+ public:
+  RunnerWithStack(std::unique_ptr<ir::Runner> runner, const StackNeed& need)
+      : runner_(std::move(runner)), stack_(need) {}
+
+  void run(const ir::Call& call) override {
+    stack_.run([&] { runner_->run(call); });
+  }
+  std::size_t scratch_bytes() const override { return runner_->scratch_bytes() + stack_.bytes(); }
+
+ private:
+  std::unique_ptr<ir::Runner> runner_;
+  CallStack stack_;
 };
 
 /// Whether a loop keeps so many totals and invariants that nearly all must be in memory anyway. The usual register
@@ -106,15 +124,21 @@ auto with_module(const ir::Plan& plan, const Host& host, Use use) {
 class NativeCode : public ir::Code {
  public:
   NativeCode(const ir::Plan& plan, const Host& host, int threads)
-      : plan_(plan), host_(host), threads_(threads), function_(with_module(plan, host, compile_function)) {}
+      : plan_(plan),
+        host_(host),
+        threads_(threads),
+        function_(with_module(plan, host, compile_function)),
+        stack_(function_.frame_bytes) {}
 
   std::shared_ptr<const void> make_resident(const ir::Binding& binding) const override {
     return std::make_shared<const Survey>(plan_, binding, host_);
   }
 
   std::unique_ptr<ir::Runner> instantiate(const ir::Binding& binding) const override {
-    return std::make_unique<NativeRunner>(reinterpret_cast<PlanFunction>(function_.get()), plan_, host_, binding,
-                                          threads_);
+    auto runner = std::make_unique<NativeRunner>(reinterpret_cast<PlanFunction>(function_.address.get()), plan_, host_,
+                                                 binding, threads_, stack_);
+    if (stack_.bytes == 0) return runner;
+    return std::make_unique<RunnerWithStack>(std::move(runner), stack_);
   }
 
  private:
@@ -122,6 +146,7 @@ class NativeCode : public ir::Code {
   const Host& host_;
   int threads_;
   NativeFunction function_;
+  StackNeed stack_;
 };
 
 class JitBackend : public ir::Backend {

@@ -1,11 +1,13 @@
 #include "jit/engine.hpp"
 
-#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/ADT/SmallString.h>
+#include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
+#include <llvm/IR/DiagnosticHandler.h>
+#include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Pass.h>
 #include <llvm/PassInfo.h>
-#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -15,6 +17,7 @@
 #include <string_view>
 
 #include "ir/fork_guard.hpp"
+#include "jit/link.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::jit {
@@ -22,15 +25,29 @@ namespace {
 
 constexpr const char* kQuickFlag = "vecfuse.quick";
 
-void check(llvm::Error error) {
-  if (error) throw Error(Error::Kind::Unavailable, "the JIT cannot run here: " + llvm::toString(std::move(error)));
+[[noreturn]] void fail(const std::string& cause) {
+  throw Error(Error::Kind::Unavailable, "the JIT cannot run here: " + cause + "; the strategy 'loops' can");
 }
 
 template <class T>
 T take(llvm::Expected<T> result) {
-  check(result.takeError());
+  if (!result) fail(llvm::toString(result.takeError()));
   return std::move(*result);
 }
+
+/// LLVM tells the size of a frame only in a warning that it is past a limit.
+struct FrameSizes : llvm::DiagnosticHandler {
+  bool handleDiagnostics(const llvm::DiagnosticInfo& info) override {
+    const auto* frame = llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(&info);
+    if (frame == nullptr) return false;
+    std::size_t& largest = frame->getFunction().hasInternalLinkage() ? inner : outer;
+    largest = std::max<std::size_t>(largest, frame->getStackSize());
+    return true;
+  }
+
+  std::size_t outer = 0;
+  std::size_t inner = 0;
+};
 
 /// LLVM's code generator without the optional passes that cost much time and do nothing for our straight-line loop
 /// bodies. Filtering here leaves LLVM's global options, which other libraries in the process share, alone.
@@ -76,29 +93,27 @@ class LeanPasses : public llvm::legacy::PassManager {
 
 class Engine {
  public:
-  /// Never destroyed, so that a model in a global can still release its code at exit.
+  /// Never destroyed, so that a model in a global can still compile at exit.
   static Engine& instance() {
     static auto* const engine = new Engine;
     return *engine;
   }
 
   NativeFunction compile(llvm::Module& module) {
-    const ir::ForkSafeLock lock(mutex_);
-    const std::string name = "vecfuse_plan_" + std::to_string(compiled_++);
-    std::ranges::find_if(module, [](const llvm::Function& f) { return !f.isDeclaration(); })->setName(name);
+    auto handler = std::make_unique<FrameSizes>();
+    const FrameSizes& frames = *handler;
+    module.getContext().setDiagnosticHandler(std::move(handler));
+    for (llvm::Function& function : module) {
+      if (!function.isDeclaration()) function.addFnAttr("warn-stack-size", "0");
+    }
+    const auto first = std::ranges::find_if(module, [](const llvm::Function& f) { return !f.isDeclaration(); });
+    const std::scoped_lock lock(mutex_);
     const std::string object = generate(module, llvm::CodeGenFileType::ObjectFile);
-
-    const llvm::orc::ResourceTrackerSP memory = linker_->getMainJITDylib().createResourceTracker();
-    check(linker_->addObjectFile(memory, llvm::MemoryBuffer::getMemBufferCopy(object)));
-    return {take(linker_->lookup(name)).toPtr<void*>(), [this, memory](void*) {
-              const ir::ForkSafeLock release_lock(mutex_);
-              llvm::consumeError(memory->remove());
-              linker_->getExecutionSession().getSymbolStringPool()->clearDeadEntries();
-            }};
+    return {link_object(object, first->getName(), pool_), frames.outer + frames.inner};
   }
 
   std::string assembly(llvm::Module& module) {
-    const ir::ForkSafeLock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     return generate(module, llvm::CodeGenFileType::AssemblyFile);
   }
 
@@ -111,17 +126,12 @@ class Engine {
     // Only llvm.fmuladd may be fused.
     description.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Standard;
     machine_ = take(description.createTargetMachine());
-    // Generated code calls by address and has no constructors, so it needs neither symbols nor a runtime.
-    linker_ = take(llvm::orc::LLJITBuilder()
-                       .setJITTargetMachineBuilder(std::move(description))
-                       .setDataLayout(machine_->createDataLayout())
-                       .setLinkProcessSymbolsByDefault(false)
-                       .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
-                       .create());
   }
 
   std::string generate(llvm::Module& module, llvm::CodeGenFileType type) {
-    module.setDataLayout(linker_->getDataLayout());
+    module.setDataLayout(machine_->createDataLayout());
+    // No frame may step over a thread's guard page.
+    for (llvm::Function& function : module) function.addFnAttr("probe-stack", "inline-asm");
     const bool is_quick = module.getModuleFlag(kQuickFlag) != nullptr;
     machine_->setOptLevel(is_quick ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default);
     machine_->setFastISel(false);  // A quick compile turns it on, and would leave it so.
@@ -129,7 +139,7 @@ class Engine {
     llvm::raw_svector_ostream stream(output);
     LeanPasses passes;
     if (machine_->addPassesToEmitFile(passes, stream, nullptr, type)) {
-      throw Error(Error::Kind::Unavailable, "the JIT cannot run here: LLVM has no code generator for this machine");
+      fail("LLVM has no code generator for this machine");
     }
     passes.run(module);
     return std::string(output);
@@ -137,16 +147,21 @@ class Engine {
 
   std::mutex mutex_;  ///< A target machine compiles one module at a time.
   std::unique_ptr<llvm::TargetMachine> machine_;
-  std::unique_ptr<llvm::orc::LLJIT> linker_;
-  std::uint64_t compiled_ = 0;
+  CodePool pool_;
 };
 
 }  // namespace
 
-NativeFunction compile_function(llvm::Module& module) { return Engine::instance().compile(module); }
+NativeFunction compile_function(llvm::Module& module) {
+  const ir::ForkGuard guard;
+  return Engine::instance().compile(module);
+}
 
 void ask_for_quick_allocation(llvm::Module& module) { module.addModuleFlag(llvm::Module::Warning, kQuickFlag, 1); }
 
-std::string to_assembly(llvm::Module& module) { return Engine::instance().assembly(module); }
+std::string to_assembly(llvm::Module& module) {
+  const ir::ForkGuard guard;
+  return Engine::instance().assembly(module);
+}
 
 }  // namespace vecfuse::jit

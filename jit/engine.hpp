@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <string>
 
@@ -7,11 +8,13 @@ namespace llvm {
 class Module;
 }
 
-// The only part that includes ORC, whose headers are slow to compile.
+// From LLVM IR to machine code.
 namespace vecfuse::jit {
 
-/// The address of a function in executable memory, which is released with the last copy.
-using NativeFunction = std::shared_ptr<void>;
+struct NativeFunction {
+  std::shared_ptr<void> address;  ///< In executable memory, which the last copy releases without waiting for a lock.
+  std::size_t frame_bytes = 0;    ///< Its own frame, and the largest of the other functions of its module.
+};
 
 /// Compiles a module, and gives its first function. No IR passes run: the plan is already optimised and vectorised.
 NativeFunction compile_function(llvm::Module& module);

@@ -8,9 +8,9 @@
 namespace vecfuse::jit {
 
 LongLoops::LongLoops(const ir::Plan& plan, const Divisions& divisions, Shared shared, std::size_t work_length,
-                     int threads)
+                     int threads, const StackNeed& stack)
     : plan_(plan), divisions_(divisions), shared_(shared) {
-  if (threads > 1) threads_ = std::make_unique<Workers>(threads);
+  if (threads > 1) threads_ = std::make_unique<Workers>(threads, stack);
   if (threads_ && threads_->count() == 1) threads_.reset();
 
   // One thread joins each block and each part at once, and needs room for only one of either.
@@ -32,7 +32,8 @@ LongLoops::LongLoops(const ir::Plan& plan, const Divisions& divisions, Shared sh
 }
 
 std::size_t LongLoops::scratch_bytes() const {
-  std::size_t total = windows_->bytes() + (threads_ ? partials_.size() * sizeof(double) : 0);
+  std::size_t total =
+      windows_->bytes() + (threads_ ? partials_.size() * sizeof(double) + threads_->scratch_bytes() : 0);
   for (const ir::Block& work : further_work_) total += work.bytes();
   return total;
 }

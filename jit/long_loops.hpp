@@ -32,7 +32,8 @@ class LongLoops {
     const StripLength* const* strips;
   };
 
-  LongLoops(const ir::Plan& plan, const Divisions& divisions, Shared shared, std::size_t work_length, int threads);
+  LongLoops(const ir::Plan& plan, const Divisions& divisions, Shared shared, std::size_t work_length, int threads,
+            const StackNeed& stack);
 
   /// Generated code calls this.
   static void run(LongLoops* self, std::size_t stage, BlockFunction function, const double* invariants,

@@ -1,58 +1,49 @@
 #include "jit/workers.hpp"
 
-#include <algorithm>
-
 #include "vecfuse/error.hpp"
-
-#ifdef VECFUSE_THREADS
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
-#endif
 
 namespace vecfuse::jit {
 
-#ifdef VECFUSE_THREADS
-
-void require_threads(int /*threads*/) {}
-
-struct Workers::Arena {
-  tbb::task_arena tasks;
-};
-
-Workers::Workers(int threads) : arena_(std::make_unique<Arena>()) {
-  // oneTBB would print a warning if asked for more.
-  const std::size_t allowed = tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
-  arena_->tasks.initialize(static_cast<int>(std::min<std::size_t>(threads, allowed)));
-}
-
-int Workers::count() const { return arena_->tasks.max_concurrency(); }
-
-void Workers::for_each(std::int64_t items, const std::function<void(std::int64_t, int)>& work) {
-  // The workers take on the caller's rounding mode and treatment of subnormals, or the bits would depend on them.
-  tbb::task_group_context context(tbb::task_group_context::isolated, tbb::task_group_context::fp_settings);
-  const auto run = [&work](std::int64_t item) { work(item, tbb::this_task_arena::current_thread_index()); };
-  arena_->tasks.execute([&] { tbb::parallel_for(std::int64_t{0}, items, run, tbb::simple_partitioner(), context); });
-}
-
-#else
-
-void require_threads(int threads) {
-  if (threads > 1) throw Error(Error::Kind::Unavailable, "this build of vecfuse has no threads: it needs oneTBB");
-}
-
-struct Workers::Arena {};
-
-Workers::Workers(int /*threads*/) {}
-
-int Workers::count() const { return 1; }
-
-void Workers::for_each(std::int64_t items, const std::function<void(std::int64_t, int)>& work) {
-  for (std::int64_t item = 0; item < items; ++item) work(item, 0);
-}
-
+void require_threads([[maybe_unused]] int threads) {
+#ifndef VECFUSE_THREADS
+  if (threads > 1)
+    throw Error(Error::Kind::Unavailable, "this build of vecfuse has no threads: VECFUSE_THREADS is off");
 #endif
+}
 
-Workers::~Workers() = default;
+Workers::Workers(int threads, const StackNeed& need)
+    : pool_(ThreadPool::of_this_process()), shares_(pool_ != nullptr ? pool_->grow_to(threads) : 1) {
+  for (int worker = 1; need.bytes > 0 && worker < count(); ++worker) stacks_.emplace_back(need);
+}
+
+std::size_t Workers::scratch_bytes() const { return stacks_.empty() ? 0 : stacks_.size() * stacks_.front().bytes(); }
+
+void Workers::for_each(std::int64_t items, const Work& work) {
+  for (int worker = 0; worker < count(); ++worker) {
+    shares_[worker].next.store(items * worker / count(), std::memory_order_relaxed);
+    shares_[worker].end = items * (worker + 1) / count();
+  }
+  work_ = &work;
+  std::fegetenv(&environment_);
+  ThreadPool* pool = ThreadPool::of_this_process();
+  if (pool == nullptr) return take_items(0);
+  if (pool != pool_) pool->grow_to(count());  // The first call after a fork.
+  pool_ = pool;
+  pool->run(*this, count());
+}
+
+void Workers::work(int worker) noexcept {
+  // The helpers take on the caller's rounding mode and treatment of subnormals, or the bits would depend on them.
+  if (worker > 0) std::fesetenv(&environment_);
+  if (worker == 0 || stacks_.empty()) return take_items(worker);
+  stacks_[worker - 1].run([&] { take_items(worker); });
+}
+
+void Workers::take_items(int worker) {
+  for (int k = 0; k < count(); ++k) {
+    Share& share = shares_[(worker + k) % count()];
+    for (std::int64_t item = share.next++; item < share.end; item = share.next++) (*work_)(item, worker);
+  }
+}
 
 }  // namespace vecfuse::jit

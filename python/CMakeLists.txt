@@ -12,10 +12,3 @@ target_link_options(vecfuse_python PRIVATE LINKER:--version-script=${exports})
 set_target_properties(vecfuse_python PROPERTIES OUTPUT_NAME _core LINK_DEPENDS ${exports})
 
 install(TARGETS vecfuse_python LIBRARY DESTINATION vecfuse COMPONENT python)
-
-# Few machines have oneTBB, and it must not be linked statically, so the package brings its own.
-if(VECFUSE_HAS_THREADS)
-  find_package(TBB REQUIRED CONFIG COMPONENTS tbb)
-  install(FILES $<TARGET_FILE:TBB::tbb> RENAME $<TARGET_SONAME_FILE_NAME:TBB::tbb> DESTINATION vecfuse COMPONENT python)
-  set_target_properties(vecfuse_python PROPERTIES INSTALL_RPATH $ORIGIN)
-endif()

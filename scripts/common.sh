@@ -59,12 +59,12 @@ install_packages() {
 
 install_build_packages() {
   install_packages g++ cmake ninja-build make 'llvm-19-dev|llvm-20-dev|llvm-21-dev' libzstd-dev zlib1g-dev libxsimd-dev \
-    libfmt-dev libcli11-dev nlohmann-json3-dev libbenchmark-dev libtbb-dev ocl-icd-opencl-dev "$@"
+    libfmt-dev libcli11-dev nlohmann-json3-dev libbenchmark-dev ocl-icd-opencl-dev "$@"
 }
 
 install_test_packages() {
   install_build_packages 'libcatch2-dev|catch2' libboost-dev libmpfr-dev qemu-user \
-    pocl-opencl-icd oclgrind mesa-opencl-icd libnlopt-dev locales libopenmpi-dev openmpi-bin
+    pocl-opencl-icd oclgrind mesa-opencl-icd libnlopt-dev locales libopenmpi-dev openmpi-bin pkgconf
 }
 
 # configure FOLDER [CMAKE ARGUMENTS]. A folder that is configured already keeps its generator.

@@ -1,10 +1,13 @@
-find_package(Threads REQUIRED)
-
-vecfuse_test(embed SOURCES c_test.cpp fork_test.cpp guest_test.cpp USES Threads::Threads ${CMAKE_DL_LIBS})
+vecfuse_test(embed SOURCES c_test.cpp fork_test.cpp guest_test.cpp stack_test.cpp
+             USES Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(test_embed PRIVATE VECFUSE_EXAMPLES="${PROJECT_BINARY_DIR}/examples"
                                               VECFUSE_LOCALES="${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_definitions(test_embed PRIVATE $<$<BOOL:${VECFUSE_SANITIZE}>:VECFUSE_SANITIZED>)
 add_dependencies(test_embed fit_schools two_threads)
+
+if(VECFUSE_JIT)
+  vecfuse_test(code_memory SOURCES code_memory_test.cpp USES Threads::Threads)
+endif()
 
 # A locale with a decimal comma, made here since few machines have one installed.
 add_test(NAME embed_make_locale COMMAND localedef -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/comma)

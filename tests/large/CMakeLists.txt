@@ -1,6 +1,6 @@
 if(VECFUSE_HAS_THREADS)
-  find_package(TBB REQUIRED CONFIG COMPONENTS tbb)
-  vecfuse_test(threads SOURCES threads_test.cpp USES TBB::tbb)
+  vecfuse_test(threads SOURCES threads_test.cpp USES Threads::Threads ${CMAKE_DL_LIBS})
+  target_compile_definitions(test_threads PRIVATE $<$<BOOL:${VECFUSE_SANITIZE}>:VECFUSE_SANITIZED>)
   add_test(NAME threads_alone COMMAND test_threads [alone])
 endif()
 

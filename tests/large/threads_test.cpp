@@ -1,13 +1,39 @@
 // One call on several threads.
 
-#include <oneapi/tbb/global_control.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
 
+#include <atomic>
+#include <cerrno>
 #include <cfenv>
 #include <cmath>
 #include <filesystem>
+#include <thread>
 
 #include "tests/support/catch.hpp"
+#include "tests/support/child.hpp"
 #include "tests/support/harness.hpp"
+
+namespace {
+std::atomic<int> threads_allowed = 1000;
+}
+
+// These stand in for glibc's functions: the process has seven cores on any machine, and a limit on its threads.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+extern "C" int sched_getaffinity(pid_t /*process*/, size_t bytes, cpu_set_t* cores) noexcept {
+  CPU_ZERO_S(bytes, cores);
+  for (int core = 0; core < 7; ++core) CPU_SET_S(core, bytes, cores);
+  return 0;
+}
+
+extern "C" int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*run)(void*),
+                              void* argument) noexcept {
+  if (threads_allowed-- <= 0) return EAGAIN;
+  const auto create = reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
+  return create(thread, attributes, run, argument);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 namespace vecfuse::test {
 namespace {
@@ -28,16 +54,20 @@ Data hierarchy(std::size_t rows, std::size_t groups, std::size_t others) {
           {"h", random.indices(rows, others)}, {"X", Array(rows, 2, random.vector(2 * rows, -1, 1))}};
 }
 
-/// Even on fewer cores.
-tbb::global_control allow_seven() { return {tbb::global_control::max_allowed_parallelism, 7}; }
+constexpr std::size_t kLongRows = 100'000;
+
+Model long_sum(int threads) {
+  return Compiled(parse("param x[N]\noutput f = sum(x^2)"), {.threads = threads}).bind({{"N", double{kLongRows}}});
+}
+
+bool is_right(Caller& caller, double x = 3) { return caller.value(Vector(kLongRows, x)) == Vector{x * x * kLongRows}; }
 
 std::ptrdiff_t threads_in_process() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task"), std::filesystem::directory_iterator());
 }
 
-// In a process of its own, since oneTBB keeps the threads that it has started.
+// In a process of its own, since the library keeps the threads that it has started.
 TEST_CASE("threads start only for a loop that is long enough, and only if asked for", "[.alone]") {
-  const auto allowed = allow_seven();
   const auto call = [](int threads, std::size_t rows) {
     const Model model = Compiled(parse("param x[N]\noutput f = sum(x^2)"), {.threads = threads})
                             .bind({{"N", static_cast<double>(rows)}});
@@ -47,11 +77,53 @@ TEST_CASE("threads start only for a loop that is long enough, and only if asked 
   const std::ptrdiff_t before = threads_in_process();
   CHECK(call(1, 100'000) == before);
   CHECK(call(2, 16'384) == before);
-  CHECK(call(2, 100'000) > before);
+  CHECK(call(2, 100'000) == before + 1);
+  CHECK(call(1000, 100'000) == before + 6);
 }
 
+TEST_CASE("a call makes do with the threads that can start") {
+  for (const int allowed : {0, 2}) {
+    CAPTURE(allowed);
+    CHECK(holds_in_child([&] {
+      threads_allowed = allowed;
+      Caller caller(long_sum(7));
+      return is_right(caller) && threads_in_process() == 1 + allowed;
+    }));
+  }
+}
+
+TEST_CASE("several callers share the threads") {
+  const Model model = long_sum(3);
+  std::atomic<int> right = 0;
+  {
+    std::vector<std::jthread> callers;
+    for (const double x : {1, 2, 3, 4}) {
+      callers.emplace_back([&, x] {
+        Caller caller(model);
+        for (int call = 0; call < 25; ++call) right += is_right(caller, x);
+      });
+    }
+  }
+  CHECK(right == 100);
+}
+
+// A sanitizer's allocator is itself not safe across such a fork.
+#ifndef VECFUSE_SANITIZED
+TEST_CASE("a child that is forked while the threads work gets threads of its own") {
+  const Model model = long_sum(2);
+  Caller caller(model);
+  REQUIRE(is_right(caller));
+  const std::jthread busy([&](const std::stop_token& stop) {
+    for (Caller other(model); !stop.stop_requested();) is_right(other);
+  });
+  for (int trial = 0; trial < 50; ++trial) {
+    REQUIRE(holds_in_child([&] { return is_right(caller) && threads_in_process() == 2; }));
+    REQUIRE(is_right(caller));
+  }
+}
+#endif
+
 TEST_CASE("1, 2 and 7 threads give the same bits") {
-  const auto allowed = allow_seven();
   const Program program = parse(kHierarchy);
   const std::array compiled{Compiled(program), Compiled(program, {.threads = 2}), Compiled(program, {.threads = 7})};
   // Few groups; and many, crossed, whose windows allow only a few parts.
@@ -73,7 +145,6 @@ TEST_CASE("1, 2 and 7 threads give the same bits") {
 }
 
 TEST_CASE("the threads round as the caller does") {
-  const auto allowed = allow_seven();
   const Program program = parse("param x[N]\noutput thirds = x / 3");
   const Vector x = Random(1).vector(40 * std::size_t{16'384}, 1, 2);
   const Data data{{"N", static_cast<double>(x.size())}};
@@ -89,7 +160,6 @@ TEST_CASE("the threads round as the caller does") {
 }
 
 TEST_CASE("partial results for a million groups take a few copies of them, whatever the threads and blocks") {
-  const auto allowed = allow_seven();
   constexpr std::size_t kGroups = 1'000'000;
   constexpr std::size_t kRows = 40 * std::size_t{16'384};
   // A parameter for each row keeps the rows in their random order, so every block reaches all the groups.
