@@ -16,10 +16,11 @@ std::string amount(std::uint64_t bytes) { return io::describe_bytes(static_cast<
 std::string describe(const Device& device) {
   constexpr std::array kKinds{"GPU", "accelerator", "CPU"};
   return fmt::format(
-      "  {}: {}\n"
+      "  {}: {}{}\n"
       "     {}, {} compute units, driver {}, {}\n"
       "     work-group {}, local memory {}, memory {}, largest buffer {}\n",
-      device.number, device.name, kKinds.at(static_cast<std::size_t>(device.kind)), device.compute_units, device.driver,
+      device.number, device.name, device.fault.empty() ? "" : " (unusable: " + device.fault + ")",
+      kKinds.at(static_cast<std::size_t>(device.kind)), device.compute_units, device.driver,
       device.has_fp64 ? "f64 and f32" : "no fp64 (needs --precision f32)", device.max_work_group,
       amount(device.local_bytes), amount(device.global_bytes), amount(device.max_buffer_bytes));
 }
@@ -60,6 +61,10 @@ std::string list_devices() {
 DeviceReport test_devices(const StrategyArguments& arguments) {
   DeviceReport report;
   for (const Device& device : devices_to_test(arguments)) {
+    if (!device.fault.empty()) {
+      report.text += fmt::format("{}: {}: left out as unusable: {}\n", device.number, device.name, device.fault);
+      continue;
+    }
     for (const Precision precision : {Precision::F64, Precision::F32}) {
       if (precision == Precision::F64 && !device.has_fp64) continue;
       if (arguments.precision && precision != parse_precision(*arguments.precision)) continue;

@@ -63,6 +63,13 @@ ForkGuard::~ForkGuard() {
   if (--own_guards == 0) leave();
 }
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): there must be a guard to lend.
+void ForkGuard::lend(const std::function<void()>& work) const noexcept {
+  ++own_guards;
+  work();
+  --own_guards;
+}
+
 int fork_depth() { return depth; }
 
 }  // namespace vecfuse::ir

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 
 namespace vecfuse::ir {
@@ -13,6 +14,9 @@ class ForkGuard {
   ForkGuard(const ForkGuard&) = delete;
   ForkGuard& operator=(const ForkGuard&) = delete;
   ~ForkGuard();
+
+  /// Does `work` under this guard from another thread, for which the guard's own thread waits. It may then fork too.
+  void lend(const std::function<void()>& work) const noexcept;
 };
 
 /// A lock that is free in every child process.

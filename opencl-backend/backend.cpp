@@ -91,7 +91,9 @@ class DeviceBackend : public ir::Backend {
 std::unique_ptr<ir::Backend> backend(const Options& options) { return std::make_unique<DeviceBackend>(options); }
 
 std::string kernel_text(const Options& options, const std::function<ir::Plan(const ir::Target&)>& lower) {
-  const auto has_device = [](const Platform& platform) { return !platform.devices.empty(); };
+  const auto has_device = [](const Platform& platform) {
+    return std::ranges::any_of(platform.devices, &std::string::empty, &Device::fault);
+  };
   const bool uses_device = !options.device.empty() || std::ranges::any_of(list_platforms(), has_device);
   const Style style =
       uses_device ? open_session(options)->context.style() : Style{.precision = options.precision, .has_fma = true};

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 
+#include "opencl-backend/threads.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::opencl {
@@ -72,7 +73,8 @@ ProgramHandle Context::build(const std::string& source) const {
   const char* text = source.c_str();
   auto program =
       create<ProgramHandle>("clCreateProgramWithSource", clCreateProgramWithSource, handle(), 1, &text, nullptr);
-  const cl_int status = clBuildProgram(program.get(), 1, &device_.id, kBuildOptions, nullptr, nullptr);
+  cl_int status = CL_SUCCESS;
+  on_large_stack([&] { status = clBuildProgram(program.get(), 1, &device_.id, kBuildOptions, nullptr, nullptr); });
   if (status == CL_SUCCESS) return program;
   const std::string log = query_text(fmt::format("clBuildProgram gave {}, and reading its log", status_name(status)),
                                      clGetProgramBuildInfo, program.get(), device_.id, CL_PROGRAM_BUILD_LOG);

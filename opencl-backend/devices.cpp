@@ -4,11 +4,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
+#include <cstdio>
 #include <mutex>
 #include <tuple>
 
+#include "ir/fork_guard.hpp"
 #include "opencl-backend/backend.hpp"
+#include "opencl-backend/threads.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::opencl {
@@ -24,6 +28,25 @@ Device::Kind kind_of(cl_device_id device) {
   return (type & CL_DEVICE_TYPE_CPU) != 0 ? Device::Kind::Cpu : Device::Kind::Accelerator;
 }
 
+/// Empty if the device can build and run our kernels.
+std::string find_fault(cl_device_id id) {
+  if (device_info<cl_bool>(id, CL_DEVICE_AVAILABLE) == CL_FALSE) return "its driver says that it is not available";
+  if (device_info<cl_bool>(id, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) return "its driver has no compiler";
+  const std::string language = device_text(id, CL_DEVICE_OPENCL_C_VERSION);
+  std::pair<int, int> version;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): a version that cannot be read stays 0.
+  std::sscanf(language.c_str(), "OpenCL C %d.%d", &version.first, &version.second);
+  if (version < std::pair(1, 2)) return fmt::format("it has '{}', and vecfuse needs OpenCL C 1.2", language);
+  if ((device_info<cl_bool>(id, CL_DEVICE_ENDIAN_LITTLE) != CL_FALSE) != (std::endian::native == std::endian::little)) {
+    return "its byte order is not the CPU's";
+  }
+  if (device_text(id, CL_DEVICE_PROFILE) == "EMBEDDED_PROFILE" &&
+      device_text(id, CL_DEVICE_EXTENSIONS).find("cles_khr_int64") == std::string::npos) {
+    return "it has no 64-bit integers";
+  }
+  return {};
+}
+
 Device describe(cl_device_id id) {
   const auto item_limits =
       query_list<std::size_t>("clGetDeviceInfo", clGetDeviceInfo, id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
@@ -37,6 +60,7 @@ Device describe(cl_device_id id) {
       .local_bytes = device_info<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE),
       .global_bytes = device_info<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE),
       .max_buffer_bytes = device_info<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+      .fault = find_fault(id),
   };
 }
 
@@ -57,10 +81,7 @@ struct Survey {
   std::vector<FoundDevice> devices;
 };
 
-Survey survey() {
-  // Loaders and drivers set themselves up in these calls, and not all do that safely under threads.
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
+Survey ask_drivers() {
   Survey found;
   for (cl_platform_id id : list_ids<cl_platform_id>("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR, clGetPlatformIDs)) {
     Platform& platform = found.platforms.emplace_back();
@@ -69,7 +90,13 @@ Survey survey() {
       platform.version = query_text("clGetPlatformInfo", clGetPlatformInfo, id, CL_PLATFORM_VERSION);
       for (cl_device_id device_id :
            list_ids<cl_device_id>("clGetDeviceIDs", CL_DEVICE_NOT_FOUND, clGetDeviceIDs, id, CL_DEVICE_TYPE_ALL)) {
-        Device& device = platform.devices.emplace_back(describe(device_id));
+        try {
+          platform.devices.push_back(describe(device_id));
+        } catch (const Error& error) {
+          platform.fault = error.what();  // Its other devices may still work.
+          continue;
+        }
+        Device& device = platform.devices.back();
         device.number = static_cast<int>(found.devices.size());
         device.platform = platform.name;
         found.devices.push_back({device, id, device_id});
@@ -78,6 +105,19 @@ Survey survey() {
       platform.fault = error.what();
     }
   }
+  return found;
+}
+
+Survey survey() {
+  // Loaders and drivers set themselves up in these calls, and not all do that safely under threads.
+  static std::mutex mutex;
+  static bool have_started = false;
+  const ir::ForkSafeLock lock(mutex);
+  require_own_driver();
+  if (have_started) return ask_drivers();
+  Survey found;
+  start_drivers([&] { found = ask_drivers(); });
+  have_started = true;
   return found;
 }
 
@@ -121,7 +161,7 @@ FoundDevice find_device(const std::string& wanted, Precision precision) {
 
   const auto lacks_precision = [&](const Device& device) { return precision == Precision::F64 && !device.has_fp64; };
   const FoundDevice& best = *std::ranges::min_element(found.devices, {}, [&](const Device& device) {
-    return std::tuple(!matches(device, wanted), lacks_precision(device), device.kind);
+    return std::tuple(!matches(device, wanted), !device.fault.empty(), lacks_precision(device), device.kind);
   });
   if (!matches(best, wanted)) {
     std::string known;
@@ -130,6 +170,11 @@ FoundDevice find_device(const std::string& wanted, Precision precision) {
     }
     throw Error(Error::Kind::Unavailable,
                 fmt::format("there is no OpenCL device '{}': the devices are {}", wanted, known));
+  }
+  if (!best.fault.empty()) {
+    throw Error(Error::Kind::Unavailable,
+                fmt::format("the OpenCL device '{}' is unusable: {}{}", best.name, best.fault,
+                            wanted.empty() ? "; install pocl-opencl-icd to run on the CPU" : ""));
   }
   if (lacks_precision(best)) {
     throw Error(Error::Kind::Unavailable,

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 
+#include "ir/fork_guard.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::opencl {
@@ -59,6 +61,20 @@ void fail(std::string_view what, cl_int status) {
   const bool may_be_reset = status == CL_OUT_OF_RESOURCES;
   throw Error(Error::Kind::Device, fmt::format("OpenCL: {} failed with {}{}", what, status_name(status),
                                                may_be_reset ? " (the device is out of memory, or was reset)" : ""));
+}
+
+bool is_inherited() {
+  constexpr int kUnused = -1;
+  static constinit std::atomic<int> depth_at_first_use = kUnused;
+  int known = kUnused;
+  return !depth_at_first_use.compare_exchange_strong(known, ir::fork_depth()) && known != ir::fork_depth();
+}
+
+void require_own_driver() {
+  if (!is_inherited()) return;
+  throw Error(Error::Kind::Unavailable,
+              "OpenCL cannot run in this process, which was forked after its parent had used OpenCL: fork before that, "
+              "start the process anew, or use a strategy for the CPU");
 }
 
 std::string trimmed(const std::vector<char>& text) {

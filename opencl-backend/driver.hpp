@@ -20,9 +20,17 @@ inline void check(cl_int status, std::string_view what) {
   if (status != CL_SUCCESS) fail(what, status);
 }
 
+/// Whether OpenCL was first used before a fork that made this process. The drivers' threads are then gone, and a call
+/// could wait for them for ever. Asking counts as a use.
+bool is_inherited();
+/// Throws Error::Kind::Unavailable if it is.
+void require_own_driver();
+
 template <auto release>
 struct Releaser {
-  void operator()(auto* object) const { release(object); }
+  void operator()(auto* object) const {
+    if (!is_inherited()) release(object);
+  }
 };
 template <class T, auto release>
 using Handle = std::unique_ptr<std::remove_pointer_t<T>, Releaser<release>>;
@@ -37,6 +45,7 @@ using QueueHandle = Handle<cl_command_queue, clReleaseCommandQueue>;
 /// Calls one of the clCreate functions.
 template <class Owner>
 Owner create(std::string_view what, auto function, auto... arguments) {
+  require_own_driver();
   cl_int status = CL_SUCCESS;
   Owner made(function(arguments..., &status));
   check(status, what);
@@ -46,6 +55,7 @@ Owner create(std::string_view what, auto function, auto... arguments) {
 /// Calls one of the clGet...Info functions, for a single value.
 template <class T>
 T query(std::string_view what, auto function, auto... keys) {
+  require_own_driver();
   T value{};
   check(function(keys..., sizeof value, &value, nullptr), what);
   return value;
@@ -53,6 +63,7 @@ T query(std::string_view what, auto function, auto... keys) {
 
 template <class T>
 std::vector<T> query_list(std::string_view what, auto function, auto... keys) {
+  require_own_driver();
   std::size_t bytes = 0;
   check(function(keys..., 0, nullptr, &bytes), what);
   std::vector<T> values(bytes / sizeof(T));

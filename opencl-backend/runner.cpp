@@ -34,6 +34,7 @@ class DeviceRunner : public ir::Runner {
   }
 
   void run(const ir::Call& call) override {
+    require_own_driver();
     try {
       submit(call);
       queue_.wait();

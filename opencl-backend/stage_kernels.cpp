@@ -114,7 +114,8 @@ class StageWriter {
         line("{}[0] = s{};", pointer(id), id);
         continue;
       }
-      line("const real s{} = {};", id, action == Action::Load ? pointer(id) + "[0]" : elementwise(program_[id]));
+      // No value is const: Clang would try to fold each chain of them, by a recursion as deep as the chain.
+      line("real s{} = {};", id, action == Action::Load ? pointer(id) + "[0]" : elementwise(program_[id]));
       declared_.insert(fmt::format("s{}", id));
       if (layout_.has_slot(id)) line("{} = s{};", slot(id), id);
     }
@@ -151,7 +152,7 @@ class StageWriter {
     ++depth_;
     for (const auto [action, id] : stage_.steps) {
       switch (action) {
-        case Action::Load: line("const {} v{} = {};", type(), id, load(pointer(id) + " + i")); break;
+        case Action::Load: line("{} v{} = {};", type(), id, load(pointer(id) + " + i")); break;
         case Action::Compute: compute(id); break;
         case Action::Store: store(value(id), pointer(id)); break;
         case Action::Reduce: reduce(id); break;
@@ -180,9 +181,9 @@ class StageWriter {
       for (int k = 0; k < lanes_; ++k) {
         elements[k] = fmt::format("{}[{}[i + {}]]", pointer(node.args[0]), pointer(node.args[1]), k);
       }
-      line("const {0} v{1} = ({0})({2});", type(), id, fmt::join(elements, ", "));
+      line("{0} v{1} = ({0})({2});", type(), id, fmt::join(elements, ", "));
     } else {
-      line("const {} v{} = {};", type(), id, node.op == Op::Broadcast ? value(node.args[0]) : elementwise(node));
+      line("{} v{} = {};", type(), id, node.op == Op::Broadcast ? value(node.args[0]) : elementwise(node));
     }
   }
 

@@ -30,6 +30,7 @@ struct Device {
   std::uint64_t local_bytes = 0;
   std::uint64_t global_bytes = 0;
   std::uint64_t max_buffer_bytes = 0;
+  std::string fault{};  ///< Why it is unusable, if it is.
 };
 
 struct Platform {

@@ -69,6 +69,14 @@ TEST_CASE_METHOD(Commands, "check compiles without data", "[commands]") {
   check(vecfuse("check m.vf --strategy opencl"), 2, {"m.vf:2:"});
 }
 
+TEST_CASE_METHOD(Commands, "where no thread can start, OpenCL is refused and the CPU still serves", "[commands]") {
+  // A thread's stack would be larger than the address space. Unlike a limit on processes, this also binds root.
+  const std::string no_threads = "prlimit --stack=8589934592 --as=4294967296";
+  check(vecfuse(kEval, no_threads), 3, {"threads, which this process cannot start", "'loops'"});
+  check(vecfuse("eval m.vf --at x.json --threads 2", no_threads), 0, {"f  1"});
+  check(vecfuse("check m.vf --at x.json", no_threads), 0, {"passed"});
+}
+
 TEST_CASE_METHOD(Commands, "a device's fault is dumped, and the dump runs elsewhere", "[commands]") {
   check(vecfuse(std::string(kEval) + "--device portable --dump-on-failure dump",
                 "POCL_EXTRA_BUILD_FLAGS=-D__kernel=broken POCL_KERNEL_CACHE=0"),

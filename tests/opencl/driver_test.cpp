@@ -1,6 +1,7 @@
 // What the back end asks of the driver, and what it does when the driver fails or differs.
 
 #include <CL/cl_ext.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -10,6 +11,8 @@
 #include "tests/opencl/device.hpp"
 #include "tests/opencl/shim.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/child.hpp"
+#include "tests/support/small_stack.hpp"
 
 namespace vecfuse::test {
 namespace {
@@ -238,6 +241,63 @@ TEST_CASE("without a device the error says what to install", "[driver]") {
   CHECK(platforms().at(0).devices.empty());
   CHECK(platforms().at(0).fault.empty());
   check_run_fails(Kind::Unavailable, {"has none", "pocl-opencl-icd"});
+}
+
+TEST_CASE("an unusable GPU is listed as such, and passed over", "[driver]") {
+  Shim shim;
+  shim.extra_gpu.emplace();
+  const Device gpu = choose_device(on_device().device);
+  REQUIRE(gpu.kind == Device::Kind::Gpu);
+  CHECK(gpu.fault.empty());
+
+  const std::string no = Shim::bytes_of(cl_bool{CL_FALSE});
+  const std::vector<std::tuple<cl_uint, std::string, std::string>> faults{
+      {CL_DEVICE_AVAILABLE, no, "not available"},
+      {CL_DEVICE_COMPILER_AVAILABLE, no, "no compiler"},
+      {CL_DEVICE_OPENCL_C_VERSION, "OpenCL C 1.1 Mesa", "it has 'OpenCL C 1.1 Mesa'"},
+      {CL_DEVICE_ENDIAN_LITTLE, no, "byte order"},
+      {CL_DEVICE_PROFILE, "EMBEDDED_PROFILE", "no 64-bit integers"}};
+  for (const auto& [key, answer, phrase] : faults) {
+    shim.extra_gpu = {{key, answer}, {CL_DEVICE_EXTENSIONS, "cl_khr_fp64"}};
+    CHECK(choose_device(on_device().device).number == gpu.number + 1);
+    CHECK(Caller(model()).gradient(kPoint) == kGradient);
+    const std::vector<Platform> all = platforms();
+    CHECK_THAT(std::ranges::find(all, gpu.platform, &Platform::name)->devices.at(0).fault, ContainsSubstring(phrase));
+    check_run_fails(Kind::Unavailable, {"is unusable", phrase},
+                    {.strategy = Strategy::OpenCl, .device = std::to_string(gpu.number)});
+  }
+
+  shim.extra_gpu.reset();
+  shim.report(CL_DEVICE_AVAILABLE, cl_bool{CL_FALSE});
+  check_run_fails(Kind::Unavailable, {"is unusable", "pocl-opencl-icd"}, {.strategy = Strategy::OpenCl});
+}
+
+TEST_CASE("a child of a process that has used OpenCL gets an error, and can free its models", "[driver]") {
+  std::optional<Caller> caller(model());
+  REQUIRE(caller->gradient(kPoint) == kGradient);
+  const auto is_refused = [](const std::function<void()>& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      return error.kind() == Kind::Unavailable && std::string(error.what()).find("forked") != std::string::npos;
+    }
+    return false;
+  };
+  CHECK(holds_in_child([&] {
+    const bool holds = is_refused([&] { caller->gradient(kPoint); }) && is_refused([&] { caller->value(kPoint); }) &&
+                       is_refused([] { model(); });
+    caller.reset();
+    return holds;
+  }));
+  CHECK(caller->gradient(kPoint) == kGradient);
+}
+
+TEST_CASE("a long chain builds and runs from a small stack", "[driver]") {
+  std::string text = "param a\nv0 = a";
+  for (int k = 1; k <= 500; ++k) text += fmt::format("\nv{} = v{} * a + 1", k, k - 1);
+  Vector value;
+  on_small_stack([&] { value = Caller(Compiled(parse(text + "\noutput v500"), on_device()).bind({})).value({1}); });
+  CHECK(value == Vector{501});
 }
 
 TEST_CASE("constants are exact in either precision", "[driver]") {

@@ -2,10 +2,16 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <array>
+
 namespace vecfuse::test {
 namespace {
 
 Shim* active = nullptr;
+cl_device_id beside_extra_gpu = nullptr;
+
+cl_device_id extra_gpu_id() { return reinterpret_cast<cl_device_id>(&beside_extra_gpu); }
 
 cl_int planted(const char* function) {
   if (active == nullptr) return CL_SUCCESS;
@@ -30,13 +36,16 @@ Object pass_create(const char* function, cl_int* status, Arguments... arguments)
   return *status != CL_SUCCESS ? nullptr : driver<Object(Arguments..., cl_int*)>(function)(arguments..., status);
 }
 
+void give(const std::string& answer, std::size_t room, void* value, std::size_t* bytes) {
+  if (bytes != nullptr) *bytes = answer.size();
+  if (value != nullptr) answer.copy(static_cast<char*>(value), room);
+}
+
 template <class... Objects>
 cl_int pass_query(const char* function, cl_uint key, std::size_t room, void* value, std::size_t* bytes,
                   Objects... objects) {
   if (active == nullptr || !active->answers.contains(key)) return pass(function, objects..., key, room, value, bytes);
-  const std::string& answer = active->answers[key];
-  if (bytes != nullptr) *bytes = answer.size();
-  if (value != nullptr) answer.copy(static_cast<char*>(value), room);
+  give(active->answers[key], room, value, bytes);
   return planted(function);
 }
 
@@ -57,11 +66,20 @@ extern "C" {
 cl_int clGetPlatformIDs(cl_uint room, cl_platform_id* ids, cl_uint* count) { return pass(__func__, room, ids, count); }
 
 cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id* ids, cl_uint* count) {
-  return pass(__func__, platform, type, room, ids, count);
+  if (active == nullptr || !active->extra_gpu) return pass(__func__, platform, type, room, ids, count);
+  const cl_int status = pass(__func__, platform, type, cl_uint{1}, &beside_extra_gpu, count);
+  if (count != nullptr) *count = 2;
+  if (ids != nullptr) std::ranges::copy(std::array{extra_gpu_id(), beside_extra_gpu}, ids);
+  return status;
 }
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info key, size_t room, void* value, size_t* bytes) {
-  return pass_query(__func__, key, room, value, bytes, device);
+  if (device != extra_gpu_id()) return pass_query(__func__, key, room, value, bytes, device);
+  std::map<cl_uint, std::string> answers = active->extra_gpu.value_or(std::map<cl_uint, std::string>());
+  answers[CL_DEVICE_TYPE] = Shim::bytes_of(cl_device_type{CL_DEVICE_TYPE_GPU});
+  if (!answers.contains(key)) return pass_query(__func__, key, room, value, bytes, beside_extra_gpu);
+  give(answers[key], room, value, bytes);
+  return CL_SUCCESS;
 }
 
 cl_int clGetKernelInfo(cl_kernel kernel, cl_kernel_info key, size_t room, void* value, size_t* bytes) {
