@@ -3,13 +3,12 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <optional>
 
+#include "io/memory.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::bench {
@@ -30,13 +29,7 @@ std::optional<std::string> field(const char* path, std::string_view key) {
 
 /// An allocation beyond this may well succeed, and the process be killed when it touches the pages.
 double available_bytes() {
-  double bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  if (const auto kibibytes = field("/proc/meminfo", "MemAvailable")) {
-    bytes = std::min(bytes, 1024 * std::strtod(kibibytes->c_str(), nullptr));
-  }
-  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (double limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
-  }
+  auto bytes = static_cast<double>(io::available_memory());
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
   return bytes;
 }

@@ -37,31 +37,20 @@ std::optional<std::uint64_t> number_in(const fs::path& path, std::string_view ke
   return file >> number ? std::optional(number) : std::nullopt;
 }
 
-/// The names that one version of control groups uses.
-struct Hierarchy {
-  std::string_view controllers;
-  const char* mount;
-  const char* limit;
-  const char* usage;
-  std::array<const char*, 2> caches;  ///< Counted as usage, but given up on demand.
-};
-
-constexpr std::array kHierarchies{
-    Hierarchy{"::/", "sys/fs/cgroup", "memory.max", "memory.current", {"active_file", "inactive_file"}},
-    Hierarchy{":memory:/",
-              "sys/fs/cgroup/memory",
-              "memory.limit_in_bytes",
-              "memory.usage_in_bytes",
-              {"total_active_file", "total_inactive_file"}},
-};
-
-std::uint64_t room_in_group(const fs::path& folder, const Hierarchy& hierarchy) {
-  const std::optional<std::uint64_t> limit = number_in(folder / hierarchy.limit);
-  if (!limit) return kNoLimit;
-  std::uint64_t used = number_in(folder / hierarchy.usage).value_or(0);
-  for (const char* cache : hierarchy.caches)
-    used -= std::min(used, number_in(folder / "memory.stat", cache).value_or(0));
-  return *limit - std::min(*limit, used);
+/// The room in one control group of either version, or no limit if there is no such folder.
+std::uint64_t room_in_group(const fs::path& folder) {
+  const auto file = [&](const char* name) { return number_in(folder / name); };
+  const auto stat = [&](const char* key) { return number_in(folder / "memory.stat", key); };
+  // Caches count as usage, but are given up on demand. Version 1 tells only the kernel's whole share, mostly caches.
+  const auto room = [](auto limit, auto usage, auto... caches) {
+    const std::uint64_t used = usage.value_or(0) - std::min(usage.value_or(0), (caches.value_or(0) + ...));
+    return limit ? *limit - std::min(*limit, used) : kNoLimit;
+  };
+  if (const auto limit = file("memory.max"))
+    return room(limit, file("memory.current"), stat("active_file"), stat("inactive_file"), stat("slab_reclaimable"));
+  const auto nested = stat("hierarchical_memory_limit");  // Also of the groups above, which a container cannot see.
+  return room(nested ? nested : file("memory.limit_in_bytes"), file("memory.usage_in_bytes"), stat("total_active_file"),
+              stat("total_inactive_file"), file("memory.kmem.usage_in_bytes"));
 }
 
 }  // namespace
@@ -71,13 +60,14 @@ std::uint64_t available_memory(const fs::path& root) {
   if (const auto kib = number_in(root / "proc/meminfo", "MemAvailable:"))
     least = (*kib + number_in(root / "proc/meminfo", "SwapFree:").value_or(0)) << 10;
   std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    for (const Hierarchy& hierarchy : kHierarchies) {
-      const std::size_t at = line.find(hierarchy.controllers);
-      if (at == std::string::npos) continue;
-      for (fs::path group = line.substr(at + hierarchy.controllers.size());; group = group.parent_path()) {
-        least = std::min(least, room_in_group(root / hierarchy.mount / group, hierarchy));
-        if (!group.has_relative_path()) break;
+  for (std::string id, controllers, path;
+       std::getline(groups, id, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path);) {
+    if (!controllers.empty() && ("," + controllers + ",").find(",memory,") == std::string::npos) continue;
+    // Version 2 lists no controllers. A mount of several has the name of them all, or of each.
+    for (const std::string& mount : {controllers, std::string(controllers.empty() ? "unified" : "memory")}) {
+      for (fs::path group = fs::path(path).relative_path();; group = group.parent_path()) {
+        least = std::min(least, room_in_group(root / "sys/fs/cgroup" / mount / group));
+        if (group.empty()) break;
       }
     }
   }

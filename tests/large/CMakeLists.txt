@@ -1,3 +1,5 @@
+vecfuse_test(memory SOURCES memory_test.cpp USES vecfuse_io)
+
 if(VECFUSE_HAS_THREADS)
   vecfuse_test(threads SOURCES threads_test.cpp USES Threads::Threads ${CMAKE_DL_LIBS})
   target_compile_definitions(test_threads PRIVATE $<$<BOOL:${VECFUSE_SANITIZE}>:VECFUSE_SANITIZED>)
