@@ -74,14 +74,14 @@ void fit(std::size_t rows) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
-  int status = 0;
+  // Options::threads needs this level: its threads make no MPI calls.
+  int level = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
   try {
     fit(argc > 1 ? std::stoul(argv[1]) : 100'000);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());  // A fault in any rank's data arrives here on all.
-    status = 1;
+    std::fprintf(stderr, "%s\n", error.what());
+    MPI_Abort(MPI_COMM_WORLD, 1);  // The other ranks may be waiting for this one.
   }
   MPI_Finalize();
-  return status;
 }

@@ -25,4 +25,8 @@ if(TARGET vecfuse::mpi)
   endforeach()
   mpi_test(mpi_example 2 $<TARGET_FILE:mpi_logistic> 20001)
   set_tests_properties(mpi_example PROPERTIES PASS_REGULAR_EXPRESSION "alpha 0\\.[23][0-9]+ .*\n[1-9][0-9] bytes")
+  # One rank fails alone, on its argument, while the other waits in bind.
+  mpi_test(mpi_example_abort 1 $<TARGET_FILE:mpi_logistic> 100
+           : ${MPIEXEC_NUMPROC_FLAG} 1 $<TARGET_FILE:mpi_logistic> many)
+  set_tests_properties(mpi_example_abort PROPERTIES PASS_REGULAR_EXPRESSION stoul TIMEOUT 120)
 endif()
