@@ -5,7 +5,12 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/vecfuse)
 install(TARGETS vecfuse_shared EXPORT vecfuse INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT vecfuse NAMESPACE vecfuse:: FILE vecfuseTargets.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(vecfuseConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+# Before 1.0, a minor version may change the interface.
+set(compatibility SameMajorVersion)
+if(PROJECT_VERSION_MAJOR EQUAL 0)
+  set(compatibility SameMinorVersion)
+endif()
+write_basic_package_version_file(vecfuseConfigVersion.cmake COMPATIBILITY ${compatibility})
 install(FILES cmake/vecfuseConfig.cmake ${PROJECT_BINARY_DIR}/vecfuseConfigVersion.cmake DESTINATION ${package_dir})
 
 # Paths are relative, so that the prefix can be chosen when installing, or moved.

@@ -12,3 +12,6 @@ target_link_options(vecfuse_python PRIVATE LINKER:--version-script=${exports})
 set_target_properties(vecfuse_python PROPERTIES OUTPUT_NAME _core LINK_DEPENDS ${exports})
 
 install(TARGETS vecfuse_python LIBRARY DESTINATION vecfuse COMPONENT python)
+if(SKBUILD_METADATA_DIR)
+  include(${PROJECT_SOURCE_DIR}/cmake/licences.cmake)
+endif()

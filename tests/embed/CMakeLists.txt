@@ -42,6 +42,12 @@ add_test(NAME embed_exports COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR
          -DLIBRARY=$<TARGET_FILE:vecfuse_shared> -P ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)
 add_test(NAME embed_manual COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/manual.cmake)
 
+if(VECFUSE_INSTALL AND NOT VECFUSE_SANITIZE)
+  add_test(NAME embed_package COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
+           -DLIBDIR=${CMAKE_INSTALL_LIBDIR} -DCC=${CMAKE_C_COMPILER} -DMAJOR=${PROJECT_VERSION_MAJOR}
+           -DMINOR=${PROJECT_VERSION_MINOR} -P ${CMAKE_CURRENT_SOURCE_DIR}/package.cmake)
+endif()
+
 # The outside consumer's source, here as a project that has vecfuse as a subdirectory would build it.
 add_executable(embed_engine consumer/engine.cpp)
 target_link_libraries(embed_engine PRIVATE vecfuse::vecfuse)

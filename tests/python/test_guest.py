@@ -30,9 +30,28 @@ def inspect_module(*command):
 
 def test_it_needs_only_the_system_s_libraries():
     needed = set(re.findall(r"NEEDED\s+lib([\w+]+)\.so", inspect_module("objdump", "--private-headers")))
-    package = re.escape(str(Path(_core.__file__).parent))
-    needed -= set(re.findall(rf"lib([\w+]+)\.so\S* => {package}/", inspect_module("ldd")))
     assert {"c"} <= needed <= {"c", "m", "dl", "pthread", "rt", "gcc_s", "stdc++", "z", "zstd"}
+
+
+def test_it_brings_no_library_that_could_shadow_another():
+    assert [path.name for path in Path(_core.__file__).parent.glob("*.so*")] == [Path(_core.__file__).name]
+
+
+@pytest.mark.parametrize(
+    ("name", "phrase"),
+    [
+        ("apache", "Version 2.0, January 2004"),
+        ("fmt", "Zverovich"),
+        ("llvm", "LLVM Exceptions"),
+        ("nanobind", "Jakob"),
+        ("nlohmann_json", "Lohmann"),
+        ("robin_map", "Goetghebuer-Planchon"),
+        ("utf8proc", "Public Software Group"),
+        ("xsimd", "Mabille"),
+    ],
+)
+def test_it_holds_the_licence_of_each_part(name, phrase):
+    assert phrase in importlib.metadata.distribution("vecfuse").read_text(f"licenses/{name}.txt")
 
 
 def test_it_exports_only_its_entry():
