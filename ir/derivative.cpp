@@ -25,8 +25,11 @@ Value Derivative::divide(Value a, Value b) const {
   return guarded_ || guarded_while_scalar_ ? guarded_div(a, b) : a / b;
 }
 
-/// An extreme constant would fail the assumptions on every call.
+/// An extreme constant would fail the assumptions on every call. So might a long product, whose checks also take more
+/// code than its rows would.
 bool Derivative::defers(Value operand) const {
+  constexpr int kMostFactors = 6;
+  if (factors_ >= kMostFactors && !is_unit(operand)) return false;
   const double size = std::abs(constant_of(operand).value_or(1));
   const double most = std::sqrt(kModerate);
   return speculation_.moves_factors && size_of(operand) == kScalar && size <= most && size >= 1 / most;
@@ -87,6 +90,7 @@ Derivative Derivative::widened(Graph& graph, SizeId size) const {
 Derivative Derivative::deferring(Value factor, Value operand) const {
   Derivative result = speculative_if(!is_unit(operand));
   result.factor_ = is_unit(operand) ? factor : assume_moderate(factor, factor);
+  result.factors_ += is_unit(operand) ? 0 : 1;
   if (is_mild(factor_) || is_mild(operand)) return result;
   const Value underflows = abs(factor) < std::numeric_limits<double>::min() && factor_ != 0 && operand != 0;
   result.factor_ = assume_finite(result.factor_, select(underflows, std::numeric_limits<double>::infinity(), 0));
@@ -141,6 +145,7 @@ Derivative Derivative::plus(const Derivative& other) const {
   } else {
     result.core_ = multiply(core_, factor_) + other.multiply(other.core_, other.factor_);
     result.factor_ = 1;
+    result.factors_ = 0;
   }
   return result;
 }

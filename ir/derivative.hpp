@@ -75,6 +75,7 @@ class Derivative {
   Value core_;
   Value factor_ = 1;
   Value divisor_ = 1;
+  int factors_ = 0;  ///< That make up `factor_`.
   Speculation speculation_;
   bool guarded_ = false;
   bool guarded_while_scalar_ = false;
