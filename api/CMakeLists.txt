@@ -6,6 +6,7 @@ vecfuse_library(vecfuse_api
     diagnosis/section.cpp diagnosis/slope_test.cpp
     diagnosis/non_finite.cpp diagnosis/parting.cpp diagnosis/probe.cpp diagnosis/scene.cpp diagnosis/sighting.cpp
     diagnosis/steep_call.cpp diagnosis/trace.cpp files.cpp fitted_data.cpp memory_need.cpp model.cpp outputs.cpp
+    data.cpp group_order.cpp group_table.cpp grouping.cpp levels.cpp
     fallback.cpp rounds.cpp strategies.cpp tailor.cpp workspace.cpp workspace_pool.cpp
   USES vecfuse_lang vecfuse_io vecfuse_interp vecfuse_ir)
 target_compile_definitions(vecfuse_api PRIVATE VECFUSE_VERSION="${PROJECT_VERSION}")

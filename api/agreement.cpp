@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "api/arithmetic.hpp"
-#include "api/fitted_data.hpp"
 #include "ir/fork_guard.hpp"
 #include "ir/split.hpp"
 #include "vecfuse/error.hpp"
@@ -82,7 +81,7 @@ std::vector<double> shared_sizes(const ir::Signature& signature, const SizeValue
 }
 
 /// A rank without rows cannot tell the columns of its matrices, nor the number of its labelled groups.
-SizeValues sizes_of_others(const Ranks& ranks, const ir::Signature& signature, const Data& data,
+SizeValues sizes_of_others(const Ranks& ranks, const ir::Signature& signature, const FittedData& data,
                            const std::string& split) {
   SizeValues own;
   try {
@@ -165,7 +164,7 @@ void require_same_arithmetic(const Ranks& ranks, Strategy strategy, const Option
                                               first, of_first, other, of_other, traits[item].remedy));
 }
 
-SizeValues agree_on_sizes(const Ranks& ranks, const ir::Signature& signature, const Data& data,
+SizeValues agree_on_sizes(const Ranks& ranks, const ir::Signature& signature, const FittedData& data,
                           const std::string& split) {
   const SizeValues known = ranks.count > 1 ? sizes_of_others(ranks, signature, data, split) : SizeValues();
   SizeValues values;
@@ -187,33 +186,52 @@ SizeValues agree_on_sizes(const Ranks& ranks, const ir::Signature& signature, co
   return values;
 }
 
-void require_same_data(const Ranks& ranks, const ir::Signature& signature, const Data& data, const Inputs& inputs,
+void require_same_data(const Ranks& ranks, const ir::Signature& signature, const Inputs& inputs,
                        const std::string& split) {
   if (ranks.count == 1) return;
-  // For each input its numbers, and then for each its labels.
-  std::vector<double> digests(2 * inputs.size(), kAbsent);
-  together(ranks, [&] {
-    for (std::size_t k = 0; k < inputs.size(); ++k) {
-      if (!inputs[k] || signature.sizes[signature.inputs[k].size] == Size(split)) continue;
-      digests[k] = Digest().add({inputs[k]->data<char>(), inputs[k]->bytes()}).number();
-    }
-    const FittedData fitted(signature, data);
-    for (const Grouping& grouping : fitted.groupings()) {
-      Digest digest;
-      for (const std::string_view label : grouping.labels) digest.add(label);
-      digests[inputs.size() + (grouping.input - signature.inputs.data())] = digest.number();
-    }
-  });
+  std::vector<double> digests(inputs.size(), kAbsent);
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
+    if (!inputs[k] || signature.sizes[signature.inputs[k].size] == Size(split)) continue;
+    digests[k] = Digest().add({inputs[k]->data<char>(), inputs[k]->bytes()}).number();
+  }
   const auto found = find_disagreement(all_gather(ranks, digests));
   if (!found) return;
   const auto [item, first, other] = *found;
-  const std::string& name = signature.inputs[item % inputs.size()].name;
-  throw Error(Error::Kind::Data,
-              item < inputs.size()
-                  ? fmt::format("input '{}' differs between ranks {} and {}: only those of size {} may", name, first,
-                                other, split)
-                  : fmt::format("input '{}' has other labels on rank {} than on rank {}: number the groups instead",
-                                name, other, first));
+  throw Error(Error::Kind::Data, fmt::format("input '{}' differs between ranks {} and {}: only those of size {} may",
+                                             signature.inputs[item].name, first, other, split));
+}
+
+std::vector<Grouping> agree_on_labels(const Ranks& ranks, const ir::Signature& signature,
+                                      std::vector<Grouping> groupings, const std::string& split) {
+  if (ranks.count == 1) return groupings;
+  std::vector<std::string> texts(signature.sizes.count());
+  std::vector<double> digests(texts.size(), kAbsent);
+  together(ranks, [&] {
+    for (const Grouping& grouping : groupings) {
+      if (grouping.name == split) continue;
+      std::string& text = texts[grouping.size] = grouping.is_stated ? "s" : "u";
+      for (const std::string& label : grouping.labels) text += label + '\0';
+      digests[grouping.size] = Digest().add(text).number();
+    }
+  });
+  const auto by_rank = all_gather(ranks, digests);
+  if (const auto found = find_disagreement(by_rank)) {
+    const auto [size, first, other] = *found;
+    throw Error(Error::Kind::Data,
+                fmt::format("size '{}' has other labels on rank {} than on rank {}: state the same levels on all",
+                            signature.sizes[size].to_string(), other, first));
+  }
+  for (ir::SizeId size = 0; size < texts.size(); ++size) {
+    const auto has_labels = [&](const std::vector<double>& of_rank) { return of_rank[size] != kAbsent; };
+    const auto holder = std::ranges::find_if(by_rank, has_labels);
+    if (holder == by_rank.end() || std::ranges::all_of(by_rank, has_labels)) continue;
+    const std::string text = broadcast(ranks, holder - by_rank.begin(), texts[size]);
+    if (!texts[size].empty()) continue;
+    Grouping& grouping = groupings.emplace_back(Grouping{size, signature.sizes[size].to_string(), {}, text[0] == 's'});
+    for (std::size_t at = 1; at < text.size(); at += grouping.labels.back().size() + 1)
+      grouping.labels.emplace_back(&text[at]);
+  }
+  return groupings;
 }
 
 }  // namespace vecfuse::api

@@ -25,11 +25,15 @@ void require_same_code(const Ranks& ranks, const ir::Program& program, const ir:
 void require_same_arithmetic(const Ranks& ranks, Strategy strategy, const Options& options);
 
 /// `resolve_sizes`, with the total of the split size besides. The others must agree, and a rank may lack some.
-SizeValues agree_on_sizes(const Ranks& ranks, const ir::Signature& signature, const Data& data,
+SizeValues agree_on_sizes(const Ranks& ranks, const ir::Signature& signature, const FittedData& data,
                           const std::string& split);
 
-/// That the inputs which are not split are the same everywhere, as are the labels of groups.
-void require_same_data(const Ranks& ranks, const ir::Signature& signature, const Data& data, const Inputs& inputs,
+/// That the inputs which are not split are the same everywhere.
+void require_same_data(const Ranks& ranks, const ir::Signature& signature, const Inputs& inputs,
                        const std::string& split);
+
+/// This rank's groupings, which must be those of the others, and any that it lacks because it has no rows.
+std::vector<Grouping> agree_on_labels(const Ranks& ranks, const ir::Signature& signature,
+                                      std::vector<Grouping> groupings, const std::string& split);
 
 }  // namespace vecfuse::api

@@ -7,7 +7,6 @@
 #include <limits>
 #include <optional>
 
-#include "api/fitted_data.hpp"
 #include "io/memory.hpp"
 #include "io/provenance.hpp"
 #include "io/reading.hpp"
@@ -23,16 +22,10 @@ constexpr std::int64_t kLargestSize = std::int64_t{1} << 53;
 [[noreturn]] void fail(const std::string& message) { throw Error(Error::Kind::Data, message); }
 
 [[noreturn]] void fail(const ir::Input& input, const Array& array, const std::string& fault) {
-  fail(fmt::format("{}{}{} '{}' {}", array.origin, array.origin.empty() ? "" : ": ",
-                   input.role == Role::Param ? "parameter" : "input", input.name, fault));
+  refuse({&input, &array}, fault);
 }
 
 bool comes_from_data(const ir::Input& input) { return !input.varies() && input.role != Role::Derived; }
-
-std::vector<ir::SizeId> dimensions(const ir::Input& input) {
-  if (input.role == Role::Matrix) return {input.size, input.extent};
-  return input.size == ir::kScalar ? std::vector<ir::SizeId>{} : std::vector{input.size};
-}
 
 std::string_view unit(const ir::Input& input, std::size_t dimension) {
   if (input.role != Role::Matrix) return "elements";
@@ -60,20 +53,26 @@ std::string list_names(const Data& data) {
   return text;
 }
 
-/// The input's array, with the right number of dimensions.
-const Array& find_array(const ir::Input& input, const FittedData& data) {
+[[noreturn]] void fail_missing(const ir::Input& input, const FittedData& data) {
+  fail(input.role == Role::Param
+           ? fmt::format("parameter '{}' is missing", input.name)
+           : fmt::format("input '{}' is missing from the data{}", input.name, list_names(data.given())));
+}
+
+/// `[]` serves for a matrix with no rows, and for one with no columns.
+bool is_empty_matrix(const ir::Input& input, const Array& array) {
+  return input.role == Role::Matrix && array.shape == std::vector<std::size_t>{0};
+}
+
+/// The input's array, with the right number of dimensions. Null if it is left out.
+const Array* find_array(const ir::Input& input, const FittedData& data) {
   const Array* found = data.find(input.name);
-  if (found == nullptr) {
-    fail(input.role == Role::Param
-             ? fmt::format("parameter '{}' is missing", input.name)
-             : fmt::format("input '{}' is missing from the data{}", input.name, list_names(data.given())));
-  }
+  if (found == nullptr) return nullptr;
   const Array& array = *found;
   if (!array.defect.empty()) fail(input, array, array.defect);
 
   const std::size_t rank = dimensions(input).size();
-  const bool is_matrix_without_rows = rank == 2 && array.shape == std::vector<std::size_t>{0};
-  if (array.shape.size() != rank && !is_matrix_without_rows) {
+  if (array.shape.size() != rank && !is_empty_matrix(input, array)) {
     constexpr std::array kWanted{"a scalar", "a vector", "a matrix"};
     fail(input, array, fmt::format("must be {}, but is {}", kWanted[rank], describe_shape(array.shape)));
   }
@@ -82,11 +81,19 @@ const Array& find_array(const ir::Input& input, const FittedData& data) {
   if (count != static_cast<double>(array.values.size())) {
     fail(input, array, fmt::format("is {}, but holds {} values", describe_shape(array.shape), array.values.size()));
   }
-  return array;
+  return found;
 }
 
-void check_lengths(const ir::Signature& signature, const SizeValues& sizes, const ir::Input& input,
-                   const Array& array) {
+/// The input's array, with the right lengths. As in CmdStan, one that has no elements may be left out.
+const Array& checked_array(const ir::Signature& signature, const SizeValues& sizes, const ir::Input& input,
+                           const FittedData& data) {
+  static const Array nothing(std::vector<double>{});
+  const Array* found = find_array(input, data);
+  const bool has_no_elements = std::ranges::any_of(
+      dimensions(input), [&](ir::SizeId size) { return evaluate(signature.sizes[size], sizes) == 0; });
+  if (has_no_elements && (found == nullptr || is_empty_matrix(input, *found))) return nothing;
+  if (found == nullptr) fail_missing(input, data);
+  const Array& array = *found;
   for (std::size_t k = 0; k < array.shape.size(); ++k) {
     const Size& size = signature.sizes[dimensions(input)[k]];
     const std::int64_t expected = evaluate(size, sizes);
@@ -95,23 +102,41 @@ void check_lengths(const ir::Signature& signature, const SizeValues& sizes, cons
          fmt::format("has {} {}, but needs {}{}", array.shape[k], unit(input, k),
                      size.is_constant() ? "" : size.to_string() + " = ", expected));
   }
+  return array;
 }
 
 /// Collects the values of size names from the data, and checks that their sources agree.
 class SizeResolver {
  public:
-  SizeResolver(const ir::Signature& signature, const Data& data) : signature_(signature), data_(signature, data) {}
+  SizeResolver(const ir::Signature& signature, const FittedData& data) : signature_(signature), data_(data) {}
 
-  SizeValues run(const SizeValues& otherwise) {
+  /// Those that the data settles.
+  const SizeValues& read(const SizeValues& otherwise) {
     for (const std::string& name : signature_.size_names) read_scalar(name);
     for (const ir::Input& input : signature_.inputs) {
-      if (comes_from_data(input)) read_lengths(input, find_array(input, data_));
+      const Array* array = comes_from_data(input) ? find_array(input, data_) : nullptr;
+      if (array != nullptr && !is_empty_matrix(input, *array)) read_lengths(input, *array);
     }
     for (const Grouping& grouping : data_.groupings()) {
       if (const auto name = sole_name(signature_.sizes[grouping.size]))
         values_.try_emplace(*name, grouping.labels.size());
     }
     values_.insert(otherwise.begin(), otherwise.end());
+    for (const ir::Input& input : signature_.inputs) {
+      const Array* array = data_.find(input.name);
+      if (array != nullptr && is_empty_matrix(input, *array)) read_empty_matrix(input);
+    }
+    return values_;
+  }
+
+  SizeValues run(const SizeValues& otherwise) {
+    read(otherwise);
+    for (const ir::Input& input : signature_.inputs) {
+      const auto is_zero = [&](ir::SizeId size) { return value_of(size) == 0; };
+      if (comes_from_data(input) && data_.find(input.name) == nullptr &&
+          std::ranges::none_of(dimensions(input), is_zero))
+        fail_missing(input, data_);
+    }
     for (const std::string& name : signature_.size_names) {
       if (!values_.contains(name)) fail_unknown(name);
     }
@@ -129,9 +154,16 @@ class SizeResolver {
   }
 
  private:
-  static std::optional<std::string> sole_name(const Size& size) {
-    if (size.is_constant() || size != Size(size.terms()[0].first)) return std::nullopt;
-    return size.terms()[0].first;
+  std::optional<std::int64_t> value_of(ir::SizeId id) const {
+    const Size& size = signature_.sizes[id];
+    const auto is_known = [&](const Size::Term& term) { return values_.contains(term.first); };
+    return std::ranges::all_of(size.terms(), is_known) ? std::optional(evaluate(size, values_)) : std::nullopt;
+  }
+
+  /// It has no rows, unless it is known to have some.
+  void read_empty_matrix(const ir::Input& input) {
+    const ir::SizeId size = value_of(input.size).value_or(0) == 0 ? input.size : input.extent;
+    if (const auto name = sole_name(signature_.sizes[size])) values_.try_emplace(*name, 0);
   }
 
   void check_count(const Grouping& grouping) {
@@ -139,10 +171,10 @@ class SizeResolver {
     const std::int64_t expected = evaluate(size, values_);
     if (std::cmp_equal(grouping.labels.size(), expected)) return;
     const auto name = sole_name(size);
-    fail(*grouping.input, *data_.find(grouping.input->name),
-         fmt::format("has {} different labels, but needs {}{}{}", grouping.labels.size(),
-                     size.is_constant() ? "" : size.to_string() + " = ", expected,
-                     name ? " (" + sources_[*name] + ")" : ""));
+    fail(
+        fmt::format("the data has {} different labels for the size {}, but needs {}{}{}", grouping.labels.size(),
+                    grouping.name, expected, name ? " (" + sources_[*name] + ")" : "",
+                    grouping.is_stated ? "" : "; if the rows have only some of the groups, " + how_to_state(grouping)));
   }
 
   void read_scalar(const std::string& name) {
@@ -176,13 +208,14 @@ class SizeResolver {
 
   [[noreturn]] void fail_unknown(const std::string& name) const {
     const Array* found = data_.find(name);
-    if (found == nullptr) fail(fmt::format("size '{0}' is not known: give '{0}' in the data as a scalar", name));
+    if (found == nullptr)
+      fail(fmt::format("size '{0}' is not known: give '{0}' in the data, as a number or as its levels", name));
     const std::string shape = describe_shape(found->shape);
     fail(fmt::format("size '{}' must be a whole number in the data, but is {}", name, shape));
   }
 
   const ir::Signature& signature_;
-  FittedData data_;
+  const FittedData& data_;
   SizeValues values_;
   std::map<std::string, std::string> sources_;
 };
@@ -234,8 +267,12 @@ std::shared_ptr<ir::Block> copy_matrix(const Array& array, std::int64_t columns)
 
 }  // namespace
 
-SizeValues resolve_sizes(const ir::Signature& signature, const Data& data, const SizeValues& otherwise) {
+SizeValues resolve_sizes(const ir::Signature& signature, const FittedData& data, const SizeValues& otherwise) {
   return SizeResolver(signature, data).run(otherwise);
+}
+
+SizeValues known_sizes(const ir::Signature& signature, const FittedData& data) {
+  return SizeResolver(signature, data).read({});
 }
 
 std::int64_t evaluate(const Size& size, const SizeValues& values) {
@@ -250,13 +287,12 @@ std::int64_t evaluate(const Size& size, const SizeValues& values) {
   return total;
 }
 
-Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const Data& given) {
-  const FittedData data(signature, given);
+Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const FittedData& data) {
   std::size_t bytes = 0;
   for (const ir::Input& input : signature.inputs) {
     if (!comes_from_data(input)) continue;
-    bytes +=
-        find_array(input, data).values.size() * (input.role == Role::Index ? sizeof(ir::BoundIndex) : sizeof(double));
+    bytes += checked_array(signature, sizes, input, data).values.size() *
+             (input.role == Role::Index ? sizeof(ir::BoundIndex) : sizeof(double));
   }
   io::require_memory(static_cast<double>(bytes), [] { return "the model's copy of the data"; });
 
@@ -264,8 +300,7 @@ Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, cons
   for (std::size_t k = 0; k < blocks.size(); ++k) {
     const ir::Input& input = signature.inputs[k];
     if (!comes_from_data(input)) continue;
-    const Array& array = find_array(input, data);
-    check_lengths(signature, sizes, input, array);
+    const Array& array = checked_array(signature, sizes, input, data);
     const Size& extent = signature.sizes[input.extent];
     if (input.role == Role::Index) {
       blocks[k] = copy_index(input, array, extent, evaluate(extent, sizes));
@@ -279,8 +314,9 @@ Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, cons
   return blocks;
 }
 
-std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes, const Data& given) {
-  const FittedData point(signature, given, FittedData::Inputs::Parameters);
+std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes,
+                                       std::span<const Grouping> groupings, const Data& given) {
+  const FittedData point(signature, given, groupings);
   for (const auto& [name, array] : given) {
     if (point.uses(array)) continue;
     fail(fmt::format("{}{}'{}' is not a parameter of the program", array.origin, array.origin.empty() ? "" : ": ",
@@ -289,8 +325,7 @@ std::vector<double> flatten_parameters(const ir::Signature& signature, const Siz
   std::vector<double> flat;
   for (const ir::Input& input : signature.inputs) {
     if (input.role != Role::Param) continue;
-    const Array& array = find_array(input, point);
-    check_lengths(signature, sizes, input, array);
+    const Array& array = checked_array(signature, sizes, input, point);
     flat.insert(flat.end(), array.values.begin(), array.values.end());
   }
   return flat;

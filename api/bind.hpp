@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "api/fitted_data.hpp"
 #include "ir/backend.hpp"
 #include "vecfuse/data.hpp"
 
@@ -17,13 +18,17 @@ using SizeValues = std::map<std::string, std::int64_t>;
 using Inputs = std::vector<std::shared_ptr<const ir::Block>>;
 
 /// `otherwise` has values for names that the data may leave open.
-SizeValues resolve_sizes(const ir::Signature& signature, const Data& data, const SizeValues& otherwise = {});
+SizeValues resolve_sizes(const ir::Signature& signature, const FittedData& data, const SizeValues& otherwise = {});
+
+/// Only those that the data settles.
+SizeValues known_sizes(const ir::Signature& signature, const FittedData& data);
 
 std::int64_t evaluate(const Size& size, const SizeValues& values);
 
 /// By input, with nulls for those that do not come from data.
-Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const Data& given);
+Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const FittedData& data);
 
-std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes, const Data& given);
+std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes,
+                                       std::span<const Grouping> groupings, const Data& given);
 
 }  // namespace vecfuse::api

@@ -1,8 +1,10 @@
 // The C interface: workspaces and calls.
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <functional>
+#include <limits>
 
 #include "api/c_boundary.hpp"
 #include "vecfuse/error.hpp"
@@ -122,4 +124,12 @@ int vecfuse_log_density(size_t dimension, const double* x, double* gradient, dou
   return guarded(nullptr, [&] {
     return gradient_from(required(static_cast<vecfuse_model*>(model), "model")->pool, dimension, x, gradient, value);
   });
+}
+
+int vecfuse_log_density_or_minus_inf(size_t dimension, const double* x, double* gradient, double* value, void* model) {
+  const int status = vecfuse_log_density(dimension, x, gradient, value, model);
+  if (status != VECFUSE_NOT_FINITE) return status;
+  *value = -std::numeric_limits<double>::infinity();
+  std::fill_n(gradient, dimension, 0.0);
+  return VECFUSE_OK;
 }

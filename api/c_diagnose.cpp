@@ -39,12 +39,22 @@ vecfuse_status give_text(char** result, const char* name, char** message, Make m
   });
 }
 
+void add_file(vecfuse_data* data, const char* path, DecimalMark mark) {
+  Data& arrays = required(data, "data")->arrays;
+  for (auto& [name, array] : read_data({required(path, "path")}, mark)) io::add(arrays, name, std::move(array));
+}
+
 }  // namespace
 
 vecfuse_status vecfuse_data_read(vecfuse_data* data, const char* path, char** message) {
+  return guarded(message, [&] { add_file(data, path, DecimalMark::Unstated); });
+}
+
+vecfuse_status vecfuse_data_read_decimal(vecfuse_data* data, const char* path, char decimal_mark, char** message) {
   return guarded(message, [&] {
-    Data& arrays = required(data, "data")->arrays;
-    for (auto& [name, array] : read_data({required(path, "path")})) io::add(arrays, name, std::move(array));
+    if (decimal_mark != '.' && decimal_mark != ',')
+      throw Error(Error::Kind::Usage, "the decimal mark must be '.' or ','");
+    add_file(data, path, static_cast<DecimalMark>(decimal_mark));
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "api/c_boundary.hpp"
 #include "io/files.hpp"
@@ -63,6 +64,13 @@ Array copy_array(const char* name, std::span<const std::size_t> shape, const dou
   return array;
 }
 
+std::vector<std::string> copy_labels(std::size_t count, const char* const* labels) {
+  std::vector<std::string> copy;
+  for (const char* label : api::required_array(labels, count, "labels"))
+    copy.emplace_back(api::required(label, "a label"));
+  return copy;
+}
+
 const Model& model_of(const vecfuse_model* model) { return api::required(model, "model")->model; }
 
 struct Listed {
@@ -112,6 +120,23 @@ vecfuse_status vecfuse_data_set(vecfuse_data* data, const char* name, size_t ran
     Data& arrays = required(data, "data")->arrays;
     required(name, "name");
     arrays.insert_or_assign(name, copy_array(name, api::required_array(shape, rank, "shape"), values));
+  });
+}
+
+vecfuse_status vecfuse_data_set_labels(vecfuse_data* data, const char* name, size_t count, const char* const* labels,
+                                       char** message) {
+  return guarded(message, [&] {
+    required(data, "data")->arrays.insert_or_assign(required(name, "name"), Array::labels(copy_labels(count, labels)));
+  });
+}
+
+vecfuse_status vecfuse_data_set_keys(vecfuse_data* data, const char* name, size_t count, const char* const* labels,
+                                     char** message) {
+  return guarded(message, [&] {
+    Data& arrays = required(data, "data")->arrays;
+    const auto entry = arrays.find(required(name, "name"));
+    if (entry == arrays.end()) fail_usage(fmt::format("the data has no array '{}'", name));
+    entry->second = Array::by_label(copy_labels(count, labels), entry->second);
   });
 }
 
@@ -168,5 +193,26 @@ vecfuse_status vecfuse_model_describe(const vecfuse_model* model, vecfuse_list l
     if (rank != nullptr) *rank = variable.is_scalar ? 0 : 1;
     if (offset != nullptr) *offset = variable.offset;
     if (size != nullptr) *size = variable.size;
+  });
+}
+
+vecfuse_status vecfuse_model_levels(const vecfuse_model* model, const char* size, size_t* count, const char** labels,
+                                    char** message) {
+  return guarded(message, [&] {
+    const std::vector<std::string>& levels = model_of(model).levels(required(size, "size"));
+    const std::size_t room = std::exchange(*required(count, "count"), levels.size());
+    if (labels == nullptr) return;
+    if (room < levels.size())
+      fail_usage(fmt::format("'{}' has {} levels, but there is room for {}", size, levels.size(), room));
+    std::ranges::transform(levels, labels, [](const std::string& level) { return level.c_str(); });
+  });
+}
+
+vecfuse_status vecfuse_model_flatten(const vecfuse_model* model, const vecfuse_data* point, size_t dimension, double* x,
+                                     char** message) {
+  return guarded(message, [&] {
+    const std::vector<double> flat = model_of(model).flatten(required(point, "point")->arrays);
+    if (flat.size() != dimension) fail_usage(fmt::format("'x' has {} elements, but needs {}", dimension, flat.size()));
+    std::ranges::copy(flat, api::required_array(x, dimension, "x").begin());
   });
 }

@@ -3,87 +3,95 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iterator>
 
-#include "io/group_table.hpp"
 #include "io/json_text.hpp"
-#include "io/memory.hpp"
 #include "io/provenance.hpp"
 #include "io/reading.hpp"
+#include "vecfuse/error.hpp"
 
 namespace vecfuse::api {
 namespace {
 
 using Role = ir::Input::Role;
-
+using Kind = io::Table::Kind;
 using io::is_column;
 
-const io::Labels* labels_of(const Array* array) {
-  return array != nullptr && array->provenance && !array->defect.empty() ? array->provenance->labels.get() : nullptr;
-}
-
-/// `"Aitkin" at county[0] (row 2, column 1)`, or nothing if the array has no such label.
-std::string find_label(const std::string& name, const Array& array, std::string_view label) {
-  const auto& [distinct, codes, misspelling] = labels_of(&array)->factor();
-  const auto code = std::ranges::find(distinct, label) - distinct.begin();
-  const auto position = static_cast<std::size_t>(std::ranges::find(codes, code) - codes.begin());
-  if (position == codes.size()) return {};
-  return fmt::format("{} at {}", io::json_string(label), array.provenance->place(name, position));
-}
-
-/// `labels` are sorted, and have all of the column's.
-std::vector<double> number_rows(const io::Labels::Factor& column, std::span<const std::string_view> labels, int from) {
-  io::require_memory_to_read((column.distinct.size() + column.codes.size()) * sizeof(double));
-  std::vector<double> numbers;
-  numbers.reserve(column.distinct.size());
-  auto group = labels.begin();
-  for (const std::string_view label : column.distinct) {
-    if (labels.size() > column.distinct.size()) group = std::find(group, labels.end(), label);
-    numbers.push_back(static_cast<double>(group++ - labels.begin() + from));
-  }
-  std::vector<double> values;
-  values.reserve(column.codes.size());
-  for (const std::uint32_t code : column.codes) values.push_back(numbers[code]);
-  return values;
+/// Whether the array has the shape of its input. Binding reports the others. A defect is refused at once, since the
+/// groups would seem other than they are.
+bool is_sound(const Given& given) {
+  const ir::Input& input = *given.input;
+  const Array& array = *given.array;
+  if (input.role == Role::Index && text_of(array) != nullptr) return true;
+  if (!array.defect.empty()) refuse(given, array.defect);
+  double count = 1;
+  for (const std::size_t length : array.shape) count *= static_cast<double>(length);
+  return array.shape.size() == dimensions(input).size() && count == static_cast<double>(array.values.size());
 }
 
 }  // namespace
 
-FittedData::FittedData(const ir::Signature& signature, const Data& given, Inputs wanted) : given_(given) {
-  std::vector<const ir::Input*> inputs;
-  for (const ir::Input& input : signature.inputs) {
-    const bool from_data = !input.varies() && input.role != Role::Derived;
-    if (wanted == Inputs::Parameters ? input.role == Role::Param : from_data) inputs.push_back(&input);
-  }
-  const auto match_exactly = [&](const std::string& name) {
-    const auto entry = given.find(name);
-    if (entry != given.end()) used_.insert(found_[name] = &entry->second);
-  };
-  for (const ir::Input* input : inputs) match_exactly(input->name);
-  match_columns(inputs);
-  for (const std::string& name : wanted == Inputs::FromData ? signature.size_names : std::vector<std::string>()) {
-    const auto entry = given.find(name);
-    if (entry == given.end() || is_column(entry->second)) continue;  // A column is never a size.
-    match_exactly(name);
+FittedData::FittedData(const ir::Signature& signature, const Data& data) : signature_(signature), given_(data) {
+  for (const ir::Input& input : signature.inputs)
+    if (!input.varies() && input.role != Role::Derived) inputs_.push_back(&input);
+  match_names();
+  const auto match_size = [&](const std::string& name) {
+    const auto entry = data.find(name);
+    if (entry == data.end() || is_column(entry->second)) return;  // A column is never a size.
+    if (found_.try_emplace(name, &entry->second).second) used_.insert(&entry->second);
     fit_rank(name, true);
-  }
-  // Settling one index may show that its table is one of groups, and so settle another.
-  while (std::ranges::any_of(inputs, [&](const ir::Input* input) { return choose_among_namesakes(*input, inputs); })) {
-  }
+  };
+  for (const std::string& name : signature.size_names) match_size(name);
+  for (const ir::Input* input : inputs_)
+    if (input->role == Role::Index) match_size(signature.sizes[input->extent].to_string());
 
-  std::map<ir::SizeId, std::vector<const ir::Input*>> labelled;
-  for (const ir::Input* input : inputs) {
-    if (input->role != Role::Matrix) fit_rank(input->name, input->size == ir::kScalar);
-    const io::Labels* labels = labels_of(find(input->name));
-    if (input->role != Role::Index || labels == nullptr) continue;
-    if (labels->defect().empty()) {
-      labelled[input->extent].push_back(input);
-    } else {
-      replace(input->name).defect = labels->defect();
-    }
+  std::map<ir::SizeId, SizeSources> by_size = collect_sources();
+  require_no_summaries(by_size, {});
+  for (auto& [size, sources] : by_size) {
+    for (Given& index : sources.indices)
+      if (index.array == nullptr || !is_sound(index)) index.array = &made_.emplace_back(std::vector<double>());
   }
-  for (const auto& [size, indices] : labelled) number_groups(indices);
-  for (const Grouping& grouping : groupings_) order_group_tables(grouping, inputs);
+  add_tables(by_size);
+
+  for (auto& [size, sources] : by_size) number_groups(sources);
+  for (const auto& [size, sources] : by_size) order_tables(sources, find_grouping(groupings_, size));
+}
+
+FittedData::FittedData(const ir::Signature& signature, const Data& point, std::span<const Grouping> groupings)
+    : signature_(signature), given_(point) {
+  for (const ir::Input& input : signature.inputs)
+    if (input.role == Role::Param) inputs_.push_back(&input);
+  match_names();
+  std::map<ir::SizeId, SizeSources> by_size = collect_sources();
+  for (const Grouping& grouping : groupings) by_size.try_emplace(grouping.size, grouping.size, grouping.name);
+  require_no_summaries(by_size, groupings);
+  add_tables(by_size);
+  for (auto& [size, sources] : by_size) {
+    const Grouping* grouping = find_grouping(groupings, size);
+    if (grouping != nullptr)
+      for (GroupTable& table : sources.tables) table.find_key(views_of(grouping->labels));
+    order_tables(sources, grouping);
+  }
+}
+
+bool FittedData::uses(const Array& array) const {
+  if (used_.contains(&array)) return true;
+  const io::Table* table = is_column(array) ? table_of(array, 0) : nullptr;
+  return table != nullptr && std::ranges::any_of(table->keys, [&](const io::Key& key) {
+           return key.column == array.provenance->column && used_keys_.contains(&key);
+         });
+}
+
+void FittedData::match_names() {
+  for (const ir::Input* input : inputs_) {
+    const auto entry = given_.find(input->name);
+    if (entry != given_.end()) used_.insert(found_[input->name] = &entry->second);
+  }
+  match_columns();
+  // Settling one index may show that its table is one of groups, and so settle another.
+  while (std::ranges::any_of(inputs_, [&](const ir::Input* input) { return choose_among_namesakes(*input); })) {
+  }
+  for (const ir::Input* input : inputs_)
+    if (input->role != Role::Matrix) fit_rank(input->name, input->size == ir::kScalar);
 }
 
 const Array* FittedData::find(const std::string& name) const {
@@ -100,9 +108,9 @@ Array& FittedData::replace(const std::string& name) {
 }
 
 /// An input that has no array of just its name takes a column of nearly that name, if no other input could.
-void FittedData::match_columns(const std::vector<const ir::Input*>& inputs) {
+void FittedData::match_columns() {
   std::map<std::string, std::vector<std::string>> unmatched;
-  for (const ir::Input* input : inputs)
+  for (const ir::Input* input : inputs_)
     if (!found_.contains(input->name)) unmatched[io::loose_name(input->name)].push_back(input->name);
   if (unmatched.empty()) return;
 
@@ -127,7 +135,8 @@ void FittedData::match_columns(const std::vector<const ir::Input*>& inputs) {
 /// R has no scalars: its JSON has `[3]` for both a scalar and a vector of one, or `3` for both.
 void FittedData::fit_rank(const std::string& name, bool is_scalar) {
   const Array* array = find(name);
-  if (array == nullptr || !array->provenance || is_column(*array) || !array->defect.empty()) return;
+  const io::Table* table = array != nullptr ? table_of(*array, 0) : nullptr;
+  if (table == nullptr || table->kind != Kind::Lists || !array->defect.empty()) return;
   if (array->values.size() != 1 || array->shape.size() != (is_scalar ? 1 : 0)) return;
   Array& fitted = replace(name);
   fitted.values = array->values;
@@ -135,14 +144,15 @@ void FittedData::fit_rank(const std::string& name, bool is_scalar) {
 }
 
 /// A table of groups often names its key like the index. Gives whether this has moved the index to another column.
-bool FittedData::choose_among_namesakes(const ir::Input& index, const std::vector<const ir::Input*>& inputs) {
+bool FittedData::choose_among_namesakes(const ir::Input& index) {
   const Array* current = find(index.name);
-  if (index.role != Role::Index || index.size == index.extent || current == nullptr || !is_column(*current))
+  if (index.role != Role::Index || index.size == index.extent || current == nullptr || !current->provenance)
     return false;
   const auto is_key = [&](const Array& column) {
-    return labels_of(&column) != nullptr && std::ranges::any_of(inputs, [&](const ir::Input* input) {
+    return is_column(column) && table_of(column, 0) != nullptr &&
+           std::ranges::any_of(inputs_, [&](const ir::Input* input) {
              const Array* beside = input->size == index.extent ? find(input->name) : nullptr;
-             return beside != nullptr && beside->provenance && beside->provenance->keys == column.provenance->keys;
+             return beside != nullptr && table_of(*beside, 0) == table_of(column, 0);
            });
   };
   std::vector<const Array*> columns;
@@ -159,84 +169,119 @@ bool FittedData::choose_among_namesakes(const ir::Input& index, const std::vecto
   return true;
 }
 
-/// All indices into one size share their labels, as home and away teams do. Sorting them makes the numbers
-/// independent of the order of the rows.
-void FittedData::number_groups(const std::vector<const ir::Input*>& indices) {
-  std::vector<std::string_view> labels;
-  const io::Labels::Factor* widest = &labels_of(find(indices.front()->name))->factor();
-  for (const ir::Input* input : indices) {
-    const io::Labels::Factor& column = labels_of(find(input->name))->factor();
-    if (column.distinct.size() > widest->distinct.size()) widest = &column;
-    io::require_memory_to_read((labels.size() + column.distinct.size()) * sizeof(std::string_view));
-    std::vector<std::string_view> both;
-    both.reserve(labels.size() + column.distinct.size());
-    std::ranges::set_union(labels, column.distinct, std::back_inserter(both));
-    labels = std::move(both);
-  }
-  const std::optional<io::Misspelling> misspelling =
-      labels.size() == widest->distinct.size() ? widest->misspelling : io::find_misspelling(labels);
-
-  const auto where = [&](std::string_view label) {
-    std::string place;
-    for (const ir::Input* input : indices)
-      if (place.empty()) place = find_label(input->name, *find(input->name), label);
-    return place;
+std::map<ir::SizeId, SizeSources> FittedData::collect_sources() const {
+  std::map<ir::SizeId, SizeSources> by_size;
+  const auto sources_of = [&](ir::SizeId size) -> SizeSources& {
+    const std::string name = signature_.sizes[size].to_string();
+    return by_size.try_emplace(size, size, name, find(name)).first->second;
   };
-  std::string defect;
-  if (misspelling && misspelling->look_alike.empty()) {
-    defect = fmt::format("has the label {}, which is not UTF-8; save the file as UTF-8", where(misspelling->label));
-  } else if (misspelling) {
-    defect = fmt::format(
-        "has the labels {} and {}, which differ only in case, spacing, a full stop or the form of a "
-        "letter; spell them alike, or further apart if they are two groups",
-        where(misspelling->label), where(misspelling->look_alike));
+  for (const ir::Input& input : signature_.inputs) {
+    const Array* array = find(input.name);
+    if (input.role == Role::Index) sources_of(input.extent).indices.push_back({&input, array});
+    if (input.size != ir::kScalar && array != nullptr && is_by_label(*array)) sources_of(input.size);
   }
-
-  for (const ir::Input* input : indices) {
-    const io::Labels::Factor& column = labels_of(find(input->name))->factor();
-    Array& array = replace(input->name);
-    array.defect = defect;
-    if (!defect.empty()) continue;
-    array.values = number_rows(column, labels, input->from);
-    array.shape = {array.values.size()};
+  for (ir::SizeId size = ir::kScalar + 1; size < signature_.sizes.count(); ++size) {
+    const std::optional<std::string> name = sole_name(signature_.sizes[size]);
+    const Array* own = name ? find(*name) : nullptr;
+    if (own != nullptr && gives_labels(*own, false)) sources_of(size);
   }
-  if (defect.empty()) groupings_.push_back({indices.front()->extent, indices.front(), std::move(labels)});
+  return by_size;
 }
 
-/// Those that have a label for each group, but for the ones that are inputs: a group's state or neighbour does not name
-/// it, and an index in a JSON file has nothing to do with the other lists.
-io::Keys FittedData::possible_keys(const Array& array, const Grouping& grouping,
-                                   const std::vector<const ir::Input*>& inputs) const {
-  io::Keys keys;
-  for (const io::Key& key : *array.provenance->keys) {
-    const auto holds_key = [&](const ir::Input* input) {
-      const Array* held = input->size == grouping.size || !is_column(array) ? find(input->name) : nullptr;
-      return held != nullptr && held->provenance && held->provenance->labels == key.labels;
-    };
-    if (key.labels->size() == grouping.labels.size() && std::ranges::none_of(inputs, holds_key)) keys.push_back(key);
+void FittedData::add_tables(std::map<ir::SizeId, SizeSources>& by_size) const {
+  for (const ir::Input* input : inputs_) {
+    const Array* array = find(input->name);
+    if (array == nullptr) continue;
+    const std::vector<ir::SizeId> sizes = dimensions(*input);
+    for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+      const auto entry = by_size.find(sizes[axis]);
+      if (entry == by_size.end() || !is_sound({input, array})) continue;
+      SizeSources& sources = entry->second;
+      sources.tables.emplace_back(Given{input, array}, axis, possible_keys(*array, axis, sizes[axis]), sources.indices);
+    }
   }
+}
+
+/// A group's state or neighbour does not name it, and an index or levels in a JSON file have nothing to do with the
+/// other lists.
+std::vector<const io::Key*> FittedData::possible_keys(const Array& array, std::size_t axis, ir::SizeId size) const {
+  const io::Table* table = table_of(array, axis);
+  if (table == nullptr) return {};
+  std::set<std::size_t> input_columns;
+  for (const ir::Input* input : inputs_) {
+    const Array* held = is_column(array) && input->size == size ? find(input->name) : nullptr;
+    if (held != nullptr && is_column(*held) && table_of(*held, 0) == table)
+      input_columns.insert(held->provenance->column);
+  }
+  std::vector<const io::Key*> keys;
+  for (const io::Key& key : table->keys)
+    if (table->kind == Kind::Lists ? !found_.contains(key.name) : !input_columns.contains(key.column))
+      keys.push_back(&key);
   return keys;
 }
 
-/// A table with a row for each group may name the groups, in an order of its own.
-void FittedData::order_group_tables(const Grouping& grouping, const std::vector<const ir::Input*>& inputs) {
-  std::map<const io::Keys*, io::GroupRows> by_table;
-  for (const ir::Input* input : inputs) {
-    const Array* array = input->size == grouping.size ? find(input->name) : nullptr;
-    if (array == nullptr || !array->defect.empty() || !array->provenance || !array->provenance->keys) continue;
-    if (array->shape.empty() || array->shape[0] != grouping.labels.size() || array->values.size() < array->shape[0])
-      continue;  // Binding reports that.
-    const auto [entry, is_new] = by_table.try_emplace(array->provenance->keys.get());
-    io::GroupRows& rows = entry->second;
-    if (is_new) {
-      rows = io::match_groups(*array->provenance, possible_keys(*array, grouping, inputs), grouping.input->name,
-                              grouping.labels);
+/// A label such as `Total` is an ordinary one only if the user has made it a level.
+void FittedData::require_no_summaries(const std::map<ir::SizeId, SizeSources>& by_size,
+                                      std::span<const Grouping> groupings) const {
+  const auto is_level = [&](std::string_view label) {
+    const auto is_listed = [&](const auto& entry) {
+      const Array* own = entry.second.own;
+      const io::Labels* levels = own != nullptr && !is_by_label(*own) ? io::labels_of(*own) : nullptr;
+      return levels != nullptr && std::ranges::binary_search(levels->factor().distinct, label);
+    };
+    const auto has_label = [&](const Grouping& each) { return std::ranges::count(each.labels, label) > 0; };
+    return std::ranges::any_of(by_size, is_listed) || std::ranges::any_of(groupings, has_label);
+  };
+  for (const ir::Input* input : inputs_) {
+    const Array* array = find(input->name);
+    const io::Table* table = array != nullptr ? table_of(*array, 0) : nullptr;
+    if (table == nullptr) continue;
+    for (const auto& [label, row] : table->summaries) {
+      if (is_level(label)) continue;
+      throw Error(
+          Error::Kind::Data,
+          fmt::format("{}:{}: this row, {}, looks like a summary of the others; remove it, or if it is data, {}",
+                      array->origin, row, label.empty() ? "with no label" : "labelled " + io::json_string(label),
+                      label.empty() ? "give it a label" : "change its label or state that as a level"));
     }
-    if (!rows.defect.empty()) {
-      replace(input->name).defect = rows.defect;
-    } else if (!rows.positions.empty()) {
-      replace(input->name) = io::in_group_order(*array, rows.positions);
-    }
+  }
+}
+
+void FittedData::number_groups(SizeSources& sources) {
+  // A size that is given by label has those groups, in no order.
+  const ir::Input own{.name = sources.name};
+  const bool has_own_labels = sources.own != nullptr && gives_labels(*sources.own, !sources.indices.empty());
+  const bool is_own_table = has_own_labels && is_by_label(*sources.own);
+  if (is_own_table)
+    sources.tables.emplace_back(Given{&own, sources.own}, 0, possible_keys(*sources.own, 0, sources.size),
+                                sources.indices);
+  std::optional<Grouping> grouping = find_groups(sources);
+  if (is_own_table) sources.tables.pop_back();
+
+  if (has_own_labels) {
+    Array& count = replace(sources.name);
+    count.shape.clear();
+    count.values = {static_cast<double>(grouping ? grouping->labels.size() : sources.own->shape[0])};
+  }
+  if (!grouping) return;
+  for (const Given& index : sources.indices) {
+    std::optional<std::vector<double>> positions = number_index(index, *grouping);
+    if (!positions) continue;
+    Array& array = replace(index.input->name);
+    array.values = std::move(*positions);
+    array.shape = {array.values.size()};
+  }
+  groupings_.push_back(std::move(*grouping));
+}
+
+void FittedData::order_tables(const SizeSources& sources, const Grouping* grouping) {
+  for (const GroupTable& table : sources.tables) {
+    used_keys_.insert(table.key());
+    const std::vector<std::size_t> positions = table.match(grouping, sources.name);
+    if (positions.empty()) continue;
+    const std::string& name = table.given().input->name;
+    Array ordered = in_group_order(*find(name), table.axis(), positions);
+    replace(name) = std::move(ordered);
   }
 }
 

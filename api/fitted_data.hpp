@@ -3,54 +3,57 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "io/provenance.hpp"
+#include "api/grouping.hpp"
+#include "api/levels.hpp"
 #include "ir/program.hpp"
 #include "vecfuse/data.hpp"
 
 namespace vecfuse::api {
 
-/// The groups that the indices into one size give by name.
-struct Grouping {
-  ir::SizeId size;
-  const ir::Input* input;                ///< The first such index.
-  std::vector<std::string_view> labels;  ///< Sorted.
-};
-
 /// The user's arrays as a program reads them. Files leave some things open that only the program settles: which column
 /// a name means, whether `[3]` is a scalar, whether text is a column of labels, and which row of a table is which
-/// group's. Faults become defects.
+/// group's. A fault in the groups throws Error, and others become defects. The arguments outlive this.
 class FittedData {
  public:
-  enum class Inputs { FromData, Parameters };
+  FittedData(const ir::Signature& signature, const Data& data);
+  /// Values of the parameters, for a model whose data had these groups.
+  FittedData(const ir::Signature& signature, const Data& point, std::span<const Grouping> groupings);
+  FittedData(const FittedData&) = delete;
+  FittedData& operator=(const FittedData&) = delete;
 
-  /// Both arguments outlive this.
-  FittedData(const ir::Signature& signature, const Data& given, Inputs wanted = Inputs::FromData);
-
-  /// The array for an input or a size name, or null.
+  /// The array for an input or a size name, or null. Labels have become positions, and levels their number.
   const Array* find(const std::string& name) const;
   const Data& given() const { return given_; }
   /// For one of the given arrays.
-  bool uses(const Array& array) const { return used_.contains(&array); }
+  bool uses(const Array& array) const;
   const std::vector<Grouping>& groupings() const { return groupings_; }
 
  private:
-  void match_columns(const std::vector<const ir::Input*>& inputs);
+  void match_names();
+  void match_columns();
   void fit_rank(const std::string& name, bool is_scalar);
-  bool choose_among_namesakes(const ir::Input& index, const std::vector<const ir::Input*>& inputs);
-  void number_groups(const std::vector<const ir::Input*>& indices);
-  io::Keys possible_keys(const Array& array, const Grouping& grouping,
-                         const std::vector<const ir::Input*>& inputs) const;
-  void order_group_tables(const Grouping& grouping, const std::vector<const ir::Input*>& inputs);
+  bool choose_among_namesakes(const ir::Input& index);
+  /// By size, for those that may have groups.
+  std::map<ir::SizeId, SizeSources> collect_sources() const;
+  void add_tables(std::map<ir::SizeId, SizeSources>& by_size) const;
+  std::vector<const io::Key*> possible_keys(const Array& array, std::size_t axis, ir::SizeId size) const;
+  void require_no_summaries(const std::map<ir::SizeId, SizeSources>& by_size,
+                            std::span<const Grouping> groupings) const;
+  void number_groups(SizeSources& sources);
+  void order_tables(const SizeSources& sources, const Grouping* grouping);
   /// Makes `name` stand for a new vector without elements, from the same place as before.
   Array& replace(const std::string& name);
 
+  const ir::Signature& signature_;
   const Data& given_;
+  std::vector<const ir::Input*> inputs_;
   std::map<std::string, const Array*> found_;
   std::set<const Array*> used_;
+  std::set<const io::Key*> used_keys_;
   std::deque<Array> made_;
   std::vector<Grouping> groupings_;
 };

@@ -7,6 +7,7 @@
 
 #include "api/agreement.hpp"
 #include "api/fallback.hpp"
+#include "api/group_order.hpp"
 #include "api/memory_need.hpp"
 #include "api/outputs.hpp"
 #include "api/rounds.hpp"
@@ -37,8 +38,10 @@ bool has_non_finite(const ir::Signature& signature, const Inputs& inputs) {
 
 }  // namespace
 
-CompiledState::CompiledState(const ir::Program& source, const Options& options)
-    : options_(options),
+CompiledState::CompiledState(const ir::Program& source, std::shared_ptr<const ir::Written> written,
+                             const Options& options)
+    : written_(std::move(written)),
+      options_(options),
       strategy_(options.strategy.value_or(default_strategy())),
       backend_(make_backend(strategy_, options)),
       target_(backend_->target()),
@@ -107,12 +110,7 @@ ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data
     throw Error(Error::Kind::Usage, "to bind on several ranks, Options::split must name the size that they split");
   }
   require_same_arithmetic(ranks_, compiled_->strategy(), compiled_->options());
-  size_values_ = agree_on_sizes(ranks_, program, data, target.split);
-  together(ranks_, [&] {
-    list_variables();
-    inputs_ = copy_inputs(program, size_values_, data);
-  });
-  require_same_data(ranks_, program, data, inputs_, target.split);
+  copy_data(data);
   inputs_ = run_setup(compiled_->setup(), program, std::move(inputs_));
 
   const ir::InputSet read = ir::inputs_read(program);
@@ -129,18 +127,38 @@ ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data
   });
 }
 
+void ModelState::copy_data(const Data& data) {
+  const ir::Program& program = compiled_->program();
+  const std::string& split = compiled_->target().split;
+  std::optional<FittedData> fitted;
+  together(ranks_, [&] {
+    groupings = fitted.emplace(program, data).groupings();
+    if (const ir::Written* written = compiled_->written())
+      for (const Grouping& grouping : groupings) require_stated_order(*written, grouping);
+  });
+  groupings = agree_on_labels(ranks_, program, std::move(groupings), split);
+  size_values_ = agree_on_sizes(ranks_, program, fitted.value(), split);
+  together(ranks_, [&] {
+    list_variables();
+    inputs_ = copy_inputs(program, size_values_, fitted.value());
+  });
+  require_same_data(ranks_, program, inputs_, split);
+}
+
 void ModelState::list_variables() {
   const ir::Program& program = compiled_->program();
   const auto length = [&](const Size& size) { return static_cast<std::size_t>(evaluate(size, size_values_)); };
+  const auto name_of = [&](ir::SizeId size) { return size == ir::kScalar ? "" : program.sizes[size].to_string(); };
   dimension = length(program.dimension);
   for (const std::string& name : program.size_names) sizes.emplace_back(name, size_values_.at(name));
   for (const ir::Input& input : program.inputs) {
     if (input.role != ir::Input::Role::Param) continue;
     parameters.push_back({input.name, length(program.sizes[input.offset]), length(program.sizes[input.size]),
-                          input.size == ir::kScalar});
+                          input.size == ir::kScalar, name_of(input.size)});
   }
   for (const auto& [name, node] : program.outputs) {
-    outputs.push_back({name, 0, length(program.sizes[program[node].size]), program[node].is_scalar()});
+    outputs.push_back(
+        {name, 0, length(program.sizes[program[node].size]), program[node].is_scalar(), name_of(program[node].size)});
   }
 }
 
@@ -218,7 +236,7 @@ std::unique_ptr<ir::Runner> ModelState::make_runner(Mode mode, std::size_t outpu
 
 Compiled::Compiled(const Program& program, const Options& options) {
   const ir::ForkGuard guard;  // LLVM and the OpenCL drivers set themselves up here.
-  state_ = std::make_shared<const api::CompiledState>(*program.body_, options);
+  state_ = std::make_shared<const api::CompiledState>(*program.body_, program.written_, options);
 }
 
 void Compiled::prepare(Mode mode, std::size_t output) const { state_->prepare(mode, output); }
@@ -252,8 +270,14 @@ const std::vector<Variable>& Model::parameters() const { return state_->paramete
 const std::vector<Variable>& Model::outputs() const { return state_->outputs; }
 const std::vector<std::pair<std::string, std::size_t>>& Model::sizes() const { return state_->sizes; }
 
+const std::vector<std::string>& Model::levels(std::string_view size) const {
+  static const std::vector<std::string> none;
+  const auto found = std::ranges::find(state_->groupings, size, &api::Grouping::name);
+  return found == state_->groupings.end() ? none : found->labels;
+}
+
 std::vector<double> Model::flatten(const Data& point) const {
-  return api::flatten_parameters(state_->compiled().program(), state_->size_values(), point);
+  return api::flatten_parameters(state_->compiled().program(), state_->size_values(), state_->groupings, point);
 }
 
 }  // namespace vecfuse

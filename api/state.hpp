@@ -29,12 +29,14 @@ struct Entry {
 
 class CompiledState {
  public:
-  CompiledState(const ir::Program& source, const Options& options);
+  /// `written` is null for a program that the library made from a user's, which was checked.
+  CompiledState(const ir::Program& source, std::shared_ptr<const ir::Written> written, const Options& options);
 
   Strategy strategy() const { return strategy_; }
   const Options& options() const { return options_; }
   /// The source program, with its work on data alone replaced by the results of `setup`.
   const ir::Program& program() const { return program_; }
+  const ir::Written* written() const { return written_.get(); }
   const ir::Plan& setup() const { return setup_; }
   const ir::Target& target() const { return target_; }
 
@@ -54,6 +56,7 @@ class CompiledState {
   /// The caller holds the mutex.
   Entry& planned(Mode mode, std::size_t output, const ir::Variant& variant) const;
 
+  std::shared_ptr<const ir::Written> written_;
   Options options_;
   Strategy strategy_;
   std::unique_ptr<ir::Backend> backend_;
@@ -79,6 +82,7 @@ class ModelState {
   std::vector<Variable> parameters;
   std::vector<Variable> outputs;
   std::vector<std::pair<std::string, std::size_t>> sizes;
+  std::vector<Grouping> groupings;
 
  private:
   struct BoundEntry {
@@ -86,6 +90,7 @@ class ModelState {
     ir::Binding binding;
   };
 
+  void copy_data(const Data& data);
   void list_variables();
   ir::Binding bind(const ir::Plan& plan, Inputs inputs) const;
   /// `inputs`, extended to those of `user` by the results of `setup`.

@@ -14,6 +14,7 @@
 #include "bench/workloads.hpp"
 #include "io/files.hpp"
 #include "vecfuse/error.hpp"
+#include "vecfuse/files.hpp"
 #include "vecfuse/parse.hpp"
 
 namespace vecfuse::bench {
@@ -77,6 +78,7 @@ Problem read_problem(const Settings& settings) {
   Problem problem{settings.model->stem().string(), parse(io::read_text(*settings.model), settings.model->string()),
                   io::read_data(settings.data)};
   if (settings.point) problem.point = io::read_data({*settings.point});
+  if (problem.point) add_sizes_from_point(problem.program, *problem.point, problem.data);
   return problem;
 }
 

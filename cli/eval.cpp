@@ -11,7 +11,6 @@
 #include "io/json_text.hpp"
 #include "io/memory.hpp"
 #include "vecfuse/error.hpp"
-#include "vecfuse/files.hpp"
 
 namespace vecfuse::cli {
 namespace {
@@ -29,7 +28,8 @@ Section by_output(std::string title, const Model& model, const Model& joined, Co
       compute(next++, std::span(values));
       taken = 0;
     }
-    Entry& entry = section.entries.emplace_back(Entry{output.name, output.is_scalar, {}});
+    Entry& entry =
+        section.entries.emplace_back(Entry{output.name, output.is_scalar, {}, model.levels(output.size_name)});
     if (taken == 0 && output.size == values.size()) {
       entry.values.swap(values);
     } else {
@@ -48,7 +48,8 @@ Section by_parameter(std::string title, const Model& model, Compute compute) {
   Section section{std::move(title), {}};
   for (const Variable& parameter : model.parameters()) {
     const auto part = std::span(flat).subspan(parameter.offset, parameter.size);
-    section.entries.push_back({parameter.name, parameter.is_scalar, {part.begin(), part.end()}});
+    section.entries.push_back(
+        {parameter.name, parameter.is_scalar, {part.begin(), part.end()}, model.levels(parameter.size_name)});
   }
   return section;
 }
@@ -88,10 +89,6 @@ std::vector<Section> compute(const Dump& request, const Model& model) {
   if (request.hvp_direction)
     sections.push_back(
         by_parameter("hvp", model, [&](std::span<double> flat) { workspace.hvp(x, *request.hvp_direction, flat); }));
-
-  auto labels = element_labels(request.evaluation.program, request.evaluation.data);
-  for (Section& section : sections)
-    for (Entry& entry : section.entries) entry.labels = labels[entry.name];
   return sections;
 }
 
@@ -159,7 +156,7 @@ Outcome evaluate(const Dump& request, const Model& model, const ReportArguments&
       for (const Entry& entry : section.entries) numbers += static_cast<double>(entry.values.size());
     io::require_memory(numbers * io::kBytesPerJsonNumber, [&] { return fmt::format("printing {} numbers", numbers); });
   }
-  outcome.text = arguments.json ? to_json(sections) : to_table(sections);
+  outcome.text = arguments.json ? to_json(sections, model) : to_table(sections);
   return outcome;
 }
 

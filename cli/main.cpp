@@ -50,9 +50,16 @@ void add_program(CLI::App& command, std::string& program) {
 
 void add_request(CLI::App& command, RequestArguments& arguments) {
   add_program(command, arguments.program);
-  add_text(command, "--data", "FILE", arguments.data, "Data, as JSON, CSV or TSV; repeat for more files")
+  add_text(command, "--data", "FILE", arguments.data, "Data, as JSON or a table such as CSV; repeat for more files")
       ->allow_extra_args(false);
   add_text(command, "--at", "FILE", arguments.at, "The parameters' values, as JSON");
+  const auto set_mark = [&arguments](const std::string& mark) {
+    if (mark != "point" && mark != "comma" && mark != "." && mark != ",")
+      throw CLI::ValidationError("--decimal", "the mark must be point or comma, not '" + mark + "'");
+    arguments.decimal_mark = mark == "point" || mark == "." ? DecimalMark::Point : DecimalMark::Comma;
+  };
+  command.add_option_function<std::string>("--decimal", set_mark, "The decimal mark in tables: point or comma")
+      ->type_name("MARK");
   add_strategy(command, arguments);
   add_text(command, "--dump-on-failure", "DIR", arguments.dump_folder, "After a failure, save all that 'replay' needs");
 }

@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <functional>
 #include <limits>
-#include <map>
+#include <set>
 #include <span>
 #include <string_view>
 
@@ -44,6 +44,17 @@ void append_object(std::string& json, std::string_view title, const Items& items
     append(item);
   }
   json += "\n  }";
+}
+
+/// As data or a point would give it, so that it can be read back.
+void append_entry(std::string& json, const Entry& entry) {
+  if (entry.is_scalar) return io::append_json(json, entry.values[0]);
+  if (entry.labels.empty()) return io::append_json(json, entry.values);
+  for (std::size_t k = 0; k < entry.values.size(); ++k) {
+    json += fmt::format("{}{}: ", k == 0 ? "{" : ", ", io::json_string(entry.labels[k]));
+    io::append_json(json, entry.values[k]);
+  }
+  json += '}';
 }
 
 /// The range and mean of the finite values, and how many others there are.
@@ -117,18 +128,20 @@ std::string table_rows(const Entry& entry, std::size_t label_width) {
 
 }  // namespace
 
-std::string to_json(const std::vector<Section>& sections) {
+std::string to_json(const std::vector<Section>& sections, const Model& model) {
   std::string json = "{";
-  std::map<std::string_view, const Entry*> labelled;
-  for (const Section& section : sections) {
-    append_object(json, section.title, section.entries, &Entry::name, [&](const Entry& entry) {
-      entry.is_scalar ? io::append_json(json, entry.values[0]) : io::append_json(json, entry.values);
-      if (!entry.labels.empty()) labelled.emplace(entry.name, &entry);
-    });
-  }
+  for (const Section& section : sections)
+    append_object(json, section.title, section.entries, &Entry::name,
+                  [&](const Entry& entry) { append_entry(json, entry); });
+  std::set<std::string> labelled;
+  for (const auto& [name, size] : model.sizes()) labelled.insert(name);
+  for (const auto* variables : {&model.parameters(), &model.outputs()})
+    for (const Variable& variable : *variables) labelled.insert(variable.size_name);
+  std::erase_if(labelled, [&](const std::string& size) { return model.levels(size).empty(); });
   if (!labelled.empty()) {
-    append_object(json, "labels", labelled, &decltype(labelled)::value_type::first,
-                  [&](const auto& item) { json += '[' + join(item.second->labels, ", ", io::json_string) + ']'; });
+    append_object(json, "levels", labelled, std::identity(), [&](const std::string& size) {
+      json += '[' + join(model.levels(size), ", ", io::json_string) + ']';
+    });
   }
   json += "\n}\n";
   return json;

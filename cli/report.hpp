@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "vecfuse/model.hpp"
+
 namespace vecfuse::cli {
 
 /// A result. Names are identifiers, so JSON needs no escapes for them.
@@ -20,7 +22,7 @@ struct Section {
 
 /// One object of objects, the last of which has the labels if there are any. Every number reads back to the same
 /// double.
-std::string to_json(const std::vector<Section>& sections);
+std::string to_json(const std::vector<Section>& sections, const Model& model);
 
 /// For people: aligned and rounded, with long vectors summarised.
 std::string to_table(const std::vector<Section>& sections);

@@ -12,21 +12,32 @@
 namespace vecfuse::cli {
 namespace {
 
-/// A point or a direction, as a flat vector. Empty if its flag was not given.
-std::optional<std::vector<double>> read_flat(const Model& model, const std::optional<std::string>& path) {
+/// A file with a point or a direction.
+struct Point {
+  std::string path;
+  Data values;
+};
+
+std::optional<Point> read_point(const std::optional<std::string>& path, DecimalMark mark) {
   if (!path) return std::nullopt;
-  const Data point = read_data({*path});
+  return Point{*path, read_data({*path}, mark)};
+}
+
+/// Empty if its flag was not given.
+std::optional<std::vector<double>> flatten(const Model& model, const std::optional<Point>& point) {
+  if (!point) return std::nullopt;
   try {
-    return model.flatten(point);
+    return model.flatten(point->values);
   } catch (const Error& error) {
     // A missing parameter has no array that could say which file it is missing from.
-    if (std::string_view(error.what()).starts_with(*path + ":")) throw;
-    throw Error(error.kind(), fmt::format("{}: {}", *path, error.what()));
+    if (std::string_view(error.what()).starts_with(point->path + ":")) throw;
+    throw Error(error.kind(), fmt::format("{}: {}", point->path, error.what()));
   }
 }
 
-std::vector<double> read_point(const Model& model, const RequestArguments& arguments) {
-  if (auto point = read_flat(model, arguments.at)) return std::move(*point);
+std::vector<double> parameter_values(const Model& model, const std::optional<Point>& point,
+                                     const RequestArguments& arguments) {
+  if (auto flat = flatten(model, point)) return std::move(*flat);
   const auto needed = std::ranges::find_if(model.parameters(), [](const Variable& p) { return p.size > 0; });
   if (needed == model.parameters().end()) return {};
   throw Error(Error::Kind::Usage, fmt::format("{}: parameter '{}' needs a value; give the parameters with --at FILE",
@@ -68,12 +79,14 @@ Outcome run_request(const RequestArguments& arguments, const Work& work) {
   // A device can fail as soon as it is opened, and a dump needs the point by then.
   const bool reads_on_cpu = arguments.dump_folder && options.strategy == Strategy::OpenCl;
   const Compiled compiled(evaluation.program, reads_on_cpu ? Options{Strategy::Loops} : options);
-  evaluation.data = read_data({arguments.data.begin(), arguments.data.end()});
+  evaluation.data = read_data({arguments.data.begin(), arguments.data.end()}, arguments.decimal_mark);
+  const std::optional<Point> point = read_point(arguments.at, arguments.decimal_mark);
+  if (point) add_sizes_from_point(evaluation.program, point->values, evaluation.data);
   Model model = compiled.bind(evaluation.data);
   require_scalar_objective(model, arguments);
-  evaluation.x = read_point(model, arguments);
-  request.jvp_direction = read_flat(model, arguments.jvp);
-  request.hvp_direction = read_flat(model, arguments.hvp);
+  evaluation.x = parameter_values(model, point, arguments);
+  request.jvp_direction = flatten(model, read_point(arguments.jvp, arguments.decimal_mark));
+  request.hvp_direction = flatten(model, read_point(arguments.hvp, arguments.decimal_mark));
 
   try {
     if (reads_on_cpu) model = Compiled(evaluation.program, options).bind(evaluation.data);

@@ -18,6 +18,7 @@ struct RequestArguments : StrategyArguments {
   std::optional<std::string> at;
   std::optional<std::string> jvp;
   std::optional<std::string> hvp;
+  DecimalMark decimal_mark = DecimalMark::Unstated;
   bool gradient = false;
   std::optional<std::string> dump_folder;
 };

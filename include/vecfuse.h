@@ -55,10 +55,18 @@ vecfuse_status vecfuse_data_create(vecfuse_data** data, char** message);
  * too. It replaces any array of that name. */
 vecfuse_status vecfuse_data_set(vecfuse_data* data, const char* name, size_t rank, const size_t* shape,
                                 const double* values, char** message);
-/* The same for each member of a JSON object in CmdStan's format. */
+/* Labels, as the entries of an index or as the levels of a size (docs/files.md). They are UTF-8. */
+vecfuse_status vecfuse_data_set_labels(vecfuse_data* data, const char* name, size_t count, const char* const* labels,
+                                       char** message);
+/* Says which group each entry, or each row, of an array that is already set belongs to. */
+vecfuse_status vecfuse_data_set_keys(vecfuse_data* data, const char* name, size_t count, const char* const* labels,
+                                     char** message);
+/* Sets an array for each member of a JSON object in CmdStan's format. */
 vecfuse_status vecfuse_data_set_json(vecfuse_data* data, const char* json, char** message);
 /* Adds the arrays of a JSON, CSV or TSV file. A name that is there already must have the same values. */
 vecfuse_status vecfuse_data_read(vecfuse_data* data, const char* path, char** message);
+/* The same for a table whose decimal mark is known to be '.' or ','. The other mark may then part thousands. */
+vecfuse_status vecfuse_data_read_decimal(vecfuse_data* data, const char* path, char decimal_mark, char** message);
 void vecfuse_data_free(vecfuse_data* data);
 
 vecfuse_status vecfuse_bind(const vecfuse_compiled* compiled, const vecfuse_data* data, vecfuse_model** model,
@@ -80,6 +88,14 @@ vecfuse_status vecfuse_model_find(const vecfuse_model* model, vecfuse_list list,
 /* Any of the four results may be NULL. `rank` is 0 for a scalar and 1 for a vector. An output's offset is 0. */
 vecfuse_status vecfuse_model_describe(const vecfuse_model* model, vecfuse_list list, size_t position, const char** name,
                                       size_t* rank, size_t* offset, size_t* size, char** message);
+
+/* The labels of a size's groups, in the order of the elements of its vectors. `count` brings the room in `labels`, and
+ * takes their number, which is 0 if the size has none. `labels` may be NULL. */
+vecfuse_status vecfuse_model_levels(const vecfuse_model* model, const char* size, size_t* count, const char** labels,
+                                    char** message);
+/* Parameter values (or a direction), given by name and perhaps by label, as the flat vector `x`. */
+vecfuse_status vecfuse_model_flatten(const vecfuse_model* model, const vecfuse_data* point, size_t dimension, double* x,
+                                     char** message);
 
 /* ---- Calls ----
  *
@@ -121,6 +137,9 @@ vecfuse_status vecfuse_hessian(vecfuse_workspace* workspace, size_t dimension, c
 /* vecfuse_gradient as the callback that samplers take. `model` is a vecfuse_model*, which any number of threads may
  * share: it keeps a workspace for each call that runs at the same time. */
 int vecfuse_log_density(size_t dimension, const double* x, double* gradient, double* value, void* model);
+/* The same for samplers that stop at any status but 0. In place of VECFUSE_NOT_FINITE it returns 0, with a value of
+ * -inf and a gradient of zeros. */
+int vecfuse_log_density_or_minus_inf(size_t dimension, const double* x, double* gradient, double* value, void* model);
 
 /* ---- Diagnosis (docs/diagnosis.md) ----
  *

@@ -1,10 +1,17 @@
 find_package(nlohmann_json REQUIRED)
+find_package(Iconv REQUIRED)
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+if(VECFUSE_PYTHON)
+  set(static_utf8proc libutf8proc.a)  # A wheel cannot count on the shared library.
+endif()
+find_library(UTF8PROC_LIBRARY NAMES ${static_utf8proc} utf8proc REQUIRED)
 
 vecfuse_library(vecfuse_io
   SOURCES cell.cpp csv.cpp csv_column.cpp csv_layout.cpp csv_rows.cpp csv_summaries.cpp encoding.cpp files.cpp
-          group_table.cpp json.cpp json_strict.cpp json_text.cpp labels.cpp manifest.cpp memory.cpp numbering.cpp
-          provenance.cpp reading.cpp spelling.cpp
-  USES nlohmann_json::nlohmann_json)
+          json.cpp json_strict.cpp json_text.cpp labels.cpp manifest.cpp memory.cpp numbering.cpp
+          provenance.cpp reading.cpp
+  USES nlohmann_json::nlohmann_json Iconv::Iconv ${UTF8PROC_LIBRARY})
+target_include_directories(vecfuse_io SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
 # Nearly all of it is the JSON library, which is slow to optimise and runs once.
 set_source_files_properties(manifest.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # The tools include "io/files.hpp".

@@ -21,7 +21,10 @@ std::optional<double> with_point(std::string_view text) {
   return value;
 }
 
+constexpr std::string_view kMinus = "\u2212";  // As Nordic spreadsheets write it.
+
 std::string_view without_sign(std::string_view cell) {
+  if (cell.starts_with(kMinus)) return cell.substr(kMinus.size());
   return cell.starts_with('-') || cell.starts_with('+') ? cell.substr(1) : cell;
 }
 
@@ -54,17 +57,20 @@ std::optional<Number> read_number(std::string_view cell) {
     value = with_point(digits);
   }
   if (!value) return std::nullopt;
-  return Number{cell.starts_with('-') ? -*value : *value, mark, mark != 0 && is_in_thousands(digits, mark)};
+  const bool is_negative = cell.starts_with('-') || cell.starts_with(kMinus);
+  return Number{is_negative ? -*value : *value, mark, mark != 0 && is_in_thousands(digits, mark)};
 }
 
-char mark_of_grouped_number(std::string_view cell) {
+std::optional<double> read_grouped_number(std::string_view cell, char decimal_mark) {
+  const char separator = decimal_mark == '.' ? ',' : '.';
   const std::string_view digits = without_sign(cell);
-  for (const auto& [mark, separator] : {std::pair('.', ','), std::pair(',', '.')}) {
-    const std::string_view whole = digits.substr(0, digits.find(mark));
-    const std::string_view fraction = digits.substr(std::min(whole.size() + 1, digits.size()));
-    if (is_in_thousands(whole, separator) && std::ranges::all_of(fraction, is_digit)) return mark;
-  }
-  return 0;
+  const std::string_view whole = digits.substr(0, digits.find(decimal_mark));
+  if (!is_in_thousands(whole, separator) || digits.find(separator, whole.size()) != std::string_view::npos)
+    return std::nullopt;
+  std::string plain(cell);
+  std::erase(plain, separator);
+  const std::optional<Number> number = read_number(plain);
+  return number ? std::optional(number->value) : std::nullopt;
 }
 
 bool is_missing(std::string_view cell) {

@@ -17,8 +17,8 @@ struct Number {
 /// `TRUE` and `FALSE` are 1 and 0.
 std::optional<Number> read_number(std::string_view cell);
 
-/// The decimal mark that a number with thousands separators, such as `1.234,5`, shows its writer to use. Else 0.
-char mark_of_grouped_number(std::string_view cell);
+/// The value of a number such as `1.234,5` or `1.234`, if `decimal_mark` is the one that does not part its thousands.
+std::optional<double> read_grouped_number(std::string_view cell, char decimal_mark);
 
 /// Empty, or `NA` or another way to say that there is no value.
 bool is_missing(std::string_view cell);

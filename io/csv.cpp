@@ -22,11 +22,11 @@ std::string column_name(const Row& header, std::size_t k) {
 }
 
 /// The columns under one header, filled row by row.
-class Table {
+class TableReader {
  public:
   /// `body` is the text below the header.
-  Table(const Header& header, char separator, std::string_view body, const std::string& origin)
-      : origin_(origin), separator_(separator), text_bytes_(body.size()) {
+  TableReader(const Header& header, char separator, DecimalMark mark, std::string_view body, const std::string& origin)
+      : origin_(origin), separator_(separator), mark_(mark), text_bytes_(body.size()) {
     const Row& names = header.row;
     require_valid(names);
     if (std::ranges::all_of(names.cells, [](const Cell& cell) { return read_number(cell.text).has_value(); }))
@@ -49,22 +49,24 @@ class Table {
 
   Data finish() {
     Marks marks;
-    const auto keys = std::make_shared<Keys>();
-    for (std::size_t k = 0; k < columns_.size(); ++k) {
-      const Column& column = columns_[k];
-      refuse_summary(column);
+    const auto table = std::make_shared<Table>();
+    std::vector<std::span<const double>> numbers;
+    for (const Column& column : columns_) {
       marks = {marks.point || column.marks().point, marks.comma || column.marks().comma};
-      if (column.labels()) keys->push_back({column.name(), k + 1, column.labels()});
+      table->keys.push_back(column.key());
+      if (!column.name().empty() && column.values().size() == count_) numbers.emplace_back(column.values());
     }
+    table->summaries = summaries_.find(numbers);
     Data data;
     for (Column& column : columns_)
-      if (!column.name().empty()) add(data, column.name(), column.finish(origin_, separator_, marks, keys));
+      if (!column.name().empty())
+        add(data, column.name(), column.finish(origin_, columns_.size() > 1 ? separator_ : '\0', marks, table));
     return data;
   }
 
  private:
   void add_column(std::string name) {
-    columns_.emplace_back(std::move(name), Provenance{columns_.size() + 1, rows_}, most_rows_);
+    columns_.emplace_back(std::move(name), Provenance{columns_.size() + 1, rows_}, most_rows_, mark_);
   }
 
   bool fits(const Row& row) const { return row.fault.empty() && row.cells.size() == columns_.size(); }
@@ -105,15 +107,6 @@ class Table {
                            origin_);
   }
 
-  void refuse_summary(const Column& column) const {
-    const std::optional<std::size_t> position = column.name().empty() ? std::nullopt : summaries_.find(column.values());
-    if (!position) return;
-    throw Error(Error::Kind::Data,
-                fmt::format("{}:{}: this row holds totals or means; remove all such rows, or label it otherwise if it "
-                            "is data",
-                            origin_, (*rows_)[*position]));
-  }
-
   Error error(const Row& row, std::string_view cause) const {
     return {Error::Kind::Data, fmt::format("{}:{}: not valid CSV: {}", origin_, row.line, cause)};
   }
@@ -127,14 +120,14 @@ class Table {
     if (fits(row)) return;
     const bool is_single = columns_.size() == 1;
     const bool may_be_decimal = is_single && read_number(trim(row.text));
-    throw error(row,
-                fmt::format("the header has {} column{}, but this row has {}{}", columns_.size(), is_single ? "" : "s",
-                            row.cells.size(),
-                            may_be_decimal ? "; if that is a decimal comma, start the file with the line sep=;" : ""));
+    throw error(row, fmt::format("the header has {} column{}, but this row has {}{}", columns_.size(),
+                                 is_single ? "" : "s", row.cells.size(),
+                                 may_be_decimal ? "; if that is a decimal comma, state it with --decimal comma" : ""));
   }
 
   const std::string& origin_;
   char separator_;
+  DecimalMark mark_;
   std::size_t text_bytes_;
   std::size_t most_rows_ = 0;
   std::shared_ptr<RowNumbers> rows_ = std::make_shared<RowNumbers>();
@@ -147,9 +140,10 @@ class Table {
   std::optional<Row> first_comment_;
 };
 
-Data read_table(std::string_view text, const Header& header, char separator, const std::string& origin) {
+Data read_table(std::string_view text, const Header& header, char separator, DecimalMark mark,
+                const std::string& origin) {
   const std::string_view body(header.row.text.end(), text.end());
-  Table table(header, separator, body, origin);
+  TableReader table(header, separator, mark, body, origin);
   Rows rows(body, separator, header.row.line + count_line_ends(header.row.text));
   Row row;
   rows.next(row);  // The header's line end.
@@ -158,31 +152,34 @@ Data read_table(std::string_view text, const Header& header, char separator, con
 }
 
 /// Only the names that a program asks for can tell a title from a header over a row of text, so both readings are kept.
-void add_rival(Data& data, std::string_view text, const Layout& layout, const std::string& origin) {
+void add_rival(Data& data, std::string_view text, const Layout& layout, DecimalMark mark, const std::string& origin) {
   Data rival;
   try {
-    rival = read_table(text, *layout.rival, layout.separator, origin);
+    rival = read_table(text, *layout.rival, layout.separator, mark, origin);
   } catch (const Error&) {
     return;  // No table starts there, so it is a title.
   }
   std::set<std::string> of_numbers;
-  for (const auto& [name, array] : data)
-    if (!array.provenance->labels) of_numbers.insert(loose_name(name));
+  for (const auto& [name, array] : data) {
+    const Labels* labels = labels_of(array);
+    if (labels == nullptr || read_number(labels->front()) || is_missing(labels->front()))
+      of_numbers.insert(loose_name(name));
+  }
   for (auto& [name, array] : rival)
     if (!of_numbers.contains(loose_name(name))) add(data, name, std::move(array));
 }
 
 }  // namespace
 
-Data parse_csv(std::string_view text, const std::string& origin) {
+Data parse_csv(std::string_view text, const std::string& origin, DecimalMark mark) {
   std::string storage;
   text = plain_text(text, storage, origin);
-  const std::optional<Layout> layout = find_layout(text);
+  const std::optional<Layout> layout = find_layout(text, mark);
   if (!layout) {
     throw Error(Error::Kind::Data, origin + (trim(text).empty() ? ": the file is empty" : ": the file has no header"));
   }
-  Data data = read_table(text, layout->header, layout->separator, origin);
-  if (layout->rival) add_rival(data, text, *layout, origin);
+  Data data = read_table(text, layout->header, layout->separator, mark, origin);
+  if (layout->rival) add_rival(data, text, *layout, mark, origin);
   return data;
 }
 

@@ -2,18 +2,21 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "io/cell.hpp"
+#include "io/memory.hpp"
 #include "io/reading.hpp"
 
 namespace vecfuse::io {
 namespace {
 
-std::string_view mark_name(char mark) { return mark == '.' ? "point" : "comma"; }
+constexpr std::string_view kStateTheMark =
+    "state the decimal mark with --decimal point or --decimal comma (DecimalMark in the library)";
 
-bool is_in_hundreds(double value) { return std::abs(value) >= 100 && std::abs(value) < 1000; }
+std::string_view mark_name(char mark) { return mark == '.' ? "point" : "comma"; }
 
 bool is_padded_with_zeros(std::string_view text) {
   return text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
@@ -21,32 +24,56 @@ bool is_padded_with_zeros(std::string_view text) {
 
 }  // namespace
 
-Column::Column(std::string name, Provenance provenance, std::size_t expected_rows)
-    : name_(std::move(name)), provenance_(std::move(provenance)), expected_rows_(expected_rows) {}
+Column::Column(std::string name, Provenance provenance, std::size_t expected_rows, DecimalMark stated)
+    : name_(std::move(name)),
+      provenance_(std::move(provenance)),
+      expected_rows_(expected_rows),
+      stated_mark_(static_cast<char>(stated)) {}
 
 void Column::append(const Cell& cell) {
   const std::size_t position = count_++;
-  if (labels_) return append_label(cell, position);
-  if (!defect_.empty()) return;
+  if (!defect_.empty()) return append_text(cell, position);
+  std::optional<Number> number = read_number(cell.text);
+  if (stated_mark_ != 0 && (!number || (number->decimal_mark != 0 && number->decimal_mark != stated_mark_))) {
+    const std::optional<double> value = read_grouped_number(cell.text, stated_mark_);
+    number = value ? std::optional(Number{*value}) : std::nullopt;
+  }
+  if (!number) return append_text(cell, position);
+  if (position == 0) values_.reserve(expected_rows_);
+  values_.push_back(number->value);
+  if (number->decimal_mark != 0) note_mark(cell, number->decimal_mark, position);
+  if (!number->is_ambiguous) marks_.add(number->decimal_mark);
+  has_unmarked_ = has_unmarked_ || (number->decimal_mark == 0 && std::isfinite(number->value));
+  has_padding_ = has_padding_ || is_padded_with_zeros(cell.text);
+}
 
-  if (const std::optional<Number> number = read_number(cell.text)) {
-    if (position == 0) values_.reserve(expected_rows_);
-    values_.push_back(number->value);
-    if (number->decimal_mark != 0) note_mark(cell, number->decimal_mark, position);
-    if (!number->is_ambiguous) marks_.add(number->decimal_mark);
-    has_hundreds_ = has_hundreds_ || (number->decimal_mark == 0 && is_in_hundreds(number->value));
-    has_padding_ = has_padding_ || is_padded_with_zeros(cell.text);
-    return;
+void Column::append_text(const Cell& cell, std::size_t position) {
+  if (defect_.empty()) {
+    defect_ = has(describe_cell(cell.text), position);
+    const bool is_grouped_by_commas = read_grouped_number(cell.text, '.').has_value();
+    if (stated_mark_ != 0 && read_number(cell.text)) {
+      defect_ += fmt::format(", but the decimal mark is stated to be a {}", mark_name(stated_mark_));
+    } else if (is_grouped_by_commas || read_grouped_number(cell.text, ',')) {
+      marks_.add(is_grouped_by_commas ? '.' : ',');
+      defect_ += fmt::format("; write numbers without thousands separators, or {}", kStateTheMark);
+    } else if (!is_missing(cell.text) || (position == 0 && !cell.text.empty())) {
+      labels_ = as_labels(values_);  // Levels may be like 1, 2 and 3+.
+    }
+    values_ = std::vector<double>();
   }
-  defect_ = has(describe_cell(cell.text), position);
-  values_ = std::vector<double>();
-  if (const char mark = mark_of_grouped_number(cell.text)) {
-    marks_.add(mark);
-    defect_ += "; write numbers without thousands separators";
-  } else if (position == 0 && !is_missing(cell.text)) {
-    labels_ = std::make_shared<Labels>();
-    append_label(cell, position);
-  }
+  if (!labels_) return;
+  cell.text.find('"') == std::string_view::npos ? labels_->append(cell.text) : labels_->append(cell.unquoted());
+}
+
+Key Column::key() const {
+  Key key{name_, provenance_.column, labels_};
+  if (values_.empty() || std::ranges::any_of(values_, [](double x) { return x != std::floor(x); })) return key;
+  // Whole numbers in a narrower range must repeat.
+  if (const auto [least, most] = std::ranges::minmax(values_); most - least + 1 < static_cast<double>(count_))
+    return key;
+  require_memory_to_read(count_ * sizeof(double));
+  key.numbers = values_;
+  return key;
 }
 
 std::string Column::has(std::string_view what, std::size_t position) const {
@@ -61,50 +88,34 @@ void Column::note_mark(const Cell& cell, char mark, std::size_t position) {
                         mark_name(first_with_mark_->mark), provenance_.row(first_with_mark_->position));
 }
 
-void Column::append_label(const Cell& cell, std::size_t position) {
-  if (!labels_->defect().empty()) return;
-  if (is_missing(cell.text)) {
-    labels_->fail(has(describe_cell(cell.text), position));
-  } else if (read_number(cell.text)) {
-    labels_->fail(fmt::format("{}, but the number {} in row {}; an index is all numbers or all labels", defect_,
-                              excerpt(cell.text), provenance_.row(position)));
-  } else if (cell.text.find('"') == std::string_view::npos) {
-    labels_->append(cell.text);
-  } else {
-    labels_->append(cell.unquoted());
-  }
-}
-
 /// For a column in which every mark could also part thousands.
 bool Column::is_decimal(char mark, char separator, const Marks& of_file) const {
-  const bool is_only_mark = mark == '.' ? of_file.point && !of_file.comma : of_file.comma && !of_file.point;
-  // Commas between cells go with decimal points, and semicolons come from places that write 1.234 for 1234.
-  if (separator == ',') return mark == '.';
-  if (separator == ';' && mark == ',') return is_only_mark;
-  // 987 beside 1.234 is how counts look, whatever the other columns hold.
-  if (has_hundreds_) return false;
-  return is_only_mark || (separator != ';' && mark == '.' && !of_file.comma);
+  if (mark == '.' ? of_file.comma : of_file.point) return false;
+  const bool is_shown = of_file.point || of_file.comma;
+  // 987 beside 1.234 is how counts look, so then the separator must also be one that goes with this decimal mark.
+  const bool goes_with_separator = mark == '.' ? separator == ',' || separator == ' ' : separator == ';';
+  return has_unmarked_ ? is_shown && goes_with_separator : is_shown || (mark == '.' && goes_with_separator);
 }
 
 /// Empty if the column's mark is surely a decimal one.
 std::string Column::doubt(char separator, const Marks& of_file) const {
-  if (!first_with_mark_ || marks_.point || marks_.comma) return {};
+  if (stated_mark_ != 0 || !first_with_mark_ || marks_.point || marks_.comma) return {};
   const auto& [position, text, mark] = *first_with_mark_;
   if (is_decimal(mark, separator, of_file)) return {};
   std::string whole = text;
   std::erase(whole, mark);
-  return fmt::format("{}, which could be read two ways: write {} if its {} parts thousands, or {}0 if it is decimal",
-                     has('"' + text + '"', position), whole, mark_name(mark), text);
+  return fmt::format("{}, which could be read two ways: as {} if its {} parts thousands, or as a decimal; {}",
+                     has('"' + text + '"', position), whole, mark_name(mark), kStateTheMark);
 }
 
 Array Column::finish(const std::string& origin, char separator, const Marks& of_file,
-                     std::shared_ptr<const Keys> keys) {
+                     std::shared_ptr<const Table> table) {
   if (defect_.empty()) defect_ = doubt(separator, of_file);
   Array array(defect_.empty() ? std::move(values_) : std::vector<double>());
   array.origin = origin;
   array.defect = std::move(defect_);
   provenance_.labels = std::move(labels_);
-  provenance_.keys = std::move(keys);
+  provenance_.table = std::move(table);
   array.provenance = std::make_shared<const Provenance>(std::move(provenance_));
   return array;
 }

@@ -25,18 +25,18 @@ struct Marks {
 class Column {
  public:
   /// The caller notes each row in `provenance.rows` before it appends that row's cell.
-  Column(std::string name, Provenance provenance, std::size_t expected_rows);
+  Column(std::string name, Provenance provenance, std::size_t expected_rows, DecimalMark stated);
 
   void append(const Cell& cell);
 
   const std::string& name() const { return name_; }
   const std::vector<double>& values() const { return values_; }
-  const std::shared_ptr<Labels>& labels() const { return labels_; }
+  Key key() const;
   /// What it shows of the file's decimal mark. Dates and codes such as `01.2024` show nothing.
   Marks marks() const { return has_padding_ ? Marks() : marks_; }
 
   /// What `1,234` and `1.234` mean depends on the separator and on the marks of all columns.
-  Array finish(const std::string& origin, char separator, const Marks& of_file, std::shared_ptr<const Keys> keys);
+  Array finish(const std::string& origin, char separator, const Marks& of_file, std::shared_ptr<const Table> table);
 
  private:
   struct Seen {
@@ -47,20 +47,21 @@ class Column {
 
   std::string has(std::string_view what, std::size_t position) const;
   void note_mark(const Cell& cell, char mark, std::size_t position);
-  void append_label(const Cell& cell, std::size_t position);
+  void append_text(const Cell& cell, std::size_t position);
   bool is_decimal(char mark, char separator, const Marks& of_file) const;
   std::string doubt(char separator, const Marks& of_file) const;
 
   std::string name_;
   Provenance provenance_;
   std::size_t expected_rows_;
+  char stated_mark_;
   std::size_t count_ = 0;
   std::vector<double> values_;
   std::string defect_;
   std::shared_ptr<Labels> labels_;
   std::unique_ptr<Seen> first_with_mark_;
   Marks marks_;
-  bool has_hundreds_ = false;  ///< A number of three digits and no mark.
+  bool has_unmarked_ = false;  ///< A number with no mark.
   bool has_padding_ = false;   ///< A number with a needless leading zero.
 };
 

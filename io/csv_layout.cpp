@@ -13,7 +13,6 @@
 namespace vecfuse::io {
 namespace {
 
-constexpr std::string_view kSeparators = ",;\t|";
 constexpr std::size_t kSampleBytes = 1 << 20;
 constexpr std::size_t kSampleRows = 200;
 
@@ -31,11 +30,12 @@ struct Start {
   std::size_t line = 1;
   std::string_view comment{};
   std::size_t comment_line = 0;
-  std::string_view separators = kSeparators;
+  std::string_view separators{};
 };
 
-Start skip_comments(std::string_view text) {
-  Start start{text};
+Start skip_comments(std::string_view text, DecimalMark mark) {
+  // The first of them serves for a single column.
+  Start start{.text = text, .separators = mark == DecimalMark::Comma ? ";,\t| " : ",;\t| "};
   for (; !start.text.empty(); ++start.line) {
     const std::string_view line = start.text.substr(0, start.text.find_first_of("\r\n"));
     const std::string_view content = trim(line);
@@ -83,11 +83,14 @@ class Sample {
     rows_.insert(rows_.end(), hash_rows.begin(), hash_rows.end());
     follows_blank_.resize(rows_.size());
     width_ = commonest_width(rows_);
-    Rows(start.comment, separator, start.comment_line).next(comment_);
+    const std::size_t hash = separator == ' ' ? start.comment.find('#') + 1 : 0;  // It would be a cell of its own.
+    Rows(start.comment.substr(hash), separator, start.comment_line).next(comment_);
   }
 
   std::optional<Layout> layout() const {
-    if (rows_.empty()) return comment_.cells.size() > 1 ? std::optional(Layout{separator_, {comment_}}) : std::nullopt;
+    if (rows_.empty())
+      return comment_.cells.size() > 1 && separator_ != ' ' ? std::optional(Layout{separator_, {comment_}})
+                                                            : std::nullopt;
     // NumPy writes its header as a comment, and people head a column of row numbers with #.
     if (fits(comment_) && filled(comment_) == width_ && fits(rows_[0]) &&
         (!could_be_header(0) || (width_ > 1 && comment_.cells[0].text == "#")))
@@ -124,6 +127,14 @@ class Sample {
     return {is_table, numbers, -scraps, columns, header.row.fault.empty()};
   }
 
+  /// Names have spaces in them too, so it takes R's quotes, or a number in each row, to make them separators.
+  bool is_spaced_table(const Header& header) const {
+    const auto lacks_number = [&](const Row& row) { return row.line > header.row.line && !has_number(row); };
+    return std::get<0>(merit(header)) &&
+           (std::ranges::all_of(header.row.cells, &Cell::is_quoted) ||
+            (rows_.back().line > header.row.line && std::ranges::none_of(rows_, lacks_number)));
+  }
+
  private:
   bool fits(const Row& row) const { return row.fault.empty() && row.cells.size() == width_; }
 
@@ -142,6 +153,8 @@ class Sample {
     if (std::ranges::none_of(below, ends_filled) || !words_over_numbers(k + 1).empty()) return false;
     if (std::ranges::all_of(rows_[k].cells, &Cell::is_quoted) && below[0].cells[0].is_quoted) return true;
     // Without R's quotes it takes more signs, and among commas the extra cell might be a decimal comma's doing.
+    // In a single column, a space might part thousands.
+    if (separator_ == ' ' && width_ == 2) return false;
     return separator_ != ',' && !has_number(rows_[k]) && has_number(below[0]) && start_with_row_names(below);
   }
 
@@ -200,14 +213,16 @@ class Sample {
 
 }  // namespace
 
-std::optional<Layout> find_layout(std::string_view text) {
-  const Start start = skip_comments(text);
+std::optional<Layout> find_layout(std::string_view text, DecimalMark mark) {
+  const Start start = skip_comments(text, mark);
   std::optional<Layout> best;
   Merit best_merit;
   for (const char separator : start.separators) {
+    if (separator == ' ' && std::get<0>(best_merit)) break;
     const Sample sample(start, separator);
     std::optional<Layout> layout = sample.layout();
     if (!layout || (best && sample.merit(layout->header) <= best_merit)) continue;
+    if (separator == ' ' && best && !sample.is_spaced_table(layout->header)) continue;
     best_merit = sample.merit(layout->header);
     best = std::move(layout);
   }

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "io/csv_rows.hpp"
+#include "vecfuse/data.hpp"
 
 namespace vecfuse::io {
 
@@ -22,6 +23,6 @@ struct Layout {
 };
 
 /// From the start of the text. Nothing if it has no row but blank ones and comments.
-std::optional<Layout> find_layout(std::string_view text);
+std::optional<Layout> find_layout(std::string_view text, DecimalMark mark);
 
 }  // namespace vecfuse::io

@@ -47,7 +47,7 @@ bool Rows::next(Row& row) {
   across_lines_ = {};
   do {
     row.fault = row.cells.size() < kMostNames ? read_cell(row.cells.emplace_back()) : kTooManyNames;
-  } while (row.fault.empty() && accept({&separator_, 1}));
+  } while (row.fault.empty() && accept_separator());
   if (row.fault.empty() && !at_line_end()) row.fault = "a quoted cell is followed by more than a separator";
   if (row.fault.empty() && lies_between_ditto_marks(across_lines_, separator_, row.cells.size()))
     row.fault = "a lone quote, such as a ditto mark, would join this row to the next; write the cell out";
@@ -71,6 +71,12 @@ bool Rows::accept(std::string_view text) {
   return true;
 }
 
+bool Rows::accept_separator() {
+  const std::size_t before = rest_.size();
+  skip_spaces();
+  return separator_ == ' ' ? rest_.size() < before && !at_line_end() : accept({&separator_, 1});
+}
+
 bool Rows::at_line_end() const { return rest_.empty() || ends_line(rest_.front()); }
 
 /// Gives the fault, if there is one.
@@ -92,7 +98,6 @@ std::string_view Rows::read_cell(Cell& cell) {
     across_lines_ = rest_.substr(0, end);
   }
   rest_.remove_prefix(end + 1);
-  skip_spaces();
   return {};
 }
 

@@ -28,6 +28,7 @@ struct Row {
 std::size_t count_line_ends(std::string_view text);
 
 /// Cuts text into rows of cells, as RFC 4180 has it, but with any separator and line end, and spaces around cells.
+/// If the separator is a space, any run of spaces is one.
 class Rows {
  public:
   Rows(std::string_view text, char separator, std::size_t first_line = 1)
@@ -39,6 +40,7 @@ class Rows {
  private:
   void skip_spaces();
   bool accept(std::string_view text);
+  bool accept_separator();
   bool at_line_end() const;
   std::string_view read_cell(Cell& cell);
 

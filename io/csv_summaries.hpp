@@ -2,35 +2,39 @@
 
 #include <cstddef>
 #include <map>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "io/csv_rows.hpp"
+#include "io/provenance.hpp"
 
 namespace vecfuse::io {
 
-/// Watches for the totals and means at the foot of a spreadsheet, which would pass for more observations. A label is
-/// not proof, since a firm may be called Total: the row must also hold the sum or mean of a column.
+/// Watches for the totals and means in a spreadsheet, which would pass for more observations. A plain `Total` is proof
+/// enough, and so is one `Mean`. A label that has other meanings must also have the numbers to match.
 class Summaries {
  public:
-  /// For each row in turn.
+  enum class Statistic { Sum, Mean, SumOrMean, Variance, Deviation, StandardError, Least, Greatest, Count };
+
+  /// For each row in turn. Its text outlives this.
   void note(const Row& row);
 
-  /// The position of a row that sums up this column, if there is one.
-  std::optional<std::size_t> find(std::span<const double> column) const;
+  /// `columns` are those of numbers.
+  std::vector<Summary> find(std::span<const std::span<const double>> columns) const;
 
  private:
   struct Uses {
-    std::size_t count = 0;
-    std::size_t position = 0;
+    Statistic statistic;
+    bool is_plain;
+    std::size_t first_line;
+    std::vector<std::size_t> positions{};
   };
 
-  std::size_t count_ = 0;
-  std::size_t foot_ = 0;  ///< From here on, all rows are labelled as summaries.
+  bool summarises(const Uses& uses, std::span<const double> column) const;
+
+  std::vector<bool> is_labelled_;  ///< By row.
   std::map<std::string_view, Uses> by_label_;
-  std::vector<std::size_t> subtotals_;
 };
 
 }  // namespace vecfuse::io

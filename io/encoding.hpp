@@ -16,8 +16,11 @@ std::string_view as_utf8(std::string_view bytes, std::string& storage, const std
 /// Removes the first character of some UTF-8 and gives it. If that is malformed, removes one byte and gives nothing.
 std::optional<char32_t> take_character(std::string_view& text);
 
-void append_character(std::string& text, char32_t c);
-
 bool is_utf8(std::string_view text);
+
+/// Unicode's normal form C, in which an accented letter has one encoding. Malformed text stays as it is.
+std::string composed(std::string_view text);
+/// The same without case, invisible characters, and variants such as full-width letters and no-break spaces.
+std::string case_folded(std::string_view text);
 
 }  // namespace vecfuse::io

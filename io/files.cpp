@@ -133,7 +133,7 @@ void write_text(const fs::path& path, std::string_view text) try {
   throw file_error(path, "write", error);
 }
 
-Data parse_data(std::string_view text, const std::string& origin) {
+Data parse_data(std::string_view text, const std::string& origin, DecimalMark mark) {
   std::string storage;
   text = plain_text(text, storage, origin);
   const std::string_view content = trim(text);
@@ -141,13 +141,13 @@ Data parse_data(std::string_view text, const std::string& origin) {
     throw Error(Error::Kind::Data, origin + ":1: this is a Markdown code fence; remove it, and the one at the end");
   // JSON has no comments, but its reader is the one to say so.
   const bool is_json = content.starts_with('{') || is_json_list(content) || content.starts_with("//");
-  return is_json ? parse_json(text, origin) : parse_csv(text, origin);
+  return is_json ? parse_json(text, origin) : parse_csv(text, origin, mark);
 }
 
-Data read_data(const std::vector<fs::path>& paths) {
+Data read_data(const std::vector<fs::path>& paths, DecimalMark mark) {
   Data all;
   for (const fs::path& path : paths)
-    for (auto& [name, array] : parse_data(read_data_file(path), path.string())) add(all, name, std::move(array));
+    for (auto& [name, array] : parse_data(read_data_file(path), path.string(), mark)) add(all, name, std::move(array));
   return all;
 }
 

@@ -7,9 +7,9 @@
 
 #include "vecfuse/data.hpp"
 
-// Files to named arrays (docs/cli.md has the formats). A file that cannot be read or is malformed throws Error. A fault
-// in one array, such as a null or a name given twice with different values, goes into its Array::defect instead, so
-// that it stops only a program that uses the array.
+// Files to named arrays (docs/files.md has the formats). A file that cannot be read or is malformed throws Error. A
+// fault in one array, such as a null or a name given twice with different values, goes into its Array::defect instead,
+// so that it stops only a program that uses the array.
 namespace vecfuse::io {
 
 std::string read_text(const std::filesystem::path& path);
@@ -20,15 +20,15 @@ std::string read_start(const std::filesystem::path& path, std::size_t most_bytes
 void write_text(const std::filesystem::path& path, std::string_view text);
 
 /// The arrays of all the files together. Each file is JSON or CSV, whatever its name.
-Data read_data(const std::vector<std::filesystem::path>& paths);
+Data read_data(const std::vector<std::filesystem::path>& paths, DecimalMark mark = DecimalMark::Unstated);
 
 /// JSON or CSV, by its content. `origin` is what messages call the text.
-Data parse_data(std::string_view text, const std::string& origin = "<text>");
+Data parse_data(std::string_view text, const std::string& origin = "<text>", DecimalMark mark = DecimalMark::Unstated);
 
 /// CmdStan's JSON, or R's.
 Data parse_json(std::string_view text, const std::string& origin = "<text>");
 
 /// CSV or TSV: a vector for each column.
-Data parse_csv(std::string_view text, const std::string& origin = "<text>");
+Data parse_csv(std::string_view text, const std::string& origin, DecimalMark mark);
 
 }  // namespace vecfuse::io

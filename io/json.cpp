@@ -8,6 +8,7 @@
 #include "io/cell.hpp"
 #include "io/files.hpp"
 #include "io/json_strict.hpp"
+#include "io/json_text.hpp"
 #include "io/memory.hpp"
 #include "io/provenance.hpp"
 #include "io/reading.hpp"
@@ -26,37 +27,40 @@ class ArrayReader {
   }
 
   void number(double value) {
-    if (labels_) refuse_label("a number among its labels");
-    if (failed()) return;
-    if (depth_ < array_.shape.size()) {
-      fail("has a number among its rows" + position());
-    } else {
-      require_room(array_.values);
-      array_.values.push_back(value);
-      advance();
-    }
+    end_labels("a number");
+    store(value);
   }
 
   /// A list of strings is how R writes a factor.
   void string(const std::string& text) {
-    const std::string_view label = trim(text);
-    const bool is_label = !is_missing(label) && !read_number(label) && label.find('\0') == std::string_view::npos;
-    if (is_label && !failed() && depth_ <= 1 && array_.values.empty() && array_.shape.size() == depth_) {
-      unusable("the string \"" + excerpt(text) + "\"");
-      labels_ = std::make_shared<Labels>();
-    }
-    if (!is_label || !labels_) return unusable("the string \"" + excerpt(text) + "\"");
-    if (labels_->defect().empty()) labels_->append(label);
-    advance();
+    const bool is_first = !failed() && depth_ <= 1 && array_.values.empty() && array_.shape.size() == depth_;
+    if (is_first && (depth_ == 1 || !read_number(text))) labels_ = std::make_shared<Labels>();
+    if (text.find('\0') != std::string::npos) end_labels("a null character");
+    if (labels_) labels_->append(trim(text));
+    if (const std::optional<double> value = non_finite(text)) return store(*value);
+    refuse(is_too_large(text) ? "an overflow (" + excerpt(text) + ")" : "the string \"" + excerpt(text) + "\"");
   }
 
   void unusable(const std::string& what) {
-    if (labels_) refuse_label(what);
-    if (!failed()) fail(depth_ == 0 ? "is " + what + ", not a number" : "has " + what + position());
+    end_labels(what);
+    refuse(what);
+  }
+
+  /// An object is a list with a label for each entry.
+  void open_object() {
+    keys_ = std::make_shared<Labels>();
+    open();
+  }
+
+  void key(const std::string& label) {
+    if (label.find('\0') != std::string::npos) unusable("a null character");
+    if (failed() && !labels_) return;
+    keys_->append(trim(label));
+    last_key_ = label;
   }
 
   void open() {
-    if (labels_) refuse_label("a list among its labels");
+    end_labels("a list");
     if (failed()) return;
     const bool new_dimension = depth_ == array_.shape.size();
     if (new_dimension && !array_.values.empty()) {
@@ -81,9 +85,10 @@ class ArrayReader {
     }
   }
 
-  void finish(Data& data, const std::shared_ptr<Keys>& keys) {
-    if (labels_) keys->push_back({name_, 0, labels_});
-    array_.provenance = std::make_shared<const Provenance>(Provenance{.labels = std::move(labels_), .keys = keys});
+  void finish(Data& data, const std::shared_ptr<Table>& lists) {
+    if (labels_ && !keys_) lists->keys.push_back({name_, 0, labels_});
+    const auto table = keys_ ? std::make_shared<Table>(Table{Table::Kind::Keyed, {{"", 0, keys_}}}) : lists;
+    array_.provenance = std::make_shared<const Provenance>(Provenance{.labels = std::move(labels_), .table = table});
     add(data, name_, std::move(array_));
   }
 
@@ -95,8 +100,24 @@ class ArrayReader {
     array_.defect = std::move(defect);
   }
 
-  void refuse_label(const std::string& what) {
-    if (labels_->defect().empty()) labels_->fail("has " + what + position());
+  void store(double value) {
+    if (failed()) return;
+    if (depth_ < array_.shape.size()) return fail("has a number among its rows" + position());
+    require_room(array_.values);
+    array_.values.push_back(value);
+    advance();
+  }
+
+  void refuse(const std::string& what) {
+    if (!failed()) fail(depth_ == 0 ? "is " + what + ", not a number" : "has " + what + position());
+  }
+
+  void end_labels(std::string_view cause) {
+    if (labels_ && failed()) {
+      counts_[0] = labels_->size();
+      array_.defect += fmt::format(", and {}{}", cause, position());
+    }
+    labels_.reset();
   }
 
   void advance() {
@@ -104,13 +125,16 @@ class ArrayReader {
   }
 
   std::string position() const {
-    if (depth_ == 1) return fmt::format(" at {}[{}]", name_, counts_[0]);
-    return fmt::format(" at {}[{}, {}]", name_, counts_[0], counts_[1]);
+    const std::string row = keys_ ? json_string(last_key_) : std::to_string(counts_[0]);
+    if (depth_ == 1) return fmt::format(" at {}[{}]", name_, row);
+    return fmt::format(" at {}[{}, {}]", name_, row, counts_[1]);
   }
 
   std::string name_;
   Array array_;
-  std::shared_ptr<Labels> labels_;
+  std::shared_ptr<Labels> labels_;  ///< While all entries are strings.
+  std::shared_ptr<Labels> keys_;
+  std::string last_key_;
   std::size_t depth_ = 0;                ///< Open brackets.
   std::array<std::size_t, 2> counts_{};  ///< Entries so far in each.
 };
@@ -132,8 +156,6 @@ class Handler final : public nlohmann::json::json_sax_t {
   bool boolean(bool value) override { return number(value ? 1 : 0); }
   bool binary(binary_t& /*value*/) override { return unusable("binary data"); }
   bool string(string_t& text) override {
-    if (const std::optional<double> value = non_finite(text)) return number(*value);
-    if (is_too_large(text)) return unusable("an overflow (" + excerpt(text) + ")");
     entry().string(text);
     return true;
   }
@@ -149,10 +171,12 @@ class Handler final : public nlohmann::json::json_sax_t {
   }
 
   bool start_object(std::size_t /*size*/) override {
-    if (depth_ > 0) unusable("an object");
+    if (depth_ == 1) entry().open_object();
+    if (depth_ > 1) unusable("an object");
     return descend();
   }
   bool key(string_t& name) override {
+    if (depth_ == 2) entry().key(name);
     if (depth_ > 1) return true;
     finish_entry();
     if (++names_ > kMostNames) throw Error(Error::Kind::Data, fmt::format("{}: {}", origin_, kTooManyNames));
@@ -161,6 +185,7 @@ class Handler final : public nlohmann::json::json_sax_t {
   }
   bool end_object() override {
     if (--depth_ == 0) finish_entry();
+    if (depth_ == 1) entry().close();
     return true;
   }
 
@@ -189,7 +214,7 @@ class Handler final : public nlohmann::json::json_sax_t {
   }
 
   void finish_entry() {
-    if (entry_) entry_->finish(data_, keys_);
+    if (entry_) entry_->finish(data_, lists_);
   }
 
   bool number(double value) {
@@ -205,7 +230,7 @@ class Handler final : public nlohmann::json::json_sax_t {
   const StrictText& text_;
   std::string origin_;
   Data data_;
-  std::shared_ptr<Keys> keys_ = std::make_shared<Keys>();
+  std::shared_ptr<Table> lists_ = std::make_shared<Table>(Table{Table::Kind::Lists});
   std::optional<ArrayReader> entry_;
   std::size_t names_ = 0;
   std::size_t depth_ = 0;

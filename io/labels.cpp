@@ -1,8 +1,13 @@
 #include "io/labels.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <deque>
 #include <utility>
 
+#include "io/cell.hpp"
+#include "io/encoding.hpp"
 #include "io/memory.hpp"
 #include "io/numbering.hpp"
 
@@ -37,7 +42,57 @@ Labels::Factor sorted_factor(std::string_view joined, std::size_t rows) {
   return factor;
 }
 
+std::string plain_form(std::string_view label, Likeness likeness) {
+  constexpr std::size_t kMostExactDigits = 15;
+  const std::optional<Number> number = label.size() <= kMostExactDigits ? read_number(label) : std::nullopt;
+  if (number && number->decimal_mark != ',') return fmt::format("{}", number->value);
+  if (likeness == Likeness::Same) return composed(label);
+  std::string form;
+  for (const char c : case_folded(label)) {
+    const bool is_gap = static_cast<unsigned char>(c) <= ' ';
+    if (!is_gap || (!form.empty() && !form.ends_with(' '))) form += is_gap ? ' ' : c;
+  }
+  return form.erase(form.find_last_not_of(". ") + 1);
+}
+
+/// From 0, in the order in which the plain forms first come.
+std::vector<std::uint32_t> number_alike(std::span<const std::string_view> labels, Likeness likeness) {
+  std::size_t bytes = 0;
+  for (const std::string_view label : labels) bytes += sizeof(std::string) + label.size();
+  require_memory_to_read(bytes);
+  std::deque<std::string> forms;
+  std::vector<std::uint32_t> numbers(labels.size());
+  Numbering numbering;
+  for (std::size_t k = 0; k < labels.size(); ++k)
+    numbers[k] = numbering.number(forms.emplace_back(plain_form(labels[k], likeness)));
+  return numbers;
+}
+
 }  // namespace
+
+std::vector<std::uint32_t> find_labels(std::span<const std::string_view> labels,
+                                       std::span<const std::string_view> groups, Likeness likeness) {
+  const auto none = static_cast<std::uint32_t>(groups.size());
+  Numbering exact;
+  for (const std::string_view group : groups) exact.number(group);
+  std::vector<std::uint32_t> found(labels.size());
+  for (std::size_t k = 0; k < labels.size(); ++k) found[k] = std::min(exact.number(labels[k]), none);
+  if (std::ranges::count(found, none) == 0) return found;
+
+  const std::vector<std::uint32_t> forms = number_alike(exact.distinct(), likeness);  // The groups come first.
+  std::vector<std::optional<std::uint32_t>> with_form(forms.size());
+  for (std::uint32_t group = 0; group < none; ++group) with_form[forms[group]] = with_form[forms[group]] ? none : group;
+  for (std::size_t k = 0; k < labels.size(); ++k)
+    if (found[k] == none) found[k] = with_form[forms[exact.number(labels[k])]].value_or(none);
+  return found;
+}
+
+std::optional<LookAlikes> find_look_alikes(std::span<const std::string_view> labels) {
+  const std::vector<std::uint32_t> numbers = number_alike(labels, Likeness::Loose);
+  for (std::size_t k = 0; k < labels.size(); ++k)
+    if (numbers[k] != k) return LookAlikes{labels[numbers[k]], labels[k]};
+  return std::nullopt;
+}
 
 void Labels::append(std::string_view label) {
   require_room(joined_, label.size() + 1);
@@ -46,21 +101,21 @@ void Labels::append(std::string_view label) {
   ++size_;
 }
 
-void Labels::fail(std::string defect) {
-  defect_ = std::move(defect);
-  joined_ = std::string();
-  size_ = 0;
-}
-
 const Labels::Factor& Labels::factor() const {
   // Not std::call_once, which on some platforms hangs after an exception.
   const std::scoped_lock lock(mutex_);
   if (!factor_) {
     Factor factor = sorted_factor(joined_, size_);
-    factor.misspelling = find_misspelling(factor.distinct);
+    factor.look_alikes = find_look_alikes(factor.distinct);
     factor_ = std::move(factor);
   }
   return *factor_;
+}
+
+std::shared_ptr<Labels> as_labels(std::span<const double> numbers) {
+  auto labels = std::make_shared<Labels>();
+  for (const double number : numbers) labels->append(fmt::format("{}", number));
+  return labels;
 }
 
 }  // namespace vecfuse::io

@@ -11,9 +11,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// People keep dumps, so every format so far must stay readable. tests/diagnosis/dumps has one of each.
-constexpr int kFormat = 1;
-
 Json to_json(const Manifest::Origin& origin) {
   Json json{{"file", origin.file}, {"column", origin.provenance.column}, {"rows", Json::array()}};
   if (origin.provenance.rows) {
@@ -33,7 +30,7 @@ Manifest::Origin read_origin(const Json& json) {
 }  // namespace
 
 std::string to_json(const Manifest& manifest) {
-  Json json{{"format", kFormat},
+  Json json{{"format", manifest.format},
             {"reason", manifest.reason},
             {"machine", manifest.machine},
             {"source", manifest.source},
@@ -53,10 +50,11 @@ std::string to_json(const Manifest& manifest) {
 
 Manifest parse_manifest(std::string_view text, const std::string& origin) try {
   const Json json = Json::parse(text);
-  if (const int format = json.at("format"); format != kFormat) {
+  const int format = json.at("format");
+  if (format < 1 || format > kDumpFormat) {
     throw Error(Error::Kind::Data, fmt::format("{}: the dump has format {}, but this version of vecfuse reads only "
-                                               "format {}",
-                                               origin, format, kFormat));
+                                               "formats 1 to {}",
+                                               origin, format, kDumpFormat));
   }
   const Json& options = json.at("options");
   Manifest manifest{json.at("reason"),
@@ -69,7 +67,8 @@ Manifest parse_manifest(std::string_view text, const std::string& origin) try {
                     json.at("gradient"),
                     json.at("jvp"),
                     json.at("hvp"),
-                    options.value("threads", 1)};
+                    options.value("threads", 1),
+                    format};
   for (const auto& [name, value] : json.at("origins").items()) manifest.origins[name] = read_origin(value);
   return manifest;
 } catch (const Json::exception& error) {

@@ -8,6 +8,9 @@
 
 namespace vecfuse::io {
 
+/// People keep dumps, so every format so far must stay readable. tests/diagnosis/dumps has one of each.
+inline constexpr int kDumpFormat = 2;
+
 /// A dump's own file: all that is not its program, data or point.
 struct Manifest {
   /// Where an input was in the user's files.
@@ -27,6 +30,7 @@ struct Manifest {
   bool jvp = false;
   bool hvp = false;
   int threads = 1;
+  int format = kDumpFormat;
   std::map<std::string, Origin> origins{};
 };
 

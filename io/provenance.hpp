@@ -28,23 +28,44 @@ class RowNumbers {
   std::vector<Jump> jumps_;
 };
 
-/// A column of text, which may tell what each row of its table is about.
+/// A column that may tell what each row of its table is about.
 struct Key {
   std::string name;  ///< Empty for R's row names.
   std::size_t column = 0;
-  std::shared_ptr<const Labels> labels;
+  std::shared_ptr<const Labels> labels{};
+  std::vector<double> numbers{};  ///< Instead of labels. Neither is set if the column can name no rows.
 };
-using Keys = std::vector<Key>;
+
+/// A row that seems to hold totals or means.
+struct Summary {
+  std::string label;
+  std::size_t row;
+};
+
+/// What arrays from one place share.
+struct Table {
+  enum class Kind {
+    Columns,  ///< Of a CSV file or a data frame.
+    Lists,    ///< Of a JSON file, where nothing ties one to another.
+    Keyed,    ///< One array, given by label.
+  };
+
+  Kind kind = Kind::Columns;
+  std::vector<Key> keys{};
+  std::vector<Summary> summaries{};
+};
 
 struct Provenance {
   /// A CSV file's column, from 1, whose name is matched loosely. 0 for JSON, where one number may be a scalar or a
   /// vector.
   std::size_t column = 0;
   std::shared_ptr<const RowNumbers> rows{};  ///< Null if they are just counted from 1.
-  /// Set if the array starts with text. It then has a defect as numbers, but may serve as an index.
+  /// Set if the array has text. It may then serve as an index or as levels, whatever its defect as numbers.
   std::shared_ptr<const Labels> labels{};
-  std::shared_ptr<const Keys> keys{};  ///< Those of its table or JSON file, all of whose arrays share this.
-  /// Set if the name is given twice, but only to columns of labels. All but one may be keys of tables of groups.
+  std::shared_ptr<const Table> table{};
+  std::shared_ptr<const Labels> levels{};   ///< Of a categorical column.
+  std::shared_ptr<const Table> headings{};  ///< Of a matrix that has names for its columns.
+  /// Set if the name is given in several files. All but one may be keys of tables of groups.
   std::vector<Array> namesakes{};
 
   std::size_t row(std::size_t position) const { return rows ? (*rows)[position] : position + 1; }

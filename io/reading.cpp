@@ -14,20 +14,18 @@
 namespace vecfuse::io {
 namespace {
 
-const Labels* labels_of(const Array& array) { return array.provenance ? array.provenance->labels.get() : nullptr; }
+bool is_usable(const Array& array) { return array.defect.empty() || labels_of(array) != nullptr; }
 
-bool is_usable(const Array& array) {
-  return array.defect.empty() || (labels_of(array) != nullptr && labels_of(array)->defect().empty());
-}
-
-/// The columns that share a name, or nothing unless all are labels.
+/// The arrays that share a name, or nothing if one is unusable or two are of one file.
 std::vector<Array> join_namesakes(const Array& earlier, const Array& later) {
-  const auto is_labels = [](const Array& array) { return labels_of(array) != nullptr && is_usable(array); };
-  std::vector<Array> namesakes = is_labels(earlier) ? std::vector{earlier} : earlier.provenance->namesakes;
-  if (namesakes.empty() || !is_labels(later) || namesakes.back().origin == later.origin) return {};
+  std::vector<Array> namesakes =
+      is_usable(earlier) || !earlier.provenance ? std::vector{earlier} : earlier.provenance->namesakes;
+  if (namesakes.empty() || !is_usable(later) || namesakes.back().origin == later.origin) return {};
   namesakes.push_back(later);
   return namesakes;
 }
+
+bool same_labels(const Labels* a, const Labels* b) { return a == nullptr || b == nullptr ? a == b : *a == *b; }
 
 char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
@@ -56,15 +54,9 @@ bool spells(std::string_view word, std::string_view lower_case) {
 
 std::string loose_name(std::string_view name) {
   std::string loose;
-  while (!name.empty()) {
-    const char* const start = name.data();
-    const char32_t c = take_character(name).value_or(U'?');
-    const bool is_gap = c <= ' ' || c == 0xA0 || c == '_' || c == '.' || c == '-';
-    if (!is_gap) {
-      std::ranges::transform(start, name.data(), std::back_inserter(loose), lower);
-    } else if (!loose.ends_with('_')) {
-      loose += '_';
-    }
+  for (const char c : case_folded(name)) {
+    const bool is_gap = static_cast<unsigned char>(c) <= ' ' || c == '_' || c == '.' || c == '-';
+    if (!is_gap || !loose.ends_with('_')) loose += is_gap ? '_' : c;
   }
   return loose;
 }
@@ -95,10 +87,16 @@ Array empty_array(const std::string& origin) {
 
 bool is_column(const Array& array) { return array.provenance && array.provenance->column > 0; }
 
+const Labels* labels_of(const Array& array) { return array.provenance ? array.provenance->labels.get() : nullptr; }
+
+const Labels* keys_of(const Array& array) {
+  const Table* table = array.provenance ? array.provenance->table.get() : nullptr;
+  return table != nullptr && table->kind == Table::Kind::Keyed ? table->keys.front().labels.get() : nullptr;
+}
+
 bool same_values(const Array& a, const Array& b) {
-  if (!is_usable(a) || !is_usable(b)) return false;
-  if (labels_of(a) != nullptr || labels_of(b) != nullptr)
-    return labels_of(a) != nullptr && labels_of(b) != nullptr && *labels_of(a) == *labels_of(b);
+  if (!is_usable(a) || !is_usable(b) || !same_labels(keys_of(a), keys_of(b))) return false;
+  if (!a.defect.empty() || !b.defect.empty()) return same_labels(labels_of(a), labels_of(b));
   const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
   const bool same_shape = a.shape == b.shape || a.shape.size() + b.shape.size() == 1;  // 3 is [3].
   return same_shape && std::ranges::equal(a.values, b.values, same);
@@ -113,7 +111,7 @@ void add(Data& data, const std::string& name, Array array) {
   Array& earlier = found->second;
   if (same_values(earlier, array)) return;
   const bool are_columns = is_column(earlier) && is_column(array);
-  std::vector<Array> namesakes = are_columns ? join_namesakes(earlier, array) : std::vector<Array>();
+  std::vector<Array> namesakes = join_namesakes(earlier, array);
   const bool are_usable = is_usable(earlier) && is_usable(array);
   if (are_usable) {
     earlier.defect = "is given twice with different values";
@@ -123,10 +121,8 @@ void add(Data& data, const std::string& name, Array array) {
   }
   if (!earlier.provenance) return;
   // Sizes pass over columns, so a clash with anything else must not look like one.
-  earlier.provenance =
-      std::make_shared<const Provenance>(Provenance{.column = are_columns ? earlier.provenance->column : 0,
-                                                    .labels = are_usable ? nullptr : earlier.provenance->labels,
-                                                    .namesakes = std::move(namesakes)});
+  earlier.provenance = std::make_shared<const Provenance>(
+      Provenance{.column = are_columns ? earlier.provenance->column : 0, .namesakes = std::move(namesakes)});
 }
 
 }  // namespace vecfuse::io

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "io/labels.hpp"
 #include "vecfuse/data.hpp"
 
 // What the JSON and CSV readers share.
@@ -35,6 +36,11 @@ Array empty_array(const std::string& origin);
 
 /// Whether it comes from a CSV file.
 bool is_column(const Array& array);
+
+/// Null unless it has text.
+const Labels* labels_of(const Array& array);
+/// Null unless it is given by label.
+const Labels* keys_of(const Array& array);
 
 /// Whether two arrays hold the same numbers or the same labels.
 bool same_values(const Array& a, const Array& b);

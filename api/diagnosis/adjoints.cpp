@@ -21,7 +21,8 @@ std::vector<std::vector<double>> adjoints_of(const Evaluation& evaluation, const
     if (!is_chosen(name)) return value;
     return value + (value.size() ? builder.param(tap_name(name), *value.size()) : builder.param(tap_name(name)));
   });
-  const Model model = Compiled(tapped, options).bind(evaluation.data);
+  // The body alone, so that a tap's size is not taken for the user's reliance on an order of groups.
+  const Model model = Compiled(ir::ProgramAccess::wrap(ir::ProgramAccess::body(tapped)), options).bind(evaluation.data);
   Workspace workspace(model);
   workspace.prepare(Mode::Gradient);
 

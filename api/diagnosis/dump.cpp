@@ -5,10 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <span>
 
 #include "api/bind.hpp"
-#include "api/fitted_data.hpp"
 #include "api/strategies.hpp"
 #include "io/files.hpp"
 #include "io/json_text.hpp"
@@ -53,17 +54,26 @@ class Writer {
   explicit Writer(const Evaluation& evaluation)
       : program_(ir::ProgramAccess::body(evaluation.program)),
         data_(program_, evaluation.data),
-        sizes_(api::resolve_sizes(program_, evaluation.data)) {}
+        sizes_(api::resolve_sizes(program_, data_)) {}
 
   std::string data(io::Manifest& manifest) const {
     std::string json = "{";
+    // With the levels stated, all else can follow them by position.
+    std::set<std::string> labelled;
+    for (const api::Grouping& grouping : data_.groupings()) {
+      labelled.insert(grouping.name);
+      append_name(json, grouping.name);
+      append_list(json, grouping.labels.size(), [&](std::size_t k) { json += io::json_string(grouping.labels[k]); });
+    }
     for (const auto& [name, size] : sizes_) {
-      if (std::ranges::find(program_.inputs, name, &ir::Input::name) != program_.inputs.end()) continue;
+      if (labelled.contains(name) ||
+          std::ranges::find(program_.inputs, name, &ir::Input::name) != program_.inputs.end())
+        continue;
       append_name(json, name);
       json += std::to_string(size);
     }
     for (const ir::Input& input : program_.inputs) {
-      if (input.varies()) continue;
+      if (input.varies() || labelled.contains(input.name) || data_.find(input.name) == nullptr) continue;
       const Array& array = *data_.find(input.name);
       io::require_memory(io::kBytesPerJsonNumber * static_cast<double>(array.values.size()), [] { return "the dump"; });
       append_name(json, input.name);
@@ -97,11 +107,11 @@ class Writer {
         io::append_json(json, values.subspan(row * array.shape[1], array.shape[1]));
       });
     }
-    if (input.role != Role::Index || !array.provenance || !array.provenance->labels)
-      return io::append_json(json, values);
-    const auto& labels = std::ranges::find(data_.groupings(), input.extent, &api::Grouping::size)->labels;
+    const api::Grouping* grouping =
+        input.role == Role::Index ? api::find_grouping(data_.groupings(), input.extent) : nullptr;
+    if (grouping == nullptr) return io::append_json(json, values);
     append_list(json, values.size(), [&](std::size_t row) {
-      json += io::json_string(labels[static_cast<std::size_t>(values[row] - input.from)]);
+      json += io::json_string(grouping->labels[static_cast<std::size_t>(values[row] - input.from)]);
     });
   }
 
@@ -109,6 +119,19 @@ class Writer {
   api::FittedData data_;
   api::SizeValues sizes_;
 };
+
+/// Format 1 has no levels: the groups of a size were the sorted labels of its indices.
+void state_sorted_levels(const ir::Program& program, Data& data) {
+  std::map<std::string, std::set<std::string>> by_size;
+  for (const ir::Input& input : program.inputs) {
+    const auto entry = input.role == Role::Index ? data.find(input.name) : data.end();
+    const io::Labels* labels = entry != data.end() ? api::text_of(entry->second) : nullptr;
+    if (labels == nullptr) continue;
+    for (const std::string_view label : labels->factor().distinct)
+      by_size[program.sizes[input.extent].to_string()].emplace(label);
+  }
+  for (const auto& [size, labels] : by_size) data[size] = Array::labels({labels.begin(), labels.end()});
+}
 
 std::string describe_machine(const Options& options) {
   const std::string library = fmt::format("vecfuse {}", version());
@@ -176,7 +199,7 @@ Dump read_dump(const fs::path& folder) {
 
   Data data = io::read_data({folder / kData});
   const ir::Program& body = ir::ProgramAccess::body(program);
-  const api::SizeValues sizes = api::resolve_sizes(body, data);
+  if (manifest.format == 1) state_sorted_levels(body, data);
   for (auto [name, origin] : manifest.origins) {
     const auto array = data.find(name);
     if (array == data.end()) continue;
@@ -184,8 +207,10 @@ Dump read_dump(const fs::path& folder) {
     array->second.origin = origin.file;
     array->second.provenance = std::make_shared<const io::Provenance>(origin.provenance);
   }
+  const api::FittedData fitted(body, data);
+  const api::SizeValues sizes = api::resolve_sizes(body, fitted);
   const auto read_flat = [&](const char* name) {
-    return api::flatten_parameters(body, sizes, io::read_data({folder / name}));
+    return api::flatten_parameters(body, sizes, fitted.groupings(), io::read_data({folder / name}));
   };
   Options options{parse_strategy(manifest.strategy), manifest.max_vector_bits, manifest.device,
                   parse_precision(manifest.precision)};

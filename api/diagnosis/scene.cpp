@@ -20,7 +20,7 @@ Scene::Scene(const Evaluation& evaluation)
       program_{Access::body(evaluation.program), Access::written(evaluation.program).program.nodes,
                Access::written(evaluation.program).program.outputs},
       data_(program_, evaluation.data),
-      sizes_(resolve_sizes(program_, evaluation.data)),
+      sizes_(resolve_sizes(program_, data_)),
       producers_(calls_.size() + 1) {
   for (std::size_t k = 0; k < calls_.size(); ++k) {
     const Call& call = calls_[k];

@@ -13,12 +13,14 @@ namespace vecfuse {
 
 Program read_program(const std::filesystem::path& path);
 
-/// The arrays of all the files together, for Compiled::bind or Model::flatten. Each is JSON, CSV or TSV, whatever its
+/// The arrays of all the files together, for Compiled::bind or Model::flatten. Each is JSON or a table, whatever its
 /// name. A fault in one array, such as an empty cell, is an error only once a program uses that array.
-Data read_data(const std::vector<std::filesystem::path>& paths);
+Data read_data(const std::vector<std::filesystem::path>& paths, DecimalMark mark = DecimalMark::Unstated);
 
-/// Where the data gives an index as labels: for each parameter and output that has an element for each of its groups,
-/// the labels of the elements.
+/// Adds to `data` each size that it leaves open and that a parameter in `point` settles, by its length or its labels.
+void add_sizes_from_point(const Program& program, const Data& point, Data& data);
+
+/// Where a size has labels: for each parameter and output of that size, the labels of the elements.
 std::map<std::string, std::vector<std::string>> element_labels(const Program& program, const Data& data);
 
 }  // namespace vecfuse

@@ -68,6 +68,7 @@ struct Variable {
   std::size_t offset = 0;
   std::size_t size = 1;
   bool is_scalar = true;
+  std::string size_name{};  ///< Its size as a program writes it, for Model::levels. Empty for a scalar.
 };
 
 /// Code with checked data. Immutable, cheap to copy, and shared by threads.
@@ -80,8 +81,11 @@ class Model {
   const std::vector<Variable>& outputs() const;
   /// Each size name with its value, in the order of their first use.
   const std::vector<std::pair<std::string, std::size_t>>& sizes() const;
+  /// The labels of a size's groups, in the order of the elements of its vectors. Empty if it has none.
+  const std::vector<std::string>& levels(std::string_view size) const;
 
   /// Parameter values (or a direction) by name, as a flat vector. A missing, unknown or misshapen one throws Error.
+  /// Values for labelled groups are given by label, or by position if the data stated the levels.
   std::vector<double> flatten(const Data& point) const;
 
  private:

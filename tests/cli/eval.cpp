@@ -152,7 +152,6 @@ TEST_CASE_METHOD(Project, "bad program text") {
 TEST_CASE_METHOD(Project, "bad data is refused with the input and the position") {
   const Refusals cases{
       {R"({"J": 2, "g": [2, 1, 2]})", {"'y'", "missing"}},
-      {R"({"y": [1, 2, 4], "g": [2, 1, 2]})", {"'J'"}},
       {R"({"J": 2, "y": [1, 2, 4], "g": [2, 1]})", {"d.json", "'g'", "2", "3"}},
       {R"({"J": 2, "N": 4, "y": [1, 2, 4], "g": [2, 1, 2]})", {"d.json", "'y'", "4", "3"}},
       {R"({"J": 2, "y": [[1], [2], [4]], "g": [2, 1, 2]})", {"d.json", "'y'", "matrix"}},
@@ -202,21 +201,37 @@ TEST_CASE_METHOD(Project, "a point or a direction has exactly the parameters") {
 
 TEST_CASE_METHOD(Project, "labels name the groups, and appear in the results") {
   file("rows.csv", "Y;G\n1;Cass\n2;\"Big \"\"Stone\"\"\"\n4,0;Cass\n");
+  check_refused("eval m.vf --data rows.csv --at x.json", {"x.json: parameter 'a'", "give it by label"});
+  file("x.json", R"({"b": 2, "a": {"Cass": 1, "Big \"Stone\"": 0.5}})");
   CHECK(output("eval m.vf --data rows.csv --at x.json --grad") ==
         "outputs\n  f     6\n  r[3]  -1  1  2\n\n"
         "gradient\n  a[2]  -4  \"Big \\\"Stone\\\"\"\n        -4  Cass\n  b     -3\n");
-  CHECK_THAT(output("eval m.vf --data rows.csv --at x.json --grad --json"), ContainsSubstring(R"(
-  },
-  "labels": {
-    "a": ["Big \"Stone\"", "Cass"]
+  const std::string json = output("eval m.vf --data rows.csv --at x.json --grad --json");
+  const std::string gradient = R"({
+    "a": {"Big \"Stone\"": -4.0, "Cass": -4.0},
+    "b": -3.0
+  })";
+  CHECK_THAT(json, ContainsSubstring("\"gradient\": " + gradient + R"(,
+  "levels": {
+    "J": ["Big \"Stone\"", "Cass"]
   }
 })"));
+  file("v.json", gradient);
+  CHECK_THAT(output("eval m.vf --data rows.csv --at x.json --jvp v.json"), ContainsSubstring("jvp\n  f     41\n"));
 
   file("m.vf", "index g[N] into J\noutput n = scatter_add(1, g)");
   file("rows.csv", "g\nj\ni\nh\ng\nf\ne\nd\nc\nb\na\nj\n");
   CHECK(output("eval m.vf --data rows.csv") ==
         "outputs\n  n[10]  1  a\n         1  b\n         1  c\n         ...\n         1  h\n         1  i\n"
         "         2  j\n         min 1, mean 1.1, max 2\n");
+}
+
+TEST_CASE_METHOD(Project, "the point gives the number of groups, and a flag the decimal mark") {
+  file("rows.csv", "y;g\n1,125;2\n");
+  check_refused("eval m.vf --data rows.csv --at x.json", {"two ways", "--decimal comma"});
+  check_refused("eval m.vf --data rows.csv --at x.json --decimal dot", {"--decimal", "point or comma"});
+  CHECK_THAT(output("eval m.vf --data rows.csv --at x.json --decimal comma"), ContainsSubstring("-0.875"));
+  CHECK_THAT(output("eval m.vf --data rows.csv --at x.json --decimal point"), ContainsSubstring("1123"));
 }
 
 TEST_CASE_METHOD(Project, "a program may be saved as Windows saves it") {

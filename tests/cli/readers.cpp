@@ -54,7 +54,7 @@ TEST_CASE("JSON numbers that are not finite may be bare or quoted") {
 TEST_CASE("an unusable JSON value is a defect of its name alone") {
   const Cases cases{
       {"null", "is a null, not a number"},
-      {R"({"after": [3], "z": {}})", "is an object, not a number"},
+      {R"({"after": [3], "z": {}})", R"(has an object at y["z"])"},
       {"[0, 1, 2, null, null]", "has a null at y[3]"},
       {R"([1, "2"])", R"(has the string "2" at y[1])"},
       {R"([{"a": [1]}])", "has an object at y[0]"},

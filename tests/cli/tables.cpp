@@ -7,47 +7,35 @@
 
 #include "io/files.hpp"
 #include "io/memory.hpp"
-#include "tests/support/catch.hpp"
+#include "tests/cli/bound.hpp"
 #include "tests/support/folder.hpp"
-#include "tests/support/harness.hpp"
 #include "vecfuse/files.hpp"
 
 using namespace vecfuse;
-using test::Vector;
+using namespace vecfuse::test;
 
 namespace {
 
-using Cases = std::vector<std::pair<std::string, std::string>>;
-
 constexpr const char* kPair = "data x[N], log_y[N]\noutput v = concat(x, log_y)";
 constexpr const char* kSingle = "data y[N]\noutput y";
-constexpr const char* kGroups = "data y[N]\nindex g[N] into J from 1\noutput totals = scatter_add(y, g)";
-
-Vector result(const std::string& program, const Data& data) {
-  return test::Caller(Compiled(parse(program), {Strategy::Arena}).bind(data)).value({});
-}
-
-Vector result(const std::string& program, const std::string& file) {
-  return result(program, io::parse_data(file, "d"));
-}
-
-void check_refused(const std::string& program, const Cases& cases) {
-  for (const auto& [file, message] : cases) {
-    CAPTURE(file);
-    CHECK_THROWS_WITH(result(program, file), ContainsSubstring(message));
-  }
-}
 
 }  // namespace
 
 TEST_CASE("every way of saving a table gives the same numbers") {
-  const std::vector<std::string> files{
+  const std::vector<std::string> forms{
       "x,log_y\n1,-2.5\n0,1.125\n",
       "x,log_y\r1,-2.5\r0,1.125",
       "\xEF\xBB\xBFx,log_y\r\n1,-2.5\r\n0,1.125\r\n\r\n",
       as_utf16(u"x\tlog_y\tnote\r\n1\t-2,5\t\U0001F600\r\n0\t1,125\t\r\n"),
       as_utf16(u"x,log_y\n1,-2.5\n0,1.125\n", true),
       "x\tlog_y\n1\t-2.5\n0\t1.125\n",
+      "x log_y\n1 -2.5\n0 1.125\n",
+      "  x   log_y\r\n  1  -2.500 \r\n  0   1.125\r\n",
+      "# x log_y\n1.000000000000000000e+00 -2.500000000000000000e+00\n0.0e+00 1.125e+00\n",
+      "\"g\" \"x\" \"log_y\"\n\"1\" \"de Witt, NY\" 1 -2.5\n\"2\" \"Cass\" 0 1.125\n",
+      "g x log_y\n1 a 1 -2.5\n2 b 0 1.125\n",
+      "\"x\" \"log_y\"\n\"1\" 1 -2,5\n\"2\" 0 1,125\n",
+      "x,log_y\n1,\u22122.5\n0,1.125\n",
       "x|log_y\n1|-2.5\n0|1.125\n",
       "x;log_y\n1;-2,5\n0;1,125\n",
       "x;log_y\n1;-2.5\n0;1.125\n",
@@ -90,7 +78,7 @@ TEST_CASE("every way of saving a table gives the same numbers") {
       R"({"x": [true, false], "log_y": [-2.5, 1.125], "N": [2]})",
       as_utf16(u"{\"x\": [1, 0],\r\n\"log_y\": [-2.5, 1.125]}\r\n"),
   };
-  for (const std::string& file : files) {
+  for (const std::string& file : forms) {
     CAPTURE(file);
     CHECK(result(kPair, file) == Vector{1, 0, -2.5, 1.125});
   }
@@ -128,26 +116,40 @@ TEST_CASE("a cell that is not a number is refused with its place, if its column 
 }
 
 TEST_CASE("a number that could be read two ways is refused") {
-  check_refused(kSingle, {{"y\n\"1,234\"\n", "d: input 'y' has \"1,234\" at y[0] (row 2, column 1), which could be"},
-                          {"x;y\n1;7\n1;1.234\n", "\"1.234\" at y[1] (row 3, column 2), which could be read two ways"},
-                          {"x;y\n1;1,234\n", "write 1234 if its comma parts thousands, or 1,2340 if it is decimal"},
-                          {"x;y\n0,5;1.234\n", "two ways"},
-                          {"x\ty\n0,5\t1.234\n", "two ways"},
-                          {"x\ty\n1.234,5\t20.000\n", "two ways"},
-                          {"month;y\n01.2024;1.234\n10.2024;12.500\n", "two ways"},
-                          {"part;y\n1.1;1.234\n1.2;987\n1.3;12.500\n", "two ways"},
-                          {"visits\ty\n1,2\t1,234\n3\t987\n2,4\t12,500\n", "two ways"},
-                          {as_utf16(u"town\ty\r\nA\t1.234\r\nB\t987\r\nC\t12.500\r\n"), "two ways"},
-                          {"x\ty\n0.5\t1,234\n", "two ways"},
-                          {"x;y\n1;0,5\n1;1.234\n", "1.234 at y[1] (row 3, column 2) with a point, but 0,5 with a"},
-                          {"x;y\n1;1.234,5\n", "without thousands separators"},
-                          {"x,y\n1,\"1,234,567\"\n", "without thousands separators"}});
-  for (const std::string file : {"x,y\n1,1.234\n", "x\ty\n1\t1.234\n", "x;y\n0,5;1,234\n", "x;y\n0.5;1.234\n"})
+  check_refused(kSingle,
+                {{"y\n\"1,234\"\n", "d: input 'y' has \"1,234\" at y[0] (row 2, column 1), which could be"},
+                 {"x;y\n1;7\n1;1.234\n", "\"1.234\" at y[1] (row 3, column 2), which could be read two ways"},
+                 {"x;y\n1;1,234\n", "as 1234 if its comma parts thousands, or as a decimal; state the decimal"},
+                 {"y\n1.234\n987\n12.500\n", "two ways"},
+                 {"y\n1.234\n12.500\n", "two ways"},
+                 {"g\ty\na\t1.234\n", "two ways"},
+                 {"g,y\na,1.234\nb,45\n", "two ways"},
+                 {"x,y\n\"0,5\",1.234\n", "two ways"},
+                 {"x;y\n0,5;1.234\n", "two ways"},
+                 {"x\ty\n0,5\t1.234\n", "two ways"},
+                 {"x\ty\n1.234,5\t20.000\n", "two ways"},
+                 {"month;y\n01.2024;1.234\n10.2024;12.500\n", "two ways"},
+                 {"part;y\n1.1;1.234\n1.2;987\n1.3;12.500\n", "two ways"},
+                 {"visits\ty\n1,2\t1,234\n3\t987\n2,4\t12,500\n", "two ways"},
+                 {as_utf16(u"town\ty\r\nA\t1.234\r\nB\t987\r\nC\t12.500\r\n"), "two ways"},
+                 {"x\ty\n0.5\t1,234\n", "two ways"},
+                 {"x;y\n1;0,5\n1;1.234\n", "1.234 at y[1] (row 3, column 2) with a point, but 0,5 with a"},
+                 {"x;y\n1;1.234,5\n", "without thousands separators"},
+                 {"x,y\n1,\"1,234,567\"\n", "without thousands separators"}});
+  for (const std::string file : {"x,y\n1,1.234\n", "x y\n1 1.234\n", "x;y\n0,5;1,234\n", "x;y\n0.5;1.234\n"})
     CHECK(result(kSingle, file) == Vector{1.234});
-  for (const std::string file : {"y\n1.234\n2.500\n3\n", "g\ty\na\t1.234\nb\t2.500\nc\t3\n"})
-    CHECK(result(kSingle, file) == Vector{1.234, 2.5, 3});
-  for (const std::string file : {"g,y\na,1.234\nb,987\n", "x;y\n0,5;1,234\n1;987\n"})
+  CHECK(result(kSingle, "y\n1.234\n2.5\n3\n") == Vector{1.234, 2.5, 3});
+  for (const std::string file : {"x,y\n0.5,1.234\n1,987\n", "x;y\n0,5;1,234\n1;987\n"})
     CHECK(result(kSingle, file) == Vector{1.234, 987});
+}
+
+TEST_CASE("a stated decimal mark settles every number") {
+  const auto read = [](const std::string& file, DecimalMark mark) { return result(kSingle, files({file}, mark)); };
+  CHECK(read("y\n1.234\n987\n", DecimalMark::Point) == Vector{1.234, 987});
+  CHECK(read("y\n1.234\n987\n-1.234.567,5\n1,125\n", DecimalMark::Comma) == Vector{1234, 987, -1234567.5, 1.125});
+  CHECK(read("x,y\n1,\"1,234\"\n2,\"12,500.25\"\n", DecimalMark::Point) == Vector{1234, 12500.25});
+  CHECK_THROWS_WITH(read("x;y\n1;1.5\n", DecimalMark::Comma), ContainsSubstring("is stated to be a comma"));
+  CHECK_THROWS_WITH(read("x;y\n1;0,125\n", DecimalMark::Point), ContainsSubstring("is stated to be a point"));
 }
 
 TEST_CASE("malformed CSV is refused with its line") {
@@ -177,103 +179,39 @@ TEST_CASE("lines that start with # are all comments or all rows") {
   CHECK(result(kSingle, "colour,y\n#ff0000,1\n#00ff00,2\n") == Vector{1, 2});
 }
 
-TEST_CASE("totals and means at the foot of a table are refused") {
-  check_refused(kSingle, {{"who,y\na,1.5\nb,2\nTotal,3.5\n,\n", "d:4: this row holds totals"},
-                          {"id,y\n1,1\n2,2\n3,6\nTotal,9\nAverage,3\n", "d:5: this row holds totals"},
-                          {"g,y\na,1\na,2\na Total,3\nb,6\nb Total,6\nGrand Total,9\n", "d:7: this row holds totals"},
-                          {"id,y\n1,1\n2,2\n3,7\nMean,3.33\n", "d:5: this row holds totals or means"},
-                          {"g,y\na,1\nb,2\nc,6\nAll,9\n", "d:5: this row holds totals"}});
-  CHECK(result(kSingle, "method,year,y\na,2020,1\nb,2020,2\nmean,2020,4\n") == Vector{1, 2, 4});
+TEST_CASE("summary rows are refused wherever they stand") {
+  check_refused(kSingle,
+                {{"who,y\na,1.5\nb,2\nTotal,3.5\n,\n", "d:4: this row, labelled \"Total\", looks like a summary"},
+                 {"id,y\n1,1\n2,2\n3,6\nTotal,9\nAverage,3\n", "d:5: this row"},
+                 {"g,y\na,1\na,2\na Total,3\nb,6\nb Total,6\nGrand Total,9\n", "d:4: this row"},
+                 {"g,y\na,1\nb,2\nTotal,3\nc,6\nTotal,6\nTotal,9\n", "d:4: this row"},
+                 {"id,y\n1,1\n2,2\n3,7\nMean,3.33\nSD,3.21\n", "d:5: this row"},
+                 {"id,y\n1,1\n2,2\n3,7\nSD,3.21\n", "d:5: this row"},
+                 {"id,y\n1,1\n2,3\n3,8\nSE,2.08\n", "d:5: this row"},
+                 {"id,y\n1,1\n2,3\n3,8\nStd. Dev.,3.6\n", "d:5: this row"},
+                 {"id,y\n1,1\n2,3\n3,8\nOverall mean,5\n", "d:5: this row"},
+                 {"g,y\nTotal,10\na,1\nb,2\n", "d:2: this row"},
+                 {"g,y\na,1\nb,3\nAverage,2\nc,5\n", "d:4: this row"},
+                 {"g,y\na,1\nb,2\n,3\n", "d:4: this row, with no label"},
+                 {"g,y\na,2\nb,10\nAll,4\n", "d:4: this row"}});
   CHECK(result(kSingle, "method,y\na,1\na,3\nmean,5\nmean,2\n") == Vector{1, 3, 5, 2});
-  CHECK(result(kSingle, "who,y\na,1\nb,2\nc,3\n") == Vector{1, 2, 3});
-  CHECK(result(kSingle, "firm,y\na,1\nb,2\nTotal,4\n") == Vector{1, 2, 4});
+  CHECK(result(kSingle, "rating,y\nGood,5\nAverage,3\nPoor,0\nBelow average,1\n") == Vector{5, 3, 0, 1});
+  CHECK(result(kSingle, "state,y\nND,1\nMN,2\nSD,3\n") == Vector{1, 2, 3});
+  CHECK(result("data y[N]\nindex firm[N] into J\noutput t = scatter_add(y, firm)",
+               files({"firm,y\nBP,1\nShell,2\nTotal,3\n", R"({"J": ["Total", "BP", "Shell"]})"})) == Vector{3, 1, 2});
 }
 
-TEST_CASE("labels are an index, numbered in sorted order") {
-  for (const std::string file : {"g,y\nCass,1\n Anoka ,2\n\"Cass\",4\n", "G;y\nCass;1\nAnoka;2\nCass;4\n",
-                                 R"({"g": ["Cass", "Anoka", "Cass"], "y": [1, 2, 4], "J": 2})"}) {
-    CHECK(result(kGroups, file) == Vector{2, 5});
-    CHECK(element_labels(parse(kGroups), io::parse_data(file)).at("totals") ==
-          std::vector<std::string>{"Anoka", "Cass"});
+TEST_CASE("what has no elements may be left out, or be an empty list") {
+  const std::string program = "data y[N], X[N, K], z[M]\nindex g[M] into N\nparam b[K], c\noutput v = y + X @ b + c";
+  for (const std::string file : {R"({"y": [1, 2], "X": [], "M": 0})", R"({"y": [1, 2], "K": 0, "z": []})",
+                                 R"({"y": [1, 2], "X": [[], []], "K": 0, "g": []})"}) {
+    CAPTURE(file);
+    const Model model = bound(program, files({file}));
+    CHECK(Caller(model).value(model.flatten({{"c", 10.0}})) == Vector{11, 12});
   }
-  CHECK(result(kGroups, R"({"g": [2.0, 1], "y": [1, 2], "J": 2})") == Vector{2, 1});
-  CHECK(result("index g[N] into 2\noutput n = scatter_add(1, g)", "Counties\n\ng\nb\na\nb\n") == Vector{1, 2});
-  CHECK(result(kGroups, "Radon, Minnesota\ng,y\nCass,2\nAnoka,4\n") == Vector{4, 2});
-  for (const std::string file : {"g,round\nb,final\na,1\nb,2\n", "Title\ng\tnote\nb\tx\na\ty\nb\tz\n"})
-    CHECK(result("index g[N] into 2\noutput n = scatter_add(1, g)", file) == Vector{1, 2});
-  CHECK(result("index home[N] into J, away[N] into J\noutput n = scatter_add(1, home) - scatter_add(10, away)",
-               "home,away\nc,a\nb,c\n") == Vector{-10, 1, -9});
-
-  check_refused(kGroups, {{"g,y\na,1\nNA,2\n", "input 'g' has the text \"NA\" at g[1] (row 3, column 1)"},
-                          {"g,y\na,1\n,2\n", "input 'g' has an empty cell at g[1] (row 3, column 1)"},
-                          {"g,y\nx1,1\n2,2\n", "but the number 2 in row 3; an index is all numbers or all labels"},
-                          {"g,y\n2,1\nx1,2\n", "has the text \"x1\" at g[1] (row 3, column 1)"},
-                          {"g,y\nBig Stone,1\nbig  stone.,2\n", "(row 2, column 1) and \"big  stone.\" at g[1] (row 3"},
-                          {"g,y\nL\u00E9on,1\nLe\u0301on,2\n", "which differ only in"},
-                          {"g,y\nL\xE9on,1\n", "is not UTF-8"},
-                          {"g,y,g\na,1,b\n", "is given twice with different values"},
-                          {R"({"g": ["a", null], "y": [1, 2]})", "has a null at g[1]"},
-                          {R"({"g": ["a", 2], "y": [1, 2]})", "has a number among its labels at g[1]"},
-                          {R"({"g": ["a", "b"], "y": [1, 2], "J": 3})", "has 2 different labels, but needs J = 3"}});
-  check_refused("data g[N]\noutput g", {{"g,y\na,1\n", "has the text \"a\" at g[0] (row 2, column 1)"}});
-  check_refused("index g[N] into 2\noutput n = scatter_add(1, g)", {{"g\n0.0\n2.0\n", "2 at g[1] (row 3, column 1)"}});
-}
-
-TEST_CASE("a table of the groups is joined by their labels") {
-  const Folder folder;
-  const auto rows = folder.file("rows", "g\nCass\nAnoka\n");
-  const std::string program = "data u[J]\nindex g[N] into J\noutput v = u[g]";
-  for (const std::string table :
-       {"u\n10\n20\n", "name,u\nAnoka,10\nCass,20\n", "name,u\nCass,20\nAnoka,10\n", "name,u\nCASS,20\nANOKA,10\n",
-        "\"\",\"u\"\n\"Cass\",20\n\"Anoka\",10\n", "\"u\"\n\"Cass\",20\n\"Anoka\",10\n", "g,u\nAnoka,10\nCass,20\n",
-        "g,u\nCass,20\nAnoka,10\n", "near,G,u\nAnoka,Cass,20\nCass,Anoka,10\n", "soil,u\nsand,10\nclay,20\n",
-        "seat,name,u\nWalker,Cass,20\nAnoka,Anoka,10\n", R"({"name": ["Anoka", "Cass"], "u": [10, 20]})"}) {
-    CAPTURE(table);
-    const auto groups = folder.file("groups", table);
-    CHECK(result(program, read_data({rows, groups})) == Vector{20, 10});
-    CHECK(result(program, read_data({groups, rows})) == Vector{20, 10});
-  }
-  for (const auto& [table, message] :
-       Cases{{"name,u\nAitkin,5\nAnoka,10\n", R"(has "Aitkin" in row 2, column 1, but lacks the group "Cass")"},
-             {"name,u\nCass,5\nCass,10\n", R"(has "Cass" in row 3, column 1, but lacks the group "Anoka")"},
-             {"g,u\na,5\nb,10\n", "input 'u' does not match the groups"},
-             {"g,u\nAitkin,5\nAnoka,10\nCass,20\n", "has 2 different labels, but needs J = 3"},
-             {"a,b,u\nCass,Anoka,5\nAnoka,Cass,10\n", "could follow the groups in column 1 or in column 2"},
-             {R"({"name": ["Cass", "Anoka"], "u": [20, 10]})", "input 'u' is not in the order of the groups"}}) {
-    CAPTURE(table);
-    CHECK_THROWS_WITH(result(program, read_data({rows, folder.file("groups", table)})), ContainsSubstring(message));
-  }
-  CHECK(result(program, read_data({folder.file("capital", "G\nb\na\nb\n"), folder.file("key", "g,u\nb,2\na,1\n")})) ==
-        Vector{2, 1, 2});
-  // In JSON, an index that happens to be as long as the groups is no key.
-  CHECK(result(program, R"({"g": ["Cass", "Anoka"], "u": [10, 20]})") == Vector{20, 10});
-  CHECK_THROWS_WITH(
-      result(program, read_data({rows, folder.file("more", "g\nAnoka\nCass\n"), folder.file("u", "u\n1\n2\n")})),
-      ContainsSubstring("given twice"));
-}
-
-TEST_CASE("tables of groups may nest, and keep the numbers of their rows") {
-  const Folder folder;
-  const auto rows = folder.file("rows", "county\nCass\nAnoka\nCass\nDane\n");
-  const auto states = folder.file("states", "state,v\nWI,2\nMN,1\n");
-  CHECK(result("data v[S]\nindex county[N] into J, state[J] into S\noutput r = v[state][county]",
-               read_data({rows, folder.file("counties", "county,state\nDane,WI\nCass,MN\nAnoka,MN\n"), states})) ==
-        Vector{1, 1, 1, 2});
-  CHECK_THROWS_WITH(result("index county[N] into J, k[J] into 2\noutput n = scatter_add(1, k)",
-                           read_data({rows, folder.file("counties", "county,k\nDane,7\nCass,0\nAnoka,1\n")})),
-                    ContainsSubstring("7 at k[2] (row 2, column 2)"));
-}
-
-TEST_CASE("many labels are numbered in sorted order") {
-  constexpr int kCount = 5000;
-  std::string file = "g,y\n";
-  Vector expected(kCount);
-  for (int row = 0; row < 2 * kCount; ++row) {
-    const int group = row * 7 % kCount;
-    file += "g" + std::to_string(kCount + 5000 + group) + "," + std::to_string(row) + "\n";
-    expected[group] += row;
-  }
-  CHECK(result(kGroups, file) == expected);
+  check_refused(program, {{R"({"y": [1, 2], "X": [], "K": 1, "M": 0})", "input 'X' has 0 rows, but needs N = 2"},
+                          {R"({"y": [1, 2], "M": 0})", "input 'X' is missing"},
+                          {R"({"y": [1, 2], "K": 0, "M": 1, "z": [1]})", "input 'g' is missing"}});
 }
 
 TEST_CASE("a column does not hide a size of the same name") {

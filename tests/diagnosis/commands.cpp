@@ -78,8 +78,8 @@ TEST_CASE_METHOD(Project, "a result that is not finite is explained, dumped on r
   CHECK(run("replay dump/dump-2 --json").out == results);
 
   check_refused("replay .", {"not a dump"});
-  file("dump/dump.json", R"({"format": 2})");
-  check_refused("replay dump", {"has format 2"});
+  file("dump/dump.json", R"({"format": 3})");
+  check_refused("replay dump", {"has format 3"});
   file("dump/dump.json", R"({"format": 1, "options": 3})");
   check_refused("replay dump", {"damaged"});
 }
@@ -106,6 +106,8 @@ TEST_CASE_METHOD(Project, "the limit of jit is met by the largest mode, before a
 TEST_CASE_METHOD(Project, "a dump of each format replays") {
   check_outcome(run("replay '" VECFUSE_DUMPS "/format-1'"), 0,
                 {"run again with loops", "log(-0.5) is NaN", R"(county[2] = "Cass" (homes.csv, row 6))", "hvp"});
+  check_outcome(run("replay '" VECFUSE_DUMPS "/format-2'"), 0,
+                {"log(-2) is NaN, at position 0 (\"none\")", "3   mild"});
 }
 
 TEST_CASE_METHOD(Project, "check compares the strategies, and the gradient with finite differences") {

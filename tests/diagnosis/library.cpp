@@ -22,7 +22,9 @@ constexpr const char* kRows = "y,g\n4,b\n\n-1,a\n0,b\n";
 constexpr const char* kHead = "data y[N]\nindex g[N] into J\nparam a[J], b\n";
 
 Evaluation evaluation_of(const std::string& body, const Vector& x, const Options& options = {Strategy::Loops}) {
-  return {parse(kHead + body, "m.vf"), io::parse_data(kRows, "d.csv"), x, options};
+  Data data = io::parse_data(kRows, "d.csv");
+  data["J"] = Array::labels({"a", "b"});
+  return {parse(kHead + body, "m.vf"), data, x, options};
 }
 
 void check_contains(const std::string& text, const std::vector<std::string>& phrases) {
@@ -259,7 +261,7 @@ TEST_CASE("a dump reads back exactly, and never replaces another") {
   REQUIRE(write_dump(read, folder.path() / "new/dump") == folder.path() / "new/dump/dump-2");
   for (const std::string inner : {"", "dump-2/"}) {
     CHECK(io::read_text(folder.path() / ("new/dump/" + inner + "data.json")) == R"({
-  "J": 2,
+  "J": ["p \"é\"", "q"],
   "K": 2,
   "M": 4,
   "N": 2,

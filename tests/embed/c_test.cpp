@@ -103,6 +103,12 @@ TEST_CASE("a result that is not finite is a status") {
   double slope = 0;
   double value = 0;
   const auto status = [&](double x) { return vecfuse_log_density(1, &x, &slope, &value, model.get()); };
+  for (const double x : {-1.0, 0.0, 4.0}) {
+    CHECK(vecfuse_log_density_or_minus_inf(1, &x, &slope, &value, model.get()) == VECFUSE_OK);
+    CHECK(value == (x > 0 ? 2 : -INFINITY));
+    CHECK(slope == (x > 0 ? 0.25 : 0));
+  }
+  CHECK(vecfuse_log_density_or_minus_inf(1, nullptr, &slope, &value, model.get()) == VECFUSE_ERROR_USAGE);
   CHECK(status(1e300) == VECFUSE_OK);
   CHECK(status(-1) == VECFUSE_NOT_FINITE);
   CHECK(status(INFINITY) == VECFUSE_NOT_FINITE);
@@ -123,6 +129,37 @@ TEST_CASE_METHOD(Handles, "C calls refuse misuse") {
   CHECK(vecfuse_log_density(3, x, out.data(), &value, nullptr) == VECFUSE_ERROR_USAGE);
   CHECK(vecfuse_log_density(2, x, out.data(), &value, model) == VECFUSE_ERROR_USAGE);
   CHECK(vecfuse_log_density(3, x, out.data(), &value, model) == VECFUSE_OK);
+}
+
+TEST_CASE_METHOD(Handles, "the C interface takes labels and tells the levels") {
+  vecfuse_compiled_free(compiled);
+  vecfuse_model_free(model);
+  REQUIRE(vecfuse_compile("index g[N] into J\nparam a[J]\noutput f = sum(a[g]) + a[0]", nullptr, nullptr, &compiled,
+                          &message) == VECFUSE_OK);
+  const std::array<const char*, 3> labels{"low", "high", "low"};
+  REQUIRE(vecfuse_data_set_labels(data, "g", 3, labels.data(), &message) == VECFUSE_OK);
+  fails(vecfuse_bind(compiled, data, &model, &message), "depends on the order", VECFUSE_ERROR_DATA);
+  REQUIRE(vecfuse_data_set_labels(data, "J", 2, labels.data(), &message) == VECFUSE_OK);
+  REQUIRE(vecfuse_bind(compiled, data, &model, &message) == VECFUSE_OK);
+
+  std::array<const char*, 2> levels{};
+  std::size_t count = 1;
+  fails(vecfuse_model_levels(model, "J", &count, levels.data(), &message), "room for 1");
+  REQUIRE(count == 2);
+  REQUIRE(vecfuse_model_levels(model, "J", &count, levels.data(), &message) == VECFUSE_OK);
+  CHECK(std::string(levels[0]) + " " + levels[1] == "low high");
+
+  vecfuse_data_free(data);
+  REQUIRE(vecfuse_data_create(&data, &message) == VECFUSE_OK);
+  std::array<double, 2> point{20, 10};
+  fails(vecfuse_data_set_keys(data, "a", 2, &labels[1], &message), "no array 'a'");
+  REQUIRE(vecfuse_data_set(data, "a", 1, &count, point.data(), &message) == VECFUSE_OK);
+  fails(vecfuse_data_set_keys(data, "a", 3, labels.data(), &message), "3 labels for 2 entries");
+  REQUIRE(vecfuse_data_set_keys(data, "a", 2, &labels[1], &message) == VECFUSE_OK);
+  fails(vecfuse_model_flatten(model, data, 1, point.data(), &message), "needs 2");
+  REQUIRE(vecfuse_model_flatten(model, data, 2, point.data(), &message) == VECFUSE_OK);
+  CHECK(point == std::array<double, 2>{10, 20});
+  fails(vecfuse_data_read_decimal(data, "d.csv", ';', &message), "decimal mark");
 }
 
 TEST_CASE_METHOD(Handles, "making a C model names what is wrong") {

@@ -186,6 +186,16 @@ TEST_CASE("ranks that do not match are refused") {
   std::filesystem::remove(path);
   const Program program = parse("data y[N]\nindex town[N] into J\nparam a[J]\noutput f = sum(a[town] * y)");
   CHECK_THROWS_WITH(Compiled(program, {.split = "N"}).bind(labelled, world()), ContainsSubstring("other labels"));
+
+  const Compiled compiled(program, {.split = "N"});
+  const Data point{{"a", Array::by_label({"Wye", "Ely", "Rye"}, Vector{3, 1, 2})}};
+  Data stated = labelled;
+  stated["J"] = Array::labels({"Wye", "Rye", "Ely"});
+  CHECK(compiled.bind(stated, world()).flatten(point) == Vector{3, 2, 1});
+  // A rank without rows learns the labels from the others.
+  const Data all{{"town", Array::labels({"Wye", "Ely", "Rye"})}, {"y", Vector{1, 2, 3}}};
+  const Data none{{"town", Vector{}}, {"y", Vector{}}};
+  CHECK(compiled.bind(is_last() ? all : none, world()).flatten(point) == Vector{1, 2, 3});
 }
 
 TEST_CASE("ranks whose results would differ in their last bits are refused") {
