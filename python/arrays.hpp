@@ -36,7 +36,8 @@ class Argument {
   std::span<const double> values_;
 };
 
-/// A copy of what `_arrays.read_all` returns: by name, an array of doubles, or its defect as a string.
+/// A copy of what `_tables.read_all` returns: by name, an array of doubles, its defect as a string, or either with
+/// labels.
 Data to_data(const nb::dict& arrays);
 
 }  // namespace vecfuse::python

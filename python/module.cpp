@@ -4,10 +4,13 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <cstdint>
 
+#include "api/grouping.hpp"
+#include "ir/program_access.hpp"
 #include "python/arrays.hpp"
 #include "python/diagnosis.hpp"
 #include "python/gil.hpp"
@@ -25,7 +28,7 @@ using OutputName = std::optional<std::string_view>;
 
 nb::list list_variables(const std::vector<Variable>& variables) {
   nb::list rows;
-  for (const Variable& v : variables) rows.append(nb::make_tuple(v.name, v.offset, v.size, v.is_scalar));
+  for (const Variable& v : variables) rows.append(nb::make_tuple(v.name, v.offset, v.size, v.is_scalar, v.size_name));
   return rows;
 }
 
@@ -48,6 +51,13 @@ class PythonModel {
   PythonModel(const PythonModel&) = delete;
   PythonModel& operator=(const PythonModel&) = delete;
 
+  /// Freeing code may wait for another thread's compilation.
+  ~PythonModel() {
+    const WithoutGil released;
+    context_.reset();
+    const Runner last = std::move(runner_);
+  }
+
   std::size_t dimension() const { return dimension_; }
   std::string_view strategy() const { return to_string(model().strategy()); }
   nb::list parameters() const { return list_variables(model().parameters()); }
@@ -59,6 +69,8 @@ class PythonModel {
     return sizes;
   }
 
+  const std::vector<std::string>& levels(std::string_view size) const { return model().levels(size); }
+
   nb::object flatten(const nb::dict& point) const {
     const Result flat(dimension_);
     std::ranges::copy(model().flatten(to_data(point)), flat.values.begin());
@@ -69,7 +81,8 @@ class PythonModel {
     // A sampler would see a failure to compile only as a number.
     runner_.run(Call::Prepare, 0, [](Workspace& workspace) { workspace.prepare(Mode::Gradient); });
     return nb::make_tuple(reinterpret_cast<std::uintptr_t>(&vecfuse_log_density),
-                          reinterpret_cast<std::uintptr_t>(context_.get()));
+                          reinterpret_cast<std::uintptr_t>(context_.get()),
+                          reinterpret_cast<std::uintptr_t>(&vecfuse_log_density_or_minus_inf));
   }
 
   nb::object value(nb::handle given_x, OutputName name) {
@@ -165,6 +178,19 @@ void construct_compiled(Source* place, const std::string& text, const std::optio
   new (place) Source(parse(text, source), options);
 }
 
+/// For each input: its name, the sizes of its dimensions, and the size that it points into if it is an index.
+nb::list list_declarations(const Source& source) {
+  const ir::Program& program = ir::ProgramAccess::body(source.program);
+  nb::list rows;
+  for (const ir::Input& input : program.inputs) {
+    nb::list sizes;
+    for (const ir::SizeId size : api::dimensions(input)) sizes.append(program.sizes[size].to_string());
+    const bool is_index = input.role == ir::Input::Role::Index;
+    rows.append(nb::make_tuple(input.name, sizes, is_index ? program.sizes[input.extent].to_string() : ""));
+  }
+  return rows;
+}
+
 nb::list strategy_names() {
   nb::list names;
   for (const Strategy strategy : strategies()) names.append(to_string(strategy));
@@ -213,6 +239,7 @@ void define_model(nb::module_& module) {
       .def("_parameters", &PythonModel::parameters)
       .def("_outputs", &PythonModel::outputs)
       .def("_find_output", &PythonModel::find_output, output)
+      .def("_levels", &PythonModel::levels)
       .def("_flatten", &PythonModel::flatten)
       .def("_callback", &PythonModel::callback);
 }
@@ -225,7 +252,8 @@ void define_module(nb::module_& module) {
   module.def("strategies", strategy_names, "Return the names of the strategies that this build has.");
   nb::class_<Source>(module, "Compiled")
       .def("__init__", construct_compiled, nb::arg("text"), nb::arg("strategy").none(), nb::arg("source"),
-           nb::arg("threads"));
+           nb::arg("threads"))
+      .def("declarations", list_declarations);
   define_model(module);
   define_diagnosis(module);
 }

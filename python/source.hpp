@@ -1,5 +1,6 @@
 #pragma once
 
+#include "python/gil.hpp"
 #include "vecfuse/model.hpp"
 #include "vecfuse/program.hpp"
 
@@ -9,6 +10,14 @@ namespace vecfuse::python {
 struct Source {
   Source(Program parsed, Options chosen)
       : program(std::move(parsed)), options(std::move(chosen)), compiled(program, options) {}
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+
+  /// Freeing code may wait for another thread's compilation.
+  ~Source() {
+    const WithoutGil released;
+    const Compiled last = std::move(compiled);
+  }
 
   Program program;
   Options options;

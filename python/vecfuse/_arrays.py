@@ -1,7 +1,7 @@
 """Makes arrays of doubles from what users hold, and refuses what NumPy alone would misread."""
 
+import re
 import reprlib
-from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -19,6 +19,8 @@ _PLAIN_NUMBERS = {bool, int, float, np.int64, np.float64}
 # By name, so that pandas need not be imported.
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
 _MISSING = "a missing value"
+# As CmdStan's JSON has them.
+_NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 
 
 class _DefectError(Exception):
@@ -34,8 +36,8 @@ class _Reader:
     def read(self, value: object, at: Position = ()) -> Doubles:
         if isinstance(value, list | tuple | range):
             return self._sequence(value, at)
-        if isinstance(value, np.ndarray):
-            return self._array(value, at)
+        if isinstance(value, np.ndarray | memoryview):
+            return self._array(np.asanyarray(value), at)
         if np.isscalar(value) or type(value).__name__ in _MISSING_TYPES:
             return np.array(self._number(value, at))
         # Columns of pandas, Polars and Arrow give NaN for a missing value, so there a NaN cannot be trusted.
@@ -70,6 +72,8 @@ class _Reader:
         if type(item).__name__ in _MISSING_TYPES:
             raise self._defect(_MISSING, at)
         if isinstance(item, str):
+            if _NOT_FINITE.fullmatch(item):
+                return float(item)
             raise self._defect(f"the text {reprlib.repr(str(item))}", at)
         # NumPy counts a duration among the integers.
         if not isinstance(item, Real | Decimal | np.bool_) or isinstance(item, np.timedelta64):
@@ -96,27 +100,17 @@ def _extent(array: Doubles) -> str:
     return f"has length {len(array)}" if array.ndim == 1 else f"has shape {array.shape}"
 
 
-def names_in(table: Any) -> list[Any]:  # noqa: ANN401 (the kinds of table share no type)
-    """Return the keys of a mapping, or the column names of a data frame or a structured array."""
-    if isinstance(table, np.ndarray) and table.dtype.names is not None:
-        return list(table.dtype.names)
-    if hasattr(table, "keys"):
-        return list(table.keys())
-    for attribute in ("column_names", "columns"):
-        if hasattr(table, attribute):
-            return list(getattr(table, attribute))
-    raise UsageError(f"values by name must be a mapping or a data frame, not {type(table).__name__}")
+def is_missing(item: object) -> bool:
+    """Return whether an item among labels stands for none."""
+    return type(item).__name__ in _MISSING_TYPES or (isinstance(item, float) and item != item)
 
 
-def read_all(table: Any, names: Iterable[Any]) -> dict[str, Doubles | str]:  # noqa: ANN401
-    """Return a copy of each named value, or else its defect, which is an error only if the program uses it."""
-    arrays: dict[str, Doubles | str] = {}
-    for name in names:
-        try:
-            arrays[name] = "is given twice" if name in arrays else _Reader(name).read(table[name])
-        except _DefectError as defect:
-            arrays[name] = str(defect)
-    return arrays
+def numbers_or_defect(name: str, value: object) -> Doubles | str:
+    """Return a copy of a value, or else its defect, which is an error only if the program uses it."""
+    try:
+        return _Reader(name).read(value)
+    except _DefectError as defect:
+        return str(defect)
 
 
 def vector(name: str, value: object) -> Doubles:

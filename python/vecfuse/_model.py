@@ -3,29 +3,36 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from vecfuse import _core
-from vecfuse._arrays import Doubles, names_in, read_all, vector
+from vecfuse._arrays import Doubles, vector
 from vecfuse._diagnosis import CrossCheck, Probe
 from vecfuse._errors import UnavailableError, UsageError
+from vecfuse._tables import Entry, Table, names_in, read_all, with_keys
 
 # Stored pickles hold this number and the name of `_unpickle`, so every format so far must stay readable there.
-_PICKLE_FORMAT = 1
+_PICKLE_FORMAT = 2
 
 
 @dataclass(frozen=True)
 class Variable:
-    """A parameter's place in the flat vector, or an output (whose offset is 0)."""
+    """A parameter's place in the flat vector, or an output (whose offset is 0).
+
+    `size_name` is its size as the program writes it, for `Model.levels`, and empty for a scalar.
+    """
 
     name: str
     offset: int
     size: int
     is_scalar: bool
+    size_name: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -34,10 +41,14 @@ class Callback:
 
     It returns 0 for success, a positive number for a result that is not finite, and a negative one for misuse.
     It needs no GIL, and all chains may share `context`, which is valid while this object or its model lives.
+
+    The function at `minus_inf_address` is for samplers that stop at any status but 0. For a result that is not finite
+    it returns 0, with a value of -inf and a gradient of zeros.
     """
 
     address: int
     context: int
+    minus_inf_address: int
     _model: "Model" = field(repr=False)
 
     def __reduce__(self) -> str:
@@ -50,22 +61,38 @@ class Compiled:
     def __init__(self, text: str, strategy: str | None, source: str, threads: int = 1) -> None:
         self._arguments: dict[str, object] = {"text": text, "strategy": strategy, "source": source, "threads": threads}
         self._code = _core.Compiled(text, strategy, source, threads)
-        self._words = frozenset(re.findall(r"\w+", re.sub(r"#[^\r\n]*", "", text)))
+        declarations = self._code.declarations()
+        self._sizes_of = {name: sizes for name, sizes, _ in declarations}
+        self._indexed = frozenset(into for _, _, into in declarations if into)
+        self._words = self._indexed.union(re.findall(r"\w+", re.sub(r"#[^\r\n]*", "", text)))
 
     def bind(self, data: object = None, /, **more: object) -> "Model":
         """Check and copy the data, and do the work that depends on it alone.
 
         `data` is a data frame, or a mapping from names to arrays, nested lists and numbers. Keywords add to it or
-        replace its entries, as in `bind(frame, J=85)`. Names that the program does not use are ignored.
+        replace its entries, as in `bind(frame, J=85)` or `bind(frame, K=["low", "high"])`. Names that the program does
+        not use are ignored.
         """
-        arrays: dict[str, Doubles | str] = {}
+        arrays: dict[str, Entry] = {}
+        tables: dict[str, Table] = {}
         for table in ({} if data is None else data, more):
             # A column that the program never mentions is neither converted nor kept for pickling. Only its name
             # goes on, for the message about a missing input.
             names = names_in(table)
             arrays |= {str(name): "is not named by a str" for name in names if name not in self._words}
             arrays |= read_all(table, (name for name in names if name in self._words))
-        return Model(self, arrays)
+            tables |= dict.fromkeys(names, table)
+        labelled = {name for name, entry in arrays.items() if isinstance(entry, dict)}
+        return Model(self, self._with_keys(arrays, tables, labelled))
+
+    def _with_keys(self, arrays: dict[str, Entry], tables: dict[str, Table], labelled: set[str]) -> dict[str, Entry]:
+        """Add their keys to the values that have an entry for each group. `labelled` has the sizes with levels."""
+        for name, sizes in self._sizes_of.items():
+            is_by_group = [size in self._indexed or size in labelled for size in sizes]
+            if name in arrays and any(is_by_group):
+                inputs = {other for other, its in self._sizes_of.items() if its[:1] == sizes[:1]}
+                arrays[name] = with_keys(arrays[name], tables[name], name, is_by_group, inputs)
+        return arrays
 
     def explain(self, form: str = "stages") -> str:
         """Return how the gradient is compiled: its `stages`, or the `ir`, `gradient`, `plan`, `llvm` or `asm`."""
@@ -81,10 +108,10 @@ class Model(_core.Model):
     `x` is the flat vector of all parameters, in the order declared. The objective is the first output.
     """
 
-    def __init__(self, compiled: Compiled, arrays: dict[str, Doubles | str]) -> None:
+    def __init__(self, compiled: Compiled, arrays: dict[str, Entry]) -> None:
         super().__init__(compiled._code, arrays)
         self._compiled = compiled
-        self._arrays = {name: array for name, array in arrays.items() if not isinstance(array, str)}
+        self._arrays: dict[str, Entry] = {name: array for name, array in arrays.items() if not isinstance(array, str)}
 
     @property
     def parameters(self) -> tuple[Variable, ...]:
@@ -97,23 +124,39 @@ class Model(_core.Model):
         return tuple(Variable(*fields) for fields in self._outputs())
 
     @property
+    def levels(self) -> dict[str, list[str]]:
+        """For each size that has labels, those of its groups, in the order of the elements of its vectors."""
+        sizes = dict.fromkeys([*self.sizes, *sorted(self._compiled._indexed)])
+        sizes |= dict.fromkeys(variable.size_name for variable in (*self.parameters, *self.outputs))
+        return {size: labels for size in sizes if (labels := self._levels(size))}
+
+    @property
     def callback(self) -> Callback:
         """The objective and its gradient as a C function, compiled and ready."""
         return Callback(*self._callback(), self)
 
     def flatten(self, point: object) -> Doubles:
-        """Return parameter values (or a direction), given by name, as a flat vector."""
-        return self._flatten(read_all(point, names_in(point)))
+        """Return parameter values (or a direction), given by name, as a flat vector.
 
-    def unflatten(self, x: ArrayLike) -> dict[str, float | Doubles]:
-        """Return a copy of a flat vector, such as a point or a gradient, by parameter name."""
+        Values for labelled groups are given by label, or by position if the data stated the levels.
+        """
+        arrays = read_all(point, names_in(point))
+        labelled = {size for _, _, _, _, size in self._parameters() if self._levels(size)}
+        return self._flatten(self._compiled._with_keys(arrays, dict.fromkeys(arrays, point), labelled))
+
+    def unflatten(self, x: ArrayLike) -> dict[str, float | Doubles | dict[str, float]]:
+        """Return a copy of a flat vector, such as a point or a gradient, by parameter name and then by any labels."""
         flat = vector("x", x)
         if len(flat) != self.dimension:
             raise UsageError(f"'x' has {len(flat)} elements, but needs {self.dimension}")
-        return {
-            name: float(flat[offset]) if is_scalar else flat[offset : offset + size]
-            for name, offset, size, is_scalar in self._parameters()
-        }
+        point: dict[str, float | Doubles | dict[str, float]] = {}
+        for name, offset, size, is_scalar, size_name in self._parameters():
+            values = flat[offset : offset + size]
+            if labels := self._levels(size_name):
+                point[name] = dict(zip(labels, values.tolist(), strict=True))
+            else:
+                point[name] = float(values[0]) if is_scalar else values
+        return point
 
     def probe(self, x: ArrayLike, name: str) -> Probe:
         """Return any named value of the program at `x`, and the objective's derivative by it."""
@@ -160,17 +203,22 @@ def compile(text: str, *, strategy: str | None = None, source: str = "<text>", t
     """
     if not isinstance(text, str):
         raise UsageError(f"'text' must be a program's text as a str, not {type(text).__name__}")
-    if not isinstance(threads, int) or not 1 <= threads < 2**31:
+    if not isinstance(threads, Integral) or not 1 <= int(threads) < 2**31:
         raise UsageError(f"'threads' must be a whole number from 1, not {threads!r}")
-    return Compiled(text, strategy, source, threads)
+    return Compiled(text, strategy, source, int(threads))
 
 
 def _unpickle(version: int, state: dict[str, Any]) -> Compiled | Model:
-    if version != _PICKLE_FORMAT:
+    if not 1 <= version <= _PICKLE_FORMAT:
         raise UnavailableError(
-            f"this pickle has format {version}, but vecfuse {_core.__version__} reads only format {_PICKLE_FORMAT}"
+            f"this pickle has format {version}, but vecfuse {_core.__version__} reads formats 1 to {_PICKLE_FORMAT}"
         )
     if "compiled" in state:
         compiled: Compiled = state["compiled"]
-        return compiled.bind(state["data"])
+        data = state["data"]
+        if version == 1:
+            # A vector under the name of a size was ignored, where now it would be its levels.
+            data = {name: value for name, value in data.items() if name not in compiled._indexed or np.ndim(value) == 0}
+            return compiled.bind(data)
+        return Model(compiled, data)
     return compile(**state)

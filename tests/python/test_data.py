@@ -40,6 +40,7 @@ def refused(message):
         pd.Series([0, 1, 2], dtype="Int64"),
         pd.Series(pd.Categorical([0, 1, 2], categories=[2, 1, 0])),
         pa.array([0, 1, 2]),
+        memoryview(np.arange(3.0)),
     ],
 )
 def test_vectors(y):
@@ -67,6 +68,17 @@ def test_no_rows(y):
 @pytest.mark.parametrize("convert", [list, np.array])
 def test_nan_is_a_number_in_lists_and_arrays(convert):
     assert_array_equal(seen(VECTOR, {"y": convert([np.nan, -np.inf])}), [np.nan, -np.inf])
+
+
+def test_cmdstan_s_json_as_python_loads_it():
+    assert_array_equal(seen(VECTOR, {"y": ["-inf", 1, "NaN", "+Infinity"]}), [-np.inf, 1, np.nan, np.inf])
+    assert seen(SCALAR, {"s": "-inf"}) == -np.inf
+    model = MATRIX.bind(N=2, X=[])
+    assert_array_equal(model.value(model.flatten({}), "seen"), [0, 0])
+
+
+def test_a_memoryview_is_a_point():
+    assert_array_equal(seen(VECTOR, {"y": [2]}, memoryview(np.array([3.0]))), [6])
 
 
 @pytest.mark.parametrize("convert", [lambda f: f, dict, pd.DataFrame.to_records, pa.Table.from_pandas])

@@ -49,9 +49,27 @@ def test_the_first_format_loads():
     assert (model.strategy, model.value([2])) == ("loops", 6)
 
 
+def test_the_first_format_keeps_its_positions():
+    text = rb"data u[J]\u000aindex g[N] into J from 1\u000aoutput v = u[g]"
+    stored = FORMAT_1.replace(rb"data s\u000aparam a\u000aoutput lp = s * a", text)
+    # Then a vector under the name of a size was ignored.
+    stored = stored.replace(b"Vs\nF3.0\n", b"Vu\n(F10\nF20\nlVg\n(F2\nF1\nlVJ\n(F2\nF1\nl")
+    assert_array_equal(pickle.loads(stored).value([], "v"), [20, 10])
+
+
+def test_the_second_format_loads():
+    text = rb"data u[J]\u000aindex g[N] into J\u000aoutput v = cumsum(u)"
+    stored = FORMAT_1.replace(b"I1", b"I2").replace(rb"data s\u000aparam a\u000aoutput lp = s * a", text)
+    stored = stored.replace(
+        b"Vs\nF3.0\n",
+        b"Vu\n(Vvalues\ncnumpy\narray\n((F10\nF20\nltRVkeys\n(Va\nVb\nldVg\n(Vvalues\nVtext\nVlabels\n(Va\nlVlevels\n(Vb\nVa\nld",
+    )
+    assert_array_equal(pickle.loads(stored).value([], "v"), [20, 30])
+
+
 def test_a_later_format_is_refused():
-    with pytest.raises(vecfuse.UnavailableError, match="this pickle has format 2"):
-        pickle.loads(FORMAT_1.replace(b"I1", b"I2"))
+    with pytest.raises(vecfuse.UnavailableError, match="this pickle has format 3"):
+        pickle.loads(FORMAT_1.replace(b"I1", b"I3"))
 
 
 def test_addresses_do_not_pickle(model):

@@ -56,6 +56,14 @@ def test_compile_and_bind_release_the_gil():
     assert lets_another_thread_run(lambda: compiled.bind(LONG_DATA))
 
 
+def test_freeing_releases_the_gil():
+    compiled = vecfuse.compile(LONG)
+    models = [compiled.bind(LONG_DATA | {"J": 1}) for _ in range(1000)]
+    assert lets_another_thread_run(models.pop)
+    programs = [vecfuse.compile(LONG) for _ in range(1000)]
+    assert lets_another_thread_run(programs.pop)
+
+
 def test_brief_calls_keep_the_gil(model):
     for _ in range(1000):
         model.value_and_grad(X)
@@ -121,3 +129,7 @@ def test_a_call_on_several_threads_gives_the_same_bits_here_and_after_a_fork():
 def test_a_bad_number_of_threads_is_refused(threads):
     with pytest.raises(vecfuse.UsageError, match="threads"):
         vecfuse.compile(TEXT, threads=threads)
+
+
+def test_the_number_of_threads_may_come_from_numpy():
+    assert vecfuse.compile("param a\noutput f = a", threads=np.int64(2)).bind().value([3]) == 3

@@ -1,0 +1,152 @@
+"""Reads values by name from mappings and data frames, with the labels that they carry.
+
+pandas, Polars and Arrow are told by their attributes, so that none of them need be imported.
+"""
+
+from collections.abc import Container, Iterable, Mapping
+from typing import Any, TypeAlias, TypedDict
+
+import numpy as np
+
+from vecfuse._arrays import Doubles, is_missing, numbers_or_defect
+from vecfuse._errors import UsageError
+
+# The kinds of table and of column share no type.
+Table: TypeAlias = Any
+Column: TypeAlias = Any
+# A column that may tell which group each row is about: its name, and its labels or whole numbers.
+Key: TypeAlias = tuple[str, list[str] | Doubles]
+
+
+class Labelled(TypedDict, total=False):
+    """A value with labels. Pickles hold these, so they are made of plain types."""
+
+    values: Doubles | str  # Its numbers, or why it has none.
+    labels: list[str]  # Its entries, if they are text.
+    levels: list[str]  # Its categories.
+    keys: list[str]  # Of a mapping.
+    beside: list[Key]  # The index and the other columns of its frame.
+    headings: list[Key]  # Of a frame that is a matrix.
+
+
+Entry: TypeAlias = Doubles | str | Labelled
+
+
+def names_in(table: Table) -> list[Any]:
+    """Return the keys of a mapping, or the column names of a data frame or a structured array."""
+    if isinstance(table, np.ndarray) and table.dtype.names is not None:
+        return list(table.dtype.names)
+    if hasattr(table, "keys"):
+        return list(table.keys())
+    for attribute in ("column_names", "columns"):
+        if hasattr(table, attribute):
+            return list(getattr(table, attribute))
+    raise UsageError(f"values by name must be a mapping or a data frame, not {type(table).__name__}")
+
+
+def read_all(table: Table, names: Iterable[Any]) -> dict[str, Entry]:
+    """Return a copy of each named value, or else its defect, which is an error only if the program uses it."""
+    entries: dict[str, Entry] = {}
+    for name in names:
+        entries[name] = "is given twice" if name in entries else _read(name, table[name])
+    return entries
+
+
+def with_keys(entry: Entry, table: Table, name: str, is_by_group: list[bool], inputs: Container[str]) -> Entry:
+    """Add what may name the groups of `table[name]`, along each axis that has an entry for each group.
+
+    `inputs` are the columns that hold values for those groups, and so do not name them.
+    """
+    if isinstance(entry, str) or (isinstance(entry, dict) and "keys" in entry):
+        return entry
+    value = table[name]
+    labelled: Labelled = entry if isinstance(entry, dict) else {"values": entry}
+    if is_by_group[0]:
+        others = [] if isinstance(table, Mapping) else [other for other in names_in(table) if other not in inputs]
+        columns = [*_index_of(value), *((other, table[other]) for other in others)]
+        if keys := _keys_among(columns):
+            labelled["beside"] = keys
+    if is_by_group[1:] == [True] and hasattr(value, "columns"):
+        labelled["headings"] = _keys_among([("", names_in(value))])
+    return labelled
+
+
+def _read(name: str, value: Column) -> Entry:
+    if isinstance(value, Mapping):
+        entry = _read(name, list(value.values()))
+        if isinstance(entry, str):
+            return entry
+        labelled: Labelled = entry if isinstance(entry, dict) else {"values": entry}
+        labelled["keys"] = [_label(key) for key in value]
+        return labelled
+
+    numbers = numbers_or_defect(name, value)
+    categories = _categories(value)
+    if not isinstance(numbers, str):
+        return numbers if categories is None else {"values": numbers, "levels": categories}
+    items = _items(value)
+    if not items or (categories is None and not all(isinstance(item, str) or is_missing(item) for item in items)):
+        return numbers
+    for position, item in enumerate(items):
+        if not isinstance(item, str) and is_missing(item):
+            return f"has a missing value at {name}[{position}]"
+    labelled = {"values": numbers, "labels": [_label(item) for item in items]}
+    if categories is not None:
+        labelled["levels"] = categories
+    return labelled
+
+
+def _label(item: object) -> str:
+    return str(int(item)) if isinstance(item, float) and item.is_integer() else str(item)
+
+
+def _items(value: Column) -> list[Any] | None:
+    """Return the entries of a list or a column."""
+    if isinstance(value, list | tuple | range):
+        return list(value)
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(value, method):
+            items = getattr(value, method)()
+            return items if isinstance(items, list) else None
+    return None
+
+
+def _categories(value: Column) -> list[str] | None:
+    """Return the levels that a column states.
+
+    Polars' Categorical and an unordered dictionary of Arrow state none: their order is that in which labels were met.
+    """
+    dtype = getattr(value, "dtype", None)
+    if type(dtype).__name__ in ("CategoricalDtype", "Enum"):
+        categories = value.dtype.categories.to_list()
+    elif getattr(getattr(value, "type", None), "ordered", False):
+        categories = (value.combine_chunks() if hasattr(value, "chunks") else value).dictionary.to_pylist()
+    else:
+        return None
+    return [_label(category) for category in categories]
+
+
+def _index_of(value: Column) -> list[tuple[object, Column]]:
+    """Return the levels of a pandas index, each with its name."""
+    index = getattr(value, "index", None)
+    if index is None or not hasattr(index, "get_level_values"):
+        return []
+    if type(index).__name__ == "RangeIndex" and (index.name, index.start, index.step) == (None, 0, 1):
+        return []
+    return [(name or "", index.get_level_values(level)) for level, name in enumerate(index.names)]
+
+
+def _keys_among(columns: Iterable[tuple[object, Column]]) -> list[Key]:
+    """Return the columns as keys. One that can name no rows keeps only its name."""
+    keys: list[Key] = []
+    for name, column in columns:
+        entry = _read("", column)
+        labelled: Labelled = entry if isinstance(entry, dict) else {"values": entry}
+        numbers = labelled["values"]
+        if "labels" in labelled:
+            keys.append((str(name), labelled["labels"]))
+        elif not isinstance(numbers, str) and numbers.ndim == 1 and np.all(numbers == np.floor(numbers)):
+            keys.append((str(name), numbers))
+        else:
+            keys.append((str(name), []))
+    return keys
