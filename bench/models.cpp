@@ -76,8 +76,8 @@ Contest model_contest(const Problem& problem, const Lineup& lineup) {
 
 Problem read_problem(const Settings& settings) {
   Problem problem{settings.model->stem().string(), parse(io::read_text(*settings.model), settings.model->string()),
-                  io::read_data(settings.data)};
-  if (settings.point) problem.point = io::read_data({*settings.point});
+                  io::read_data(settings.data, settings.decimal_mark)};
+  if (settings.point) problem.point = io::read_data({*settings.point}, settings.decimal_mark);
   if (problem.point) add_sizes_from_point(problem.program, *problem.point, problem.data);
   return problem;
 }

@@ -80,6 +80,10 @@ Precision to_precision(const CLI::Option* option, const std::string& word) {
   return parse_precision(one_of(option, word, {"f64", "f32"}));
 }
 
+DecimalMark to_decimal_mark(const CLI::Option* option, const std::string& word) {
+  return one_of(option, word, {"point", "comma"}) == "point" ? DecimalMark::Point : DecimalMark::Comma;
+}
+
 std::filesystem::path to_path(const CLI::Option* option, const std::string& word) {
   if (word.empty()) refuse(option, word, "is not a file name");
   return word;
@@ -155,6 +159,7 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments)
   auto* model = add("--model", "FILE", "A model's text (.vf)");
   auto* data = add_many("--data", "FILE", "The model's data, JSON or CSV; may be repeated");
   auto* point = add("--at", "FILE", "The model's parameter values (default: a seeded point)");
+  auto* decimal = add("--decimal", "MARK", "The decimal mark in tables: point or comma");
   auto* rows = add_many("--strategy", "LIST",
                         "arena, loops, fused, jit, opencl, loops-scalar (default: all);\n"
                         "for the chain also hand-scalar, hand-simd, hand-opencl, floor, and if named hand-cached");
@@ -169,6 +174,7 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments)
   workloads->excludes(ops, pool);
   data->needs(model);
   point->needs(model);
+  decimal->needs(model);
   check_only->excludes(json);
 
   try {
@@ -187,6 +193,7 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments)
   settings.model = single(model, to_path);
   for (const std::string& word : data->results()) settings.data.push_back(to_path(data, word));
   settings.point = single(point, to_path);
+  settings.decimal_mark = single(decimal, to_decimal_mark).value_or(DecimalMark::Unstated);
   settings.workloads = list(workloads, to_workload);
   settings.rows = list(rows, to_row);
   settings.modes = list(modes, to_mode);

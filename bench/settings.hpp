@@ -30,6 +30,7 @@ struct Settings {
   std::optional<std::filesystem::path> model;
   std::vector<std::filesystem::path> data;
   std::optional<std::filesystem::path> point;
+  DecimalMark decimal_mark = DecimalMark::Unstated;
   std::vector<std::string> workloads;
 
   std::vector<std::string> rows;

@@ -148,6 +148,14 @@ TEST_CASE_METHOD(Shell, "a model is read from files") {
   }
 }
 
+TEST_CASE_METHOD(Shell, "a table whose numbers may have thousands marks needs its decimal mark") {
+  file("m.vf", "data y[N]\nparam a\noutput f = sum(y) + 0 * a");
+  file("y.csv", "y\n1.234\n987\n");
+  const std::string flags = "--model m.vf --data y.csv --strategy loops --mode value";
+  CHECK(status_of(flags) == 2);
+  CHECK(report_of(flags + " --decimal comma").at("benchmarks").at(0).at("objective").get<double>() == 2221);
+}
+
 TEST_CASE_METHOD(Shell, "a NaN gives exit 1, no timings, and leaves the last report alone") {
   file("m.vf", "param a\noutput f = log(-a)");
   file("run.json", "earlier");

@@ -208,7 +208,7 @@ TEST_CASE("binding data of the same kind compiles nothing") {
   Builder builder;
   const Value x = gather(builder.param("x", 2), builder.index("g", Size("N"), 2));
   builder.output("f", dot(x, builder.data("y", Size("N"))));
-  const auto compiled = std::make_shared<api::CompiledState>(ir::Graph::of({x})->program(), Options{});
+  const auto compiled = std::make_shared<api::CompiledState>(ir::Graph::of({x})->program(), nullptr, Options{});
   const ir::Choices choices = compiled->choices(Mode::Gradient, 0);
   const api::Entry& prepared = compiled->entry(Mode::Gradient, 0, choices.likeliest());
   for (const std::size_t rows : {30, 1000}) {
