@@ -1,13 +1,59 @@
 #pragma once
 
+#include <array>
+#include <cmath>
 #include <memory>
 
 #include "ir/backend.hpp"
 
+// The code of a plan together with that of its fallback, so that no back end knows of speculation.
 namespace vecfuse::api {
 
-/// `backend.compile(plan)`, for a plan that may have rounds and a fallback. Its runners do a call again by the fallback
-/// where the plan's assumptions have failed, so no back end knows of those.
-std::unique_ptr<ir::Code> compile_with_fallback(const ir::Backend& backend, const ir::Plan& plan);
+class EntryRunner {
+ public:
+  EntryRunner() = default;
+  EntryRunner(std::unique_ptr<ir::Runner> fast, std::unique_ptr<ir::Runner> plain)
+      : fast_(std::move(fast)), plain_(std::move(plain)) {}
+
+  explicit operator bool() const { return fast_ != nullptr; }
+
+  /// Ranks agree on the assumptions, which are a sum over all of them, so they fall back together.
+  template <std::size_t Count>
+  [[gnu::always_inline]] void run(const double* parameters, const double* seed, std::array<double*, Count> results) {
+    double assumptions = 0;
+    std::array<double*, Count + 1> all;
+    for (std::size_t k = 0; k < Count; ++k) all[k] = results[k];
+    all.back() = &assumptions;
+    fast_->run({parameters, seed, std::span(all).first(plain_ ? Count + 1 : Count)});
+    if (!std::isfinite(assumptions)) [[unlikely]]
+      plain_->run({parameters, seed, std::span(all).first(Count)});
+  }
+
+  std::size_t scratch_bytes() const { return fast_->scratch_bytes() + (plain_ ? plain_->scratch_bytes() : 0); }
+  DeviceTime device_time() const { return fast_->device_time(); }
+
+ private:
+  std::unique_ptr<ir::Runner> fast_;
+  std::unique_ptr<ir::Runner> plain_;  ///< Null if the plan does not speculate.
+};
+
+/// It has the lifetimes of an ir::Code.
+class EntryCode {
+ public:
+  struct Binding {
+    ir::Binding fast;
+    ir::Binding plain;
+  };
+
+  EntryCode(const ir::Backend& backend, const ir::Plan& plan);
+
+  Binding bind(const ir::Binding& data) const;
+  EntryRunner instantiate(const Binding& binding) const;
+
+ private:
+  std::unique_ptr<ir::Backend> interpreter_;
+  std::unique_ptr<ir::Code> fast_;
+  std::unique_ptr<ir::Code> plain_;
+};
 
 }  // namespace vecfuse::api

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "api/agreement.hpp"
-#include "api/fallback.hpp"
 #include "api/group_order.hpp"
 #include "api/memory_need.hpp"
 #include "api/outputs.hpp"
@@ -80,7 +79,7 @@ Entry& CompiledState::planned(Mode mode, std::size_t output, const ir::Variant& 
 const Entry& CompiledState::entry(Mode mode, std::size_t output, const ir::Variant& variant) const {
   const ir::ForkSafeLock lock(mutex_);
   Entry& entry = planned(mode, output, variant);
-  if (!entry.code) entry.code = compile_with_fallback(*backend_, entry.plans.call);
+  if (!entry.code) entry.code = std::make_unique<EntryCode>(*backend_, entry.plans.call);
   return entry;
 }
 
@@ -203,7 +202,7 @@ Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, I
   return inputs;
 }
 
-std::unique_ptr<ir::Runner> ModelState::make_runner(Mode mode, std::size_t output) const {
+EntryRunner ModelState::make_runner(Mode mode, std::size_t output) const {
   // No guard may wait for other ranks, and a child process is not one of them.
   std::optional<ir::ForkGuard> guard;
   if (ranks_.count == 1) guard.emplace();
@@ -219,15 +218,15 @@ std::unique_ptr<ir::Runner> ModelState::make_runner(Mode mode, std::size_t outpu
     });
     const ir::Plan& call = entry->plans.call;
     inputs = run_setup(entry->plans.setup, call.program, std::move(inputs));
-    ir::Binding binding;
+    EntryCode::Binding binding;
     together(ranks_, [&] {
-      binding = bind(call, tailor_ ? tailor_->arrange(choices, call, std::move(inputs)) : std::move(inputs));
-      binding.resident = entry->code->make_resident(binding);
+      if (tailor_) inputs = tailor_->arrange(choices, call, std::move(inputs));
+      binding = entry->code->bind(bind(call, std::move(inputs)));
     });
     bound_.emplace(key, BoundEntry{*entry, std::move(binding)});
   }
   const BoundEntry& bound = bound_.at(key);
-  std::unique_ptr<ir::Runner> runner;
+  EntryRunner runner;
   together(ranks_, [&] { runner = bound.entry.code->instantiate(bound.binding); });
   return runner;
 }

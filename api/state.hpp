@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "api/bind.hpp"
+#include "api/fallback.hpp"
 #include "api/tailor.hpp"
 #include "ir/backend.hpp"
 #include "ir/lower.hpp"
@@ -24,7 +25,7 @@ inline std::size_t entry_number(Mode mode, std::size_t output) {
 
 struct Entry {
   ir::Lowered plans;
-  std::unique_ptr<ir::Code> code;  ///< Null while it is only planned.
+  std::unique_ptr<EntryCode> code;  ///< Null while it is only planned.
 };
 
 class CompiledState {
@@ -76,7 +77,7 @@ class ModelState {
   const SizeValues& size_values() const { return size_values_; }
   /// The variant for this data.
   const Entry& entry_for(Mode mode, std::size_t output, const ir::Choices& choices) const;
-  std::unique_ptr<ir::Runner> make_runner(Mode mode, std::size_t output) const;
+  EntryRunner make_runner(Mode mode, std::size_t output) const;
 
   std::size_t dimension = 0;
   std::vector<Variable> parameters;
@@ -87,7 +88,7 @@ class ModelState {
  private:
   struct BoundEntry {
     const Entry& entry;
-    ir::Binding binding;
+    EntryCode::Binding binding;
   };
 
   void copy_data(const Data& data);

@@ -52,9 +52,9 @@ class WorkspaceState {
   explicit WorkspaceState(std::shared_ptr<const ModelState> model)
       : model_(std::move(model)), runners_(model_->outputs.size() * kModeCount) {}
 
-  ir::Runner& runner(Mode mode, std::size_t output) {
+  EntryRunner& runner(Mode mode, std::size_t output) {
     if (output < model_->outputs.size()) {
-      if (const auto& ready = runners_[entry_number(mode, output)]) return *ready;
+      if (EntryRunner& ready = runners_[entry_number(mode, output)]) return ready;
     }
     return add_runner(mode, output);
   }
@@ -62,7 +62,7 @@ class WorkspaceState {
   template <std::size_t Inputs, std::size_t Results>
   [[gnu::always_inline]] void call(Mode mode, std::size_t output, const std::array<In, Inputs>& in,
                                    const std::array<Out, Results>& out) {
-    ir::Runner& prepared = runner(mode, output);
+    EntryRunner& prepared = runner(mode, output);
     std::array<double*, Results> results;
     for (const In& argument : in) check_length(argument);
     for (std::size_t k = 0; k < Results; ++k) {
@@ -71,19 +71,19 @@ class WorkspaceState {
       if (k > 0) check_apart(out[k], out[0]);
       results[k] = out[k].array.data();
     }
-    run(prepared, {in.front().array.data(), in.back().array.data(), results});
+    run(prepared, in.front().array.data(), in.back().array.data(), results);
   }
 
   void hessian(std::span<const double> x, std::span<double> matrix) {
     const std::size_t n = dimension();
-    ir::Runner& products = runner(Mode::Hvp, 0);
+    EntryRunner& products = runner(Mode::Hvp, 0);
     check_length(In{"x", x, n});
     check_length(Out{"matrix", matrix, n * n});
     check_apart(Out{"matrix", matrix, n * n}, In{"x", x, n});
     for (std::size_t row = 0; row < n; ++row) {
       std::ranges::fill(unit_, 0.0);
       unit_[row] = 1;
-      run(products, {x.data(), unit_.data(), std::array{&matrix[row * n]}});
+      run(products, x.data(), unit_.data(), std::array{&matrix[row * n]});
       for (std::size_t column = 0; column < row; ++column) matrix[column * n + row] = matrix[row * n + column];
     }
   }
@@ -104,7 +104,7 @@ class WorkspaceState {
 
   std::size_t scratch_bytes() const {
     std::size_t total = 0;
-    for (const auto& prepared : runners_) total += prepared ? prepared->scratch_bytes() : 0;
+    for (const auto& prepared : runners_) total += prepared ? prepared.scratch_bytes() : 0;
     return total;
   }
 
@@ -112,23 +112,25 @@ class WorkspaceState {
     DeviceTime total;
     for (const auto& prepared : runners_) {
       if (!prepared) continue;
-      total.kernels += prepared->device_time().kernels;
-      total.transfers += prepared->device_time().transfers;
+      total.kernels += prepared.device_time().kernels;
+      total.transfers += prepared.device_time().transfers;
     }
     return total;
   }
 
  private:
-  [[gnu::always_inline]] void run(ir::Runner& prepared, const ir::Call& call) {
+  template <std::size_t Results>
+  [[gnu::always_inline]] void run(EntryRunner& prepared, const double* x, const double* seed,
+                                  std::array<double*, Results> results) {
     try {
-      prepared.run(call);
+      prepared.run(x, seed, results);
     } catch (const Error& error) {
       retire_after(error);
       throw;
     }
   }
 
-  ir::Runner& add_runner(Mode mode, std::size_t output) {
+  EntryRunner& add_runner(Mode mode, std::size_t output) {
     if (!fault_.empty()) {
       throw Error(Error::Kind::Device,
                   fmt::format("this workspace cannot be used since its device failed: {}", fault_));
@@ -136,7 +138,7 @@ class WorkspaceState {
     try {
       auto made = model_->make_runner(mode, output);
       if (mode == Mode::Hvp) unit_.resize(dimension());
-      return *(runners_[entry_number(mode, output)] = std::move(made));
+      return runners_[entry_number(mode, output)] = std::move(made);
     } catch (const Error& error) {
       retire_after(error);
       throw;
@@ -147,11 +149,11 @@ class WorkspaceState {
   void retire_after(const Error& error) {
     if (error.kind() != Error::Kind::Device) return;
     fault_ = error.what();
-    for (auto& prepared : runners_) prepared.reset();
+    for (auto& prepared : runners_) prepared = {};
   }
 
   std::shared_ptr<const ModelState> model_;
-  std::vector<std::unique_ptr<ir::Runner>> runners_;
+  std::vector<EntryRunner> runners_;
   std::vector<double> unit_;  ///< The direction for a row of the Hessian.
   std::string fault_;
 };

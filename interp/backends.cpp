@@ -55,6 +55,8 @@ class Interpreter : public ir::Runner {
   Interpreter(const ir::Plan& plan, const ir::Binding& binding, const Flavour& flavour) : machine_(plan, binding) {
     stages_.reserve(plan.stages.size());
     for (const ir::Stage& stage : plan.stages) {
+      const auto is_preset = [&](ir::Step step) { return Machine::is_preset(plan.program[step.node]); };
+      if (std::ranges::all_of(stage.steps, is_preset)) continue;
       if (stage.kind == ir::Stage::Kind::Scalar || (stage.kind == ir::Stage::Kind::Loop && flavour.target.fuse)) {
         stages_.emplace_back(RowInterpreter(machine_, stage));
       } else {

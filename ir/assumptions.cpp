@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
+#include "ir/facts.hpp"
 #include "ir/passes.hpp"
 #include "ir/rewrite.hpp"
 #include "ir/schedule.hpp"
@@ -60,26 +62,56 @@ std::vector<bool> find_tested(const Program& program) {
   return tested;
 }
 
-/// Adds up terms, the vectors among them too.
+/// Roughly when a value is ready, in additions since the start of the call.
+using Time = std::uint32_t;
+
+Time latency(Op op) {
+  if (category(op) == Category::Reduction || category(op) == Category::Scan) return 100;
+  if (is_function(op)) return 15;
+  return op == Op::Div || op == Op::GuardedDiv || op == Op::Sqrt ? 4 : 1;
+}
+
+/// A sum that is finite only if every test in it is passed.
 class Total {
  public:
   /// Vectors of one `loop` are added row by row, so that it needs one accumulator for all.
-  void add(Value term, std::uint32_t loop) {
-    if (size_of(term) == kScalar) return scalars_.push_back(term);
-    const auto [entry, is_first] = vectors_.try_emplace({size_of(term), loop}, term);
-    if (!is_first) entry->second = entry->second + term;
+  void add(Value tested, bool for_moderate, Time ready, std::uint32_t loop) {
+    if (size_of(tested) == kScalar) {
+      scalars_.emplace(ready, for_moderate ? tested * kOverflowsPastModerate : tested);
+      return;
+    }
+    Rows& rows = vectors_[{size_of(tested), loop}];
+    (for_moderate ? rows.moderate : rows.finite).push_back(tested);
+    rows.ready = std::max(rows.ready, ready);
   }
 
-  /// A tree of additions, since a call of a small model would wait for a chain of them.
+  /// The earliest first, since a call of a small model waits for the additions that follow its last result.
   Value finish() {
-    for (const auto& [key, terms] : vectors_) scalars_.push_back(sum(terms));
-    for (std::size_t k = 0; k + 1 < scalars_.size(); k += 2) scalars_.push_back(scalars_[k] + scalars_[k + 1]);
-    return scalars_.empty() ? -0.0 : scalars_.back();
+    for (const auto& [key, rows] : vectors_) {
+      Value total =
+          rows.finite.empty() ? 0 : std::accumulate(rows.finite.begin() + 1, rows.finite.end(), rows.finite.front());
+      for (const Value tested : rows.moderate) total = apply(Op::MulAdd, tested, kOverflowsPastModerate, total);
+      scalars_.emplace(rows.ready + latency(Op::Sum), sum(total));
+    }
+    while (scalars_.size() > 1) {
+      const Value first = scalars_.extract(scalars_.begin()).mapped();
+      const auto second = scalars_.extract(scalars_.begin());
+      scalars_.emplace(second.key() + 1, first + second.mapped());
+    }
+    return scalars_.empty() ? 0 : scalars_.begin()->second;
   }
 
  private:
-  std::vector<Value> scalars_;
-  std::map<std::pair<SizeId, std::uint32_t>, Value> vectors_;
+  static constexpr double kOverflowsPastModerate = 2 * (0x1p1023 / kModerate);
+
+  struct Rows {
+    std::vector<Value> finite;
+    std::vector<Value> moderate;
+    Time ready = 0;
+  };
+
+  std::multimap<Time, Value> scalars_;
+  std::map<std::pair<SizeId, std::uint32_t>, Rows> vectors_;
 };
 
 }  // namespace
@@ -92,8 +124,8 @@ Program collect_assumptions(Program program, bool fuse) {
     if (node.op == Op::AssumeModerate) moderate[node.args[1]] = true;
   }
 
-  Total values;
-  Total squares;
+  Total total;
+  std::vector<Time> ready(program.nodes.size());
   std::vector<std::uint32_t> depth(program.nodes.size());  // In loops that must have ended first.
   Rewriter rewriter(program);
   rewriter.run([&](NodeId id) {
@@ -104,19 +136,18 @@ Program collect_assumptions(Program program, bool fuse) {
                                 ? needs_whole(program, node, k)
                                 : category(operand.op) == Category::Reduction || category(operand.op) == Category::Scan;
       depth[id] = std::max(depth[id], depth[node.args[k]] + (operand.varies && is_whole));
+      if (node.varies) ready[id] = std::max(ready[id], ready[node.args[k]] + latency(node.op));
     }
     const Value value = is_assumption(node) ? rewriter.operand(node, 0) : rewriter.copy(id);
     rewriter.graph().exactness = Exactness::Free;
     const std::uint32_t loop = fuse && is_row_work(node) ? depth[id] : program.node_count() + id;
-    if (finite[id]) values.add(value, loop);
-    if (moderate[id]) squares.add(value * value, loop);
+    if (finite[id] || moderate[id]) total.add(value, moderate[id], ready[id], loop);
     return value;
   });
   Graph& graph = rewriter.graph();
   graph.line = 0;
   for (const Output& output : program.outputs) graph.output(output.name, rewriter[output.node]);
-  constexpr double kOverflowsPastModerate = 0x1p1023 / (kModerate * kModerate);
-  graph.output("assumptions", values.finish() + squares.finish() * kOverflowsPastModerate);
+  graph.output("assumptions", total.finish());
   return graph.finish();
 }
 

@@ -1,6 +1,7 @@
 // The passes that trade a rounding for speed. Both leave exact work alone.
 
-#include <algorithm>
+#include <cmath>
+#include <unordered_set>
 
 #include "ir/facts.hpp"
 #include "ir/passes.hpp"
@@ -39,6 +40,7 @@ class Contraction {
         if (program_[a].op == Op::Constant || program_[b].op == Op::Constant) return std::nullopt;
         if (fuses(a, b, node)) return fused(Op::MulSub, a, b);
         return fuses(b, a, node) ? std::optional(fused(Op::NegMulAdd, b, a)) : std::nullopt;
+      case Op::Neg: return negated(a);
       case Op::Sum: {
         const Node& term = program_[a];
         if (!is_private_product(a) || program_[term.args[0]].size != program_[term.args[1]].size) return std::nullopt;
@@ -46,6 +48,16 @@ class Contraction {
       }
       default: return std::nullopt;
     }
+  }
+
+  /// A product takes a negation in at no cost.
+  std::optional<Value> negated(NodeId id) {
+    const Node& node = program_[id];
+    if (node.is_scalar() || !is_free(node) || uses_[id] > 1) return std::nullopt;
+    if (node.op == Op::Mul) return apply(Op::NegMulAdd, rewriter_.operand(node, 0), rewriter_.operand(node, 1), -0.0);
+    const auto dividend =
+        node.op == Op::Div && program_[node.args[0]].op == Op::Mul ? negated(node.args[0]) : std::nullopt;
+    return dividend ? std::optional(*dividend / rewriter_.operand(node, 1)) : std::nullopt;
   }
 
   bool is_private_product(NodeId id) const {
@@ -71,16 +83,25 @@ class Contraction {
 }  // namespace
 
 Program use_reciprocals(Program program) {
-  const auto divides_by_invariant = [&](const Node& node) {
-    if ((node.op != Op::Div && node.op != Op::GuardedDiv) || !is_free(node)) return false;
-    const Size& rows = program.sizes[node.size];
-    return program[node.args[1]].is_scalar() && !(rows.is_constant() && rows.constant() <= kShortLoop);
+  const auto divides_by_scalar = [&](const Node& node) {
+    return (node.op == Op::Div || node.op == Op::GuardedDiv) && is_free(node) && program[node.args[1]].is_scalar();
   };
-  if (std::ranges::none_of(program.nodes, divides_by_invariant)) return program;
+  // A reciprocal pays if it is a constant, or once a long loop needs it.
+  std::unordered_set<NodeId> inverted;
+  for (const Node& node : program.nodes) {
+    if (!divides_by_scalar(node)) continue;
+    const Size& rows = program.sizes[node.size];
+    const Node& divisor = program[node.args[1]];
+    if (divisor.op == Op::Constant ? std::isnormal(1 / divisor.constant())
+                                   : !rows.is_constant() || rows.constant() > kShortLoop)
+      inverted.insert(node.args[1]);
+  }
+  if (inverted.empty()) return program;
   Rewriter rewriter(program);
   rewriter.run([&](NodeId id) {
     const Node& node = program[id];
-    if (!divides_by_invariant(node)) return rewriter.copy(id);
+    if (!divides_by_scalar(node) || !inverted.contains(node.args[1]) || constant_of(rewriter.operand(node, 0)) == 1)
+      return rewriter.copy(id);
     const Value reciprocal = 1 / rewriter.operand(node, 1);
     return apply(node.op == Op::Div ? Op::Mul : Op::GuardedMul, rewriter.operand(node, 0),
                  assume_finite(reciprocal, reciprocal));

@@ -92,15 +92,16 @@ Derivative Derivative::deferring(Value factor, Value operand) const {
   result.factor_ = is_unit(operand) ? factor : assume_moderate(factor, factor);
   result.factors_ += is_unit(operand) ? 0 : 1;
   if (is_mild(factor_) || is_mild(operand)) return result;
-  const Value underflows = abs(factor) < std::numeric_limits<double>::min() && factor_ != 0 && operand != 0;
-  result.factor_ = assume_finite(result.factor_, select(underflows, std::numeric_limits<double>::infinity(), 0));
+  const Value is_tiny = abs(factor) < std::numeric_limits<double>::min();
+  const Value unless_zero = select(factor_, select(operand, std::numeric_limits<double>::infinity(), 0), 0);
+  result.factor_ = assume_finite(result.factor_, select(is_tiny, unless_zero, 0));
   return result;
 }
 
 Derivative Derivative::times(Value factor) const {
   if (constant_of(factor) == 1) return *this;
   if (size_of(core_) != kScalar && defers(factor)) return deferring(multiply(factor_, factor), factor);
-  Derivative result = speculative_if(risks_nan(factor) && !constant_of(core_));
+  Derivative result = *this;
   result.core_ = multiply(core_, factor);
   return result;
 }
@@ -108,6 +109,7 @@ Derivative Derivative::times(Value factor) const {
 Derivative Derivative::times(const Slope& slope) const {
   Derivative result = guarded_if(is_guarded_by(slope));
   result.saturated_ |= slope.saturates;
+  result.speculative_ |= slope.saturates && !result.guarded_;
   result = result.times(slope.scale).times(slope.factor);
   if (slope.only_if) result.core_ = select(*slope.only_if, result.core_, 0);
   if (slope.unless) result.core_ = select(*slope.unless, 0, result.core_);
@@ -118,13 +120,14 @@ Derivative Derivative::times(const Slope& slope) const {
 Derivative Derivative::pulled_through(const Slope& slope) const {
   Derivative result = guarded_if(saturated_ && slope.has_pole).times(slope).over(slope.divisor);
   result.guarded_ = is_guarded_by(slope);
+  result.speculative_ |= result.saturated_ && !result.guarded_;
   return result;
 }
 
 Derivative Derivative::over(Value divisor) const {
   if (constant_of(divisor) == 1) return *this;
   if (size_of(core_) == kScalar || !defers(divisor)) {
-    Derivative result = speculative_if(risks_nan(divisor));
+    Derivative result = *this;
     result.core_ = divide(core_, divisor);
     return result;
   }

@@ -50,7 +50,7 @@ class Derivative {
   template <class Product>
   Derivative through_matrix(Product product, bool guards) const {
     const Derivative before = guarded_if(guards);
-    return before.with(product(value(), before.guarded_)).speculative_if(saturated_);
+    return before.with(product(value(), before.guarded_));
   }
 
   /// After a map from vectors to vectors that is linear, so that the waiting scalars pass through it.
@@ -63,8 +63,6 @@ class Derivative {
 
  private:
   bool is_guarded_by(const Slope& slope) const;
-  /// Multiplying or dividing by this could give 0 * inf, with no guard.
-  bool risks_nan(Value operand) const { return saturated_ && !guarded_ && !constant_of(operand); }
   Value multiply(Value a, Value b) const;
   Value divide(Value a, Value b) const;
   bool defers(Value operand) const;

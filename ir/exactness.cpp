@@ -187,7 +187,9 @@ Program mark_exact_work(Program program) {
 
 Program call_library(Program program) {
   const auto needs_call = [](const Node& node) {
-    return node.exactness == Library && category(node.op) == Category::Elementary && info(node.op).arity == 1;
+    // The analysis takes every function of a scalar for the library's.
+    return node.exactness >= (node.is_scalar() ? Rounding : Library) && category(node.op) == Category::Elementary &&
+           info(node.op).arity == 1;
   };
   if (std::ranges::none_of(program.nodes, needs_call)) return program;
   Rewriter rewriter(program);

@@ -89,8 +89,10 @@ class ForwardMode {
     Value divisor = 1;
     for (std::size_t k = 0; k < info(node.op).arity; ++k) {
       const MaybeDerivative& operand = tangents_[node.args[k]];
-      const auto rule = operand ? slope(application, k) : std::nullopt;
+      auto rule = operand ? slope(application, k) : std::nullopt;
       if (!rule) continue;
+      // A parameter's tangent is the direction itself, so there is no infinite slope to hide.
+      if (program_[node.args[k]].op == Op::Input) rule->saturates = false;
       if (total && !identical(divisor, rule->divisor)) {
         total = total->over(divisor).plus(operand->widened(graph(), node.size).times(*rule).over(rule->divisor));
         divisor = 1;

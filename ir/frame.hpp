@@ -15,7 +15,11 @@ class Frame {
   void enter(const Call& call) {
     buffers_[kParameters] = const_cast<double*>(call.parameters);
     buffers_[kSeed] = const_cast<double*>(call.seed);
-    for (std::size_t k = 0; k < call.results.size(); ++k) buffers_[kFirstResult + k] = call.results[k];
+    // The caller has just stored these one by one. A vectorised copy of the usual two or three would wait for that.
+    const std::size_t last = call.results.size() - 1;
+    buffers_[kFirstResult] = call.results.front();
+    for (std::size_t k = 1; k < last; ++k) buffers_[kFirstResult + k] = call.results[k];
+    buffers_[kFirstResult + last] = call.results.back();
   }
 
   /// By BufferId.

@@ -43,7 +43,9 @@ Lowered lower(const Program& program, Mode mode, std::size_t output, const Targe
     if (target.after_pass) target.after_pass(pass, result);
     return result;
   };
-  const Speculation speculation{target.speculates, target.speculates && !variant.infinite_data};
+  const Speculation speculation{.moves_factors = target.speculates,
+                                .shares_divisions = target.speculates && target.fuse,
+                                .finite_values = target.speculates && !variant.infinite_data};
   Program source = done("only_output", only_output(program, output));
   source = done("take_shortcuts", take_shortcuts(std::move(source), variant.holding));
   source = done("mark_exact_work", mark_exact_work(std::move(source)));

@@ -8,8 +8,9 @@ namespace vecfuse::ir {
 
 /// What a pass may take for granted. It states what must then hold with `assume_finite` and `assume_moderate`.
 struct Speculation {
-  bool moves_factors = false;  ///< Factors and divisors can be applied in any order without overflow or underflow.
-  bool finite_values = false;  ///< No operand is infinite, so the zero slope of a function's tail needs no guard.
+  bool moves_factors = false;     ///< Factors and divisors can be applied in any order without overflow or underflow.
+  bool shares_divisions = false;  ///< The same for vector divisors. Its checks pay only inside a fused loop.
+  bool finite_values = false;     ///< No operand is infinite, so the zero slope of a function's tail needs no guard.
 };
 
 /// By node: how exact it must be for the comparisons, ties and edges of domains that it feeds.

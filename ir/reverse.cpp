@@ -73,22 +73,25 @@ class ReverseMode {
     const bool is_quotient = node.op == Op::Div && !node.is_scalar() && program_[node.args[0]].varies;
     for (std::size_t k = 0; k < info(node.op).arity; ++k) {
       if (!program_[node.args[k]].varies) continue;
-      const auto rule = slope(application, k);
+      auto rule = slope(application, k);
       if (!rule) continue;
+      if (program_[node.args[k]].op == Op::Input) rule->saturates = false;  // No slope follows that it would hide.
       const Derivative& adjoint = *adjoints_[id];
-      // Behind a guard, rows that count for nothing could fail the assumptions on every call.
-      const bool shares = is_quotient && k == 1 && speculation_.moves_factors && !adjoint.guarded();
-      pass_to(node.args[k], shares ? divisor_adjoint(adjoint, *rule) : adjoint.pulled_through(*rule), node.size);
+      pass_to(node.args[k], is_quotient && k == 1 ? divisor_adjoint(adjoint, *rule) : adjoint.pulled_through(*rule),
+              node.size);
     }
   }
 
   /// Divides first, as for the dividend's adjoint, so that one division serves both. That must not overflow, nor
   /// underflow where a large quotient would make up for it.
-  static Derivative divisor_adjoint(const Derivative& adjoint, const Slope& rule) {
-    const Derivative shared = adjoint.over(rule.divisor);
-    if (size_of(rule.divisor) == kScalar) return shared.times(rule).speculative_if(true);
-    return shared.mapped([&](Value core) { return assume_moderate(assume_finite(core, core), rule.factor); })
-        .times(rule);
+  Derivative divisor_adjoint(const Derivative& adjoint, const Slope& rule) const {
+    const bool is_scalar = size_of(rule.divisor) == kScalar;
+    // Behind a guard, rows that count for nothing could fail the assumptions on every call.
+    if (adjoint.guarded() || !(is_scalar ? speculation_.moves_factors : speculation_.shares_divisions))
+      return adjoint.pulled_through(rule);
+    const Derivative shared = adjoint.over(rule.divisor).speculative_if(true);
+    if (is_scalar) return shared.times(rule);
+    return shared.mapped([&](Value core) { return assume_moderate(core, rule.factor); }).times(rule);
   }
 
   void transpose(NodeId id) {

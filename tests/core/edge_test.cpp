@@ -198,6 +198,17 @@ TEST_CASE("a reciprocal of reciprocals has its slope at 0") {
   check_expression("y / (1 + 4 / x)", 0, 2, 0, {0.5, 0});
 }
 
+TEST_CASE("a function of a scalar ties with the C library's value") {
+  const Program program = parse("param x, y, z\noutput f = (2 * log1p(x) == y) + (2 * expm1(x) - z >= 0)");
+  for (const Options& options : cpu_strategies()) {
+    Caller caller(Compiled(program, options).bind({}));
+    for (const double x : Random(1).vector(200, 0, 3)) {
+      CAPTURE(describe(options), x);
+      CHECK(caller.value({x, 2 * std::log1p(x), 2 * std::expm1(x)}) == Vector{2});
+    }
+  }
+}
+
 TEST_CASE("a power that is exact comes out so") {
   const Vector bases{9, 2, 3, 6.25, 0x1p64, 10, 94906265.0 * 94906265, 81, 1e10};
   const Vector exponents{0.5, 11, 30, 1.5, 0x1p-6, 15, 0.5, 0.75, 2};

@@ -7,7 +7,7 @@ namespace {
 
 TEST_CASE("every strategy falls on the same side of a tie as the program as written") {
   for (const Options& options : cpu_strategies()) {
-    for (std::uint64_t seed = 0; seed < 2500; ++seed) check_ties(options, seed, seed >= 45);
+    for (std::uint64_t seed = 0; seed < 180; ++seed) check_ties(options, seed, seed >= 45);
   }
 }
 

@@ -144,11 +144,12 @@ TEST_CASE("an input that is not finite is named") {
 TEST_CASE("a gradient that is not finite is traced to its first operation") {
   const std::vector<std::pair<std::string, std::vector<std::string>>> cases{
       {"sum(sqrt(y^2 + a[g]))", {"in a[1] is Inf", "sqrt(0) is 0 and has the derivative Inf, at position 2", "row 5"}},
-      {"xlogy(b - 1, 2 + exp(800 * b))", {"in b is Inf", "exp(800) is Inf"}},
+      {"xlogy(b - 1, abs(exp(800 * b)))", {"in b is Inf", "exp(800) is Inf"}},
       {"sum(xlogy(b - 1, (1 / y)^2))", {"1 / 0 is Inf, at position 2", "It reached the derivative here:"}},
       {"min(sqrt(a[1]) + 1, 0) + a[1]^0.25", {"pow(0, 0.25) is 0 and has the derivative Inf"}},
   };
   for (const auto& [expression, phrases] : cases) {
+    CAPTURE(expression);
     const Evaluation evaluation = evaluation_of("output f = " + expression, {1, 0, 1});
     CHECK(!find_non_finite(evaluation));
     check_contains(find_non_finite(evaluation, Mode::Gradient).value().text, phrases);

@@ -93,7 +93,8 @@ std::vector<Vector> PlainProgram::values(const Data& inputs) const {
       if (step.op == "sum") {
         result[row] = std::accumulate(a.begin(), a.end(), 0.0);
       } else if (step.op == "max") {
-        result[row] = std::ranges::max(a);
+        const auto nan = std::ranges::find_if(a, [](double x) { return std::isnan(x); });
+        result[row] = nan != a.end() ? *nan : std::ranges::max(a);
       } else {
         const double first = a[position(step.op, row, a)];
         result[row] = step.op == "[g]" ? first : compute(step.op, first, b[position(step.op, row, b)]);
