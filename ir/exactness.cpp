@@ -79,7 +79,10 @@ class Demands {
       case Op::Div: return demand(b, Sign);
       case Op::Xlogy:
       case Op::Lbeta: demand(a, Sign); return demand(b, Sign);
-      case Op::Pow: demand(a, Sign); return demand(b, is_non_negative(a) ? Sign : Rounding);
+      case Op::Pow:
+        // An infinite exponent tells 1 from its neighbours.
+        demand(a, program_[b].op == Op::Constant && std::isfinite(program_[b].constant()) ? Sign : Rounding);
+        return demand(b, is_non_negative(a) ? Sign : Rounding);
       case Op::Log1p: return demand(a, is_non_negative(a) ? Free : Rounding);
       case Op::Lgamma:
       case Op::Polygamma: return demand(a, is_non_negative(a) ? Sign : Rounding);
@@ -102,7 +105,7 @@ class Demands {
         if (!can_cancel) break;
         return functions_differ(a, b) || (node.op == Op::Sub && bounds_function(a, b)) ? Library : all_bits;
       case Op::Div:
-        if (needs_[id] == Rounding && functions_differ(a, b)) return Library;
+        if (needs_[id] == Rounding && (functions_differ(a, b) || bounds_function(a, b))) return Library;
         break;
       case Op::Mul:
       case Op::Neg:

@@ -46,7 +46,15 @@ struct Term {
 std::optional<Value> find_logit(Value p, int depth) {
   const Term term(p);
   if (term.node.op == Op::Logistic) return term.a;
+  if (const auto t =
+          term.node.op == Op::Mul && constant_of(term.b) == 0.5 ? Term(term.a).one_plus(Op::Tanh) : std::nullopt)
+    return 2 * *t;
   if (term.node.op == Op::Div) {
+    if (const Term sum(term.b); sum.node.op == Op::Add && (identical(term.a, sum.a) || identical(term.a, sum.b))) {
+      const auto own = Term(term.a).of(Op::Exp);
+      const auto other = Term(identical(term.a, sum.a) ? sum.b : sum.a).of(Op::Exp);
+      if (own && other) return *own - *other;
+    }
     const auto t = Term(term.b).one_plus(Op::Exp);
     if (t && constant_of(term.a) == 1) return -*t;
     return t && identical(term.a, Term(term.b).a) ? t : std::nullopt;
@@ -64,6 +72,16 @@ std::optional<Value> find_erfc(Value value) {
   return term.is_one_minus() ? Term(term.b).of(Op::Erf) : term.of(Op::Erfc);
 }
 
+/// `x`, if the value is erfc(x) / 2.
+std::optional<Value> find_half_erfc(Value value) {
+  const Term term(value);
+  if (constant_of(term.b) != 0.5) return std::nullopt;
+  if (term.node.op == Op::Mul) return find_erfc(term.a);
+  const Term half(term.a);
+  const bool is_half = term.node.op == Op::Add && half.node.op == Op::Mul && constant_of(half.b) == 0.5;
+  return is_half ? find_erfc(half.a + 1) : std::nullopt;
+}
+
 /// 1 - p, without the subtraction.
 std::optional<Value> complement(Value p, int depth) {
   const Term term(p);
@@ -71,23 +89,22 @@ std::optional<Value> complement(Value p, int depth) {
   if (term.node.op == Op::Exp) return -expm1(term.a);
   if (term.is_one_minus()) return term.b;
   if (const auto u = term.node.op == Op::Neg ? Term(term.a).of(Op::Expm1) : std::nullopt) return exp(*u);
-  if (const auto x = term.node.op == Op::Mul && constant_of(term.b) == 0.5 ? find_erfc(term.a) : std::nullopt)
-    return erfc(-*x) * 0.5;
+  if (const auto x = find_half_erfc(p)) return erfc(-*x) * 0.5;
   const auto whole = term.is_view() && depth < kMaxDepth ? complement(term.a, depth + 1) : std::nullopt;
   return whole ? std::optional(term.viewing(*whole)) : std::nullopt;
 }
 
-/// `exp(log + offset) * factor^power`. The factor may be negative, so its logarithm must wait for the whole product.
+/// `exp(log) * scale * factor^power`. The factor may be negative, so its logarithm must wait for the whole product.
 struct Product {
   Value log;
-  double offset = 0;
+  double scale = 1;
   Value factor = 1;
   double power = 1;
   bool may_be_negative = false;  ///< Then `log` is NaN, which serves only if this is all of a logarithm's argument.
 
   bool is_positive() const { return constant_of(factor) == 1 && !may_be_negative; }
   Value logarithm() const {
-    const Value of_links = offset == 0 ? log : log + offset;
+    const Value of_links = scale == 1 ? log : log + std::log(scale);
     return constant_of(factor) == 1 ? of_links
                                     : of_links + power * Graph::require(vecfuse::log(factor), Exactness::Edges);
   }
@@ -97,7 +114,8 @@ std::optional<Product> find_product(Value x, int depth);
 
 std::optional<Value> find_positive(Value x, int depth) {
   const auto product = find_product(x, depth);
-  return product && product->is_positive() ? std::optional(product->logarithm()) : std::nullopt;
+  if (!product || !product->is_positive()) return std::nullopt;
+  return broadcast(*Graph::of({x}), product->logarithm(), size_of(x));
 }
 
 std::optional<Product> find_factor(Value x, int depth) {
@@ -112,15 +130,18 @@ std::optional<Product> multiply(Value a, Value b, double power, int depth) {
   if (!link_a && !link_b) return std::nullopt;
   const auto plain = [](Value x) {
     const double number = constant_of(x).value_or(0);
-    if (number == 0) return Product{-0.0, 0, x};
-    return Product{-0.0, std::log(std::abs(number)), number < 0 ? -1 : 1};
+    if (number == 0) return Product{-0.0, 1, x};
+    return Product{-0.0, std::abs(number), number < 0 ? -1 : 1};
   };
   const Product left = link_a ? *link_a : plain(a);
   const Product right = link_b ? *link_b : plain(b);
   // The product of two other factors might overflow.
   if (!constant_of(left.factor) && !constant_of(right.factor)) return std::nullopt;
-  const Value log = !link_a ? power * right.log : !link_b ? left.log : left.log + power * right.log;
-  return Product{log, left.offset + power * right.offset, left.factor * right.factor,
+  const double scale = power > 0 ? left.scale * right.scale : left.scale / right.scale;
+  if (!std::isnormal(scale)) return std::nullopt;
+  Value log = left.log;
+  if (link_b) log = link_a ? log + power * right.log : power * right.log;
+  return Product{log, scale, left.factor * right.factor,
                  std::abs(constant_of(right.factor).value_or(0)) == 1 ? left.power : power * right.power};
 }
 
@@ -157,26 +178,33 @@ std::optional<Value> combine(const Term& term, int depth) {
   return op == Op::Add ? logaddexp(*a, *b) : select(term.a, *a, *b);
 }
 
+/// 1 - p
+std::optional<Product> find_complement(Value p, int depth) {
+  if (const auto log = log_of_tanh_gap(p)) return Product{*log};
+  if (const auto rest = complement(p, depth)) return find_product(*rest, depth);
+  // The logarithm of a probability is accurate near 1, unless a constant has been added to it.
+  const auto link = find_product(p, depth);
+  if (!link || !link->is_positive() || link->scale != 1) return std::nullopt;
+  return Product{.log = Graph::require(log1mexp(link->log), Exactness::Edges), .may_be_negative = true};
+}
+
 std::optional<Product> find_product(Value x, int depth) {
   const Term term(x);
   if (depth++ == kMaxDepth || !term.node.varies) return std::nullopt;
   if (const auto t = find_logit(x, 0)) return Product{-softplus(-*t)};
-  if (const auto argument = find_erfc(x)) {
+  const auto half = find_half_erfc(x);
+  if (const auto argument = half ? half : find_erfc(x)) {
     const Value z = -std::numbers::sqrt2 * *argument;
     const LogNormalCdf cdf(z);
-    return Product{with_slope(stop_gradient(cdf.value), z, cdf.slope), std::numbers::ln2};
+    return Product{with_slope(stop_gradient(cdf.value), z, cdf.slope), half ? 1.0 : 2.0};
   }
-  if (const auto log = term.is_one_minus() ? log_of_tanh_gap(term.b) : std::nullopt) return Product{*log};
   if (const auto t = term.one_plus(Op::Tanh)) return find_product(1 - tanh(-*t), depth);
   switch (term.node.op) {
     case Op::Exp: return Product{term.a};
     case Op::Softplus: return Product{with_exponential_tail(term.a, log(x))};
     case Op::Mul: return multiply(term.a, term.b, 1, depth);
     case Op::Div: return multiply(term.a, term.b, -1, depth);
-    case Op::Sub: {
-      const auto rest = term.is_one_minus() ? complement(term.b, depth) : std::nullopt;
-      return rest ? find_product(*rest, depth) : std::nullopt;
-    }
+    case Op::Sub: return term.is_one_minus() ? find_complement(term.b, depth) : std::nullopt;
     case Op::Neg:
       if (const auto u = Term(term.a).of(Op::Expm1)) {
         const auto hazard = find_product(-*u, depth);
@@ -191,7 +219,7 @@ std::optional<Product> find_product(Value x, int depth) {
       auto whole = find_product(term.a, depth);
       if (!whole) return std::nullopt;
       const auto viewed = [&](Value part) { return size_of(part) == kScalar ? part : term.viewing(part); };
-      return Product{viewed(whole->log), whole->offset, viewed(whole->factor), whole->power, whole->may_be_negative};
+      return Product{viewed(whole->log), whole->scale, viewed(whole->factor), whole->power, whole->may_be_negative};
     }
     case Op::Sqrt:
     case Op::Pow:
@@ -216,11 +244,9 @@ std::optional<LogOfLink> log_of_link(Value x) {
 }
 
 std::optional<Value> log1p_of_link(Value x) {
-  if (const auto t = Term(x).of(Op::Exp)) return softplus(*t);
-  if (const auto log = log_of_tanh_gap(-x)) return log;
-  const auto rest = complement(-x, 0);
-  const auto link = rest ? log_of_link(*rest) : std::nullopt;
-  return link ? std::optional(link->log) : std::nullopt;
+  if (const auto log = find_positive(x, 0)) return softplus(*log);
+  const auto rest = find_complement(-x, 0);
+  return rest ? std::optional(broadcast(*Graph::of({x}), rest->logarithm(), size_of(x))) : std::nullopt;
 }
 
 std::optional<Value> logit_of_link(Value p) { return find_logit(p, 0); }

@@ -7,7 +7,11 @@ namespace vecfuse::ir {
 namespace {
 
 Program differentiate(Program program, Mode mode, Speculation speculation) {
-  if (mode != Mode::Value) program = state_slopes_at_zero_weights(std::move(program), speculation);
+  // An assumption about the value would be dropped with it.
+  const bool keeps_value = mode == Mode::Gradient || mode == Mode::Jvp;
+  if (mode != Mode::Value)
+    program =
+        state_slopes_at_zero_weights(std::move(program), keeps_value ? speculation : Speculation(), mode == Mode::Hvp);
   switch (mode) {
     case Mode::Value: break;
     case Mode::Gradient: return gradient(program, speculation);

@@ -19,7 +19,8 @@ std::vector<Exactness> exactness_needed(const Program& program);
 Program mark_exact_work(Program program);
 
 /// States the slope of exp(log(w) + rest), 1 / (1 / w + rest) and their kin where w is 0, or assumes that it is not.
-Program state_slopes_at_zero_weights(Program program, Speculation speculation);
+/// `twice` is for a program that will be differentiated twice.
+Program state_slopes_at_zero_weights(Program program, Speculation speculation, bool twice);
 
 // Differentiation. Each takes the program's first output and drops the others; derivatives are with respect to the
 // flat parameter vector. Results are ordinary programs, which can be differentiated again.

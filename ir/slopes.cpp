@@ -23,7 +23,7 @@ Value logistic_slope(Value x) {
 
 bool saturates(Op op, std::size_t operand) {
   switch (op) {
-    case Op::Div: return operand == 1;
+    case Op::Div:
     case Op::WithSlope: return operand == 1;
     case Op::Exp:
     case Op::Expm1:

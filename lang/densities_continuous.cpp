@@ -14,7 +14,6 @@ namespace vecfuse {
 namespace {
 
 using namespace lang;
-using ir::guarded_div;
 using ir::guarded_mul;
 using ir::stop_gradient;
 using ir::special::kAsymptoticFrom;
@@ -28,6 +27,9 @@ constexpr double kLogPi = 1.14472988584940017414;
 Value location_scale(Value core, Value log_constant, Value sigma) {
   return ir::add_term(core, log_constant - Positive(sigma).log);
 }
+
+// At the end of the support, a shape of 1 parts a density of 0 from an infinite one.
+Value less_one(Value shape) { return ir::Graph::require(shape - 1, ir::Exactness::Sign); }
 
 Value normal_core(Value y, Value mu, Value sigma) {
   const Value z = (y - mu) / sigma;
@@ -134,7 +136,7 @@ Value gamma_lpdf(Value y, Value shape, Value rate) {
   const Value in_support = Positive(y).is_valid_or_zero();
   const Positive x = Positive(y).usable(in_support);
   const Positive b(rate);
-  const Value power = shape - 1;
+  const Value power = less_one(shape);
   const Value mean = rate * x.value;
   const Value log_mean = x.log + b.log;
   const Value large = power >= kAsymptoticFrom;
@@ -172,8 +174,8 @@ Value beta_lpdf(Value y, Value a, Value b) {
   const Value in_support = Chance(y).is_valid();
   const Chance chance = Chance(y).usable(in_support);
   const auto& [p, log_p, log_q, is_link] = chance;
-  const Value hits = a - 1;
-  const Value misses = b - 1;
+  const Value hits = less_one(a);
+  const Value misses = less_one(b);
   const Value trials = hits + misses;
   const Value large = min(hits, misses) >= kAsymptoticFrom;
 
@@ -193,13 +195,13 @@ Value weibull_lpdf(Value y, Value shape, Value scale) {
   const Positive x = Positive(y).usable(in_support);
   const Positive b(scale);
   const Value log_ratio = log_quotient(x, Positive(1), b);
-  const Value log_growth = guarded_mul(shape - 1, log_ratio);
+  const Value log_growth = guarded_mul(less_one(shape), log_ratio);
   const Value log_hazard = shape * log_ratio;
   const Value hazard = exp(log_hazard);
   Value core = with_slopes(select(hazard == kInfinity, -kInfinity, log_growth - hazard),
                            {{shape, -(log_ratio * expm1(log_hazard))}});
-  core = x.is_link ? x.with_slope(core, shape - 1 - shape * hazard)
-                   : x.with_slope(core, shape - 1, -shape / scale * exp(log_growth));
+  core = x.is_link && !x.can_vanish ? x.with_slope(core, shape - 1 - shape * hazard)
+                                    : x.with_slope(core, shape - 1, -shape / scale * exp(log_growth));
   core = b.is_link ? b.with_slope(core, shape * expm1(log_hazard))
                    : ir::with_slope(core, scale, shape / scale * expm1(log_hazard));
   return call.gives(

@@ -155,8 +155,11 @@ Value poisson_log_lpmf(Value y, Value log_rate) {
 
 Value neg_binomial_2_lpmf(Value y, Value mu, Value phi) {
   ir::Transcribed call("neg_binomial_2_lpmf({}, {}, {})", {y, mu, phi});
-  if (const auto link = ir::log_of_link(mu); link && !link->can_vanish)
-    return call.gives(neg_binomial_2_log_lpmf(y, link->log, phi));
+  if (const auto link = ir::log_of_link(mu)) {
+    const Value lp = neg_binomial_2_log_lpmf(y, link->log, phi);
+    if (!link->can_vanish) return call.gives(lp);
+    return call.gives(ir::with_slope(lp, mu, select(link->log == -kInfinity && y == 0, -phi / (mu + phi), 0)));
+  }
   const Count count(y);
   const Value total = mu + phi;
   const Value q = with_slopes(phi / total, {{mu, -(phi / total / total)}, {phi, mu / total / total}});

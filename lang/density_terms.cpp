@@ -55,6 +55,7 @@ Value with_slopes(Value value, std::initializer_list<Partial> partials) {
 Positive::Positive(Value x) : value(x) {
   const auto link = ir::log_of_link(x);
   is_link = link.has_value();
+  can_vanish = link && link->can_vanish;
   log = link ? link->log : ir::Graph::require(vecfuse::log(x), ir::Exactness::Edges);
 }
 

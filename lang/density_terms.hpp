@@ -49,6 +49,7 @@ struct Positive {
   Value value;
   Value log;
   bool is_link = false;
+  bool can_vanish = false;  ///< As for ir::LogOfLink.
 };
 
 /// log(a * b / c), as exact as if the product had been formed. A sum of three logarithms would lose their size.

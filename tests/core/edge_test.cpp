@@ -191,11 +191,31 @@ TEST_CASE("a mixture has its slope in a weight of 0") {
   check_expression("logaddexp(log(x) + 2, log1p(-x) + y)", 1, 3, 2, {1 - e, 0});
   check_expression("logaddexp(bernoulli_lpmf(1, x), y)", 0, -1, -1, {e, 1});
   check_program("param w[2]\noutput f = logsumexp(log(w) + concat(w[0] * 0 + 1, 0))", {}, {0, 1}, 0, {e, 1});
+  check_program("param w, b\noutput f = logsumexp(concat(log(w) + 2, log(1 - w) + b))", {}, {0, 1}, 1, {e - 1, 1});
+  check_program("index g[2] into 2\nparam w[2]\noutput f = sum(logaddexp(log(w)[g] + 1, 0))", {{"g", Vector{0, 0}}},
+                {0, 1}, 0, {2 * e, 0});
+  check_expression("logaddexp(select(y > 0, log(x), -inf), y)", 0, 1, 1, {1 / e, 1});
+  check_expression("logaddexp(logaddexp(log(x) + 1, log(y) + 2), 0)", 0, 0, 0, {e, e * e});
+  for (const char* other : {"softplus(log(x) + y)", "logistic(log(x) + y)", "exp(xlogy(1, x) + y)"})
+    check_expression(other, 0, 1, 0, {e, 0});
+  for (const Options& options : cpu_strategies()) {
+    Caller caller(Compiled(parse("param w, b\noutput f = logaddexp(log(w), b)"), options).bind({}));
+    CHECK(std::isnan(caller.hvp({0, 1}, {1, 1})[0]));
+  }
 }
 
 TEST_CASE("a reciprocal of reciprocals has its slope at 0") {
   check_expression("1 / (1 / x + 1 / y)", 0, 2, 0, {1, 0});
   check_expression("y / (1 + 4 / x)", 0, 2, 0, {0.5, 0});
+}
+
+TEST_CASE("a shape or a base that is 1 as written is 1") {
+  const double ln2 = std::log(2.0);
+  check_expression("gamma_lpdf(0, x / y, 2)", 49, 49, ln2);
+  check_expression("weibull_lpdf(0, x / y, 2)", 49, 49, -ln2);
+  check_expression("beta_lpdf(0, x / y, 2) + beta_lpdf(1, 2, x / y)", 49, 49, 2 * ln2);
+  check_expression("(x / y)^inf", 49, 49, 1);
+  check_expression("sqrt(1 - exp(x) / y)", 2.3, std::exp(2.3), 0);
 }
 
 TEST_CASE("a function of a scalar ties with the C library's value") {

@@ -32,6 +32,10 @@ TEST_CASE("the logarithm of a link keeps its tail") {
   check_tail("log(1 - logistic(x))", 40, -40, -1);
   check_tail("log(1 - exp(x))", -1e-20, std::log(1e-20), -1e20);
   check_tail("log(exp(x) + 2)", 900, 900, 1);
+  check_tail("log1p(2 * exp(x))", 900, 900 + ln2, 1);
+  check_tail("log(10 * exp(x) * 0.1)", 0, 0, 1);
+  check_tail("log(1 - logistic(x) * logistic(2 * x))", 50, -50, -1);
+  check_tail("log1p(-select(x > 0, logistic(x), logistic(2 * x)))", 50, -50, -1);
   check_tail("log(1 + tanh(x))", -30, ln2 - 60, 2);
   check_tail("log1p(-tanh(x))", 30, ln2 - 60, -2);
   check_tail("log1p(tanh(x))", 1e-20, 1e-20, 1);
@@ -54,6 +58,11 @@ TEST_CASE("a logarithm of a link is still NaN where the product is negative") {
   check_expression("gamma_lpdf(y * exp(x), 2, 2) + beta_lpdf(exp(x), 2, 2)", 1, -2, -kInf);
 }
 
+TEST_CASE("a link that is repeated keeps its length") {
+  check_tail("log(sum(exp(concat(x[0], x[0]))))", 1, 1 + ln2, 1);
+  check_tail("log(concat(exp(2 * x[0]), exp(x[0]), exp(x[0])))", 1, 4, 4);
+}
+
 TEST_CASE("a negative factor that looks like a link keeps its sign") {
   const double rise = std::expm1(2.0);
   check_expression("log((1 - exp(x)) / y)", 2, -1, std::log(rise), {(rise + 1) / rise, 1});
@@ -67,7 +76,7 @@ TEST_CASE("a probit keeps both tails") {
   // From the asymptotic series at z = -50.
   const double series = 1 - 1 / 2500.0 + 3 / 6.25e6 - 15 / 1.5625e10 + 105 / 3.90625e13 - 945 / 9.765625e16;
   const double log_cdf = -1250 - std::log(50 * std::sqrt(2 * std::numbers::pi) / series);
-  for (const char* cdf : {"0.5 * erfc(-x / sqrt(2))", "(1 + erf(x / sqrt(2))) / 2"}) {
+  for (const char* cdf : {"0.5 * erfc(-x / sqrt(2))", "(1 + erf(x / sqrt(2))) / 2", "0.5 + 0.5 * erf(x / sqrt(2))"}) {
     check_tail(fmt::format("bernoulli_lpmf(1, {})", cdf), -50, log_cdf, 50 / series);
     check_tail(fmt::format("bernoulli_lpmf(0, {})", cdf), 50, log_cdf, -50 / series);
     check_tail(fmt::format("bernoulli_lpmf(1, {})", cdf), 0, -ln2, std::sqrt(2 / std::numbers::pi));
@@ -101,6 +110,11 @@ TEST_CASE("a link inside a density keeps its tail") {
   check_tail("student_t_lpdf(1, 1, 0, exp(x))", 900, -900 - std::log(std::numbers::pi), -1);
 
   check_expression("poisson_lpmf(1, y * exp(x))", -900, 2, ln2 - 900, {1, 0.5});
+  check_expression("bernoulli_lpmf(0, exp(x) / (exp(x) + exp(y)))", 900, 850, -50, {-1, 1});
+  check_tail("bernoulli_lpmf(0, (1 + tanh(x)) / 2)", 30, -60, -2);
+  check_expression("neg_binomial_2_lpmf(1, y * exp(x), 1)", -900, 2, ln2 - 900, {1, 0.5});
+  check_expression("neg_binomial_2_lpmf(0, y * exp(x), 3)", 1, 0, 0, {0, -std::exp(1.0)});
+  check_expression("weibull_lpdf(y * exp(x), 1, 2)", 1, 0, -ln2, {0, -std::exp(1.0) / 2});
   check_tail("poisson_lpmf(0, 1 - exp(x))", 0, 0, 1);
   check_expression("poisson_lpmf(0, y * exp(x))", 1, 0, 0, {0, -std::exp(1.0)});
   check_program("data e[N]\nindex g[N] into J\nparam t[J]\noutput f = sum(poisson_lpmf(e, e * exp(t)[g]))",

@@ -27,6 +27,7 @@ void check_program(const std::string& text, const Data& data, const Vector& x, d
     check_entries(caller.value(x), {value});
     if (gradient.empty()) continue;
     check_entries(caller.gradient(x), gradient);
+    check_entries(caller.vjp(x, {1}), gradient);
     Vector by_forward_mode;
     for (std::size_t i = 0; finite && i < x.size(); ++i) {
       Vector direction(x.size());

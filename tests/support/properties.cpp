@@ -159,7 +159,7 @@ int check_scales(const Options& options, std::uint64_t seed) {
   int compared = 0;
   for (int attempt = 0; attempt < kPoints; ++attempt) {
     const Data inputs = generator.inputs([&](std::size_t length) {
-      const double scale = generator.any_of<double>({1e-250, 1e-170, 1e-100, 1e-15, 1, 1e15, 1e100, 1e170, 1e307});
+      const auto scale = generator.any_of<double>({1e-250, 1e-170, 1e-100, 1e-15, 1, 1e15, 1e100, 1e170, 1e307});
       return generator.random.vector(length, scale, 3 * scale);
     });
     const std::vector<Vector> values = program.values(inputs);
