@@ -130,7 +130,9 @@ class SlopeTest {
 
   /// An agreement that allows too much is tried again over longer steps, which divide the rounding by more.
   SlopeVerdict sharpen(const SlopeComparison& agreement) {
-    double most_allowed = kLeastResolution * std::max(std::abs(slope_), std::min(section_.magnitude(), 1.0));
+    // An objective that is flat at 0 has no size of its own.
+    const double size = slope_ == 0 && section_.magnitude() == 0 ? 1 : std::min(section_.magnitude(), 1.0);
+    double most_allowed = kLeastResolution * std::max(std::abs(slope_), size);
     if (agreement.allowed > most_allowed) most_allowed = std::max(most_allowed, kLeastResolution * nearby_slope());
     if (agreement.allowed <= most_allowed) return agreement;
     const double scale = section_.scale();
