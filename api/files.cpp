@@ -14,7 +14,7 @@ namespace vecfuse {
 
 Program read_program(const std::filesystem::path& path) {
   // Enough to pass the limit, even as UTF-16.
-  const std::string bytes = io::read_start(path, 2 * lang::kMostTextBytes + 4);
+  const std::string bytes = io::read_text(path, 2 * lang::kMostTextBytes + 4);
   const bool is_whole = bytes.size() < 2 * lang::kMostTextBytes + 4;
   std::string storage;
   return parse(is_whole ? io::as_utf8(bytes, storage, path.string()) : bytes, path.string());

@@ -54,6 +54,7 @@ FittedData::FittedData(const ir::Signature& signature, const Data& data) : signa
 
   for (auto& [size, sources] : by_size) number_groups(sources);
   for (const auto& [size, sources] : by_size) order_tables(sources, find_grouping(groupings_, size));
+  require_aligned_tables();
 }
 
 FittedData::FittedData(const ir::Signature& signature, const Data& point, std::span<const Grouping> groupings)
@@ -220,7 +221,8 @@ std::vector<const io::Key*> FittedData::possible_keys(const Array& array, std::s
   return keys;
 }
 
-/// A label such as `Total` is an ordinary one only if the user has made it a level.
+/// A label such as `Total` is an ordinary one only if the user has made it a level, or the rows of another table
+/// point to it.
 void FittedData::require_no_summaries(const std::map<ir::SizeId, SizeSources>& by_size,
                                       std::span<const Grouping> groupings) const {
   const auto is_level = [&](std::string_view label) {
@@ -236,14 +238,42 @@ void FittedData::require_no_summaries(const std::map<ir::SizeId, SizeSources>& b
     const Array* array = find(input->name);
     const io::Table* table = array != nullptr ? table_of(*array, 0) : nullptr;
     if (table == nullptr) continue;
-    for (const auto& [label, row] : table->summaries) {
-      if (is_level(label)) continue;
+    for (const io::Summary& summary : table->summaries) {
+      const std::string& label = summary.label;
+      const auto uses_label = [&](const ir::Input* other) {
+        const Array* index = other->role == Role::Index ? find(other->name) : nullptr;
+        const io::Labels* text = index != nullptr && table_of(*index, 0) != table ? text_of(*index) : nullptr;
+        return text != nullptr && other->extent == input->size &&
+               std::ranges::binary_search(text->factor().distinct, label);
+      };
+      if (is_level(label) || std::ranges::any_of(inputs_, uses_label)) continue;
       throw Error(
           Error::Kind::Data,
           fmt::format("{}:{}: this row, {}, looks like a summary of the others; remove it, or if it is data, {}",
-                      array->origin, row, label.empty() ? "with no label" : "labelled " + io::json_string(label),
-                      label.empty() ? "give it a label" : "change its label or state that as a level"));
+                      array->origin, summary.row,
+                      label.empty() ? "with no label" : "labelled " + io::json_string(label),
+                      label.empty() ? "give it a label" : "change its label or, for an index, state it as a level"));
     }
+  }
+}
+
+void FittedData::require_aligned_tables() const {
+  std::map<std::pair<ir::SizeId, const io::Table*>, Given> tables;  // With one of the inputs in each.
+  std::vector<Given> indices;
+  for (const ir::Input* input : inputs_) {
+    const Given given{input, find(input->name)};
+    if (given.array == nullptr || !is_column(*given.array) || input->size == ir::kScalar) continue;
+    tables.try_emplace({input->size, table_of(*given.array, 0)}, given);
+    if (input->role == Role::Index) indices.push_back(given);
+  }
+  for (const auto& [place, given] : tables) {
+    const Given& first = tables.lower_bound({place.first, nullptr})->second;
+    require_same_order(given, first, [](std::size_t row) { return static_cast<double>(row); });
+    // Of two indices from one table, such as home and away, a shared column can go with only one.
+    const auto points_here = [&](const Given& index) { return index.input->extent == place.first; };
+    if (std::ranges::count_if(indices, points_here) != 1) continue;
+    const Given& index = *std::ranges::find_if(indices, points_here);
+    require_same_order(given, index, [&](std::size_t row) { return index.array->values[row] - index.input->from; });
   }
 }
 

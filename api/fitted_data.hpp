@@ -43,6 +43,7 @@ class FittedData {
   std::vector<const io::Key*> possible_keys(const Array& array, std::size_t axis, ir::SizeId size) const;
   void require_no_summaries(const std::map<ir::SizeId, SizeSources>& by_size,
                             std::span<const Grouping> groupings) const;
+  void require_aligned_tables() const;
   void number_groups(SizeSources& sources);
   void order_tables(const SizeSources& sources, const Grouping* grouping);
   /// Makes `name` stand for a new vector without elements, from the same place as before.

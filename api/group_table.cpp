@@ -36,6 +36,11 @@ bool counts_from(std::span<const double> numbers, double first) {
   return std::ranges::all_of(numbers, [&](double number) { return number == first++; });
 }
 
+bool is_named_like_a_key(std::string_view name) {
+  const std::string loose = "_" + io::loose_name(name);
+  return loose.ends_with("_id") || loose.ends_with("_code") || loose.ends_with("_key");
+}
+
 }  // namespace
 
 const io::Table* table_of(const Array& array, std::size_t axis) {
@@ -65,6 +70,10 @@ GroupTable::GroupTable(const Given& given, std::size_t axis, const std::vector<c
     } else if (rows == length()) {
       keys_.push_back(key);
     }
+    const bool has_numbers = !key->labels || is_number(key->labels->front());
+    const bool counts_rows =
+        rows == length() && !key->labels && (counts_from(key->numbers, 0) || counts_from(key->numbers, 1));
+    if (has_numbers && !counts_rows && is_named_like_a_key(key->name)) identifiers_ = key;
   }
 }
 
@@ -199,10 +208,12 @@ void GroupTable::require_no_rival(std::span<const std::string> groups) const {
   }
 }
 
-/// A column that has all the numbers of the indices, and does not just count the rows, may be their key.
+/// A column that has all the numbers of the indices, or is named like a key, may be their key unless it counts as they
+/// do.
 void GroupTable::require_no_numeric_key() const {
   for (const io::Key* key : keys_) {
-    if (key->labels || counts_from(key->numbers, 0) || counts_from(key->numbers, 1)) continue;
+    const bool are_row_names = key->name.empty() && (counts_from(key->numbers, 0) || counts_from(key->numbers, 1));
+    if (key->labels || are_row_names || counts_from(key->numbers, from_)) continue;
     io::require_memory_to_read(length() * sizeof(double));
     std::vector<double> sorted = key->numbers;
     std::ranges::sort(sorted);
@@ -213,6 +224,7 @@ void GroupTable::require_no_numeric_key() const {
     if (std::ranges::adjacent_find(sorted) == sorted.end() && std::ranges::any_of(indices_, has_all_of))
       refuse_rival(*key);
   }
+  if (identifiers_ != nullptr && !indices_.empty()) refuse_rival(*identifiers_);
 }
 
 void GroupTable::refuse_rival(const io::Key& key) const {
@@ -236,6 +248,33 @@ void GroupTable::refuse_without_key(const Grouping& grouping) const {
                                           : "";
   refuse(given_, fmt::format("has its {} by position, but nothing states the order of the labels of {}; {}{}",
                              axis_ == 0 ? "entries" : "columns", grouping.name, by_label, how_to_state(grouping)));
+}
+
+void require_same_order(const Given& given, const Given& other,
+                        const std::function<double(std::size_t)>& row_in_given) {
+  const io::Table* table = table_of(*given.array, 0);
+  const io::Table* others = table_of(*other.array, 0);
+  if (table == nullptr || others == nullptr || table == others || table->kind != Kind::Columns ||
+      others->kind != Kind::Columns)
+    return;
+  for (const io::Key& key : table->keys) {
+    const auto namesake = std::ranges::find(others->keys, key.name, &io::Key::name);
+    // Each table may number its own rows.
+    const bool may_be_numbers = given.input->size == other.input->size;
+    if (key.name.empty() || namesake == others->keys.end() || (!may_be_numbers && !key.labels)) continue;
+    const auto own = labels_in(key);
+    const auto theirs = labels_in(*namesake);
+    if (!all_differ(*own) || theirs->size() != other.array->values.size()) continue;
+    const std::vector<std::uint32_t> rows = find_rows(theirs->factor().distinct, *own);
+    if (std::ranges::count(rows, own->size()) > 0) continue;
+    for (std::size_t row = 0; row < theirs->size(); ++row) {
+      if (rows[theirs->factor().codes[row]] == row_in_given(row)) continue;
+      refuse(given,
+             fmt::format("would be lined up with '{}' by position, but their tables have the column {} in different "
+                         "orders; sort them alike, or make that column an index",
+                         other.input->name, io::json_string(key.name)));
+    }
+  }
 }
 
 Array in_group_order(const Array& array, std::size_t axis, std::span<const std::size_t> positions) {

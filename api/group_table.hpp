@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -56,6 +57,7 @@ class GroupTable {
   std::span<const Given> indices_;
   int from_ = 0;
   const io::Key* key_ = nullptr;
+  const io::Key* identifiers_ = nullptr;  ///< A column of numbers that is named like a key.
   std::shared_ptr<const io::Labels> labels_;
 };
 
@@ -63,6 +65,9 @@ class GroupTable {
 const io::Table* table_of(const Array& array, std::size_t axis);
 
 bool is_by_label(const Array& array);
+
+/// Refuses two tables whose rows meet by position, if a column that both have would pair them otherwise.
+void require_same_order(const Given& given, const Given& other, const std::function<double(std::size_t)>& row_in_given);
 
 /// The array with the entries at `positions` along one axis.
 Array in_group_order(const Array& array, std::size_t axis, std::span<const std::size_t> positions);

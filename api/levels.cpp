@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
+#include <map>
 
 #include "io/cell.hpp"
 #include "io/encoding.hpp"
@@ -179,6 +181,20 @@ std::optional<std::vector<std::string>> gather_labels(SizeSources& sources) {
   return copy_of(labels);
 }
 
+/// A column that starts with numbers has lost how they were written.
+void require_distinct_numbers(const Given& index, const Grouping& grouping) {
+  std::map<double, std::string_view> by_value;
+  for (const std::string& label : grouping.labels) {
+    const std::optional<io::Number> number = io::read_number(label);
+    if (!number || std::isnan(number->value)) continue;
+    if (const auto [first, is_new] = by_value.try_emplace(number->value, label); !is_new) {
+      refuse(index, fmt::format("is read as numbers, which cannot tell the groups {} and {} apart; give its labels as "
+                                "JSON strings, or add a letter to each",
+                                io::json_string(first->second), io::json_string(label)));
+    }
+  }
+}
+
 }  // namespace
 
 bool gives_labels(const Array& own, bool is_indexed) {
@@ -201,8 +217,10 @@ std::optional<Grouping> find_groups(SizeSources& sources) {
 std::optional<std::vector<double>> number_index(const Given& index, const Grouping& grouping) {
   const io::Labels* labels = text_of(*index.array);
   std::shared_ptr<io::Labels> numbers;
+  if (labels == nullptr && index.array->values.empty()) return std::nullopt;
+  if (labels == nullptr || (io::is_column(*index.array) && is_number(labels->front())))
+    require_distinct_numbers(index, grouping);
   if (labels == nullptr) {
-    if (index.array->values.empty()) return std::nullopt;
     if (std::ranges::none_of(grouping.labels, is_number)) {
       if (grouping.is_stated) return std::nullopt;
       refuse(index, fmt::format("has numbers, but the groups of {} have labels whose order nothing states; write the "

@@ -35,6 +35,9 @@ class TableReader {
     columns_.reserve(names.cells.size() + 1);
     if (header.has_row_names) add_column("");
     for (std::size_t k = 0; k < names.cells.size(); ++k) add_column(column_name(names, k));
+    // NumPy's header, and the row names of R and pandas, show a program that writes points.
+    marks_.point =
+        names.text.starts_with("# ") || (columns_[0].name().empty() && (separator == ',' || separator == ' '));
   }
 
   void read(const Row& row) {
@@ -48,11 +51,10 @@ class TableReader {
   }
 
   Data finish() {
-    Marks marks;
     const auto table = std::make_shared<Table>();
     std::vector<std::span<const double>> numbers;
     for (const Column& column : columns_) {
-      marks = {marks.point || column.marks().point, marks.comma || column.marks().comma};
+      marks_ = {marks_.point || column.marks().point, marks_.comma || column.marks().comma};
       table->keys.push_back(column.key());
       if (!column.name().empty() && column.values().size() == count_) numbers.emplace_back(column.values());
     }
@@ -60,7 +62,7 @@ class TableReader {
     Data data;
     for (Column& column : columns_)
       if (!column.name().empty())
-        add(data, column.name(), column.finish(origin_, columns_.size() > 1 ? separator_ : '\0', marks, table));
+        add(data, column.name(), column.finish(origin_, columns_.size() > 1 ? separator_ : '\0', marks_, table));
     return data;
   }
 
@@ -119,7 +121,7 @@ class TableReader {
     require_valid(row);
     if (fits(row)) return;
     const bool is_single = columns_.size() == 1;
-    const bool may_be_decimal = is_single && read_number(trim(row.text));
+    const bool may_be_decimal = is_single && mark_ == DecimalMark::Unstated && read_number(trim(row.text));
     throw error(row, fmt::format("the header has {} column{}, but this row has {}{}", columns_.size(),
                                  is_single ? "" : "s", row.cells.size(),
                                  may_be_decimal ? "; if that is a decimal comma, state it with --decimal comma" : ""));
@@ -128,6 +130,7 @@ class TableReader {
   const std::string& origin_;
   char separator_;
   DecimalMark mark_;
+  Marks marks_;
   std::size_t text_bytes_;
   std::size_t most_rows_ = 0;
   std::shared_ptr<RowNumbers> rows_ = std::make_shared<RowNumbers>();

@@ -47,14 +47,20 @@ void Column::append(const Cell& cell) {
   has_padding_ = has_padding_ || is_padded_with_zeros(cell.text);
 }
 
+/// A column with a gap in it is of no use itself, but still tells how the file writes its numbers.
+void Column::note_marks_shown(std::string_view text) {
+  const std::optional<Number> number = read_number(text.substr(0, text.find('%')));
+  if (number && !number->is_ambiguous && !is_padded_with_zeros(text)) marks_.add(number->decimal_mark);
+  for (const char mark : {'.', ','}) marks_.add(!number && read_grouped_number(text, mark) ? mark : '\0');
+}
+
 void Column::append_text(const Cell& cell, std::size_t position) {
+  if (!labels_ || is_missing(labels_->front())) note_marks_shown(cell.text);
   if (defect_.empty()) {
     defect_ = has(describe_cell(cell.text), position);
-    const bool is_grouped_by_commas = read_grouped_number(cell.text, '.').has_value();
     if (stated_mark_ != 0 && read_number(cell.text)) {
       defect_ += fmt::format(", but the decimal mark is stated to be a {}", mark_name(stated_mark_));
-    } else if (is_grouped_by_commas || read_grouped_number(cell.text, ',')) {
-      marks_.add(is_grouped_by_commas ? '.' : ',');
+    } else if (read_grouped_number(cell.text, '.') || read_grouped_number(cell.text, ',')) {
       defect_ += fmt::format("; write numbers without thousands separators, or {}", kStateTheMark);
     } else if (!is_missing(cell.text) || (position == 0 && !cell.text.empty())) {
       labels_ = as_labels(values_);  // Levels may be like 1, 2 and 3+.

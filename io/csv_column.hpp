@@ -47,6 +47,7 @@ class Column {
 
   std::string has(std::string_view what, std::size_t position) const;
   void note_mark(const Cell& cell, char mark, std::size_t position);
+  void note_marks_shown(std::string_view text);
   void append_text(const Cell& cell, std::size_t position);
   bool is_decimal(char mark, char separator, const Marks& of_file) const;
   std::string doubt(char separator, const Marks& of_file) const;

@@ -129,7 +129,9 @@ class Sample {
 
   /// Names have spaces in them too, so it takes R's quotes, or a number in each row, to make them separators.
   bool is_spaced_table(const Header& header) const {
-    const auto lacks_number = [&](const Row& row) { return row.line > header.row.line && !has_number(row); };
+    const auto lacks_number = [&](const Row& row) {
+      return row.line > header.row.line && std::ranges::all_of(row.cells, is_word);
+    };
     return std::get<0>(merit(header)) &&
            (std::ranges::all_of(header.row.cells, &Cell::is_quoted) ||
             (rows_.back().line > header.row.line && std::ranges::none_of(rows_, lacks_number)));
@@ -158,12 +160,12 @@ class Sample {
     return separator_ != ',' && !has_number(rows_[k]) && has_number(below[0]) && start_with_row_names(below);
   }
 
-  /// R's are all different, and are words or count from 1.
+  /// R's are all different, and are words or count from 1. Among spaces, a word may be half of a name.
   bool start_with_row_names(std::span<const Row> rows) const {
     std::set<std::string_view> names;
     return std::ranges::all_of(rows, [&](const Row& row) {
       if (!fits(row) || !names.insert(row.cells[0].text).second) return false;
-      return is_word(row.cells[0]) || row.cells[0].text == std::to_string(names.size());
+      return (separator_ != ' ' && is_word(row.cells[0])) || row.cells[0].text == std::to_string(names.size());
     });
   }
 

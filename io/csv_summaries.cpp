@@ -1,134 +1,162 @@
 #include "io/csv_summaries.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <limits>
+#include <numeric>
 #include <utility>
 
 #include "io/memory.hpp"
-#include "io/reading.hpp"
 
 namespace vecfuse::io {
 namespace {
 
-using Statistic = Summaries::Statistic;
 using enum Summaries::Statistic;
+using enum Summaries::Proof;
+using Meaning = std::pair<Summaries::Statistic, Summaries::Proof>;
 
-struct Word {
-  std::string_view text;
-  Statistic statistic;
-  bool is_plain = true;  ///< SD is also a state, and Max a name.
-};
-
-// clang-format off
-constexpr auto kWords = std::to_array<Word>({
-    {"total", Sum}, {"totals", Sum}, {"subtotal", Sum}, {"sum", Sum}, {"gesamt", Sum}, {"summe", Sum}, {"totaal", Sum},
-    {"totale", Sum}, {"mean", Mean}, {"average", Mean}, {"avg", Mean}, {"median", Mean}, {"mittelwert", Mean},
-    {"moyenne", Mean}, {"all", SumOrMean}, {"overall", SumOrMean}, {"std", Deviation}, {"stdev", Deviation},
-    {"stddev", Deviation}, {"deviation", Deviation}, {"dev", Deviation, false}, {"sd", Deviation, false},
-    {"variance", Variance}, {"var", Variance, false}, {"se", StandardError, false}, {"sem", StandardError, false},
-    {"minimum", Least, false}, {"min", Least, false}, {"maximum", Greatest, false}, {"max", Greatest, false},
-    {"count", Count, false}, {"n", Count, false}, {"grand", SumOrMean, false}});
-// clang-format on
-
-const Word* find_word(std::string_view text) {
-  if (text.ends_with('.')) text.remove_suffix(1);
-  const auto* const found = std::ranges::find_if(kWords, [&](const Word& word) { return spells(text, word.text); });
-  return found == kWords.end() ? nullptr : found;
+/// SD is also a state, Max a name, and Average a rating.
+std::optional<Meaning> meaning_of(std::string_view word) {
+  // clang-format off
+  static const auto kWords = [](std::initializer_list<std::pair<Meaning, std::vector<std::string_view>>> groups) {
+    std::map<std::string_view, Meaning> all;
+    for (const auto& [meaning, words] : groups) for (const std::string_view each : words) all[each] = meaning;
+    return all;
+  }({{{Sum, Always}, {"total", "totals", "subtotal", "grandtotal", "gesamt", "gesamtergebnis", "insgesamt", "totaal", "totale"}},
+     {{Sum, Once}, {"sum", "summe", "somme", "suma"}}, {{SumOrMean, Once}, {"all", "overall"}},
+     {{SumOrMean, Never}, {"tot", "combined", "pooled", "national", "summary", "both"}},
+     {{Mean, Once}, {"mean", "means", "avg", "averages", "mittelwert", "durchschnitt", "moyenne", "promedio"}},
+     {{Mean, Never}, {"average", "media"}}, {{Median, Once}, {"median"}}, {{Count, Never}, {"count"}},
+     {{Deviation, Once}, {"std", "stdev", "stddev", "deviation"}}, {{Deviation, Never}, {"sd"}},
+     {{Variance, Once}, {"variance"}}, {{Variance, Never}, {"var"}}, {{StandardError, Never}, {"se", "sem"}},
+     {{StandardError, Once}, {"stderr", "stderror", "standarderror"}},
+     {{Least, Never}, {"min", "minimum"}}, {{Greatest, Never}, {"max", "maximum"}}});
+  // clang-format on
+  const auto found = kWords.find(word);
+  return found == kWords.end() ? std::nullopt : std::optional(found->second);
 }
 
-/// By its first or last word. Of longer labels, only those like `North total` and `Overall mean` are plain.
-std::optional<Word> read_label(std::string_view cell) {
-  const std::string_view text = trim(cell.substr(0, cell.find_first_of(":(")));
-  const Word* first = find_word(text.substr(0, text.find(' ')));
-  const Word* last = find_word(text.substr(text.rfind(' ') + 1));
-  if (last == nullptr) return first != nullptr ? std::optional(Word{text, first->statistic, false}) : std::nullopt;
-  return Word{text, last->statistic,
-              last->statistic == Sum || (first != nullptr && (first->is_plain || last->is_plain))};
-}
-
-struct Moments {
-  double count = 0;
-  double sum = 0;
-  double squares = 0;
-  double least = std::numeric_limits<double>::infinity();
-  double greatest = -least;
-
-  void add(double x) { *this = {count + 1, sum + x, squares + x * x, std::min(least, x), std::max(greatest, x)}; }
-
-  /// The cell may be rounded. A mean is judged by the spread, or any year would pass for the mean of years.
-  bool has(Statistic statistic, double cell) const {
-    if (count < 2) return false;
-    switch (statistic) {
-      case Sum: return std::abs(cell - sum) < 1e-3 * std::abs(sum);
-      case Mean: return std::abs(cell - sum / count) < 1e-2 * (greatest - least);
-      case SumOrMean: return has(Sum, cell) || has(Mean, cell);
-      case Variance: return std::abs(cell / ((squares - sum * sum / count) / (count - 1)) - 1) < 2e-2;
-      case Deviation: return has(Variance, cell * cell);
-      case StandardError: return has(Variance, cell * cell * count);
-      case Least: return cell == least && least < greatest;
-      case Greatest: return cell == greatest && least < greatest;
-      case Count: return cell == count;
-    }
-    return false;
+/// By all its letters, as in `Sub-total`, or else by its last or first word, as in `North total` and `All sites`.
+std::optional<Meaning> read_label(std::string_view cell, bool is_first_text) {
+  std::string letters;
+  std::size_t first_length = 0;
+  std::size_t last_start = 0;
+  bool is_in_word = false;
+  for (const char c : cell.substr(0, cell.find_first_of(":(", 1))) {
+    const auto lower = static_cast<unsigned char>(c | ' ');
+    const bool is_letter = lower >= 0x80 || (lower >= 'a' && lower <= 'z');
+    if (!std::exchange(is_in_word, is_letter) && is_letter) last_start = letters.size();
+    if (is_letter) letters += static_cast<char>(lower);
+    if (last_start == 0) first_length = letters.size();
   }
-};
+  if (letters.empty()) return cell.empty() && is_first_text ? std::optional(Meaning{SumOrMean, Never}) : std::nullopt;
+  if (const auto whole = meaning_of(letters); whole || last_start == 0) return whole;
+  const auto last = meaning_of(std::string_view(letters).substr(last_start));
+  const auto part = last ? last : meaning_of(std::string_view(letters).substr(0, first_length));
+  if (!part) return std::nullopt;
+  // Later text may be a remark, such as "all well", and dim sum is a dish.
+  const bool is_weak = !is_first_text || part->second == Never || *part == Meaning{Sum, Once};
+  return Meaning{part->first, is_weak ? Never : OnceAtAnEnd};
+}
+
+/// The cell may be rounded. A mean is judged by the spread, or any year would pass for the mean of years.
+bool is_statistic(double cell, Summaries::Statistic statistic, const std::vector<double>& sorted) {
+  const auto count = static_cast<double>(sorted.size());
+  const double sum = std::accumulate(sorted.begin(), sorted.end(), 0.0);
+  double squares = 0;
+  for (const double x : sorted) squares += std::pow(x - sum / count, 2);
+  const double rounding = cell != std::round(cell) && 10 * cell == std::round(10 * cell) ? 0.05 : 0;
+  const auto is = [&](double exact, double slack) { return std::abs(cell - exact) < std::max(slack, rounding); };
+  const auto is_spread = [&](double power, double over) {
+    const auto is_over = [&](double n) { return is(std::pow(squares / n / over, power), 1e-2 * cell); };
+    return is_over(count) || is_over(count - 1);
+  };
+  const double slack = 1e-2 * (sorted.back() - sorted.front());
+  switch (statistic) {
+    case Sum: return is(sum, 1e-3 * std::abs(sum));
+    case Mean: return is(sum / count, slack);
+    case SumOrMean: return is(sum, 1e-3 * std::abs(sum)) || is(sum / count, slack);
+    case Median: return is(std::midpoint(sorted[sorted.size() / 2], sorted[(sorted.size() - 1) / 2]), slack);
+    case Variance: return is_spread(1, 1);
+    case Deviation: return is_spread(0.5, 1);
+    case StandardError: return is_spread(0.5, count);
+    case Least: return cell == sorted.front();
+    case Greatest: return cell == sorted.back();
+    case Count: return cell == count;
+  }
+  return false;
+}
 
 }  // namespace
 
 void Summaries::note(const Row& row) {
   const std::size_t position = is_labelled_.size();
   is_labelled_.push_back(false);
-  bool is_first_text = true;  // Later text may be a remark, such as a grade of "average".
+  bool is_first_text = true;
   for (const Cell& cell : row.cells) {
-    const bool is_unlabelled = cell.text.empty() && &cell == row.cells.data();
-    if (!is_unlabelled && (cell.text.empty() || cell.text.front() <= '9') && !cell.text.ends_with('l')) continue;
-    if (const std::optional<Word> word = is_unlabelled ? Word{"", SumOrMean, false} : read_label(cell.text)) {
-      const Uses first{word->statistic, word->is_plain && is_first_text, row.line};
+    if (cell.text.empty() && &cell != row.cells.data()) continue;
+    if (const std::optional<Meaning> meaning = read_label(cell.text, is_first_text)) {
+      const Uses first{meaning->first, meaning->second, row.line};
       std::vector<std::size_t>& positions = by_label_.try_emplace(cell.text, first).first->second.positions;
       require_room(positions);
       if (positions.empty() || positions.back() != position) positions.push_back(position);
       is_labelled_.back() = true;
     }
-    is_first_text = is_first_text && is_unlabelled;
+    is_first_text = is_first_text && (cell.text.empty() || cell.text.front() <= '9');
   }
 }
 
-/// Whether each of the rows sums up the ordinary rows since the one before, or each those until the next.
+/// The nearest run of ordinary rows on one side, or else all of them, sorted.
+std::vector<double> Summaries::beside(std::size_t position, int step, std::span<const double> column,
+                                      bool whole) const {
+  std::vector<double> values;
+  for (std::size_t k = whole ? 0 : position; k < column.size(); k += step) {
+    if (!is_labelled_[k] && std::isfinite(column[k])) values.push_back(column[k]);
+    if (is_labelled_[k] && !whole && !values.empty()) break;
+  }
+  std::ranges::sort(values);
+  return values;
+}
+
+/// Whether each use sums up the rows above it, those below, or at the foot all. A single row proves nothing.
 bool Summaries::summarises(const Uses& uses, std::span<const double> column) const {
-  const auto holds = [&](std::size_t position, std::size_t begin, std::size_t end) {
-    Moments moments;
-    for (std::size_t k = begin; k < end; ++k)
-      if (!is_labelled_[k]) moments.add(column[k]);
-    return moments.has(uses.statistic, column[position]);
-  };
-  const std::vector<std::size_t>& at = uses.positions;
-  bool above = true;
-  bool below = true;
-  for (std::size_t k = 0; k < at.size(); ++k) {
-    above = above && holds(at[k], k == 0 ? 0 : at[k - 1], at[k]);
-    below = below && holds(at[k], at[k], k + 1 == at.size() ? column.size() : at[k + 1]);
+  constexpr std::size_t kMostUses = 20;
+  bool has_matched = false;
+  for (const std::size_t at : std::span(uses.positions).first(std::min(uses.positions.size(), kMostUses))) {
+    const auto matches = [&](const std::vector<double>& values) {
+      if (values.size() < 2) return !values.empty() && values[0] == column[at];
+      const bool holds = values.front() < values.back() && is_statistic(column[at], uses.statistic, values);
+      has_matched = has_matched || holds;
+      return holds;
+    };
+    const std::vector<double> above = beside(at, -1, column, false);
+    const std::vector<double> below = beside(at, 1, column, false);
+    if (!matches(above) && !matches(below) && !(below.empty() && matches(beside(at, 1, column, true)))) return false;
   }
-  return above || below;
+  return has_matched;
 }
 
-std::vector<Summary> Summaries::find(std::span<const std::span<const double>> columns) const {
+std::vector<Summary> Summaries::find(std::span<const std::span<const double>> all_columns) const {
   const auto head = std::ranges::find(is_labelled_, false) - is_labelled_.begin();
   const auto foot = is_labelled_.rend() - std::ranges::find(is_labelled_.rbegin(), is_labelled_.rend(), false);
+  if (foot == 0 || by_label_.empty()) return {};
+  // A constant column, or one that counts the rows, says nothing.
+  std::vector<std::span<const double>> columns(all_columns.begin(), all_columns.end());
+  std::erase_if(columns, [&](std::span<const double> column) {
+    const double step = all_columns.size() > 1 && column.size() > 1 && column[1] == column[0] + 1 ? 1 : 0;
+    return std::ranges::adjacent_find(column, [&](double a, double b) { return b != a + step; }) == column.end();
+  });
   std::vector<Summary> found;
-  if (foot == 0) return found;  // There is nothing to sum up.
   std::size_t tried = 0;
   for (const auto& [label, uses] : by_label_) {
-    constexpr std::size_t kMostTried = 100;  // Each takes a pass over the table.
+    constexpr std::size_t kMostTried = 20;  // Each sorts the table.
     const bool is_single = uses.positions.size() == 1;
     const bool is_inside = std::cmp_greater_equal(uses.positions[0], head) && std::cmp_less(uses.positions[0], foot);
-    // A mean may also be a method or a rating. Inside a table, other labels match their numbers too easily by chance.
-    const bool is_certain = uses.is_plain && (uses.statistic == Sum || uses.statistic == SumOrMean ||
-                                              (is_single && !(is_inside && spells(label, "average"))));
-    const bool may_be = !is_single || !is_inside || uses.is_plain || uses.statistic == Sum;
+    const Proof needed = !is_single ? Always : is_inside ? Once : OnceAtAnEnd;
+    // Inside a table, a lone name such as SD matches by chance too easily.
+    const bool may_be = !is_single || !is_inside || uses.proof != Never || uses.statistic <= SumOrMean;
     const auto is_summarised = [&](std::span<const double> column) { return summarises(uses, column); };
-    if (is_certain || (may_be && ++tried <= kMostTried && std::ranges::any_of(columns, is_summarised)))
+    if (uses.proof >= needed ||
+        (may_be && ++tried <= kMostTried && 2 * std::ranges::count_if(columns, is_summarised) > std::ssize(columns)))
       found.push_back({std::string(label), uses.first_line});
   }
   std::ranges::sort(found, {}, &Summary::row);

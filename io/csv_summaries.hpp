@@ -11,26 +11,28 @@
 
 namespace vecfuse::io {
 
-/// Watches for the totals and means in a spreadsheet, which would pass for more observations. A plain `Total` is proof
-/// enough, and so is one `Mean`. A label that has other meanings must also have the numbers to match.
+/// Watches for the totals and means in a spreadsheet, which would pass for more observations.
 class Summaries {
  public:
-  enum class Statistic { Sum, Mean, SumOrMean, Variance, Deviation, StandardError, Least, Greatest, Count };
+  enum class Statistic { Sum, Mean, SumOrMean, Median, Variance, Deviation, StandardError, Least, Greatest, Count };
+  /// When a label is proof enough. Failing that, the row's numbers must match.
+  enum class Proof { Never, OnceAtAnEnd, Once, Always };
 
   /// For each row in turn. Its text outlives this.
   void note(const Row& row);
 
-  /// `columns` are those of numbers.
-  std::vector<Summary> find(std::span<const std::span<const double>> columns) const;
+  /// The columns are those of numbers.
+  std::vector<Summary> find(std::span<const std::span<const double>> all_columns) const;
 
  private:
   struct Uses {
     Statistic statistic;
-    bool is_plain;
+    Proof proof;
     std::size_t first_line;
     std::vector<std::size_t> positions{};
   };
 
+  std::vector<double> beside(std::size_t position, int step, std::span<const double> column, bool whole) const;
   bool summarises(const Uses& uses, std::span<const double> column) const;
 
   std::vector<bool> is_labelled_;  ///< By row.

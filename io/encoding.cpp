@@ -31,9 +31,8 @@ std::string from_utf16(std::string_view bytes, const std::string& origin) {
     char* out = block.data();
     std::size_t room = block.size();
     if (iconv(opened, &in, &left, &out, &room) == SIZE_MAX && errno != E2BIG) {
-      throw Error(Error::Kind::Data, fmt::format("{}: the file starts as UTF-16, but is not that at byte {}; save it "
-                                                 "as UTF-8",
-                                                 origin, bytes.size() - left));
+      const auto fault = fmt::format("the file starts as UTF-16, but is not that at byte {}", bytes.size() - left);
+      throw Error(Error::Kind::Data, fmt::format("{}: {}; save it as UTF-8", origin, fault));
     }
     require_room(text, block.size() - room);
     text.append(block.data(), out);

@@ -7,7 +7,6 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
-#include <limits>
 #include <memory>
 #include <random>
 #include <system_error>
@@ -23,10 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct CloseFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, CloseFile>;
+using File = std::unique_ptr<std::FILE, decltype([](std::FILE* file) { std::fclose(file); })>;
 
 void check(bool succeeded) {
   if (!succeeded) throw std::system_error(errno, std::generic_category());
@@ -95,7 +91,7 @@ std::string read_data_file(const fs::path& path) {
   std::error_code unknown;
   const std::uintmax_t file_size = fs::file_size(path, unknown);
   std::size_t granted = 0;
-  return read_while(path, std::numeric_limits<std::size_t>::max(), [&](std::string& text, std::string_view block) {
+  return read_while(path, std::string::npos, [&](std::string& text, std::string_view block) {
     constexpr std::string_view kNulls("\0\0\0\0", 4);
     if (block.find(kNulls.substr(0, is_utf16(text) ? 4 : 1)) != std::string_view::npos) return false;
     if (text.size() <= granted) return true;
@@ -115,9 +111,7 @@ bool is_json_list(std::string_view text) {
 
 }  // namespace
 
-std::string read_text(const fs::path& path) { return read_start(path, std::numeric_limits<std::size_t>::max()); }
-
-std::string read_start(const fs::path& path, std::size_t most_bytes) {
+std::string read_text(const fs::path& path, std::size_t most_bytes) {
   return read_while(path, most_bytes, [](const std::string&, std::string_view) { return true; });
 }
 

@@ -12,9 +12,8 @@
 // so that it stops only a program that uses the array.
 namespace vecfuse::io {
 
-std::string read_text(const std::filesystem::path& path);
 /// No more than `most_bytes` of it, since a pipe or a device may have no end.
-std::string read_start(const std::filesystem::path& path, std::size_t most_bytes);
+std::string read_text(const std::filesystem::path& path, std::size_t most_bytes = std::string::npos);
 
 /// Replaces the file in one step: a failure leaves what was there.
 void write_text(const std::filesystem::path& path, std::string_view text);

@@ -195,7 +195,7 @@ Dump read_dump(const fs::path& folder) {
   if (!fs::is_regular_file(folder / kManifest, unknown))
     throw Error(Error::Kind::Usage, fmt::format("{}: this is not a dump: it has no {}", folder.string(), kManifest));
   const io::Manifest manifest = io::parse_manifest(io::read_text(folder / kManifest), (folder / kManifest).string());
-  const Program program = parse(io::read_start(folder / kProgram, lang::kMostTextBytes + 1), manifest.source);
+  const Program program = parse(io::read_text(folder / kProgram, lang::kMostTextBytes + 1), manifest.source);
 
   Data data = io::read_data({folder / kData});
   const ir::Program& body = ir::ProgramAccess::body(program);

@@ -126,6 +126,7 @@ TEST_CASE("a number that could be read two ways is refused") {
                  {"g,y\na,1.234\nb,45\n", "two ways"},
                  {"x,y\n\"0,5\",1.234\n", "two ways"},
                  {"x;y\n0,5;1.234\n", "two ways"},
+                 {"y,r\n1.234,NA\n12.500,\"1,5\"\n", "two ways"},
                  {"x\ty\n0,5\t1.234\n", "two ways"},
                  {"x\ty\n1.234,5\t20.000\n", "two ways"},
                  {"month;y\n01.2024;1.234\n10.2024;12.500\n", "two ways"},
@@ -136,10 +137,11 @@ TEST_CASE("a number that could be read two ways is refused") {
                  {"x;y\n1;0,5\n1;1.234\n", "1.234 at y[1] (row 3, column 2) with a point, but 0,5 with a"},
                  {"x;y\n1;1.234,5\n", "without thousands separators"},
                  {"x,y\n1,\"1,234,567\"\n", "without thousands separators"}});
-  for (const std::string file : {"x,y\n1,1.234\n", "x y\n1 1.234\n", "x;y\n0,5;1,234\n", "x;y\n0.5;1.234\n"})
+  for (const std::string file :
+       {"x,y\n1,1.234\n", "# y\n1.234\n", "x y\n1 1.234\n", "x;y\n0,5;1,234\n", "x;y\n0.5;1.234\n"})
     CHECK(result(kSingle, file) == Vector{1.234});
   CHECK(result(kSingle, "y\n1.234\n2.5\n3\n") == Vector{1.234, 2.5, 3});
-  for (const std::string file : {"x,y\n0.5,1.234\n1,987\n", "x;y\n0,5;1,234\n1;987\n"})
+  for (const std::string file : {"x,y\n0.5,1.234\n1,987\n", ",y\n0,1.234\n1,987\n", "x;y\n0,5;1,234\n1;987\n"})
     CHECK(result(kSingle, file) == Vector{1.234, 987});
 }
 
@@ -193,12 +195,61 @@ TEST_CASE("summary rows are refused wherever they stand") {
                  {"g,y\nTotal,10\na,1\nb,2\n", "d:2: this row"},
                  {"g,y\na,1\nb,3\nAverage,2\nc,5\n", "d:4: this row"},
                  {"g,y\na,1\nb,2\n,3\n", "d:4: this row, with no label"},
-                 {"g,y\na,2\nb,10\nAll,4\n", "d:4: this row"}});
+                 {"g,y\na,2\nb,10\nAll,4\n", "d:4: this row"},
+                 {"r,g,y\nN,a,12\nN,b,30\nN,Total,43\nS,c,1\nS,Total,1\n", "d:4: this row"},
+                 {"r,g,y\nMN,a,2\nMN,b,10\nMN,All,4\n", "d:4: this row"},
+                 {"g,y\na,1\nb,3\nNorth mean,2\nc,2\nd,6\ne,5\n", "d:4: this row"},
+                 {"g,y\na,1\nb,2\nc,9\nMedian,2\nd,1\ne,3\nf,20\nMedian,3\n", "d:5: this row"},
+                 {"g,y\na,1\nb,2\nc,2\nAverage,1.7\nd,1\n", "d:5: this row"},
+                 {"g,y\na,12\nb,30\nc,6\nS.D.,10.2\n", "d:5: this row"}});
+  for (const std::string label : {"Sub-total", "grand_total", "**Total**", "(all)", "2020 TOTAL", "Combined",
+                                  "Gesamtergebnis", "All sites", "Sum of y"})
+    check_refused(kSingle, {{"g,y\na,12\nb,30\nc,7\n" + label + ",49\n", "d:5: this row"}});
+  for (const std::string file :
+       {"name,male,y\nAnna,0,1\nBen,1,5\nMax,1,3\n", "city,x,y\nA,1,1\nB,2,5\nGrand Forks,3,3\n",
+        "g,y\nALL,1\nAML,5\nALL,3\n", "g,y\nAverage,1\nGood,5\nPoor,3\n", "g,y\nRice,1\nSoup,5\nDim sum,3\n",
+        "g,y,note\na,1,all well\nb,5,\nc,3,\n"}) {
+    CAPTURE(file);
+    CHECK(result(kSingle, file) == Vector{1, 5, 3});
+  }
   CHECK(result(kSingle, "method,y\na,1\na,3\nmean,5\nmean,2\n") == Vector{1, 3, 5, 2});
   CHECK(result(kSingle, "rating,y\nGood,5\nAverage,3\nPoor,0\nBelow average,1\n") == Vector{5, 3, 0, 1});
+  CHECK(result(kSingle, "rating,y\nPoor,1\nFair,2\nAverage,3\nGood,4\nTop,5\n") == Vector{1, 2, 3, 4, 5});
+  CHECK(result("data u[J]\nindex g[N] into J\noutput v = u[g]",
+               files({"g\nGood\nAverage\n", "g,u\nAverage,2\nGood,3\nPoor,1\n"})) == Vector{3, 2});
   CHECK(result(kSingle, "state,y\nND,1\nMN,2\nSD,3\n") == Vector{1, 2, 3});
   CHECK(result("data y[N]\nindex firm[N] into J\noutput t = scatter_add(y, firm)",
                files({"firm,y\nBP,1\nShell,2\nTotal,3\n", R"({"J": ["Total", "BP", "Shell"]})"})) == Vector{3, 1, 2});
+}
+
+TEST_CASE("a name with a space in it is not taken for a row name and a value") {
+  CHECK_THROWS_AS(result(kSingle, "g y\nNorth Dakota 1\nSouth Dakota 2\n"), Error);
+  check_refused(kSingle, {{"g y\nA NA\nB 2\n", "has the text \"NA\""}});
+}
+
+TEST_CASE("tables are not lined up by position against a column that says otherwise") {
+  const std::string product = "data u[J], w[J]\noutput v = u * w";
+  const std::string gather = "data u[J]\nindex g[N] into J from 1\noutput v = u[g]";
+  const auto refuses = [](const std::string& program, const std::string& first, const std::string& second,
+                          const char* cause) {
+    CAPTURE(first, second);
+    const std::string count = R"({"J": 3})";
+    CHECK_THROWS_WITH(result(program, files({first, second, count})), ContainsSubstring(cause));
+  };
+  refuses(product, "site,u\nA,1\nB,2\nC,3\n", "site,w\nB,20\nA,10\nC,30\n", "different orders");
+  refuses(product, "site,u\n7,1\n5,2\n9,3\n", "site,w\n5,20\n7,10\n9,30\n", "different orders");
+  refuses(gather, "g,name\n3,C\n1,A\n", "name,u\nC,30\nA,10\nB,20\n", "different orders");
+  refuses(gather, "g\n1\n2\n", "n,u\n0,5\n1,10\n2,20\n", "if that is the key");
+  refuses(gather, "g\n3\n1\n2\n", "id,u\n3,30\n1,10\n4,40\n", "if that is the key");
+  refuses(gather, "g\n3\n1\n2\n", "id,u\n3,30\n1,10\nNA,40\n", "if that is the key");
+  CHECK(result(product, files({"site,u\nB,1\nA,2\n", "site,w\nB,20\nA,10\n"})) == Vector{20, 20});
+  CHECK(result(gather, files({"g,name\n2,A\n1,C\n", "id,name,u\n1,C,30\n2,A,10\n"})) == Vector{10, 30});
+}
+
+TEST_CASE("groups that are one number are not merged") {
+  CHECK_THROWS_WITH(result("index g[N] into J\ndata y[N]\noutput t = scatter_add(y, g)",
+                           files({"g,y\n1.10,1\n1.1,2\n", R"({"J": ["1.1", "1.10"]})"})),
+                    ContainsSubstring(R"(cannot tell the groups "1.1" and "1.10" apart)"));
 }
 
 TEST_CASE("what has no elements may be left out, or be an empty list") {
