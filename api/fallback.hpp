@@ -20,11 +20,12 @@ class EntryRunner {
   /// Ranks agree on the assumptions, which are a sum over all of them, so they fall back together.
   template <std::size_t Count>
   [[gnu::always_inline]] void run(const double* parameters, const double* seed, std::array<double*, Count> results) {
+    if (!plain_) return fast_->run({parameters, seed, results});
     double assumptions = 0;
     std::array<double*, Count + 1> all;
     for (std::size_t k = 0; k < Count; ++k) all[k] = results[k];
     all.back() = &assumptions;
-    fast_->run({parameters, seed, std::span(all).first(plain_ ? Count + 1 : Count)});
+    fast_->run({parameters, seed, all});
     if (!std::isfinite(assumptions)) [[unlikely]]
       plain_->run({parameters, seed, std::span(all).first(Count)});
   }

@@ -17,8 +17,12 @@ bool is_free(const Node& node) { return node.varies && node.exactness < Exactnes
 
 class Contraction {
  public:
-  explicit Contraction(const Program& program)
-      : program_(program), uses_(use_counts(program)), facts_(infer_facts(program)), rewriter_(program) {}
+  Contraction(const Program& program, bool in_one_loop)
+      : program_(program),
+        in_one_loop_(in_one_loop),
+        uses_(use_counts(program)),
+        facts_(infer_facts(program)),
+        rewriter_(program) {}
 
   Program run() {
     rewriter_.run([this](NodeId id) {
@@ -55,9 +59,9 @@ class Contraction {
     const Node& node = program_[id];
     if (node.is_scalar() || !is_free(node) || uses_[id] > 1) return std::nullopt;
     if (node.op == Op::Mul) return apply(Op::NegMulAdd, rewriter_.operand(node, 0), rewriter_.operand(node, 1), -0.0);
-    const auto dividend =
-        node.op == Op::Div && program_[node.args[0]].op == Op::Mul ? negated(node.args[0]) : std::nullopt;
-    return dividend ? std::optional(*dividend / rewriter_.operand(node, 1)) : std::nullopt;
+    if (in_one_loop_ || node.op != Op::Div || !is_private_product(node.args[0])) return std::nullopt;
+    return program_[node.args[0]].is_scalar() ? std::nullopt
+                                              : std::optional(fused(Op::NegMulDiv, node.args[0], node.args[1]));
   }
 
   bool is_private_product(NodeId id) const {
@@ -75,6 +79,7 @@ class Contraction {
   }
 
   const Program& program_;
+  bool in_one_loop_;
   std::vector<std::uint32_t> uses_;
   std::vector<Facts> facts_;
   Rewriter rewriter_;
@@ -109,6 +114,6 @@ Program use_reciprocals(Program program) {
   return rewriter.finish();
 }
 
-Program contract(const Program& program) { return Contraction(program).run(); }
+Program contract(const Program& program, bool fuse) { return Contraction(program, fuse).run(); }
 
 }  // namespace vecfuse::ir

@@ -50,6 +50,7 @@ template <class V>
     case Op::MulAdd: return mul_add(a, b, c);
     case Op::MulSub: return mul_sub(a, b, c);
     case Op::NegMulAdd: return neg_mul_add(a, b, c);
+    case Op::NegMulDiv: return -(a * b) / c;
 
     case Op::Exp:
     case Op::ExpNonPositive:

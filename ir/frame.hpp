@@ -13,13 +13,14 @@ class Frame {
 
   /// Points the caller's buffers at the call's memory.
   void enter(const Call& call) {
-    buffers_[kParameters] = const_cast<double*>(call.parameters);
-    buffers_[kSeed] = const_cast<double*>(call.seed);
-    // The caller has just stored these one by one. A vectorised copy of the usual two or three would wait for that.
-    const std::size_t last = call.results.size() - 1;
-    buffers_[kFirstResult] = call.results.front();
-    for (std::size_t k = 1; k < last; ++k) buffers_[kFirstResult + k] = call.results[k];
-    buffers_[kFirstResult + last] = call.results.back();
+    void** buffers = buffers_.data();
+    const std::span<double* const> results = call.results;
+    buffers[kParameters] = const_cast<double*>(call.parameters);
+    buffers[kSeed] = const_cast<double*>(call.seed);
+    // A call has up to three results, for which a loop would take a tenth of a small model's time.
+    for (const std::size_t k : {std::size_t{0}, results.size() / 2, results.size() - 1})
+      buffers[kFirstResult + k] = results[k];
+    for (std::size_t k = 1; results.size() > 3 && k < results.size(); ++k) buffers[kFirstResult + k] = results[k];
   }
 
   /// By BufferId.

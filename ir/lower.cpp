@@ -63,7 +63,7 @@ Lowered lower(const Program& program, Mode mode, std::size_t output, const Targe
   lowered = done("expand_compounds", expand_compounds(lowered));
   if (target.speculates) lowered = done("call_library", call_library(std::move(lowered)));
   if (target.legalise) lowered = done("legalise", target.legalise(lowered));
-  if (target.contract) lowered = done("contract", contract(lowered));
+  if (target.contract) lowered = done("contract", contract(lowered, target.fuse));
   // Differentiation and factoring leave a little new work on data alone, such as a density's summed constants.
   Hoisted hoisted = hoist_data_work(lowered);
   lowered = done("hoist_data_work", std::move(hoisted.rest));

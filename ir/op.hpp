@@ -45,6 +45,7 @@ enum class Category : std::uint8_t {
   X(MulAdd, "mul_add", 3, Arithmetic)        /* a * b + c */                                                   \
   X(MulSub, "mul_sub", 3, Arithmetic)        /* a * b - c */                                                   \
   X(NegMulAdd, "neg_mul_add", 3, Arithmetic) /* c - a * b */                                                   \
+  X(NegMulDiv, "neg_mul_div", 3, Arithmetic) /* -(a * b) / c, a divisor's slope in one pass. */                \
   X(Exp, "exp", 1, Elementary)                                                                                 \
   X(ExpNonPositive, "exp_non_positive", 1, Elementary) /* For x <= 0 or NaN only. */                           \
   X(Expm1, "expm1", 1, Elementary)                                                                             \

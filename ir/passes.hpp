@@ -64,8 +64,8 @@ Program use_reciprocals(Program program);
 /// Replaces the assumptions, if there are any, by a last output that is finite only if all of them hold.
 Program collect_assumptions(Program program, bool fuse);
 
-/// Fuses multiplications into additions and sums.
-Program contract(const Program& program);
+/// Fuses multiplications into additions and sums and, where each op is a pass of its own, into a negated quotient.
+Program contract(const Program& program, bool fuse);
 
 /// `setup` computes what depends on data alone. `rest` gets the outputs of that, in order, as further inputs.
 struct Hoisted {

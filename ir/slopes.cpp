@@ -116,7 +116,8 @@ std::optional<Slope> rule(const Application& application, std::size_t operand) {
       if (first) return Slope{.factor = log(b)};
       return Slope{.factor = a, .divisor = select(a == 0 && !(abs(b) > 0), 1, b)};
 
-    case Op::Call:  // Made after differentiation.
+    case Op::NegMulDiv:
+    case Op::Call:  // Both are made after differentiation.
     VECFUSE_STRUCTURAL_CASES:
       break;
   }

@@ -71,6 +71,7 @@ std::string_view pattern(Op op) {
     case Op::MulAdd: return "fma({1}, {2}, {3})";
     case Op::MulSub: return "fma({1}, {2}, -{3})";
     case Op::NegMulAdd: return "fma(-{1}, {2}, {3})";
+    case Op::NegMulDiv: return "-({1} * {2}) / {3}";
     case Op::Exp:
     case Op::ExpNonPositive: return "exp({1})";
     case Op::Expm1: return "expm1({1})";
