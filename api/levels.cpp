@@ -6,6 +6,7 @@
 #include <cmath>
 #include <iterator>
 #include <map>
+#include <numeric>
 
 #include "io/cell.hpp"
 #include "io/encoding.hpp"
@@ -230,8 +231,12 @@ std::optional<std::vector<double>> number_index(const Given& index, const Groupi
     labels = (numbers = io::as_labels(index.array->values)).get();
   }
   const io::Labels::Factor& factor = labels->factor();
-  const std::vector<std::uint32_t> groups =
-      io::find_labels(factor.distinct, views_of(grouping.labels), io::Likeness::Same);
+  std::vector<std::uint32_t> groups(factor.distinct.size());
+  if (std::ranges::equal(factor.distinct, grouping.labels)) {
+    std::iota(groups.begin(), groups.end(), 0);
+  } else {
+    groups = io::find_labels(factor.distinct, views_of(grouping.labels), io::Likeness::Same);
+  }
   io::require_memory_to_read(labels->size() * sizeof(double));
   std::vector<double> positions(labels->size());
   for (std::size_t row = 0; row < positions.size(); ++row) {

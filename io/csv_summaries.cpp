@@ -93,7 +93,8 @@ void Summaries::note(const Row& row) {
   is_labelled_.push_back(false);
   bool is_first_text = true;
   for (const Cell& cell : row.cells) {
-    if (cell.text.empty() && &cell != row.cells.data()) continue;
+    const bool lacks_letters = std::ranges::all_of(cell.text, [](unsigned char c) { return c < 'A'; });
+    if (lacks_letters && (!cell.text.empty() || &cell != row.cells.data())) continue;
     if (const std::optional<Meaning> meaning = read_label(cell.text, is_first_text)) {
       const Uses first{meaning->first, meaning->second, row.line};
       std::vector<std::size_t>& positions = by_label_.try_emplace(cell.text, first).first->second.positions;
