@@ -98,7 +98,11 @@ Inputs Tailor::in_users_order() const {
 Inputs Tailor::arrange(const ir::Choices& choices, const ir::Plan& plan, Inputs inputs) const {
   const std::scoped_lock lock(mutex_);
   ir::InputSet read;
-  for (const ir::Plan* part : ir::all_plans(plan)) read.merge(ir::inputs_read(part->program));
+  for (const ir::Plan* part : ir::all_plans(plan)) {
+    // The plans share their data, but each numbers its own seeds.
+    for (const std::size_t position : ir::inputs_read(part->program))
+      if (!part->program.inputs[position].varies()) read.insert(position);
+  }
   for (std::size_t position = 0; position < inputs.size(); ++position) {
     if (!read.contains(position)) inputs[position].reset();
   }

@@ -2,7 +2,9 @@ vecfuse_test(embed SOURCES c_test.cpp fork_test.cpp guest_test.cpp stack_test.cp
              USES Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(test_embed PRIVATE VECFUSE_EXAMPLES="${PROJECT_BINARY_DIR}/examples"
                                               VECFUSE_LOCALES="${CMAKE_CURRENT_BINARY_DIR}")
-target_compile_definitions(test_embed PRIVATE $<$<BOOL:${VECFUSE_SANITIZE}>:VECFUSE_SANITIZED>)
+if(VECFUSE_SANITIZE)
+  target_compile_definitions(test_embed PRIVATE VECFUSE_SANITIZED)
+endif()
 add_dependencies(test_embed fit_schools two_threads)
 
 if(VECFUSE_JIT)

@@ -34,7 +34,7 @@ TEST_CASE("a loop with a thousand live values runs on a small stack") {
   };
   for (const Options& options : cpu_strategies()) check(options, 100);
 #ifdef VECFUSE_THREADS
-  check({.threads = 2}, 2 * 16'384 + 1);
+  check({.strategy = Strategy::Jit, .threads = 2}, 2 * 16'384 + 1);
 #endif
 }
 

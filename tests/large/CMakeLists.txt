@@ -2,7 +2,9 @@ vecfuse_test(memory SOURCES memory_test.cpp USES vecfuse_io)
 
 if(VECFUSE_HAS_THREADS)
   vecfuse_test(threads SOURCES threads_test.cpp USES Threads::Threads ${CMAKE_DL_LIBS})
-  target_compile_definitions(test_threads PRIVATE $<$<BOOL:${VECFUSE_SANITIZE}>:VECFUSE_SANITIZED>)
+  if(VECFUSE_SANITIZE)
+    target_compile_definitions(test_threads PRIVATE VECFUSE_SANITIZED)
+  endif()
   add_test(NAME threads_alone COMMAND test_threads [alone])
 endif()
 

@@ -109,6 +109,16 @@ TEST_CASE("a device takes part like a CPU") {
         Vector{-10});
 }
 
+TEST_CASE("all ranks do a call again if a moved factor overflows on one") {
+  const Program program = parse("data y[N]\nindex g[N] into 1\nparam u[1]\noutput f = sum(y * exp(u[g]))");
+  const Data own{{"y", Vector(20, world().rank == 0 ? 1e308 : 0)}, {"g", Vector(20, 0)}};
+  for (Options options : cpu_strategies()) {
+    options.split = "N";
+    const Vector gradient = Caller(Compiled(program, options).bind(own, world())).gradient({-700});
+    CHECK(discrepancy(gradient, Vector{20 * (1e308 * std::exp(-700.0))}, 1e-12) == "");
+  }
+}
+
 TEST_CASE("a rank may have no rows") { check_against_one_process(cpu_strategies().back(), 7, true); }
 
 TEST_CASE("a rank's rows may be long enough for blocks while another's are not") {
