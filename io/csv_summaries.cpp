@@ -152,11 +152,11 @@ std::vector<Summary> Summaries::find(std::span<const std::span<const double>> al
     constexpr std::size_t kMostTried = 20;  // Each sorts the table.
     const bool is_single = uses.positions.size() == 1;
     const bool is_inside = std::cmp_greater_equal(uses.positions[0], head) && std::cmp_less(uses.positions[0], foot);
-    const Proof needed = !is_single ? Always : is_inside ? Once : OnceAtAnEnd;
+    const bool is_proof = uses.proof == Always || (is_single && uses.proof >= (is_inside ? Once : OnceAtAnEnd));
     // Inside a table, a lone name such as SD matches by chance too easily.
     const bool may_be = !is_single || !is_inside || uses.proof != Never || uses.statistic <= SumOrMean;
     const auto is_summarised = [&](std::span<const double> column) { return summarises(uses, column); };
-    if (uses.proof >= needed ||
+    if (is_proof ||
         (may_be && ++tried <= kMostTried && 2 * std::ranges::count_if(columns, is_summarised) > std::ssize(columns)))
       found.push_back({std::string(label), uses.first_line});
   }
