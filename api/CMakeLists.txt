@@ -1,14 +1,6 @@
 # The whole library as static archives, internals included: for the shared library, the Python module and some tests.
-vecfuse_library(vecfuse_api
-  SOURCES
-    agreement.cpp arithmetic.cpp bind.cpp c_boundary.cpp c_calls.cpp c_diagnose.cpp c_model.cpp diagnosis/adjoints.cpp
-    diagnosis/cross_check.cpp diagnosis/dump.cpp diagnosis/explain.cpp diagnosis/finite_differences.cpp
-    diagnosis/section.cpp diagnosis/slope_test.cpp
-    diagnosis/non_finite.cpp diagnosis/parting.cpp diagnosis/probe.cpp diagnosis/scene.cpp diagnosis/sighting.cpp
-    diagnosis/steep_call.cpp diagnosis/trace.cpp files.cpp fitted_data.cpp memory_need.cpp model.cpp outputs.cpp
-    data.cpp group_order.cpp group_table.cpp grouping.cpp levels.cpp
-    fallback.cpp rounds.cpp strategies.cpp tailor.cpp workspace.cpp workspace_pool.cpp
-  USES vecfuse_lang vecfuse_io vecfuse_interp vecfuse_ir)
+# The tools of diagnosis lie between the rest and its C interface, so they are in the same archive.
+vecfuse_library(vecfuse_api FOLDERS ../diagnosis USES vecfuse_lang vecfuse_io vecfuse_interp vecfuse_ir)
 target_compile_definitions(vecfuse_api PRIVATE VECFUSE_VERSION="${PROJECT_VERSION}")
 if(TARGET vecfuse_jit)
   target_link_libraries(vecfuse_api PRIVATE vecfuse_jit)
@@ -19,8 +11,9 @@ if(TARGET vecfuse_opencl)
   target_compile_definitions(vecfuse_api PRIVATE VECFUSE_OPENCL)
 endif()
 
-# libvecfuse.so: the same objects, showing only the public names. Those are defined in these three folders.
-add_library(vecfuse_shared SHARED $<TARGET_OBJECTS:vecfuse_api> $<TARGET_OBJECTS:vecfuse_lang> $<TARGET_OBJECTS:vecfuse_ir>)
+# libvecfuse.so: the same objects, showing only the public names. Those are defined in these libraries.
+add_library(vecfuse_shared SHARED $<TARGET_OBJECTS:vecfuse_api> $<TARGET_OBJECTS:vecfuse_lang>
+                                  $<TARGET_OBJECTS:vecfuse_stats> $<TARGET_OBJECTS:vecfuse_ir>)
 add_library(vecfuse::vecfuse ALIAS vecfuse_shared)
 target_link_libraries(vecfuse_shared PRIVATE vecfuse_api)
 target_include_directories(vecfuse_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -1,6 +1,6 @@
 #include "api/fallback.hpp"
 
-#include "api/rounds.hpp"
+#include "api/ranks/rounds.hpp"
 #include "interp/backends.hpp"
 
 namespace vecfuse::api {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <memory>
 
-#include "ir/backend.hpp"
+#include "ir/plan/backend.hpp"
 
 // The code of a plan together with that of its fallback, so that no back end knows of speculation.
 namespace vecfuse::api {

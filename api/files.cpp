@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "api/bind.hpp"
-#include "io/encoding.hpp"
+#include "api/bind/bind.hpp"
 #include "io/files.hpp"
-#include "io/memory.hpp"
-#include "ir/program_access.hpp"
+#include "io/text/encoding.hpp"
+#include "ir/lower/program_access.hpp"
 #include "lang/parse.hpp"
+#include "os/memory.hpp"
 #include "vecfuse/parse.hpp"
 
 namespace vecfuse {

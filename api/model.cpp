@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include "api/agreement.hpp"
-#include "api/group_order.hpp"
-#include "api/memory_need.hpp"
+#include "api/bind/group_order.hpp"
+#include "api/bind/memory_need.hpp"
 #include "api/outputs.hpp"
-#include "api/rounds.hpp"
+#include "api/ranks/rank_checks.hpp"
+#include "api/ranks/rounds.hpp"
 #include "api/state.hpp"
 #include "api/strategies.hpp"
 #include "interp/backends.hpp"
-#include "ir/fork_guard.hpp"
-#include "ir/passes.hpp"
-#include "ir/split.hpp"
+#include "ir/passes/passes.hpp"
+#include "ir/plan/split.hpp"
+#include "os/fork_guard.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse {

@@ -4,8 +4,8 @@
 #include <queue>
 #include <vector>
 
-#include "ir/program_access.hpp"
-#include "ir/rewrite.hpp"
+#include "ir/lower/program_access.hpp"
+#include "ir/vector/rewrite.hpp"
 #include "vecfuse/diagnose.hpp"
 
 namespace vecfuse {

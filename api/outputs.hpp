@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "ir/program.hpp"
+#include "ir/vector/program.hpp"
 
 // For programs with very many outputs, where a pass over the whole program for each would take quadratic time.
 namespace vecfuse::api {

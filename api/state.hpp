@@ -7,11 +7,11 @@
 #include <set>
 #include <vector>
 
-#include "api/bind.hpp"
+#include "api/bind/bind.hpp"
 #include "api/fallback.hpp"
-#include "api/tailor.hpp"
-#include "ir/backend.hpp"
-#include "ir/lower.hpp"
+#include "ir/passes/pipeline.hpp"
+#include "ir/plan/backend.hpp"
+#include "ir/specialise/data_specialiser.hpp"
 #include "vecfuse/model.hpp"
 
 // What stands behind the public handles Compiled and Model.

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "ir/backend.hpp"
+#include "ir/plan/backend.hpp"
 #include "vecfuse/model.hpp"
 
 namespace vecfuse::api {

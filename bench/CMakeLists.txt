@@ -5,17 +5,15 @@ find_package(xsimd REQUIRED)
 find_package(Git QUIET)
 
 # All but main, so that tests can call it.
-vecfuse_library(vecfuse_bench
-  SOURCES chain.cpp check.cpp crossover.cpp destination.cpp difference.cpp hand/opencl.cpp hand/variants.cpp json.cpp
-          machine.cpp model_reference.cpp models.cpp rows.cpp run.cpp settings.cpp table.cpp timing.cpp workloads.cpp
+vecfuse_library(vecfuse_bench EXCEPT "^(main|track/|peers/)|hand_kernels|first_gradient|model_memory"
   USES vecfuse::vecfuse vecfuse_io benchmark::benchmark CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(vecfuse_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR} INTERFACE ${PROJECT_SOURCE_DIR})
 if(TARGET vecfuse_opencl)
   target_link_libraries(vecfuse_bench PRIVATE vecfuse_opencl)
-  set_source_files_properties(hand/opencl.cpp PROPERTIES COMPILE_DEFINITIONS VECFUSE_OPENCL)
+  set_source_files_properties(chain/hand_opencl.cpp PROPERTIES COMPILE_DEFINITIONS VECFUSE_OPENCL)
 endif()
 # These run once, and their libraries take the optimiser longer than all the rest.
-set_source_files_properties(json.cpp settings.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(harness/json.cpp harness/settings.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_subdirectory(track)
 
@@ -27,7 +25,7 @@ target_link_libraries(fusebench PRIVATE vecfuse_bench vecfuse_track)
 # instrument each set.
 function(hand_kernels name)
   set(target vecfuse_bench_${name})
-  add_library(${target} OBJECT hand/kernels.cpp)
+  add_library(${target} OBJECT chain/hand_kernels.cpp)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${target} PRIVATE xsimd)
   target_compile_definitions(${target} PRIVATE VECFUSE_KERNEL_SET=${name}_kernels)
@@ -68,14 +66,14 @@ set(build_type "$<CONFIG>")
 if(VECFUSE_SANITIZE)
   string(APPEND build_type "+${VECFUSE_SANITIZE}")
 endif()
-set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE harness/machine.cpp PROPERTY COMPILE_DEFINITIONS
   VECFUSE_BUILD_TYPE="${build_type}"
   VECFUSE_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
   VECFUSE_LLVM="${llvm}")
 
 # Built only when asked for.
 foreach(name first_gradient model_memory)
-  add_executable(${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  add_executable(${name} EXCLUDE_FROM_ALL models/${name}.cpp)
   target_link_libraries(${name} PRIVATE vecfuse_bench vecfuse::vecfuse vecfuse_io fmt::fmt)
 endforeach()
 add_subdirectory(peers)

@@ -5,12 +5,12 @@
 #include <ostream>
 #include <set>
 
-#include "bench/chain.hpp"
-#include "bench/check.hpp"
-#include "bench/destination.hpp"
-#include "bench/machine.hpp"
-#include "bench/models.hpp"
-#include "bench/report.hpp"
+#include "bench/chain/chain.hpp"
+#include "bench/harness/check.hpp"
+#include "bench/harness/destination.hpp"
+#include "bench/harness/machine.hpp"
+#include "bench/harness/report.hpp"
+#include "bench/models/models.hpp"
 
 namespace vecfuse::bench {
 namespace {

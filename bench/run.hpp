@@ -1,8 +1,8 @@
 #pragma once
 
-#include "bench/console.hpp"
-#include "bench/contest.hpp"
-#include "bench/settings.hpp"
+#include "bench/harness/benchmark.hpp"
+#include "bench/harness/console.hpp"
+#include "bench/harness/settings.hpp"
 
 namespace vecfuse::bench {
 

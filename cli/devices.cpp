@@ -5,7 +5,7 @@
 #include <array>
 
 #include "cli/device_test.hpp"
-#include "io/memory.hpp"
+#include "os/memory.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::cli {

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "cli/report.hpp"
-#include "io/json_text.hpp"
-#include "io/memory.hpp"
+#include "io/text/json_text.hpp"
+#include "os/memory.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::cli {

@@ -15,7 +15,7 @@
 #include "cli/eval.hpp"
 #include "cli/explain.hpp"
 #include "cli/replay.hpp"
-#include "io/memory.hpp"
+#include "os/memory.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/model.hpp"
 

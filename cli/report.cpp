@@ -11,7 +11,7 @@
 #include <span>
 #include <string_view>
 
-#include "io/json_text.hpp"
+#include "io/text/json_text.hpp"
 
 namespace vecfuse::cli {
 namespace {

@@ -3,7 +3,7 @@ find_package(xsimd REQUIRED)
 # Or a change elsewhere in the library moves these short loops about, and their times by a tenth.
 add_compile_options(-falign-functions=64)
 
-vecfuse_library(vecfuse_interp SOURCES backends.cpp row_interpreter.cpp scalar_kernels.cpp USES vecfuse_ir)
+vecfuse_library(vecfuse_interp EXCEPT simd_kernels USES vecfuse_ir)
 # These are the loops without SIMD.
 set_source_files_properties(scalar_kernels.cpp PROPERTIES COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
 

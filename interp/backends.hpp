@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "ir/backend.hpp"
+#include "ir/plan/backend.hpp"
 
 namespace vecfuse::interp {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "ir/op.hpp"
+#include "ir/math/op.hpp"
 
 namespace vecfuse::interp {
 

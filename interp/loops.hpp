@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "interp/kernels.hpp"
-#include "ir/backend.hpp"
-#include "ir/evaluate.hpp"
+#include "ir/math/evaluate.hpp"
+#include "ir/plan/backend.hpp"
 
 namespace vecfuse::interp {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "ir/backend.hpp"
-#include "ir/frame.hpp"
+#include "ir/plan/backend.hpp"
+#include "ir/plan/frame.hpp"
 
 namespace vecfuse::interp {
 

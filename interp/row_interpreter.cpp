@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "ir/scalar.hpp"
+#include "ir/math/scalar.hpp"
 
 namespace vecfuse::interp {
 namespace {

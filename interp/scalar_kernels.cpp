@@ -1,6 +1,6 @@
 #include "interp/kernels.hpp"
 #include "interp/loops.hpp"
-#include "ir/scalar.hpp"
+#include "ir/math/scalar.hpp"
 
 namespace vecfuse::interp {
 namespace {

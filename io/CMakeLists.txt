@@ -6,13 +6,9 @@ if(VECFUSE_PYTHON)
 endif()
 find_library(UTF8PROC_LIBRARY NAMES ${static_utf8proc} utf8proc REQUIRED)
 
-vecfuse_library(vecfuse_io
-  SOURCES cell.cpp csv.cpp csv_column.cpp csv_layout.cpp csv_rows.cpp csv_summaries.cpp encoding.cpp files.cpp
-          json.cpp json_strict.cpp json_text.cpp labels.cpp manifest.cpp memory.cpp numbering.cpp
-          provenance.cpp reading.cpp
-  USES nlohmann_json::nlohmann_json Iconv::Iconv ${UTF8PROC_LIBRARY})
+vecfuse_library(vecfuse_io USES vecfuse_os nlohmann_json::nlohmann_json Iconv::Iconv ${UTF8PROC_LIBRARY})
 target_include_directories(vecfuse_io SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
 # Nearly all of it is the JSON library, which is slow to optimise and runs once.
-set_source_files_properties(manifest.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(json/manifest.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # The tools include "io/files.hpp".
 target_include_directories(vecfuse_io INTERFACE ${PROJECT_SOURCE_DIR})

@@ -12,9 +12,9 @@
 #include <system_error>
 #include <utility>
 
-#include "io/encoding.hpp"
-#include "io/memory.hpp"
-#include "io/reading.hpp"
+#include "io/labels/reading.hpp"
+#include "io/text/encoding.hpp"
+#include "os/memory.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::io {

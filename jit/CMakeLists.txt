@@ -11,11 +11,7 @@ if(NOT LLVM_FOUND OR LLVM_VERSION_MAJOR LESS 19)
 endif()
 set(VECFUSE_LLVM_VERSION ${LLVM_PACKAGE_VERSION} CACHE INTERNAL "")
 
-vecfuse_library(vecfuse_jit
-  SOURCES avx512.cpp backend.cpp call_stack.cpp code_pool.cpp division.cpp emit.cpp engine.cpp host.cpp link.cpp
-    long_loops.cpp loop.cpp mapping.cpp move_writer.cpp phase_writer.cpp phases.cpp products.cpp runtime.cpp slots.cpp
-    strips.cpp thread_pool.cpp workers.cpp writer.cpp
-  USES vecfuse_ir)
+vecfuse_library(vecfuse_jit USES vecfuse_ir)
 target_include_directories(vecfuse_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 if(VECFUSE_THREADS)
   target_compile_definitions(vecfuse_jit PRIVATE VECFUSE_THREADS)

@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "ir/frame.hpp"
-#include "ir/passes.hpp"
-#include "jit/call_stack.hpp"
-#include "jit/emit.hpp"
-#include "jit/engine.hpp"
+#include "ir/passes/passes.hpp"
+#include "ir/plan/frame.hpp"
+#include "jit/codegen/emit.hpp"
+#include "jit/runtime/call_stack.hpp"
+#include "jit/runtime/engine.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::jit {

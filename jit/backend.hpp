@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "ir/backend.hpp"
+#include "ir/plan/backend.hpp"
 
 namespace vecfuse::jit {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "ir/limits.hpp"
+#include "ir/array/limits.hpp"
 #include "lang/functions.hpp"
 #include "lang/operators.hpp"
 #include "lang/sizes.hpp"

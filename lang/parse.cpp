@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "ir/program_access.hpp"
+#include "ir/lower/program_access.hpp"
 #include "lang/expression.hpp"
 #include "lang/fault.hpp"
 #include "lang/lexer.hpp"

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/transcript.hpp"
+#include "ir/array/transcript.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/parse.hpp"
 #include "vecfuse/program.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "opencl-backend/codegen/special.hpp"
 #include "opencl-backend/runner.hpp"
-#include "opencl-backend/special.hpp"
 
 namespace vecfuse::opencl {
 namespace {

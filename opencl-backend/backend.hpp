@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/backend.hpp"
+#include "ir/plan/backend.hpp"
 #include "vecfuse/device.hpp"
 #include "vecfuse/model.hpp"
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "opencl-backend/kernel.hpp"
+#include "opencl-backend/codegen/kernel.hpp"
 #include "vecfuse/device.hpp"
 
 namespace vecfuse::opencl {

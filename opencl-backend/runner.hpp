@@ -5,10 +5,10 @@
 #include <memory>
 #include <vector>
 
-#include "ir/backend.hpp"
-#include "opencl-backend/layout.hpp"
+#include "ir/plan/backend.hpp"
+#include "opencl-backend/codegen/layout.hpp"
+#include "opencl-backend/codegen/stage_kernels.hpp"
 #include "opencl-backend/shared_kernels.hpp"
-#include "opencl-backend/stage_kernels.hpp"
 #include "opencl-backend/uploads.hpp"
 
 namespace vecfuse::opencl {

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "opencl-backend/kernel.hpp"
+#include "opencl-backend/codegen/kernel.hpp"
 #include "opencl-backend/uploads.hpp"
 
 namespace vecfuse::opencl {

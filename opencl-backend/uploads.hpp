@@ -7,9 +7,9 @@
 #include <mutex>
 #include <vector>
 
-#include "ir/backend.hpp"
-#include "opencl-backend/context.hpp"
-#include "opencl-backend/layout.hpp"
+#include "ir/plan/backend.hpp"
+#include "opencl-backend/codegen/layout.hpp"
+#include "opencl-backend/runtime/context.hpp"
 
 namespace vecfuse::opencl {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <span>
 
-#include "bench/workloads.hpp"
+#include "bench/models/workloads.hpp"
 
 namespace {
 

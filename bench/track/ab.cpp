@@ -8,10 +8,10 @@
 #include <map>
 #include <set>
 
-#include "bench/timing.hpp"
+#include "bench/harness/timing.hpp"
+#include "bench/track/dry_run.hpp"
 #include "bench/track/executable.hpp"
 #include "bench/track/row_name.hpp"
-#include "bench/track/survey.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::bench::track {

@@ -4,8 +4,8 @@
 #include <array>
 #include <cctype>
 
-#include "bench/destination.hpp"
-#include "bench/machine.hpp"
+#include "bench/harness/destination.hpp"
+#include "bench/harness/machine.hpp"
 #include "bench/track/ab.hpp"
 #include "bench/track/compare.hpp"
 #include "bench/track/executable.hpp"

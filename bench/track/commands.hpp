@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bench/console.hpp"
+#include "bench/harness/console.hpp"
 #include "bench/track/request.hpp"
 
 namespace vecfuse::bench::track {

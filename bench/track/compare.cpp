@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bench/timing.hpp"
+#include "bench/harness/timing.hpp"
 #include "bench/track/drift.hpp"
 
 namespace vecfuse::bench::track {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <set>
 
-#include "bench/timing.hpp"
+#include "bench/harness/timing.hpp"
 #include "bench/track/row_name.hpp"
 #include "bench/track/text.hpp"
 #include "vecfuse/error.hpp"

@@ -8,7 +8,7 @@
 #include <set>
 #include <tuple>
 
-#include "bench/timing.hpp"
+#include "bench/harness/timing.hpp"
 #include "bench/track/comparison.hpp"
 #include "bench/track/drift.hpp"
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "bench/timing.hpp"
+#include "bench/harness/timing.hpp"
 
 namespace vecfuse::bench::track {
 namespace {

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "bench/timing.hpp"
+#include "bench/harness/timing.hpp"
 #include "bench/track/chart.hpp"
 #include "bench/track/page.hpp"
 #include "bench/track/text.hpp"

@@ -10,8 +10,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "bench/report.hpp"
-#include "io/reading.hpp"
+#include "bench/harness/report.hpp"
+#include "io/labels/reading.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::bench::track {

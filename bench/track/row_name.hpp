@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "bench/settings.hpp"
+#include "bench/harness/settings.hpp"
 
 namespace vecfuse::bench::track {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "bench/timing.hpp"
+#include "bench/harness/timing.hpp"
 
 namespace vecfuse::bench::track {
 namespace {

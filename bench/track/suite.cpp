@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <map>
 
-#include "bench/settings.hpp"
-#include "io/reading.hpp"
+#include "bench/harness/settings.hpp"
+#include "io/labels/reading.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::bench::track {

@@ -6,7 +6,7 @@ target_compile_definitions(test_bench PRIVATE VECFUSE_FUSEBENCH="$<TARGET_FILE:f
                                               VECFUSE_MODELS="${PROJECT_SOURCE_DIR}/models")
 set_source_files_properties(report.cpp tracking.cpp PROPERTIES COMPILE_DEFINITIONS VECFUSE_SOURCE="${PROJECT_SOURCE_DIR}")
 add_dependencies(test_bench fusebench)
-# A folder without drivers. The OpenCL rows are slow to build, and have their tests in ../opencl.
+# A folder without drivers. The OpenCL rows are slow to build, and have their tests in ../opencl-backend.
 set(no_opencl ENVIRONMENT OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(bench PROPERTIES ${no_opencl})
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <sstream>
 
-#include "bench/rows.hpp"
+#include "bench/harness/rows.hpp"
 #include "bench/run.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/folder.hpp"

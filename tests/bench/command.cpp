@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "bench/timing.hpp"
+#include "bench/harness/timing.hpp"
 #include "io/files.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/folder.hpp"

@@ -5,12 +5,12 @@
 #include <numeric>
 #include <set>
 
-#include "bench/chain.hpp"
-#include "bench/check.hpp"
-#include "bench/difference.hpp"
-#include "bench/random.hpp"
-#include "bench/report.hpp"
-#include "bench/workloads.hpp"
+#include "bench/chain/chain.hpp"
+#include "bench/harness/check.hpp"
+#include "bench/harness/difference.hpp"
+#include "bench/harness/random.hpp"
+#include "bench/harness/report.hpp"
+#include "bench/models/workloads.hpp"
 #include "tests/support/catch.hpp"
 
 using namespace vecfuse;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/random.hpp"
+#include "bench/harness/random.hpp"
 #include "bench/track/record.hpp"
 
 // Seeded times, as a noisy machine would give them.

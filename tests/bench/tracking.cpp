@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "bench/report.hpp"
+#include "bench/harness/report.hpp"
 #include "bench/track/record.hpp"
 #include "bench/track/suite.hpp"
 #include "bench/track/text.hpp"

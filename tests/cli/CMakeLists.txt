@@ -1,4 +1,4 @@
-vecfuse_test(cli SOURCES eval.cpp labels.cpp readers.cpp tables.cpp ../fuzz/exercise.cpp ../fuzz/mutations.cpp
+vecfuse_test(cli SOURCES eval.cpp ../fuzz/exercise.cpp ../fuzz/mutations.cpp
              ../diagnosis/commands.cpp ../diagnosis/library.cpp ../diagnosis/slopes.cpp USES vecfuse_io)
 target_compile_definitions(test_cli PRIVATE VECFUSE_PROGRAM="$<TARGET_FILE:vecfuse_cli>"
                                             VECFUSE_FUZZ_SEEDS="${PROJECT_SOURCE_DIR}/tests/fuzz/seeds"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/cli/project.hpp"
+#include "tests/support/project.hpp"
 #include "vecfuse/model.hpp"
 
 using namespace vecfuse;

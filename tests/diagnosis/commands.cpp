@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "tests/cli/project.hpp"
+#include "tests/support/project.hpp"
 #include "vecfuse/model.hpp"
 
 using namespace vecfuse;

@@ -1,0 +1,334 @@
+#include "api/bind/bind.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "io/labels/provenance.hpp"
+#include "io/labels/reading.hpp"
+#include "os/memory.hpp"
+#include "vecfuse/error.hpp"
+
+namespace vecfuse::api {
+namespace {
+
+using Role = ir::Input::Role;
+
+constexpr std::int64_t kLargestSize = std::int64_t{1} << 53;
+
+[[noreturn]] void fail(const std::string& message) { throw Error(Error::Kind::Data, message); }
+
+[[noreturn]] void fail(const ir::Input& input, const Array& array, const std::string& fault) {
+  refuse({&input, &array}, fault);
+}
+
+bool comes_from_data(const ir::Input& input) { return !input.varies() && input.role != Role::Derived; }
+
+std::string_view unit(const ir::Input& input, std::size_t dimension) {
+  if (input.role != Role::Matrix) return "elements";
+  return dimension == 0 ? "rows" : "columns";
+}
+
+std::string describe_shape(const std::vector<std::size_t>& shape) {
+  switch (shape.size()) {
+    case 0: return "a scalar";
+    case 1: return fmt::format("a vector of length {}", shape[0]);
+    case 2: return fmt::format("a {} x {} matrix", shape[0], shape[1]);
+    default: return fmt::format("an array with {} dimensions", shape.size());
+  }
+}
+
+/// A misspelt name, or a title taken for a header, shows in this.
+std::string list_names(const Data& data) {
+  constexpr std::size_t kShown = 12;
+  std::string text;
+  std::size_t count = 0;
+  for (const auto& entry : data) {
+    if (++count > kShown) return fmt::format("{} and {} more", text, data.size() - kShown);
+    text += fmt::format("{} '{}'", count == 1 ? ", which has" : ",", io::excerpt(entry.first));
+  }
+  return text;
+}
+
+[[noreturn]] void fail_missing(const ir::Input& input, const FittedData& data) {
+  fail(input.role == Role::Param
+           ? fmt::format("parameter '{}' is missing", input.name)
+           : fmt::format("input '{}' is missing from the data{}", input.name, list_names(data.given())));
+}
+
+/// `[]` serves for a matrix with no rows, and for one with no columns.
+bool is_empty_matrix(const ir::Input& input, const Array& array) {
+  return input.role == Role::Matrix && array.shape == std::vector<std::size_t>{0};
+}
+
+/// The input's array, with the right number of dimensions. Null if it is left out.
+const Array* find_array(const ir::Input& input, const FittedData& data) {
+  const Array* found = data.find(input.name);
+  if (found == nullptr) return nullptr;
+  const Array& array = *found;
+  if (!array.defect.empty()) fail(input, array, array.defect);
+
+  const std::size_t rank = dimensions(input).size();
+  if (array.shape.size() != rank && !is_empty_matrix(input, array)) {
+    constexpr std::array kWanted{"a scalar", "a vector", "a matrix"};
+    fail(input, array, fmt::format("must be {}, but is {}", kWanted[rank], describe_shape(array.shape)));
+  }
+  double count = 1;
+  for (const std::size_t length : array.shape) count *= static_cast<double>(length);
+  if (count != static_cast<double>(array.values.size())) {
+    fail(input, array, fmt::format("is {}, but holds {} values", describe_shape(array.shape), array.values.size()));
+  }
+  return found;
+}
+
+/// The input's array, with the right lengths. As in CmdStan, one that has no elements may be left out.
+const Array& checked_array(const ir::Signature& signature, const SizeValues& sizes, const ir::Input& input,
+                           const FittedData& data) {
+  static const Array nothing(std::vector<double>{});
+  const Array* found = find_array(input, data);
+  const bool has_no_elements = std::ranges::any_of(
+      dimensions(input), [&](ir::SizeId size) { return evaluate(signature.sizes[size], sizes) == 0; });
+  if (has_no_elements && (found == nullptr || is_empty_matrix(input, *found))) return nothing;
+  if (found == nullptr) fail_missing(input, data);
+  const Array& array = *found;
+  for (std::size_t k = 0; k < array.shape.size(); ++k) {
+    const Size& size = signature.sizes[dimensions(input)[k]];
+    const std::int64_t expected = evaluate(size, sizes);
+    if (std::cmp_equal(array.shape[k], expected)) continue;
+    fail(input, array,
+         fmt::format("has {} {}, but needs {}{}", array.shape[k], unit(input, k),
+                     size.is_constant() ? "" : size.to_string() + " = ", expected));
+  }
+  return array;
+}
+
+/// Collects the values of size names from the data, and checks that their sources agree.
+class SizeResolver {
+ public:
+  SizeResolver(const ir::Signature& signature, const FittedData& data) : signature_(signature), data_(data) {}
+
+  /// Those that the data settles.
+  const SizeValues& read(const SizeValues& otherwise) {
+    for (const std::string& name : signature_.size_names) read_scalar(name);
+    for (const ir::Input& input : signature_.inputs) {
+      const Array* array = comes_from_data(input) ? find_array(input, data_) : nullptr;
+      if (array != nullptr && !is_empty_matrix(input, *array)) read_lengths(input, *array);
+    }
+    for (const Grouping& grouping : data_.groupings()) {
+      if (const auto name = sole_name(signature_.sizes[grouping.size]))
+        values_.try_emplace(*name, grouping.labels.size());
+    }
+    values_.insert(otherwise.begin(), otherwise.end());
+    for (const ir::Input& input : signature_.inputs) {
+      const Array* array = data_.find(input.name);
+      if (array != nullptr && is_empty_matrix(input, *array)) read_empty_matrix(input);
+    }
+    return values_;
+  }
+
+  SizeValues run(const SizeValues& otherwise) {
+    read(otherwise);
+    for (const ir::Input& input : signature_.inputs) {
+      const auto is_zero = [&](ir::SizeId size) { return value_of(size) == 0; };
+      if (comes_from_data(input) && data_.find(input.name) == nullptr &&
+          std::ranges::none_of(dimensions(input), is_zero))
+        fail_missing(input, data_);
+    }
+    for (const std::string& name : signature_.size_names) {
+      if (!values_.contains(name)) fail_unknown(name);
+    }
+    for (const Grouping& grouping : data_.groupings()) check_count(grouping);
+    for (const ir::Requirement& requirement : signature_.requirements) {
+      const Size& size = signature_.sizes[requirement.size];
+      if (evaluate(size, values_) >= 0) continue;
+      std::string values;
+      for (const auto& term : size.terms()) {
+        values += fmt::format("{} {} = {}", values.empty() ? "" : ",", term.first, values_[term.first]);
+      }
+      fail(fmt::format("{}, with{}", requirement.failure, values));
+    }
+    return std::move(values_);
+  }
+
+ private:
+  std::optional<std::int64_t> value_of(ir::SizeId id) const {
+    const Size& size = signature_.sizes[id];
+    const auto is_known = [&](const Size::Term& term) { return values_.contains(term.first); };
+    return std::ranges::all_of(size.terms(), is_known) ? std::optional(evaluate(size, values_)) : std::nullopt;
+  }
+
+  /// It has no rows, unless it is known to have some.
+  void read_empty_matrix(const ir::Input& input) {
+    const ir::SizeId size = value_of(input.size).value_or(0) == 0 ? input.size : input.extent;
+    if (const auto name = sole_name(signature_.sizes[size])) values_.try_emplace(*name, 0);
+  }
+
+  void check_count(const Grouping& grouping) {
+    const Size& size = signature_.sizes[grouping.size];
+    const std::int64_t expected = evaluate(size, values_);
+    if (std::cmp_equal(grouping.labels.size(), expected)) return;
+    const auto name = sole_name(size);
+    fail(
+        fmt::format("the data has {} different labels for the size {}, but needs {}{}{}", grouping.labels.size(),
+                    grouping.name, expected, name ? " (" + sources_[*name] + ")" : "",
+                    grouping.is_stated ? "" : "; if the rows have only some of the groups, " + how_to_state(grouping)));
+  }
+
+  void read_scalar(const std::string& name) {
+    const Array* found = data_.find(name);
+    if (found == nullptr) return;
+    const Array& array = *found;
+    const std::string size = fmt::format("{}{}size '{}'", array.origin, array.origin.empty() ? "" : ": ", name);
+    if (!array.defect.empty()) fail(fmt::format("{} {}", size, array.defect));
+    if (!array.shape.empty() || array.values.size() != 1) return;
+    const double value = array.values[0];
+    if (!(value >= 0 && value <= static_cast<double>(kLargestSize) && value == std::floor(value))) {
+      fail(fmt::format("{} is {}, but must be a whole number from 0 to 2^53", size, value));
+    }
+    values_[name] = static_cast<std::int64_t>(value);
+    sources_[name] = "as given in the data";
+  }
+
+  void read_lengths(const ir::Input& input, const Array& array) {
+    for (std::size_t k = 0; k < array.shape.size(); ++k) {
+      const auto sole = sole_name(signature_.sizes[dimensions(input)[k]]);
+      if (!sole) continue;
+      const std::string& name = *sole;
+      const auto [entry, is_first] = values_.try_emplace(name, array.shape[k]);
+      if (is_first) sources_[name] = fmt::format("from the {} of '{}'", unit(input, k), input.name);
+      if (std::cmp_equal(array.shape[k], entry->second)) continue;
+      fail(input, array,
+           fmt::format("has {} {}, but needs {} = {} ({})", array.shape[k], unit(input, k), name, entry->second,
+                       sources_[name]));
+    }
+  }
+
+  [[noreturn]] void fail_unknown(const std::string& name) const {
+    const Array* found = data_.find(name);
+    if (found == nullptr)
+      fail(fmt::format("size '{0}' is not known: give '{0}' in the data, as a number or as its levels", name));
+    const std::string shape = describe_shape(found->shape);
+    fail(fmt::format("size '{}' must be a whole number in the data, but is {}", name, shape));
+  }
+
+  const ir::Signature& signature_;
+  const FittedData& data_;
+  SizeValues values_;
+  std::map<std::string, std::string> sources_;
+};
+
+std::string describe_bad_index(const ir::Input& input, const Size& into, std::int64_t extent, const Array& array,
+                               std::size_t position) {
+  const double value = array.values[position];
+  const io::Provenance provenance = array.provenance ? *array.provenance : io::Provenance();
+  const std::string found = fmt::format("has {} at {}", value, provenance.place(input.name, position));
+  if (value != std::floor(value)) return found + ", which is not a whole number";
+  std::string hint;
+  if (input.from == 1 && value == 0) hint = "; if it counts from 0, declare it `from 0`";
+  if (input.from == 0 && value == static_cast<double>(extent)) hint = "; if it counts from 1, declare it `from 1`";
+  const std::string size = into.is_constant() ? into.to_string() : fmt::format("{} = {}", into.to_string(), extent);
+  if (extent == 0) return fmt::format("{}, which is out of range: it points into vectors of size {}", found, size);
+  return fmt::format("{}, which is out of range: an index into {} from {} goes up to {}{}", found, size, input.from,
+                     extent - 1 + input.from, hint);
+}
+
+std::shared_ptr<ir::Block> copy_index(const ir::Input& input, const Array& array, const Size& into,
+                                      std::int64_t extent) {
+  if (extent > std::numeric_limits<ir::BoundIndex>::max()) {
+    fail(input, array,
+         fmt::format("points into {} = {} elements, but the limit for an index is {}", into.to_string(), extent,
+                     std::numeric_limits<ir::BoundIndex>::max()));
+  }
+  auto block = std::make_shared<ir::Block>(array.values.size(), sizeof(ir::BoundIndex));
+  for (std::size_t i = 0; i < array.values.size(); ++i) {
+    const double value = array.values[i];
+    if (!(value >= input.from && value < static_cast<double>(extent + input.from) && value == std::floor(value))) {
+      fail(input, array, describe_bad_index(input, into, extent, array, i));
+    }
+    block->data<ir::BoundIndex>()[i] = static_cast<ir::BoundIndex>(value) - input.from;
+  }
+  return block;
+}
+
+std::shared_ptr<ir::Block> copy_matrix(const Array& array, std::int64_t columns) {
+  const auto rows = static_cast<std::int64_t>(array.shape[0]);
+  const std::int64_t panels = (rows + ir::kPanelRows - 1) / ir::kPanelRows;
+  auto block = std::make_shared<ir::Block>(panels * ir::kPanelRows * columns);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (std::int64_t column = 0; column < columns; ++column) {
+      block->data()[ir::matrix_offset(row, column, columns)] = array.values[row * columns + column];
+    }
+  }
+  return block;
+}
+
+}  // namespace
+
+SizeValues resolve_sizes(const ir::Signature& signature, const FittedData& data, const SizeValues& otherwise) {
+  return SizeResolver(signature, data).run(otherwise);
+}
+
+SizeValues known_sizes(const ir::Signature& signature, const FittedData& data) {
+  return SizeResolver(signature, data).read({});
+}
+
+std::int64_t evaluate(const Size& size, const SizeValues& values) {
+  std::int64_t total = size.constant();
+  for (const auto& [name, coefficient] : size.terms()) {
+    std::int64_t term = 0;
+    if (__builtin_mul_overflow(coefficient, values.at(name), &term) || __builtin_add_overflow(total, term, &total) ||
+        total > kLargestSize) {
+      fail(fmt::format("the size {} is too large, with {} = {}", size.to_string(), name, values.at(name)));
+    }
+  }
+  return total;
+}
+
+Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const FittedData& data) {
+  std::size_t bytes = 0;
+  for (const ir::Input& input : signature.inputs) {
+    if (!comes_from_data(input)) continue;
+    bytes += checked_array(signature, sizes, input, data).values.size() *
+             (input.role == Role::Index ? sizeof(ir::BoundIndex) : sizeof(double));
+  }
+  io::require_memory(static_cast<double>(bytes), [] { return "the model's copy of the data"; });
+
+  Inputs blocks(signature.inputs.size());
+  for (std::size_t k = 0; k < blocks.size(); ++k) {
+    const ir::Input& input = signature.inputs[k];
+    if (!comes_from_data(input)) continue;
+    const Array& array = checked_array(signature, sizes, input, data);
+    const Size& extent = signature.sizes[input.extent];
+    if (input.role == Role::Index) {
+      blocks[k] = copy_index(input, array, extent, evaluate(extent, sizes));
+    } else if (input.role == Role::Matrix) {
+      blocks[k] = copy_matrix(array, evaluate(extent, sizes));
+    } else {
+      blocks[k] = std::make_shared<ir::Block>(array.values.size());
+      std::ranges::copy(array.values, blocks[k]->data());
+    }
+  }
+  return blocks;
+}
+
+std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes,
+                                       std::span<const Grouping> groupings, const Data& given) {
+  const FittedData point(signature, given, groupings);
+  for (const auto& [name, array] : given) {
+    if (point.uses(array)) continue;
+    fail(fmt::format("{}{}'{}' is not a parameter of the program", array.origin, array.origin.empty() ? "" : ": ",
+                     name));
+  }
+  std::vector<double> flat;
+  for (const ir::Input& input : signature.inputs) {
+    if (input.role != Role::Param) continue;
+    const Array& array = checked_array(signature, sizes, input, point);
+    flat.insert(flat.end(), array.values.begin(), array.values.end());
+  }
+  return flat;
+}
+
+}  // namespace vecfuse::api

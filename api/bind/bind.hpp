@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "api/bind/resolved_inputs.hpp"
+#include "ir/plan/backend.hpp"
+#include "vecfuse/data.hpp"
+
+// Checks a user's arrays against a program, and copies them into the layout that back ends read.
+// Every fault throws an Error that names the input.
+namespace vecfuse::api {
+
+using SizeValues = std::map<std::string, std::int64_t>;
+using Inputs = std::vector<std::shared_ptr<const ir::Block>>;
+
+/// `otherwise` has values for names that the data may leave open.
+SizeValues resolve_sizes(const ir::Signature& signature, const FittedData& data, const SizeValues& otherwise = {});
+
+/// Only those that the data settles.
+SizeValues known_sizes(const ir::Signature& signature, const FittedData& data);
+
+std::int64_t evaluate(const Size& size, const SizeValues& values);
+
+/// By input, with nulls for those that do not come from data.
+Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const FittedData& data);
+
+std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes,
+                                       std::span<const Grouping> groupings, const Data& given);
+
+}  // namespace vecfuse::api

@@ -1,0 +1,67 @@
+#include "api/bind/grouping.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "io/labels/reading.hpp"
+#include "io/text/cell.hpp"
+#include "io/text/json_text.hpp"
+#include "os/memory.hpp"
+#include "vecfuse/error.hpp"
+
+namespace vecfuse::api {
+
+const Grouping* find_grouping(std::span<const Grouping> groupings, ir::SizeId size) {
+  const auto found = std::ranges::find(groupings, size, &Grouping::size);
+  return found == groupings.end() ? nullptr : &*found;
+}
+
+void refuse(const Given& given, const std::string& fault) {
+  const std::string& origin = given.array->origin;
+  throw Error(Error::Kind::Data, fmt::format("{}{}{} '{}' {}", origin, origin.empty() ? "" : ": ",
+                                             given.input->role == ir::Input::Role::Param ? "parameter" : "input",
+                                             given.input->name, fault));
+}
+
+std::vector<ir::SizeId> dimensions(const ir::Input& input) {
+  if (input.role == ir::Input::Role::Matrix) return {input.size, input.extent};
+  return input.size == ir::kScalar ? std::vector<ir::SizeId>{} : std::vector{input.size};
+}
+
+std::optional<std::string> sole_name(const Size& size) {
+  if (size.is_constant() || size != Size(size.terms()[0].first)) return std::nullopt;
+  return size.terms()[0].first;
+}
+
+const io::Labels* text_of(const Array& array) { return array.defect.empty() ? nullptr : io::labels_of(array); }
+
+std::vector<std::string_view> rows_of(const io::Labels& labels) {
+  const io::Labels::Factor& factor = labels.factor();
+  io::require_memory_to_read(labels.size() * sizeof(std::string_view));
+  std::vector<std::string_view> rows(labels.size());
+  std::ranges::transform(factor.codes, rows.begin(), [&](std::uint32_t code) { return factor.distinct[code]; });
+  return rows;
+}
+
+std::vector<std::string_view> views_of(std::span<const std::string> labels) {
+  io::require_memory_to_read(labels.size() * sizeof(std::string_view));
+  return {labels.begin(), labels.end()};
+}
+
+bool is_number(std::string_view label) { return io::read_number(label).has_value(); }
+
+std::string list_labels(std::span<const std::string> labels, std::string_view after) {
+  constexpr std::size_t kMostShown = 8;
+  std::string list;
+  for (const std::string& label : labels.first(std::min(labels.size(), kMostShown)))
+    list += fmt::format("{}{}{}", list.empty() ? "" : ", ", io::json_string(label), after);
+  return labels.size() > kMostShown ? list + ", ..." : list;
+}
+
+std::string how_to_state(const Grouping& grouping) {
+  return fmt::format(R"(state the levels in the data, as in {{"{}": [{}]}}, but in the order that you mean)",
+                     grouping.name, list_labels(grouping.labels));
+}
+
+}  // namespace vecfuse::api

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/labels/labels.hpp"
+#include "ir/vector/program.hpp"
+#include "vecfuse/data.hpp"
+
+// What the checks of a user's arrays share.
+namespace vecfuse::api {
+
+/// The groups of a size that has labels.
+struct Grouping {
+  ir::SizeId size;
+  std::string name;                   ///< Of the size, as a program writes it.
+  std::vector<std::string> labels{};  ///< In the order of the elements.
+  bool is_stated = false;             ///< If not, the labels are sorted, and nothing may depend on their order.
+};
+
+/// Null if the size has no labels.
+const Grouping* find_grouping(std::span<const Grouping> groupings, ir::SizeId size);
+
+/// An input with the user's array for it.
+struct Given {
+  const ir::Input* input;
+  const Array* array;
+};
+
+/// Throws an Error that names the array's file and the input, and goes on with `fault`.
+[[noreturn]] void refuse(const Given& given, const std::string& fault);
+
+/// The sizes of its rows and columns, as far as it has them.
+std::vector<ir::SizeId> dimensions(const ir::Input& input);
+
+/// The name, if the size is just that.
+std::optional<std::string> sole_name(const Size& size);
+
+/// Null unless the array has labels in place of numbers.
+const io::Labels* text_of(const Array& array);
+
+/// The label of each row.
+std::vector<std::string_view> rows_of(const io::Labels& labels);
+
+std::vector<std::string_view> views_of(std::span<const std::string> labels);
+
+bool is_number(std::string_view label);
+
+/// The first few labels in quotes, each followed by `after`.
+std::string list_labels(std::span<const std::string> labels, std::string_view after = "");
+
+/// Advice that shows what to write.
+std::string how_to_state(const Grouping& grouping);
+
+}  // namespace vecfuse::api

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "api/c/workspace_pool.hpp"
+#include "vecfuse.h"
+#include "vecfuse/model.hpp"
+
+// What stands behind the C interface's handles, and how a failure crosses it.
+
+// NOLINTBEGIN(readability-identifier-naming): vecfuse.h names these.
+struct vecfuse_compiled {
+  vecfuse::Program program;
+  vecfuse::Options options;
+  vecfuse::Compiled compiled{program, options};
+};
+
+struct vecfuse_data {
+  vecfuse::Data arrays;
+};
+
+struct vecfuse_model {
+  explicit vecfuse_model(const vecfuse::Model& bound) : model(bound), pool(bound) {}
+  vecfuse::Model model;
+  vecfuse::api::WorkspacePool pool;
+};
+
+struct vecfuse_workspace {
+  vecfuse::Workspace workspace;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace vecfuse::api {
+
+/// The status and message for the exception being handled.
+[[gnu::cold]] vecfuse_status report_exception(char** message) noexcept;
+
+/// Runs the body of a C function. `body` returns a status, or nothing for VECFUSE_OK.
+template <class Body>
+vecfuse_status guarded(char** message, Body body) noexcept {
+  if (message != nullptr) *message = nullptr;
+  try {
+    if constexpr (std::is_void_v<decltype(body())>) {
+      body();
+      return VECFUSE_OK;
+    } else {
+      return body();
+    }
+  } catch (...) {
+    return report_exception(message);
+  }
+}
+
+Mode mode_of(vecfuse_mode mode);
+
+[[noreturn, gnu::cold]] void fail_null(const char* name);
+
+template <class T>
+T* required(T* pointer, const char* name) {
+  if (pointer == nullptr) fail_null(name);
+  return pointer;
+}
+
+template <class T>
+std::span<T> required_array(T* start, std::size_t length, const char* name) {
+  return {length == 0 ? start : required(start, name), length};
+}
+
+/// The body of a C function that makes a handle, of what `make` returns.
+template <class Handle, class Make>
+vecfuse_status create(Handle** result, const char* name, char** message, Make make) noexcept {
+  return guarded(message, [&] {
+    *required(result, name) = nullptr;
+    *result = new Handle{make()};  // NOLINT(bugprone-unhandled-exception-at-new): guarded handles it.
+  });
+}
+
+}  // namespace vecfuse::api

@@ -1,0 +1,173 @@
+#include "bench/chain/hand_variants.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "bench/chain/hand_kernels.hpp"
+#include "bench/harness/settings.hpp"
+
+namespace vecfuse::bench::hand {
+namespace {
+
+/// Rows are summed in blocks, or a long sum's rounding would fail the cross-check.
+constexpr std::size_t summed_block = 8192;
+/// A long chain's accumulators stay in L1, and its streams are still long enough for the hardware to prefetch.
+constexpr std::size_t tile_rows = 1024;
+/// Streaming stores can only win where the gradient would not stay in a core's cache.
+constexpr std::size_t min_streamed_bytes = std::size_t{2} << 20;
+
+struct Recipe {
+  const KernelSet* kernels;
+  std::size_t block;
+  bool streaming = false;
+};
+
+/// Takes a block of rows at a time through the legs of the chain.
+class Driver {
+ public:
+  Driver(Shape shape, Mode mode, bool floor, Recipe recipe)
+      : shape_(shape),
+        mode_(mode),
+        floor_(floor),
+        recipe_(recipe),
+        inner_legs_(shape.ops <= max_unrolled_ops ? 0 : (shape.ops - 1) / inner_leg_ops),
+        tile_size_((std::min(shape.n, recipe.block) / 8 + 2) * 8) {
+    // The gradient keeps the accumulator after each inner leg. Otherwise two tiles take turns for each quantity.
+    if (inner_legs_ > 0 && !floor) tiles_.resize(tile_size_ * (mode == Mode::Gradient ? 2 + inner_legs_ : 4));
+  }
+
+  std::size_t scratch_bytes() const { return tiles_.size() * sizeof(double); }
+
+  Result operator()(const Call& call) {
+    Result result;
+    for (std::size_t row = 0; row < shape_.n;) {
+      // The last block takes in a remainder that would not fill a vector.
+      const std::size_t left = shape_.n - row;
+      const std::size_t rows = left < recipe_.block + recipe_.kernels->lanes ? left : recipe_.block;
+      const Sums sums = floor_ ? move_block(call, row, rows) : compute_block(call, row, rows);
+      result.value += sums.value;
+      result.slope += sums.tangent;
+      row += rows;
+    }
+    return result;
+  }
+
+ private:
+  Kernel pick(const ModeKernels& kernels) const {
+    if (mode_ == Mode::Gradient) return recipe_.streaming ? kernels.streaming_gradient : kernels.gradient;
+    return mode_ == Mode::Jvp ? kernels.jvp : kernels.value;
+  }
+
+  /// A leg that starts from input `first`, and whose operands are the inputs after it.
+  Leg leg_from_input(const Call& call, std::size_t first, std::size_t row, std::size_t rows) const {
+    const std::size_t start = first * shape_.n + row;
+    return {.rows = rows,
+            .stride = shape_.n,
+            .x = &call.x[start + shape_.n],
+            .direction = &call.direction[start + shape_.n],
+            .gradient = &call.out[start + shape_.n],
+            .start = &call.x[start],
+            .start_tangent = &call.direction[start],
+            .start_adjoint = &call.out[start]};
+  }
+
+  double* derivative_after(std::size_t leg) { return &tiles_[leg % 2 * tile_size_]; }
+  double* value_after(std::size_t leg) { return &tiles_[(2 + (mode_ == Mode::Gradient ? leg : leg % 2)) * tile_size_]; }
+
+  Leg leg_of_chain(const Call& call, std::size_t index, std::size_t row, std::size_t rows) {
+    Leg leg = leg_from_input(call, index * inner_leg_ops, row, rows);
+    if (index > 0) {
+      leg.start = value_after(index - 1);
+      leg.start_tangent = leg.start_adjoint = derivative_after(index - 1);
+    }
+    if (index < inner_legs_) {
+      leg.end = value_after(index);
+      leg.end_adjoint = leg.end_tangent = derivative_after(index);
+    }
+    return leg;
+  }
+
+  Sums compute_block(const Call& call, std::size_t row, std::size_t rows) {
+    const ModeKernels& inner = recipe_.kernels->inner_leg;
+    const Kernel forward = mode_ == Mode::Jvp ? inner.jvp : inner.value;
+    for (std::size_t index = 0; index < inner_legs_; ++index) forward(leg_of_chain(call, index, row, rows));
+    const Kernel last = pick(recipe_.kernels->last_leg[shape_.ops - inner_legs_ * inner_leg_ops - 1]);
+    const Sums sums = last(leg_of_chain(call, inner_legs_, row, rows));
+    if (mode_ == Mode::Gradient) {
+      for (std::size_t index = inner_legs_; index-- > 0;) inner.gradient(leg_of_chain(call, index, row, rows));
+    }
+    return sums;
+  }
+
+  /// Touches each input once, as many at a time as a leg does.
+  Sums move_block(const Call& call, std::size_t row, std::size_t rows) const {
+    Sums total{};
+    for (std::size_t index = 0; index <= inner_legs_; ++index) {
+      const std::size_t first = index * inner_leg_ops;
+      const std::size_t operands = index < inner_legs_ ? inner_leg_ops - 1 : shape_.ops - first;
+      const Sums sums = pick(recipe_.kernels->floor[operands - 1])(leg_from_input(call, first, row, rows));
+      total.value += sums.value;
+      total.tangent += sums.tangent;
+    }
+    return total;
+  }
+
+  Shape shape_;
+  Mode mode_;
+  bool floor_;
+  Recipe recipe_;
+  std::size_t inner_legs_;
+  std::size_t tile_size_;  ///< Whole cache lines, with room for the last block's remainder.
+  Buffer tiles_;
+};
+
+/// The two widest sets that this CPU runs and that `n` rows fill: the widest is not always the faster.
+std::vector<const KernelSet*> vector_kernels(std::size_t n) {
+  std::vector<const KernelSet*> sets;
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f")) sets.push_back(&avx512_kernels);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) sets.push_back(&avx2_kernels);
+#endif
+  sets.push_back(&baseline_kernels);
+  std::erase_if(sets, [n](const KernelSet* set) { return set->lanes > n; });
+  if (sets.empty()) sets.push_back(&scalar_kernels);
+  sets.resize(std::min<std::size_t>(sets.size(), 2));
+  return sets;
+}
+
+std::vector<Recipe> recipes(const KernelSet* kernels, Mode mode, Shape shape) {
+  if (shape.ops > max_unrolled_ops) return {{kernels, tile_rows}};
+  std::vector<Recipe> found{{kernels, summed_block}};
+  if (mode == Mode::Gradient && kernels->last_leg[0].streaming_gradient != nullptr && shape.n % kernels->lanes == 0 &&
+      shape.dimension() * sizeof(double) >= min_streamed_bytes) {
+    found.push_back({kernels, summed_block, true});
+  }
+  return found;
+}
+
+}  // namespace
+
+bool is_hand_row(const std::string& row) {
+  return row == hand_scalar_row || row == hand_simd_row || row == hand_cached_row || row == hand_opencl_row ||
+         row == floor_row;
+}
+
+std::vector<Contestant> variants(const std::string& row, Mode mode, Shape shape) {
+  const bool floor = row == floor_row;
+  std::vector<Contestant> found;
+  for (const KernelSet* kernels : row == hand_scalar_row ? std::vector{&scalar_kernels} : vector_kernels(shape.n)) {
+    for (const Recipe& recipe : recipes(kernels, mode, shape)) {
+      if (recipe.streaming && row == hand_cached_row) continue;
+      Driver driver(shape, mode, floor, recipe);
+      const Entry entry{.name = row,
+                        .mode = mode,
+                        .variant = std::string(kernels->name) + (recipe.streaming ? ", streaming stores" : ""),
+                        .scratch_bytes = driver.scratch_bytes(),
+                        .has_results = !floor};
+      found.push_back({entry, std::move(driver)});
+    }
+  }
+  return found;
+}
+
+}  // namespace vecfuse::bench::hand

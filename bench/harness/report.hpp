@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "bench/harness/benchmark.hpp"
+#include "bench/harness/timing.hpp"
+
+namespace vecfuse::bench {
+
+struct Row {
+  Entry entry;
+  double objective;  ///< NaN for a row without results.
+  Timing timing;
+
+  /// What its variants compete in. On a device they differ in their kernels alone, and transfers would hide that.
+  double merit() const { return median(timing.kernel_samples.empty() ? timing.samples : timing.kernel_samples); }
+};
+
+/// What is left of a contest once it has run.
+struct Standings {
+  Title title;
+  std::vector<Row> rows;
+
+  /// Of consecutive variants of a row, only the fastest is kept.
+  void add(Row row) {
+    const auto key = [](const Entry& entry) { return std::tie(entry.name, entry.mode, entry.threads); };
+    if (rows.empty() || key(rows.back().entry) != key(row.entry)) {
+      rows.push_back(std::move(row));
+    } else if (row.merit() < rows.back().merit()) {
+      rows.back() = std::move(row);
+    }
+  }
+};
+
+/// For people. The last line has the ratios that decide between strategies, where their rows were run.
+std::string to_table(const Standings& standings);
+
+/// For a sweep over n: a line for each series and mode, with the size from which `opencl` beats the CPU's strategies.
+std::string to_crossovers(const std::vector<Standings>& all);
+
+/// Of the JSON file. It goes up when a key is removed or changes its meaning, and track/record.cpp reads them all.
+constexpr int format_version = 1;
+
+/// Google Benchmark's format, as docs/benchmark.md gives it.
+std::string to_json(const std::vector<Standings>& all, double min_time);
+
+}  // namespace vecfuse::bench

@@ -1,0 +1,134 @@
+#include "bench/harness/rows.hpp"
+
+#include <fmt/format.h>
+
+#include <ctime>
+#include <memory>
+#include <set>
+#include <stdexcept>
+
+#include "bench/harness/stopwatch.hpp"
+#include "vecfuse/error.hpp"
+
+namespace vecfuse::bench {
+namespace {
+
+Options options_for(const std::string& row, const Lineup& lineup) {
+  if (is_device_row(row)) {
+    return {.strategy = Strategy::OpenCl, .device = lineup.device, .precision = lineup.precision, .time_device = true};
+  }
+  if (row == loops_scalar_row) return {.strategy = Strategy::Loops, .max_vector_bits = 64};
+  return {.strategy = parse_strategy(row)};
+}
+
+void note_device(Entry& entry, const Lineup& lineup) {
+  const Device device = choose_device(lineup.device, lineup.precision);
+  entry.device = fmt::format("{} ({}, driver {})", device.name, device.platform, device.driver);
+  entry.precision = lineup.precision;
+}
+
+/// True once a process for each strategy that has a compiler to start.
+bool starts_compiler(Strategy strategy) {
+  static std::set<Strategy> unstarted{Strategy::Jit, Strategy::OpenCl};
+  return unstarted.erase(strategy) > 0;
+}
+
+Function caller(const std::shared_ptr<Workspace>& workspace, Mode mode) {
+  switch (mode) {
+    case Mode::Value: return [workspace](const Call& call) { return Result{workspace->value(call.x)}; };
+    case Mode::Gradient: return [workspace](const Call& call) { return Result{workspace->gradient(call.x, call.out)}; };
+    case Mode::Jvp:
+      return [workspace](const Call& call) {
+        const Workspace::Slope slope = workspace->jvp(call.x, call.direction);
+        return Result{slope.value, slope.derivative};
+      };
+    case Mode::Hvp:
+      return [workspace](const Call& call) {
+        workspace->hvp(call.x, call.direction, call.out);
+        return Result{};
+      };
+    case Mode::Vjp: break;
+  }
+  throw std::logic_error("vjp is not a mode of the benchmark");
+}
+
+Contestant compile_contestant(const std::string& row, Mode mode, const Options& options, const Program& program,
+                              const Data& data) {
+  Entry entry{.name = row, .mode = mode, .threads = options.threads};
+
+  const std::clock_t cpu_start = std::clock();
+  const Stopwatch stopwatch;
+  const Compiled compiled(program, options);
+  compiled.prepare(mode);
+  entry.compile_ms = 1e3 * stopwatch.seconds();
+  entry.compile_cpu_ms = 1e3 * static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
+  entry.paid_start_up = starts_compiler(*options.strategy);
+
+  const auto workspace = std::make_shared<Workspace>(compiled.bind(data));
+  workspace->prepare(mode);
+  entry.scratch_bytes = workspace->scratch_bytes();
+  Contestant contestant{entry, caller(workspace, mode)};
+  if (is_device_row(row)) contestant.device_time = [workspace] { return workspace->device_time(); };
+  return contestant;
+}
+
+}  // namespace
+
+std::vector<std::string> library_rows() {
+  const std::vector<Strategy> built = strategies();
+  std::set<Strategy> wanted(built.begin(), built.end());
+  wanted.insert({Strategy::Jit, Strategy::OpenCl});  // So that a build without one says why its row is missing.
+  std::vector<std::string> rows;
+  rows.reserve(wanted.size() + 1);
+  for (const Strategy strategy : wanted) rows.emplace_back(to_string(strategy));
+  rows.emplace_back(loops_scalar_row);
+  return rows;
+}
+
+bool uses_arena(const std::string& row) {
+  return row == to_string(Strategy::Arena) || row == to_string(Strategy::Loops) || row == loops_scalar_row;
+}
+
+Lineup choose_lineup(const Settings& settings, const std::vector<std::string>& rows, const std::vector<Mode>& modes) {
+  // To name a device is to ask for it, so its absence is an error even in a default lineup.
+  if (!settings.device.empty()) choose_device(settings.device, settings.precision);
+  return {or_default(settings.rows, rows),
+          or_default(settings.modes, modes),
+          !settings.rows.empty(),
+          settings.device,
+          settings.precision,
+          or_default(settings.threads, {1})};
+}
+
+std::vector<Contestant> library_contestants(const std::string& row, Mode mode, const Lineup& lineup,
+                                            const Program& program, const Data& data) {
+  Options options = options_for(row, lineup);
+  std::vector<Contestant> contestants;
+  for (const int threads : options.strategy == Strategy::Jit ? lineup.threads : std::vector{1}) {
+    options.threads = threads;
+    contestants.push_back(compile_contestant(row, mode, options, program, data));
+  }
+  return contestants;
+}
+
+void enter(Contest& contest, const Lineup& lineup, const RowMaker& make) {
+  std::set<std::string> unavailable;
+  for (const Mode mode : lineup.modes) {
+    for (const std::string& row : lineup.rows) {
+      if (unavailable.contains(row)) continue;
+      try {
+        for (Contestant& variant : make(row, mode)) {
+          if (is_device_row(row)) note_device(variant.entry, lineup);
+          contest.contestants.push_back(std::move(variant));
+        }
+      } catch (const Error& error) {
+        if (lineup.asked_for || error.kind() != Error::Kind::Unavailable) throw;
+        unavailable.insert(row);
+        if (is_device_row(row)) unavailable.emplace(hand_opencl_row);  // For the same reason, which is said once.
+        contest.notes.push_back(fmt::format("{} is left out: {}", row, error.what()));
+      }
+    }
+  }
+}
+
+}  // namespace vecfuse::bench

@@ -1,0 +1,118 @@
+#include "bench/models/workloads.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "bench/harness/random.hpp"
+
+// No expression here makes two draws, since the order of their evaluation would depend on the compiler.
+namespace vecfuse::bench {
+namespace {
+
+#include "model_texts.inc"
+
+std::vector<double> normals(Random& random, std::size_t count, double deviation) {
+  std::vector<double> draws(count);
+  for (double& draw : draws) draw = random.normal(0, deviation);
+  return draws;
+}
+
+/// A group for each row, in no order. Group sizes are uneven, as real ones are, and none is empty if rows suffice.
+std::vector<std::size_t> assign_groups(Random& random, std::size_t rows, std::size_t groups) {
+  std::vector<double> cumulative_weight(groups);
+  double total = 0;
+  for (std::size_t group = 0; group < groups; ++group) {
+    cumulative_weight[group] = total += 1 / static_cast<double>(group + 2);
+  }
+  std::vector<std::size_t> assigned(rows);
+  for (std::size_t row = 0; row < rows; ++row) {
+    const auto drawn = std::ranges::lower_bound(cumulative_weight, random.uniform(0, total));
+    assigned[row] = row < groups ? row : static_cast<std::size_t>(drawn - cumulative_weight.begin());
+    std::swap(assigned[row], assigned[static_cast<std::size_t>(random.uniform(0, static_cast<double>(row + 1)))]);
+  }
+  return assigned;
+}
+
+std::vector<double> from_one(const std::vector<std::size_t>& groups) {
+  std::vector<double> index(groups.size());
+  std::ranges::transform(groups, index.begin(), [](std::size_t group) { return static_cast<double>(group + 1); });
+  return index;
+}
+
+Data radon_data(std::size_t n) {
+  constexpr std::size_t counties = 85;
+  Random random(1);
+  const std::vector<double> effect = normals(random, counties, 0.3);
+  const std::vector<std::size_t> county = assign_groups(random, n, counties);
+  std::vector<double> floor(n);
+  std::vector<double> log_radon(n);
+  for (std::size_t row = 0; row < n; ++row) {
+    floor[row] = random.chance(0.17) ? 1 : 0;
+    log_radon[row] = random.normal(1.5 + effect[county[row]] - 0.7 * floor[row], 0.75);
+  }
+  return {{"J", double{counties}}, {"county", from_one(county)}, {"floor", floor}, {"log_radon", log_radon}};
+}
+
+constexpr std::size_t logistic_predictors = 6;
+
+Data logistic_data(std::size_t n) {
+  Random random(2);
+  const std::vector<double> beta = normals(random, logistic_predictors, 0.6);
+  const std::vector<double> x = normals(random, n * beta.size(), 1);
+  std::vector<double> y(n);
+  for (std::size_t row = 0; row < n; ++row) {
+    double eta = 0.3;
+    for (std::size_t k = 0; k < beta.size(); ++k) eta += x[row * beta.size() + k] * beta[k];
+    y[row] = random.chance(1 / (1 + std::exp(-eta))) ? 1 : 0;
+  }
+  return {{"X", Array(n, beta.size(), x)}, {"y", y}};
+}
+
+Data poisson_data(std::size_t n) {
+  constexpr std::size_t sites = 120;
+  constexpr std::size_t years = 20;
+  Random random(3);
+  const std::vector<double> site_effect = normals(random, sites, 0.5);
+  const std::vector<double> year_effect = normals(random, years, 0.2);
+  const std::vector<std::size_t> site = assign_groups(random, n, sites);
+  const std::vector<std::size_t> year = assign_groups(random, n, years);
+  std::vector<double> hours(n);
+  std::vector<double> count(n);
+  for (std::size_t row = 0; row < n; ++row) {
+    hours[row] = random.uniform(0.5, 2);
+    count[row] = random.poisson(hours[row] * std::exp(1 + site_effect[site[row]] + year_effect[year[row]]));
+  }
+  return {{"S", double{sites}},     {"Y", double{years}}, {"site", from_one(site)},
+          {"year", from_one(year)}, {"hours", hours},     {"count", count}};
+}
+
+Data mixture_data(std::size_t n) {
+  Random random(4);
+  std::vector<double> y(n);
+  for (double& draw : y) draw = random.chance(0.4) ? random.normal(-1.5, 0.7) : random.normal(2, 1.1);
+  return {{"y", y}};
+}
+
+constexpr std::array workloads{
+    Workload{"radon", radon_text, 919, 3, radon_data},
+    Workload{"logistic", logistic_text, 3020, logistic_predictors + 1, logistic_data},
+    Workload{"poisson", poisson_text, 2000, 4, poisson_data},
+    Workload{"mixture", mixture_text, 1000, 1, mixture_data},
+};
+
+}  // namespace
+
+std::vector<std::string> workload_names() {
+  std::vector<std::string> names;
+  names.reserve(workloads.size());
+  for (const Workload& workload : workloads) names.emplace_back(workload.name);
+  return names;
+}
+
+Workload find_workload(std::string_view name) {
+  return workloads.at(
+      static_cast<std::size_t>(std::ranges::find(workloads, name, &Workload::name) - workloads.begin()));
+}
+
+}  // namespace vecfuse::bench

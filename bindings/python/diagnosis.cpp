@@ -1,0 +1,69 @@
+#include "bindings/python/diagnosis.hpp"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+
+#include "bindings/python/arrays.hpp"
+#include "bindings/python/gil.hpp"
+#include "bindings/python/source.hpp"
+#include "vecfuse/diagnose.hpp"
+
+namespace vecfuse::python {
+namespace {
+
+void construct_evaluation(Evaluation* place, const Source& source, const nb::dict& arrays, nb::handle given_x) {
+  const Argument x("x", given_x);
+  new (place) Evaluation{source.program, to_data(arrays), {x.values().begin(), x.values().end()}, source.options};
+}
+
+nb::object as_python(const std::vector<double>& values, bool is_scalar) {
+  if (is_scalar) return nb::float_(values.front());
+  const Result result(values.size());
+  std::ranges::copy(values, result.values.begin());
+  return result.array;
+}
+
+nb::tuple probe_one(const Evaluation& evaluation, const std::string& name, bool adjoint) {
+  const Probe found = without_gil([&] { return probe(evaluation, {name}, adjoint).front(); });
+  return nb::make_tuple(as_python(found.values, found.is_scalar),
+                        adjoint ? as_python(found.adjoint, found.is_scalar) : nb::none());
+}
+
+std::optional<std::string> cause(const Evaluation& evaluation, bool of_gradient, std::size_t output) {
+  const WithoutGil released;
+  const auto found = find_non_finite(evaluation, of_gradient ? Mode::Gradient : Mode::Value, output);
+  return found ? std::optional(found->text) : std::nullopt;
+}
+
+nb::tuple check(const Evaluation& evaluation) {
+  const CrossCheck result = without_gil([&] { return cross_check(evaluation); });
+  return nb::make_tuple(result.agrees && result.is_finite, result.worst_parameter, result.text);
+}
+
+std::filesystem::path dump(const Evaluation& evaluation, const std::filesystem::path& folder, const std::string& reason,
+                           bool gradient) {
+  const WithoutGil released;
+  return write_dump({evaluation, reason, gradient}, folder);
+}
+
+std::string explain_source(const Source& source, const std::string& form) {
+  const WithoutGil released;
+  return explain(source.program, parse_explanation(form), source.options);
+}
+
+}  // namespace
+
+void define_diagnosis(nb::module_& module) {
+  module.def("explain", explain_source);
+  nb::class_<Evaluation>(module, "Evaluation")
+      .def("__init__", construct_evaluation, nb::arg("compiled"), nb::arg("arrays"), nb::arg("x").none())
+      .def("probe", probe_one)
+      .def("find_non_finite", cause)
+      .def("cross_check", check)
+      .def("write_dump", dump);
+}
+
+}  // namespace vecfuse::python

@@ -1,0 +1,264 @@
+// vecfuse._core: the calls that must be quick. The rest of the package is Python, and _core.pyi has the types.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "api/bind/grouping.hpp"
+#include "bindings/python/arrays.hpp"
+#include "bindings/python/diagnosis.hpp"
+#include "bindings/python/gil.hpp"
+#include "bindings/python/runner.hpp"
+#include "bindings/python/source.hpp"
+#include "ir/lower/program_access.hpp"
+#include "vecfuse/c_model.hpp"
+#include "vecfuse/error.hpp"
+#include "vecfuse/parse.hpp"
+
+namespace vecfuse::python {
+namespace {
+
+/// None stands for the objective.
+using OutputName = std::optional<std::string_view>;
+
+nb::list list_variables(const std::vector<Variable>& variables) {
+  nb::list rows;
+  for (const Variable& v : variables) rows.append(nb::make_tuple(v.name, v.offset, v.size, v.is_scalar, v.size_name));
+  return rows;
+}
+
+/// A float for a scalar output.
+nb::object as_output(const Variable& output, const Result& result) {
+  return output.is_scalar ? nb::float_(result.values.front()) : result.array;
+}
+
+Model bind_without_gil(const Compiled& compiled, const Data& data) {
+  const WithoutGil released;
+  return compiled.bind(data);
+}
+
+class PythonModel {
+ public:
+  PythonModel(const Source& source, const nb::dict& arrays)
+      : runner_(bind_without_gil(source.compiled, to_data(arrays))),
+        context_(to_c(model())),
+        dimension_(model().dimension()) {}
+  PythonModel(const PythonModel&) = delete;
+  PythonModel& operator=(const PythonModel&) = delete;
+
+  /// Freeing code may wait for another thread's compilation.
+  ~PythonModel() {
+    const WithoutGil released;
+    context_.reset();
+    const Runner last = std::move(runner_);
+  }
+
+  std::size_t dimension() const { return dimension_; }
+  std::string_view strategy() const { return to_string(model().strategy()); }
+  nb::list parameters() const { return list_variables(model().parameters()); }
+  nb::list outputs() const { return list_variables(model().outputs()); }
+
+  nb::dict sizes() const {
+    nb::dict sizes;
+    for (const auto& [name, size] : model().sizes()) sizes[name.c_str()] = size;
+    return sizes;
+  }
+
+  const std::vector<std::string>& levels(std::string_view size) const { return model().levels(size); }
+
+  nb::object flatten(const nb::dict& point) const {
+    const Result flat(dimension_);
+    std::ranges::copy(model().flatten(to_data(point)), flat.values.begin());
+    return flat.array;
+  }
+
+  nb::tuple callback() {
+    // A sampler would see a failure to compile only as a number.
+    runner_.run(Call::Prepare, 0, [](Workspace& workspace) { workspace.prepare(Mode::Gradient); });
+    return nb::make_tuple(reinterpret_cast<std::uintptr_t>(&vecfuse_log_density),
+                          reinterpret_cast<std::uintptr_t>(context_.get()),
+                          reinterpret_cast<std::uintptr_t>(&vecfuse_log_density_or_minus_inf));
+  }
+
+  nb::object value(nb::handle given_x, OutputName name) {
+    const Argument x("x", given_x);
+    if (!name) {
+      double value = 0;
+      runner_.run(Call::Value, 0, [&](Workspace& workspace) { value = workspace.value(x.values()); });
+      return nb::float_(value);
+    }
+    const std::size_t output = find_output(name);
+    const Variable& variable = model().outputs()[output];
+    const Result result(variable.size);
+    runner_.run(Call::Value, output, [&](Workspace& workspace) { workspace.value(output, x.values(), result.values); });
+    return as_output(variable, result);
+  }
+
+  nb::tuple value_and_grad(nb::handle given_x) {
+    const Argument x("x", given_x);
+    const Result gradient(dimension_);
+    double value = 0;
+    runner_.run(Call::Gradient, 0,
+                [&](Workspace& workspace) { value = workspace.gradient(x.values(), gradient.values); });
+    return nb::make_tuple(value, gradient.array);
+  }
+
+  nb::tuple jvp(nb::handle given_x, nb::handle given_direction, OutputName name) {
+    const Argument x("x", given_x);
+    const Argument direction("direction", given_direction);
+    if (!name) {
+      Workspace::Slope slope{};
+      runner_.run(Call::Jvp, 0, [&](Workspace& workspace) { slope = workspace.jvp(x.values(), direction.values()); });
+      return nb::make_tuple(slope.value, slope.derivative);
+    }
+    const std::size_t output = find_output(name);
+    const Variable& variable = model().outputs()[output];
+    const Result result(variable.size);
+    const Result tangent(variable.size);
+    runner_.run(Call::Jvp, output, [&](Workspace& workspace) {
+      workspace.jvp(output, x.values(), direction.values(), result.values, tangent.values);
+    });
+    return nb::make_tuple(as_output(variable, result), as_output(variable, tangent));
+  }
+
+  nb::object vjp(nb::handle given_x, nb::handle given_cotangent, OutputName name) {
+    const Argument x("x", given_x);
+    const Argument cotangent("cotangent", given_cotangent);
+    const std::size_t output = find_output(name);
+    const Result product(dimension_);
+    runner_.run(Call::Vjp, output,
+                [&](Workspace& workspace) { workspace.vjp(output, x.values(), cotangent.values(), product.values); });
+    return product.array;
+  }
+
+  nb::object hvp(nb::handle given_x, nb::handle given_direction) {
+    const Argument x("x", given_x);
+    const Argument direction("direction", given_direction);
+    const Result product(dimension_);
+    runner_.run(Call::Hvp, 0,
+                [&](Workspace& workspace) { workspace.hvp(x.values(), direction.values(), product.values); });
+    return product.array;
+  }
+
+  nb::object hessian(nb::handle given_x) {
+    const Argument x("x", given_x);
+    const Result matrix(dimension_, dimension_);
+    runner_.run(Call::Hessian, 0, [&](Workspace& workspace) { workspace.hessian(x.values(), matrix.values); });
+    return matrix.array;
+  }
+
+  std::size_t find_output(OutputName name) const {
+    if (!name) return 0;
+    const std::vector<Variable>& outputs = model().outputs();
+    const auto found = std::ranges::find(outputs, *name, &Variable::name);
+    if (found != outputs.end()) return found - outputs.begin();
+    std::string known;
+    for (const Variable& output : outputs) known += (known.empty() ? "" : ", ") + output.name;
+    throw Error(Error::Kind::Usage, "there is no output '" + std::string(*name) + "': the outputs are " + known);
+  }
+
+ private:
+  const Model& model() const { return runner_.model(); }
+
+  Runner runner_;
+  CModel context_;
+  std::size_t dimension_;
+};
+
+void construct_compiled(Source* place, const std::string& text, const std::optional<std::string>& strategy,
+                        const std::string& source, int threads) {
+  const WithoutGil released;
+  Options options{.threads = threads};
+  if (strategy) options.strategy = parse_strategy(*strategy);
+  new (place) Source(parse(text, source), options);
+}
+
+/// For each input: its name, the sizes of its dimensions, and the size that it points into if it is an index.
+nb::list list_declarations(const Source& source) {
+  const ir::Program& program = ir::ProgramAccess::body(source.program);
+  nb::list rows;
+  for (const ir::Input& input : program.inputs) {
+    nb::list sizes;
+    for (const ir::SizeId size : api::dimensions(input)) sizes.append(program.sizes[size].to_string());
+    const bool is_index = input.role == ir::Input::Role::Index;
+    rows.append(nb::make_tuple(input.name, sizes, is_index ? program.sizes[input.extent].to_string() : ""));
+  }
+  return rows;
+}
+
+nb::list strategy_names() {
+  nb::list names;
+  for (const Strategy strategy : strategies()) names.append(to_string(strategy));
+  return names;
+}
+
+const char* exception_name(Error::Kind kind) {
+  switch (kind) {
+    case Error::Kind::Program: return "ProgramError";
+    case Error::Kind::Data: return "DataError";
+    case Error::Kind::Usage: return "UsageError";
+    case Error::Kind::Unavailable: return "UnavailableError";
+    case Error::Kind::Device: break;
+  }
+  return "Error";
+}
+
+void translate_error(const std::exception_ptr& thrown, void* /*unused*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object type = nb::module_::import_("vecfuse._errors").attr(exception_name(error.kind()));
+    PyErr_Format(type.ptr(), "%s", error.what());  // Unlike PyErr_SetString, it mends a quote cut inside a character.
+  }
+}
+
+void define_model(nb::module_& module) {
+  // None is let through, for Argument to refuse.
+  const auto x = nb::arg("x").none();
+  const auto direction = nb::arg("direction").none();
+  const auto output = nb::arg("output") = nb::none();
+  nb::class_<PythonModel>(module, "Model")
+      .def(nb::init<const Source&, const nb::dict&>())
+      .def_prop_ro("dimension", &PythonModel::dimension, "The length of the flat parameter vector.")
+      .def_prop_ro("strategy", &PythonModel::strategy, "The name of the strategy that runs this model.")
+      .def_prop_ro("sizes", &PythonModel::sizes, "The value of each size name.")
+      .def("value", &PythonModel::value, x, output,
+           "Return the objective, or the named output: a float for a scalar, else an array.")
+      .def("value_and_grad", &PythonModel::value_and_grad, x, "Return the objective and its gradient, a new array.")
+      .def("jvp", &PythonModel::jvp, x, direction, output,
+           "Return the objective, or the named output, and its derivative along `direction`.")
+      .def("vjp", &PythonModel::vjp, x, nb::arg("cotangent").none(), output,
+           "Return `cotangent` times the Jacobian of the first output, or of the named one.")
+      .def("hvp", &PythonModel::hvp, x, direction, "Return the objective's Hessian times `direction`.")
+      .def("hessian", &PythonModel::hessian, x, "Return the objective's dense Hessian, at one `hvp` per parameter.")
+      .def("_parameters", &PythonModel::parameters)
+      .def("_outputs", &PythonModel::outputs)
+      .def("_find_output", &PythonModel::find_output, output)
+      .def("_levels", &PythonModel::levels)
+      .def("_flatten", &PythonModel::flatten)
+      .def("_callback", &PythonModel::callback);
+}
+
+void define_module(nb::module_& module) {
+  import_numpy();
+  nb::set_leak_warnings(false);  // A model that a daemon thread holds at exit is no reason to print.
+  nb::register_exception_translator(translate_error);
+  module.attr("__version__") = version();
+  module.def("strategies", strategy_names, "Return the names of the strategies that this build has.");
+  nb::class_<Source>(module, "Compiled")
+      .def("__init__", construct_compiled, nb::arg("text"), nb::arg("strategy").none(), nb::arg("source"),
+           nb::arg("threads"))
+      .def("declarations", list_declarations);
+  define_model(module);
+  define_diagnosis(module);
+}
+
+}  // namespace
+}  // namespace vecfuse::python
+
+NB_MODULE(_core, module) { vecfuse::python::define_module(module); }

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "bindings/python/gil.hpp"
+#include "vecfuse/model.hpp"
+#include "vecfuse/program.hpp"
+
+namespace vecfuse::python {
+
+/// `_core.Compiled`: the code, and what it was made from, which diagnosis compiles again in its own ways.
+struct Source {
+  Source(Program parsed, Options chosen)
+      : program(std::move(parsed)), options(std::move(chosen)), compiled(program, options) {}
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+
+  /// Freeing code may wait for another thread's compilation.
+  ~Source() {
+    const WithoutGil released;
+    const Compiled last = std::move(compiled);
+  }
+
+  Program program;
+  Options options;
+  Compiled compiled;
+};
+
+}  // namespace vecfuse::python

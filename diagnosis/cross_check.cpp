@@ -1,0 +1,222 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <random>
+
+#include "api/strategies.hpp"
+#include "diagnosis/element_record.hpp"
+#include "diagnosis/finite_differences.hpp"
+#include "diagnosis/first_divergence.hpp"
+#include "os/memory.hpp"
+#include "vecfuse/error.hpp"
+
+namespace vecfuse {
+namespace api {
+namespace {
+
+/// Each output, and then the gradient.
+using Results = std::vector<std::vector<double>>;
+
+Results compute(const Model& model, std::span<const double> weights, std::span<const double> x) {
+  auto numbers = static_cast<double>(model.dimension());
+  for (const Variable& output : model.outputs()) numbers += static_cast<double>(output.size);
+  // With room for their tolerances, which are as many.
+  io::require_memory(2 * numbers * sizeof(double), [] { return "comparing the results"; });
+
+  Objective objective(model, weights);
+  Workspace& workspace = objective.workspace();
+  // The largest first, so that a limit is met before anything is compiled.
+  workspace.prepare(model.outputs().front().is_scalar ? Mode::Gradient : Mode::Vjp);
+  Results results;
+  for (const Variable& output : model.outputs()) {
+    const std::size_t number = results.size();
+    workspace.prepare(Mode::Value, number);
+    workspace.value(number, x, results.emplace_back(output.size));
+  }
+  results.push_back(objective.gradient(x));
+  return results;
+}
+
+/// Rounding errors grow with cancellation, which no fixed tolerance suits. So this measures how far each result moves
+/// when the parameters do by a little more than rounding. Both points are to one side of `x`, or a jump at a tie would
+/// count as rounding, and excuse a strategy that breaks the tie another way.
+Results measure_tolerances(const Model& model, std::span<const double> weights, std::span<const double> x,
+                           const Results& exact, Precision precision) {
+  const double nudge = precision == Precision::F64 ? 1e-11 : 1e-5;
+  const double least_scale = precision == Precision::F64 ? 1e-3 : 1e-1;
+  Results tolerances;
+  for (const std::vector<double>& result : exact) {
+    double largest = 0;
+    for (const double number : result) largest = std::isfinite(number) ? std::max(largest, std::abs(number)) : largest;
+    tolerances.emplace_back(result.size(), nudge * largest);
+  }
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): a check must give the same answer each time.
+  for (int trial = 0; trial < 4; ++trial) {
+    std::vector<double> near(x.size());
+    std::vector<double> far(x.size());
+    for (std::size_t k = 0; k < x.size(); ++k) {
+      const double step = nudge * random_weight(random) * std::max(std::abs(x[k]), least_scale);
+      near[k] = x[k] + step;
+      far[k] = x[k] + 2 * step;
+    }
+    const Results from = compute(model, weights, near);
+    const Results to = compute(model, weights, far);
+    for (std::size_t r = 0; r < exact.size(); ++r) {
+      for (std::size_t k = 0; k < exact[r].size(); ++k)
+        if (const double change = std::abs(to[r][k] - from[r][k]); std::isfinite(change))
+          tolerances[r][k] = std::max(tolerances[r][k], 20 * change);
+    }
+  }
+  return tolerances;
+}
+
+struct Difference {
+  std::size_t result = 0;
+  std::size_t position = 0;
+  double severity = 0;  ///< The share of its tolerance.
+};
+
+Difference largest_difference(const Results& found, const Results& exact, const Results& tolerances) {
+  Difference largest;
+  for (std::size_t r = 0; r < exact.size() && largest.severity <= 1; ++r) {
+    for (std::size_t k = 0; k < exact[r].size(); ++k) {
+      if (found[r][k] == exact[r][k] || (std::isnan(found[r][k]) && std::isnan(exact[r][k]))) continue;
+      double severity = std::abs(found[r][k] - exact[r][k]) / tolerances[r][k];
+      if (std::isnan(severity)) severity = std::numeric_limits<double>::infinity();
+      if (severity > largest.severity) largest = {r, k, severity};
+    }
+  }
+  return largest;
+}
+
+class Checker {
+ public:
+  explicit Checker(const Evaluation& evaluation)
+      : evaluation_(evaluation),
+        own_(evaluation.options.strategy.value_or(default_strategy())),
+        reference_(bind({Strategy::Arena})),
+        weights_(Objective::choose_weights(reference_, evaluation.x)),
+        exact_(compute(reference_, weights_, evaluation.x)),
+        tolerances_(measure_tolerances(reference_, weights_, evaluation.x, exact_, Precision::F64)),
+        fastest_(reference_) {}
+
+  CrossCheck run() {
+    Options own = evaluation_.options;
+    own.strategy = own_;
+    make_backend(own_, own);  // Refuses options that no strategy here would look at.
+    check_.text = "strategies, against arena\n";
+    for (const Strategy strategy : strategies()) {
+      if (strategy != Strategy::Arena) try_strategy(strategy == own_ ? own : Options{strategy, own.max_vector_bits});
+    }
+    check_.text += parting_;
+    check_gradient();
+    check_.agrees = !check_.differs && is_complete_;
+    return check_;
+  }
+
+ private:
+  Model bind(const Options& options) const { return Compiled(evaluation_.program, options).bind(evaluation_.data); }
+
+  void try_strategy(const Options& options) {
+    std::string verdict;
+    try {
+      verdict = compare(options);
+    } catch (const Error& error) {
+      if (options.strategy == evaluation_.options.strategy) throw;
+      const bool has_failed = error.kind() == Error::Kind::Device;
+      check_.differs = check_.differs || has_failed;
+      // The others may be missing from this machine, but this is the one that calls would run on.
+      if (options.strategy == own_) is_complete_ = false;
+      verdict = fmt::format("{}: {}", has_failed ? "FAILED" : "left out", error.what());
+    }
+    check_.text += fmt::format("  {:6}  {}\n", to_string(*options.strategy), verdict);
+  }
+
+  std::string compare(const Options& options) {
+    const Model model = bind(options);
+    const Results found = compute(model, weights_, evaluation_.x);
+    const bool is_double = options.precision == Precision::F64;
+    const Results& tolerances =
+        is_double ? tolerances_ : measure_tolerances(reference_, weights_, evaluation_.x, exact_, options.precision);
+    const auto [result, at, severity] = largest_difference(found, exact_, tolerances);
+    if (severity <= 1 && options.strategy == default_strategy()) fastest_ = model;
+    if (severity == 0) return "agrees exactly";
+
+    const bool is_gradient = result == model.outputs().size();
+    const std::string place =
+        is_gradient ? "the gradient in " + parameter_name(model, at) : element_name(model.outputs()[result], at);
+    if (severity <= 1) {
+      return fmt::format("agrees; the worst is {}, off by {:.1e} with {:.1e} allowed", place,
+                         std::abs(found[result][at] - exact_[result][at]), tolerances[result][at]);
+    }
+    check_.differs = true;
+    if (parting_.empty()) parting_ = locate(options, result, at);
+    return fmt::format("DIFFERS: {} is {}, but {} on arena, with {:.1e} allowed", place,
+                       describe_number(found[result][at]), describe_number(exact_[result][at]), tolerances[result][at]);
+  }
+
+  std::string locate(const Options& options, std::size_t result, std::size_t at) const try {
+    const bool is_gradient = result == reference_.outputs().size();
+    return find_parting(evaluation_, options, is_gradient ? 0 : result, is_gradient ? std::optional(at) : std::nullopt);
+  } catch (const Error& error) {
+    return fmt::format("Where they part could not be traced: {}\n", error.what());
+  }
+
+  void check_gradient() {
+    const auto all_finite = [](const std::vector<double>& numbers) {
+      return std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); });
+    };
+    const Variable& objective = reference_.outputs().front();
+    check_.is_finite = all_finite(exact_.front()) && (!objective.is_scalar || all_finite(exact_.back()));
+    check_.text += fmt::format("gradient{}, against finite differences\n",
+                               objective.is_scalar ? "" : " of a weighted sum of " + objective.name);
+    if (!check_.is_finite) return omit("the objective or its gradient is not finite");
+    if (reference_.dimension() == 0) {
+      check_.text += "  there are no parameters\n";
+      return;
+    }
+    const auto [compared, worst, omission] = check_slopes(fastest_, weights_, evaluation_.x);
+    if (worst) report(*worst, compared);
+    if (!omission) return;
+    const std::size_t others = reference_.dimension() - compared - 1;
+    omit(fmt::format("{}, where {}{}", parameter_name(reference_, omission->position), omission->cause,
+                     others > 0 ? fmt::format(", and {} more", others) : ""));
+  }
+
+  void report(const SlopeCheck::Worst& worst, std::size_t compared) {
+    check_.differs = check_.differs || worst.severity() > 1;
+    check_.worst_parameter = parameter_name(reference_, worst.position);
+    const std::string group =
+        worst.count > 1 ? fmt::format(" to {} together", parameter_name(reference_, worst.position + worst.count - 1))
+                        : "";
+    check_.text +=
+        fmt::format("  {} over {} of {} parameters; the worst is {}{}: {:.10g} against {:.10g}, with {:.1e} allowed\n",
+                    worst.severity() > 1 ? "DIFFERS" : "agrees", compared, reference_.dimension(),
+                    check_.worst_parameter, group, worst.slope, worst.difference, worst.allowed);
+  }
+
+  void omit(const std::string& what) {
+    is_complete_ = false;
+    check_.text += fmt::format("  not compared: {}\n", what);
+  }
+
+  const Evaluation& evaluation_;
+  Strategy own_;
+  Model reference_;
+  std::vector<double> weights_;
+  Results exact_;
+  Results tolerances_;
+  Model fastest_;  ///< That agrees with the reference. Finite differences take many calls.
+  std::string parting_;
+  bool is_complete_ = true;
+  CrossCheck check_;
+};
+
+}  // namespace
+}  // namespace api
+
+CrossCheck cross_check(const Evaluation& evaluation) { return api::Checker(evaluation).run(); }
+
+}  // namespace vecfuse

@@ -1,0 +1,226 @@
+// A dump is a folder of ordinary files, which `vecfuse eval` can also read, and a manifest.
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+
+#include "api/bind/bind.hpp"
+#include "api/strategies.hpp"
+#include "io/files.hpp"
+#include "io/json/manifest.hpp"
+#include "io/text/json_text.hpp"
+#include "ir/lower/program_access.hpp"
+#include "lang/parse.hpp"
+#include "os/memory.hpp"
+#include "vecfuse/diagnose.hpp"
+#include "vecfuse/error.hpp"
+#include "vecfuse/parse.hpp"
+
+namespace vecfuse {
+namespace {
+
+namespace fs = std::filesystem;
+using Role = ir::Input::Role;
+
+constexpr const char* kManifest = "dump.json";
+constexpr const char* kProgram = "program.vf";
+constexpr const char* kData = "data.json";
+constexpr const char* kPoint = "point.json";
+constexpr const char* kJvp = "jvp.json";
+constexpr const char* kHvp = "hvp.json";
+
+void append_name(std::string& json, const std::string& name) {
+  json += fmt::format("{}\n  {}: ", json == "{" ? "" : ",", io::json_string(name));
+}
+
+/// `append(k)` writes item k.
+template <class Append>
+void append_list(std::string& json, std::size_t count, Append append) {
+  json += '[';
+  for (std::size_t k = 0; k < count; ++k) {
+    if (k > 0) json += ", ";
+    append(k);
+  }
+  json += ']';
+}
+
+class Writer {
+ public:
+  explicit Writer(const Evaluation& evaluation)
+      : program_(ir::ProgramAccess::body(evaluation.program)),
+        data_(program_, evaluation.data),
+        sizes_(api::resolve_sizes(program_, data_)) {}
+
+  std::string data(io::Manifest& manifest) const {
+    std::string json = "{";
+    // With the levels stated, all else can follow them by position.
+    std::set<std::string> labelled;
+    for (const api::Grouping& grouping : data_.groupings()) {
+      labelled.insert(grouping.name);
+      append_name(json, grouping.name);
+      append_list(json, grouping.labels.size(), [&](std::size_t k) { json += io::json_string(grouping.labels[k]); });
+    }
+    for (const auto& [name, size] : sizes_) {
+      if (labelled.contains(name) ||
+          std::ranges::find(program_.inputs, name, &ir::Input::name) != program_.inputs.end())
+        continue;
+      append_name(json, name);
+      json += std::to_string(size);
+    }
+    for (const ir::Input& input : program_.inputs) {
+      if (input.varies() || labelled.contains(input.name) || data_.find(input.name) == nullptr) continue;
+      const Array& array = *data_.find(input.name);
+      io::require_memory(io::kBytesPerJsonNumber * static_cast<double>(array.values.size()), [] { return "the dump"; });
+      append_name(json, input.name);
+      append_array(json, input, array);
+      manifest.origins[input.name] = {array.origin, array.provenance ? *array.provenance : io::Provenance()};
+    }
+    return json + "\n}\n";
+  }
+
+  std::string by_parameter(const char* name, std::span<const double> flat) const {
+    if (const std::size_t dimension = length(program_.dimension); flat.size() != dimension)
+      throw Error(Error::Kind::Usage, fmt::format("'{}' has {} elements, but needs {}", name, flat.size(), dimension));
+    std::string json = "{";
+    for (const ir::Input& input : program_.inputs) {
+      if (input.role != Role::Param) continue;
+      const auto values = flat.subspan(length(program_.sizes[input.offset]), length(program_.sizes[input.size]));
+      append_name(json, input.name);
+      input.size == ir::kScalar ? io::append_json(json, values[0]) : io::append_json(json, values);
+    }
+    return json + "\n}\n";
+  }
+
+ private:
+  std::size_t length(const Size& size) const { return static_cast<std::size_t>(api::evaluate(size, sizes_)); }
+
+  void append_array(std::string& json, const ir::Input& input, const Array& array) const {
+    const std::span<const double> values = array.values;
+    if (array.shape.empty()) return io::append_json(json, values[0]);
+    if (array.shape.size() == 2) {
+      return append_list(json, array.shape[0], [&](std::size_t row) {
+        io::append_json(json, values.subspan(row * array.shape[1], array.shape[1]));
+      });
+    }
+    const api::Grouping* grouping =
+        input.role == Role::Index ? api::find_grouping(data_.groupings(), input.extent) : nullptr;
+    if (grouping == nullptr) return io::append_json(json, values);
+    append_list(json, values.size(), [&](std::size_t row) {
+      json += io::json_string(grouping->labels[static_cast<std::size_t>(values[row] - input.from)]);
+    });
+  }
+
+  const ir::Program& program_;
+  api::FittedData data_;
+  api::SizeValues sizes_;
+};
+
+/// Format 1 has no levels: the groups of a size were the sorted labels of its indices.
+void state_sorted_levels(const ir::Program& program, Data& data) {
+  std::map<std::string, std::set<std::string>> by_size;
+  for (const ir::Input& input : program.inputs) {
+    const auto entry = input.role == Role::Index ? data.find(input.name) : data.end();
+    const io::Labels* labels = entry != data.end() ? api::text_of(entry->second) : nullptr;
+    if (labels == nullptr) continue;
+    for (const std::string_view label : labels->factor().distinct)
+      by_size[program.sizes[input.extent].to_string()].emplace(label);
+  }
+  for (const auto& [size, labels] : by_size) data[size] = Array::labels({labels.begin(), labels.end()});
+}
+
+std::string describe_machine(const Options& options) {
+  const std::string library = fmt::format("vecfuse {}", version());
+  if (options.strategy != Strategy::OpenCl) return library + " on the CPU";
+  try {
+    const Device device = choose_device(options.device, options.precision);
+    return fmt::format("{} on {} ({}, driver {})", library, device.name, device.platform, device.driver);
+  } catch (const Error& error) {
+    return fmt::format("{} on a device that did not answer: {}", library, error.what());
+  }
+}
+
+/// A folder that no other dump has or will have, even one that another process is writing.
+fs::path claim_folder(const fs::path& folder) try {
+  fs::create_directories(folder);
+  if (fs::is_empty(folder)) {
+    const int claim = open((folder / kProgram).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (claim >= 0 && close(claim) == 0) return folder;
+  }
+  for (int number = 2;; ++number) {
+    const fs::path inner = folder / fmt::format("dump-{}", number);
+    if (!fs::exists(fs::symlink_status(inner)) && fs::create_directory(inner)) return inner;
+  }
+} catch (const fs::filesystem_error& error) {
+  throw Error(Error::Kind::Usage,
+              fmt::format("{}: cannot make the folder: {}", folder.string(), error.code().message()));
+}
+
+}  // namespace
+
+fs::path write_dump(const Dump& dump, const fs::path& folder) {
+  const auto& [program, data, x, options] = dump.evaluation;
+  io::Manifest manifest{dump.reason,
+                        describe_machine(options),
+                        ir::ProgramAccess::body(program).source,
+                        std::string(to_string(options.strategy.value_or(api::default_strategy()))),
+                        options.max_vector_bits,
+                        options.device,
+                        std::string(to_string(options.precision)),
+                        dump.gradient,
+                        dump.jvp_direction.has_value(),
+                        dump.hvp_direction.has_value(),
+                        options.threads};
+  const Writer writer(dump.evaluation);
+  const std::string* text = ir::ProgramAccess::text(program);
+  std::vector<std::pair<const char*, std::string>> files;
+  files.emplace_back(kProgram, text != nullptr ? *text : program.to_text());
+  files.emplace_back(kData, writer.data(manifest));
+  files.emplace_back(kPoint, writer.by_parameter("x", x));
+  if (dump.jvp_direction) files.emplace_back(kJvp, writer.by_parameter("jvp_direction", *dump.jvp_direction));
+  if (dump.hvp_direction) files.emplace_back(kHvp, writer.by_parameter("hvp_direction", *dump.hvp_direction));
+  files.emplace_back(kManifest, io::to_json(manifest));  // Last, so that a folder which has it is whole.
+
+  const fs::path claimed = claim_folder(folder);
+  for (const auto& [name, content] : files) io::write_text(claimed / name, content);
+  return claimed;
+}
+
+Dump read_dump(const fs::path& folder) {
+  std::error_code unknown;
+  if (!fs::is_regular_file(folder / kManifest, unknown))
+    throw Error(Error::Kind::Usage, fmt::format("{}: this is not a dump: it has no {}", folder.string(), kManifest));
+  const io::Manifest manifest = io::parse_manifest(io::read_text(folder / kManifest), (folder / kManifest).string());
+  const Program program = parse(io::read_text(folder / kProgram, lang::kMostTextBytes + 1), manifest.source);
+
+  Data data = io::read_data({folder / kData});
+  const ir::Program& body = ir::ProgramAccess::body(program);
+  if (manifest.format == 1) state_sorted_levels(body, data);
+  for (auto [name, origin] : manifest.origins) {
+    const auto array = data.find(name);
+    if (array == data.end()) continue;
+    origin.provenance.labels = array->second.provenance->labels;
+    array->second.origin = origin.file;
+    array->second.provenance = std::make_shared<const io::Provenance>(origin.provenance);
+  }
+  const api::FittedData fitted(body, data);
+  const api::SizeValues sizes = api::resolve_sizes(body, fitted);
+  const auto read_flat = [&](const char* name) {
+    return api::flatten_parameters(body, sizes, fitted.groupings(), io::read_data({folder / name}));
+  };
+  Options options{parse_strategy(manifest.strategy), manifest.max_vector_bits, manifest.device,
+                  parse_precision(manifest.precision)};
+  options.threads = manifest.threads;
+  return {{program, std::move(data), read_flat(kPoint), options},
+          manifest.reason,
+          manifest.gradient,
+          manifest.jvp ? std::optional(read_flat(kJvp)) : std::nullopt,
+          manifest.hvp ? std::optional(read_flat(kHvp)) : std::nullopt,
+          manifest.machine};
+}
+
+}  // namespace vecfuse

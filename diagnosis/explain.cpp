@@ -1,0 +1,145 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+#include "api/strategies.hpp"
+#include "ir/lower/program_access.hpp"
+#include "ir/passes/passes.hpp"
+#include "ir/plan/summary.hpp"
+#include "vecfuse/diagnose.hpp"
+#include "vecfuse/error.hpp"
+
+#ifdef VECFUSE_JIT
+#include "jit/backend.hpp"
+#endif
+#ifdef VECFUSE_OPENCL
+#include "opencl-backend/backend.hpp"
+#endif
+
+namespace vecfuse {
+namespace {
+
+constexpr std::array<std::string_view, 7> kForms{"stages", "ir", "gradient", "plan", "llvm", "asm", "opencl"};
+constexpr std::array kModes{"value", "gradient", "jvp", "vjp", "hvp"};
+
+/// A table of the time between one pass's end and the next.
+class PassTimes {
+ public:
+  void note(std::string_view pass, std::size_t nodes) {
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start_;
+    text_ += fmt::format("  {:<20}{:>10.3f}{:>9}\n", pass, time.count(), nodes);
+    restart();
+  }
+  void restart() { start_ = std::chrono::steady_clock::now(); }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_ = fmt::format("{:<22}{:>10}{:>9}\n", "passes", "ms", "nodes");
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// One entry point, taken through the same steps as in Compiled.
+class Explainer {
+ public:
+  Explainer(const ir::Program& source, Mode mode, std::size_t output) : source_(source), mode_(mode), output_(output) {}
+
+  std::string derivative() const {
+    std::string text;
+    ir::Target target{.speculates = false};
+    target.after_pass = [&](std::string_view pass, const ir::Program& program) {
+      if (pass == "differentiate") text = ir::to_string(program);
+    };
+    ir::lower(source_, mode_, output_, target);
+    return text;
+  }
+
+  ir::Lowered lower(ir::Target target) {
+    times_.restart();
+    hoisted_ = ir::hoist_data_work(source_);
+    times_.note("hoist_data_work", hoisted_.rest.nodes.size());
+    target.after_pass = [this, own = target.after_pass](std::string_view pass, const ir::Program& program) {
+      if (own) own(pass, program);
+      times_.note(pass, program.nodes.size());
+    };
+    const ir::Choices choices =
+        target.tailoring ? ir::list_choices(ir::only_output(hoisted_.rest, output_)) : ir::Choices();
+    return ir::lower(hoisted_.rest, mode_, output_, target, choices.likeliest());
+  }
+
+  std::string stages(Strategy strategy, const ir::Backend& backend) {
+    const auto [setup, call] = lower(backend.target());
+    times_.note("make_plan", call.program.nodes.size());
+    backend.compile(call);
+    times_.note(fmt::format("compile for {}", to_string(strategy)), call.program.nodes.size());
+
+    ir::Program users = call.program;  // Of what the first hoisting gives.
+    users.nodes.insert(users.nodes.end(), setup.program.nodes.begin(), setup.program.nodes.end());
+    const std::string at_bind = ir::outline_setup(hoisted_.setup, users) + ir::outline_setup(setup.program, users);
+    return fmt::format("{}{}the {} of {}, on {}\n\nonce for each data set\n{}\neach call\n{}\n{}", source_.source,
+                       source_.source.empty() ? "" : ": ", kModes.at(static_cast<std::size_t>(mode_)),
+                       source_.outputs[output_].name, to_string(strategy), at_bind.empty() ? "  nothing\n" : at_bind,
+                       ir::outline_stages(call), times_.text());
+  }
+
+ private:
+  const ir::Program& source_;
+  Mode mode_;
+  std::size_t output_;
+  ir::Hoisted hoisted_;
+  PassTimes times_;
+};
+
+Strategy strategy_for(Explanation form, const Options& options) {
+  if (form < Explanation::Llvm) return options.strategy.value_or(api::default_strategy());
+  const Strategy needed = form == Explanation::OpenCl ? Strategy::OpenCl : Strategy::Jit;
+  if (options.strategy.value_or(needed) == needed) return needed;
+  throw Error(Error::Kind::Usage,
+              fmt::format("the form '{}' belongs to the strategy '{}', not '{}'",
+                          kForms.at(static_cast<std::size_t>(form)), to_string(needed), to_string(*options.strategy)));
+}
+
+}  // namespace
+
+Explanation parse_explanation(std::string_view name) {
+  const auto* const found = std::ranges::find(kForms, name);
+  if (found != kForms.end()) return static_cast<Explanation>(found - kForms.begin());
+  throw Error(Error::Kind::Usage, fmt::format("unknown form '{}': the forms are {}", name, fmt::join(kForms, ", ")));
+}
+
+std::string explain(const Program& program, Explanation form, const Options& options, std::optional<Mode> mode,
+                    std::string_view output) {
+  const ir::Program& source = ir::ProgramAccess::body(program);
+  const auto chosen =
+      output.empty() ? source.outputs.begin() : std::ranges::find(source.outputs, output, &ir::Output::name);
+  if (chosen == source.outputs.end())
+    throw Error(Error::Kind::Usage, fmt::format("the program has no output '{}'", output));
+  if (source[chosen->node].is_scalar()) {
+    mode = mode.value_or(Mode::Gradient);
+  } else if (mode == Mode::Gradient || mode == Mode::Hvp) {
+    throw Error(Error::Kind::Usage, fmt::format("a gradient needs a scalar, but '{}' is a vector", chosen->name));
+  } else {
+    mode = mode.value_or(form == Explanation::Gradient ? Mode::Vjp : Mode::Value);
+  }
+  if (form == Explanation::Ir) return ir::to_string(source);
+
+  Explainer explainer(source, *mode, static_cast<std::size_t>(chosen - source.outputs.begin()));
+  if (form == Explanation::Gradient) return explainer.derivative();
+  const Strategy strategy = strategy_for(form, options);
+#ifdef VECFUSE_OPENCL
+  if (form == Explanation::OpenCl)
+    return opencl::kernel_text(options, [&](const ir::Target& target) { return explainer.lower(target).call; });
+#endif
+  const std::unique_ptr<ir::Backend> backend = api::make_backend(strategy, options);
+  if (form == Explanation::Stages) return explainer.stages(strategy, *backend);
+  const ir::Plan plan = explainer.lower(backend->target()).call;
+#ifdef VECFUSE_JIT
+  if (form == Explanation::Llvm) return jit::llvm_text(plan, options.max_vector_bits);
+  if (form == Explanation::Assembly) return jit::assembly(plan, options.max_vector_bits);
+#endif
+  return ir::to_string(plan);
+}
+
+}  // namespace vecfuse

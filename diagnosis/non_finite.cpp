@@ -1,0 +1,233 @@
+// From a result that is not finite, back through the operands that made it so. Going forward would also find what a
+// select has left out.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "api/strategies.hpp"
+#include "diagnosis/element_record.hpp"
+#include "diagnosis/non_finite_partial.hpp"
+#include "vecfuse/error.hpp"
+
+namespace vecfuse {
+namespace api {
+namespace {
+
+using ir::Op;
+
+/// Native code for a program that stores every value would be slow to make, and `loops` computes the same functions.
+Options for_tracing(Options options) {
+  if (options.strategy.value_or(default_strategy()) == Strategy::Jit) options.strategy = Strategy::Loops;
+  return options;
+}
+
+class Search {
+ public:
+  /// With a direction, it is the derivative along it that is not finite.
+  Search(const Evaluation& evaluation, std::optional<Direction> along)
+      : scene_(evaluation),
+        trace_(scene_, for_tracing(evaluation.options), std::move(along)),
+        in_derivative_(trace_.direction().has_value()),
+        derivative_(in_derivative_ && trace_.direction()->twice ? "second derivative" : "derivative") {}
+
+  NonFinite in_output(std::size_t output, std::size_t position, const std::string& symptom) {
+    const Element result = scene_.output_element(output, position);
+    return is_reproduced(result) ? follow(result, symptom) : unexplained(symptom);
+  }
+
+  /// The direction is that of the parameter.
+  NonFinite in_gradient(std::size_t flat_position, const std::string& symptom) {
+    const Element result = scene_.output_element(0, 0);
+    if (is_reproduced(result)) return follow(result, symptom);
+    const std::optional<SteepCall> steep = find_steep_call(scene_, trace_, flat_position);
+    if (!steep) return unexplained(symptom);
+    trace_.visit(steep->call);
+    first_.emplace(scene_, trace_, steep->call, steep->position);
+    first_->derivative = steep->slope;
+    derivative_ = "partial derivative";
+    if (std::isfinite(steep->slope) || steep->adjoint == 0) {
+      later_ = fmt::format("That is multiplied by {}, the objective's derivative by this result.\n",
+                           describe_number(steep->adjoint));
+    }
+    return follow(step_into_values(*first_), symptom);
+  }
+
+ private:
+  bool is_reproduced(Element result) {
+    if (!result.producer) return true;
+    trace_.visit(*result.producer);
+    return !std::isfinite(number(result));
+  }
+
+  NonFinite follow(std::optional<Element> at, const std::string& symptom) {
+    while (at && at->producer) {
+      trace_.visit(*at->producer);
+      first_.emplace(scene_, trace_, *at->producer, at->position);
+      at = step_back(*first_);
+    }
+    return report(symptom, at);
+  }
+
+  double number(Element element) const { return in_derivative_ ? trace_.derivative(element) : trace_.value(element); }
+
+  /// The operand to blame, unless it is the call itself.
+  std::optional<Element> step_back(const Sighting& here) {
+    const std::vector<Element> sources = taken_sources(here);
+    // Another parameter's infinite slope meets a 0 in the direction, and shows as a NaN. So infinities come first.
+    const auto fits = [&](Element source) {
+      const double x = number(source);
+      return in_derivative_ ? std::isinf(x) : x == here.value || (std::isnan(x) && std::isnan(here.value));
+    };
+    const auto is_bad = [&](Element source) { return !std::isfinite(number(source)); };
+    auto found = std::ranges::find_if(sources, fits);
+    if (found == sources.end()) found = std::ranges::find_if(sources, is_bad);
+    if (found != sources.end()) {
+      if (!in_derivative_ && std::isnan(here.value) && !std::isnan(number(*found)) && !later_) {
+        later_ = "It became NaN here:\n" + describe(scene_, here, "is NaN");
+      }
+      return *found;
+    }
+    return in_derivative_ ? step_into_values(here) : std::nullopt;
+  }
+
+  /// An operand whose value is to blame for the derivative, if there is one.
+  std::optional<Element> step_into_values(const Sighting& here) {
+    const std::vector<Element> sources = taken_sources(here);
+    const auto found =
+        std::ranges::find_if(sources, [&](Element source) { return !std::isfinite(trace_.value(source)); });
+    if (found == sources.end()) return std::nullopt;
+    later_ = "It reached the derivative here:\n" + describe(scene_, here, predicate(here));
+    in_derivative_ = false;
+    return *found;
+  }
+
+  /// Without what a select, a minimum or a maximum has left out.
+  std::vector<Element> taken_sources(const Sighting& here) const {
+    std::vector<Element> sources = scene_.sources(*here.call, here.position);
+    const Op op = here.call->reads_like;
+    if (op == Op::Select) return {sources[here.operands[0] != 0 ? 1 : 2]};
+    if ((op == Op::Min || op == Op::Max || op == Op::Maximum) && !std::isnan(here.value))
+      std::erase_if(sources, [&](Element source) { return trace_.value(source) != here.value; });
+    return sources;
+  }
+
+  std::string predicate(const Sighting& here) const {
+    const std::string value = "is " + describe_number(here.value);
+    return in_derivative_ ? fmt::format("{} and has the {} {}", value, derivative_, describe_number(here.derivative))
+                          : value;
+  }
+
+  NonFinite unexplained(const std::string& symptom) const {
+    if (in_derivative_ && trace_.direction()->twice)
+      return {symptom + ", but the second derivative along that direction is finite, so no operation can be named.\n"};
+    return {
+        fmt::format("{}, but not when each operation is computed by itself{}. So it comes of the order in which the "
+                    "compiled code multiplies or adds, or of a fault in the strategy: a cross-check tells which.\n",
+                    symptom, in_derivative_ ? " and differentiated forwards" : "")};
+  }
+
+  /// `given` is the input or literal that was not finite to begin with, if any.
+  NonFinite report(const std::string& symptom, std::optional<Element> given) const {
+    const bool is_input = given && scene_.program()[given->node].op == Op::Input;
+    const bool is_datum = given && scene_.array_of(given->node) != nullptr;
+    NonFinite found{symptom};
+    if (is_datum) {
+      found.text += ", because the data has " + describe_datum(scene_, *given);
+    } else if (is_input) {
+      const ir::Input& input = scene_.program().input_of(given->node);
+      const std::vector<double>& flat = in_derivative_ ? trace_.direction()->flat : scene_.evaluation().x;
+      found.text += fmt::format(", because the {} {} is {}", in_derivative_ ? "direction in" : "parameter",
+                                element_name({input.name, 0, 0, input.size == ir::kScalar}, given->position),
+                                describe_number(flat[scene_.length(input.offset) + given->position]));
+    } else if (!first_) {
+      found.text += ", as the program says in so many words";
+    }
+    if (is_datum && !scene_.program()[given->node].is_scalar()) found.row = row_of(scene_, *given);
+    if (!first_) {
+      found.text += ".\n";
+      return found;
+    }
+
+    found.text += is_input ? ". It is first used here:\n" : ". The first operation that made it so:\n";
+    found.text += describe(scene_, *first_, predicate(*first_)) + later_.value_or("");
+    found.line = static_cast<int>(first_->call->line);
+    found.column = static_cast<int>(first_->call->column);
+    found.operands = first_->operands;
+    found.position = first_->position;
+    for (const Element datum : data_behind(scene_, *first_->call, first_->position))
+      if (found.row == 0 && !scene_.program()[datum.node].is_scalar()) found.row = row_of(scene_, datum);
+    return found;
+  }
+
+  Scene scene_;
+  Trace trace_;
+  bool in_derivative_;
+  const char* derivative_;            ///< What to call it.
+  std::optional<Sighting> first_;     ///< The earliest call so far.
+  std::optional<std::string> later_;  ///< A call after it, where the fault changed its form.
+};
+
+std::optional<std::size_t> first_not_finite(const std::vector<double>& numbers) {
+  const auto found = std::ranges::find_if(numbers, [](double x) { return !std::isfinite(x); });
+  return found == numbers.end() ? std::nullopt : std::optional<std::size_t>(found - numbers.begin());
+}
+
+}  // namespace
+}  // namespace api
+
+std::optional<NonFinite> find_non_finite(const Evaluation& evaluation, Mode mode, std::size_t output) {
+  if (mode != Mode::Value && (mode != Mode::Gradient || output != 0))
+    throw Error(Error::Kind::Usage, "only an output's value or the objective's gradient can be traced to its cause");
+  const Model model = Compiled(evaluation.program, evaluation.options).bind(evaluation.data);
+  Workspace workspace(model);
+  workspace.prepare(mode, output);
+  const Variable& variable = model.outputs()[output];
+  std::vector<double> values(variable.size);
+  std::vector<double> gradient(mode == Mode::Gradient ? model.dimension() : 0);
+  if (mode == Mode::Gradient) {
+    values[0] = workspace.gradient(evaluation.x, gradient);
+  } else {
+    workspace.value(output, evaluation.x, values);
+  }
+
+  if (const auto at = api::first_not_finite(values)) {
+    return api::Search(evaluation, std::nullopt)
+        .in_output(output, *at,
+                   fmt::format("{} is {}", api::element_name(variable, *at), api::describe_number(values[*at])));
+  }
+  const auto at = api::first_not_finite(gradient);
+  if (!at) return std::nullopt;
+  return api::Search(evaluation, api::Direction::of_parameter(evaluation, *at))
+      .in_gradient(*at, fmt::format("the gradient of {} in {} is {}", variable.name, api::parameter_name(model, *at),
+                                    api::describe_number(gradient[*at])));
+}
+
+std::optional<NonFinite> find_non_finite_along(const Evaluation& evaluation, const std::vector<double>& direction,
+                                               Mode mode, std::size_t output) {
+  const bool is_hvp = mode == Mode::Hvp;
+  if (mode != Mode::Jvp && (!is_hvp || output != 0))
+    throw Error(Error::Kind::Usage, "only an output's jvp or the objective's hvp can be traced along a direction");
+  const Model model = Compiled(evaluation.program, evaluation.options).bind(evaluation.data);
+  Workspace workspace(model);
+  workspace.prepare(mode, output);
+  const Variable& variable = model.outputs()[output];
+  std::vector<double> values(variable.size);
+  std::vector<double> product(is_hvp ? model.dimension() : variable.size);
+  if (is_hvp) {
+    workspace.hvp(evaluation.x, direction, product);
+  } else {
+    workspace.jvp(output, evaluation.x, direction, values, product);
+  }
+
+  const auto at = api::first_not_finite(product);
+  if (!at) return std::nullopt;
+  if (auto earlier = find_non_finite(evaluation, is_hvp ? Mode::Gradient : Mode::Value, output)) return earlier;
+  const std::string place = is_hvp ? fmt::format("hvp of {} in {}", variable.name, api::parameter_name(model, *at))
+                                   : "jvp of " + api::element_name(variable, *at);
+  return api::Search(evaluation, api::Direction{direction, is_hvp})
+      .in_output(output, is_hvp ? 0 : *at, fmt::format("the {} is {}", place, api::describe_number(product[*at])));
+}
+
+}  // namespace vecfuse

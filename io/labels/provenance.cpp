@@ -1,0 +1,28 @@
+#include "io/labels/provenance.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "os/memory.hpp"
+
+namespace vecfuse::io {
+
+void RowNumbers::note(std::size_t position, std::size_t row) {
+  if (!jumps_.empty() && jumps_.back().row + (position - jumps_.back().position) == row) return;
+  require_room(jumps_);
+  jumps_.push_back({position, row});
+}
+
+std::size_t RowNumbers::operator[](std::size_t position) const {
+  const auto after = std::ranges::upper_bound(jumps_, position, {}, &Jump::position);
+  if (after == jumps_.begin()) return position + 1;
+  return after[-1].row + (position - after[-1].position);
+}
+
+std::string Provenance::place(const std::string& name, std::size_t position) const {
+  if (column == 0) return fmt::format("{}[{}]", name, position);
+  return fmt::format("{}[{}] (row {}, column {})", name, position, row(position), column);
+}
+
+}  // namespace vecfuse::io

@@ -1,0 +1,200 @@
+// Reverse mode: each node's adjoint passed back to its operands, last node first.
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include "ir/autodiff/derivative.hpp"
+#include "ir/passes/passes.hpp"
+#include "ir/vector/rewrite.hpp"
+
+namespace vecfuse::ir {
+namespace {
+
+/// The adjoint of a slice: a part of its source's adjoint.
+struct Part {
+  Size offset;
+  Derivative adjoint;
+};
+
+class ReverseMode {
+ public:
+  ReverseMode(const Program& program, Speculation speculation)
+      : program_(program), speculation_(speculation), primal_(program), adjoints_(program.nodes.size()) {
+    primal_.copy_all();
+  }
+
+  Graph& graph() { return primal_.graph(); }
+  Value objective() { return primal_[program_.outputs.front().node]; }
+
+  /// The cotangent of the first output, as a flat vector over the parameters.
+  Value pull_back(Value cotangent) {
+    std::vector<MaybeDerivative> of_input(program_.inputs.size());
+    adjoints_[program_.outputs.front().node] = Derivative(cotangent, speculation_);
+    for (NodeId id = program_.node_count(); id-- > 0;) {
+      const Node& node = program_[id];
+      graph().line = node.line;
+      add_parts(id);
+      if (!adjoints_[id] || !node.varies) continue;
+      if (node.op == Op::Input) {
+        of_input[node.input()] = adjoints_[id];
+      } else if (is_elementwise(node.op)) {
+        elementwise(id);
+      } else {
+        transpose(id);
+      }
+    }
+
+    std::vector<Value> gradient;
+    graph().line = 0;  // What follows belongs to no line.
+    for (std::size_t k = 0; k < of_input.size(); ++k) {
+      const Input& input = program_.inputs[k];
+      if (input.role != Input::Role::Param) continue;
+      gradient.push_back(broadcast(graph(), of_input[k] ? of_input[k]->result() : 0, input.size));
+    }
+    return gradient.empty() ? zeros(0) : join(graph(), gradient);
+  }
+
+ private:
+  Value zeros(const Size& size) { return broadcast(graph(), 0, graph().size_id(size)); }
+  Size length(SizeId size) { return graph().program().sizes[size]; }
+
+  /// A scalar operand of vector work gets the sum over the rows.
+  void pass_to(NodeId operand, const Derivative& adjoint, SizeId rows) {
+    if (!program_[operand].varies) return;
+    if (program_[operand].size == rows) return accumulate(adjoints_[operand], adjoint);
+    accumulate(adjoints_[operand], is_elementwise(program_[operand].op) ? adjoint.summed_in_range() : adjoint.summed());
+  }
+
+  void elementwise(NodeId id) {
+    const Node& node = program_[id];
+    const Application application{node.op, primal_.operand(node, 0), primal_.operand(node, 1), primal_.operand(node, 2),
+                                  primal_[id]};
+    const bool is_quotient = node.op == Op::Div && !node.is_scalar() && program_[node.args[0]].varies;
+    for (std::size_t k = 0; k < info(node.op).arity; ++k) {
+      if (!program_[node.args[k]].varies) continue;
+      auto rule = slope(application, k);
+      if (!rule) continue;
+      if (program_[node.args[k]].op == Op::Input) rule->saturates = false;  // No slope follows that it would hide.
+      const Derivative& adjoint = *adjoints_[id];
+      pass_to(node.args[k], is_quotient && k == 1 ? divisor_adjoint(adjoint, *rule) : adjoint.pulled_through(*rule),
+              node.size);
+    }
+  }
+
+  /// Divides first, as for the dividend's adjoint, so that one division serves both. That must not overflow, nor
+  /// underflow where a large quotient would make up for it.
+  Derivative divisor_adjoint(const Derivative& adjoint, const Slope& rule) const {
+    const bool is_scalar = size_of(rule.divisor) == kScalar;
+    // Behind a guard, rows that count for nothing could fail the assumptions on every call.
+    if (adjoint.guarded() || !(is_scalar ? speculation_.moves_factors : speculation_.shares_divisions))
+      return adjoint.pulled_through(rule);
+    const Derivative shared = adjoint.over(rule.divisor).speculative_if(true);
+    if (is_scalar) return shared.times(rule);
+    return shared.mapped([&](Value core) { return assume_moderate(core, rule.factor); }).times(rule);
+  }
+
+  void transpose(NodeId id) {
+    const Node& node = program_[id];
+    const Derivative adjoint = *adjoints_[id];
+    const NodeId source = node.args[0];
+    const SizeId size = program_[source].size;
+    const auto by = [&](Op op, bool guarded = false) {
+      return [&, op, guarded](Value v) {
+        return make(graph(), {.op = op, .size = size, .payload = guarded}, v, primal_.operand(node, 1));
+      };
+    };
+    const auto pass = [&](const Derivative& term) { pass_to(source, term, size); };
+    switch (node.op) {
+      case Op::Broadcast: return pass_to(source, adjoint, node.size);
+      case Op::Sum: return pass(adjoint.widened(graph(), size));
+      case Op::Gather:
+        // Some elements may go unread. And `sink_gathers` may have put a factor of each row after this sum.
+        return pass(adjoint.mapped(by(Op::ScatterAdd)).guarded_if(true).speculative_if(speculation_.moves_factors));
+      case Op::ScatterAdd: return pass(adjoint.mapped(by(Op::Gather)));
+      case Op::Cumsum: return pass(adjoint.mapped(by(Op::ReverseCumsum)));
+      case Op::ReverseCumsum: return pass(adjoint.mapped(by(Op::Cumsum)));
+      case Op::MatVec:
+      case Op::VecMat: {
+        const Op transposed = node.op == Op::MatVec ? Op::VecMat : Op::MatVec;
+        return pass(
+            adjoint.through_matrix([&](Value v, bool guarded) { return by(transposed, guarded)(v); }, node.guarded()));
+      }
+      case Op::Maximum: {
+        const Slope shares = slope_of_maximum(primal_[source], primal_[id]);
+        return pass(adjoint.over(shares.divisor).widened(graph(), size).times(shares));
+      }
+      case Op::Slice: parts_[source].push_back({length(node.offset()), adjoint}); return;
+      case Op::Concat: {
+        Size offset;
+        for (const NodeId part : node.operands()) {
+          const SizeId part_size = program_[part].size;
+          pass_to(part, adjoint.with(slice_at(adjoint.value(), offset, part_size)), part_size);
+          offset = offset + length(part_size);
+        }
+        return;
+      }
+      default: throw std::logic_error("no transpose for " + std::string(info(node.op).name));
+    }
+  }
+
+  /// Pads the adjoints of a vector's slices with zeros. Parts that cannot overlap share one padded vector, so taking
+  /// k elements costs k stores and not k vectors.
+  void add_parts(NodeId id) {
+    const auto found = parts_.find(id);
+    if (found == parts_.end()) return;
+    std::vector<Part>& parts = found->second;
+    std::ranges::stable_sort(parts, {},
+                             [](const Part& part) { return std::pair(part.offset.terms(), part.offset.constant()); });
+
+    struct Layer {
+      std::vector<Value> pieces;
+      Size end;
+    };
+    const auto pad_to = [this](Layer& layer, const Size& position) {
+      if (position != layer.end) layer.pieces.push_back(zeros(position - layer.end));
+    };
+    std::vector<Layer> layers;
+    Derivative history = parts.front().adjoint.guarded_if(true);
+    for (const Part& part : parts) {
+      history = history.merged(part.adjoint);
+      auto layer = std::ranges::find_if(layers, [&](const Layer& l) { return never_negative(part.offset - l.end); });
+      if (layer == layers.end()) layer = layers.emplace(layers.end());
+      pad_to(*layer, part.offset);
+      layer->pieces.push_back(part.adjoint.value());
+      layer->end = part.offset + length(size_of(layer->pieces.back()));
+    }
+    const SizeId size = program_[id].size;
+    for (Layer& layer : layers) {
+      pad_to(layer, length(size));
+      accumulate(adjoints_[id], history.with(broadcast(graph(), join(graph(), layer.pieces), size)));
+    }
+    parts_.erase(found);
+  }
+
+  const Program& program_;
+  Speculation speculation_;
+  Rewriter primal_;
+  std::vector<MaybeDerivative> adjoints_;
+  std::map<NodeId, std::vector<Part>> parts_;
+};
+
+}  // namespace
+
+Program gradient(const Program& program, Speculation speculation) {
+  ReverseMode mode(program, speculation);
+  mode.graph().output(program.outputs.front().name, mode.objective());
+  mode.graph().output("gradient", mode.pull_back(1));
+  return mode.graph().finish();
+}
+
+Program vjp(const Program& program, Speculation speculation) {
+  ReverseMode mode(program, speculation);
+  Graph& graph = mode.graph();
+  const Value cotangent = graph.declare(
+      {.name = "cotangent", .role = Input::Role::Seed, .size = size_of(mode.objective()), .offset = graph.size_id(0)});
+  graph.output("vjp", mode.pull_back(cotangent));
+  return graph.finish();
+}
+
+}  // namespace vecfuse::ir

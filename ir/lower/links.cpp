@@ -1,0 +1,291 @@
+#include "ir/lower/links.hpp"
+
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "ir/math/special_series.hpp"
+#include "ir/vector/fold.hpp"
+
+namespace vecfuse::ir {
+namespace {
+
+/// Operands are shared, so a search without a bound could take exponential time.
+constexpr int kMaxDepth = 8;
+
+/// Below this, log1p(exp(t)) and 1 - exp(-exp(t)) both round to exp(t).
+constexpr double kExponentialTail = -37;
+
+/// A node with its operands at hand.
+struct Term {
+  explicit Term(Value value) {
+    if (Graph* graph = Graph::of({value})) {
+      node = graph->node(value);
+      a = graph->value(node.args[0]);
+      b = graph->value(node.args[1]);
+      c = graph->value(node.args[2]);
+    }
+  }
+
+  /// It only picks elements, so a function of it can be applied to its source instead.
+  bool is_view() const { return node.op == Op::Gather || node.op == Op::Slice || node.op == Op::Broadcast; }
+  Value viewing(Value source) const { return make(*Graph::of({a}), node, source, b); }
+  /// `x`, if this is op(x).
+  std::optional<Value> of(Op op) const { return node.op == op ? std::optional(a) : std::nullopt; }
+  /// `op(x)` as `x`, if this is op(x) + 1.
+  std::optional<Value> one_plus(Op op) const {
+    return node.op == Op::Add && constant_of(b) == 1 ? Term(a).of(op) : std::nullopt;
+  }
+  bool is_one_minus() const { return node.op == Op::Sub && constant_of(a) == 1; }
+
+  Node node;
+  Value a, b, c;
+};
+
+std::optional<Value> find_logit(Value p, int depth) {
+  const Term term(p);
+  if (term.node.op == Op::Logistic) return term.a;
+  if (const auto t =
+          term.node.op == Op::Mul && constant_of(term.b) == 0.5 ? Term(term.a).one_plus(Op::Tanh) : std::nullopt)
+    return 2 * *t;
+  if (term.node.op == Op::Div) {
+    if (const Term sum(term.b); sum.node.op == Op::Add && (identical(term.a, sum.a) || identical(term.a, sum.b))) {
+      const auto own = Term(term.a).of(Op::Exp);
+      const auto other = Term(identical(term.a, sum.a) ? sum.b : sum.a).of(Op::Exp);
+      if (own && other) return *own - *other;
+    }
+    const auto t = Term(term.b).one_plus(Op::Exp);
+    if (t && constant_of(term.a) == 1) return -*t;
+    return t && identical(term.a, Term(term.b).a) ? t : std::nullopt;
+  }
+  if (depth == kMaxDepth || (!term.is_view() && !term.is_one_minus())) return std::nullopt;
+  const auto t = find_logit(term.is_view() ? term.a : term.b, depth + 1);
+  if (!t) return std::nullopt;
+  return term.is_view() ? term.viewing(*t) : -*t;
+}
+
+/// `x`, if the value is erfc(x) in any spelling.
+std::optional<Value> find_erfc(Value value) {
+  const Term term(value);
+  if (const auto x = term.one_plus(Op::Erf)) return -*x;
+  return term.is_one_minus() ? Term(term.b).of(Op::Erf) : term.of(Op::Erfc);
+}
+
+/// `x`, if the value is erfc(x) / 2.
+std::optional<Value> find_half_erfc(Value value) {
+  const Term term(value);
+  if (constant_of(term.b) != 0.5) return std::nullopt;
+  if (term.node.op == Op::Mul) return find_erfc(term.a);
+  const Term half(term.a);
+  const bool is_half = term.node.op == Op::Add && half.node.op == Op::Mul && constant_of(half.b) == 0.5;
+  return is_half ? find_erfc(half.a + 1) : std::nullopt;
+}
+
+/// 1 - p, without the subtraction.
+std::optional<Value> complement(Value p, int depth) {
+  const Term term(p);
+  if (const auto t = find_logit(p, depth)) return logistic(-*t);
+  if (term.node.op == Op::Exp) return -expm1(term.a);
+  if (term.is_one_minus()) return term.b;
+  if (const auto u = term.node.op == Op::Neg ? Term(term.a).of(Op::Expm1) : std::nullopt) return exp(*u);
+  if (const auto x = find_half_erfc(p)) return erfc(-*x) * 0.5;
+  const auto whole = term.is_view() && depth < kMaxDepth ? complement(term.a, depth + 1) : std::nullopt;
+  return whole ? std::optional(term.viewing(*whole)) : std::nullopt;
+}
+
+/// `exp(log) * scale * factor^power`. The factor may be negative, so its logarithm must wait for the whole product.
+struct Product {
+  Value log;
+  double scale = 1;
+  Value factor = 1;
+  double power = 1;
+  bool may_be_negative = false;  ///< Then `log` is NaN, which serves only if this is all of a logarithm's argument.
+
+  bool is_positive() const { return constant_of(factor) == 1 && !may_be_negative; }
+  Value logarithm() const {
+    const Value of_links = scale == 1 ? log : log + std::log(scale);
+    return constant_of(factor) == 1 ? of_links
+                                    : of_links + power * Graph::require(vecfuse::log(factor), Exactness::Edges);
+  }
+};
+
+std::optional<Product> find_product(Value x, int depth);
+
+std::optional<Value> find_positive(Value x, int depth) {
+  const auto product = find_product(x, depth);
+  if (!product || !product->is_positive()) return std::nullopt;
+  return broadcast(*Graph::of({x}), product->logarithm(), size_of(x));
+}
+
+std::optional<Product> find_factor(Value x, int depth) {
+  const auto product = find_product(x, depth);
+  return product && product->may_be_negative ? std::nullopt : product;
+}
+
+/// `a * b^power`
+std::optional<Product> multiply(Value a, Value b, double power, int depth) {
+  const auto link_a = find_factor(a, depth);
+  const auto link_b = find_factor(b, depth);
+  if (!link_a && !link_b) return std::nullopt;
+  const auto plain = [](Value x) {
+    const double number = constant_of(x).value_or(0);
+    if (number == 0) return Product{-0.0, 1, x};
+    return Product{-0.0, std::abs(number), number < 0 ? -1 : 1};
+  };
+  const Product left = link_a ? *link_a : plain(a);
+  const Product right = link_b ? *link_b : plain(b);
+  // The product of two other factors might overflow.
+  if (!constant_of(left.factor) && !constant_of(right.factor)) return std::nullopt;
+  const double scale = power > 0 ? left.scale * right.scale : left.scale / right.scale;
+  if (!std::isnormal(scale)) return std::nullopt;
+  Value log = left.log;
+  if (link_b) log = link_a ? log + power * right.log : power * right.log;
+  return Product{log, scale, left.factor * right.factor,
+                 std::abs(constant_of(right.factor).value_or(0)) == 1 ? left.power : power * right.power};
+}
+
+/// log(1 - p), where p is tanh(t), its negative or its square: the link of a correlation.
+std::optional<Value> log_of_tanh_gap(Value p) {
+  const Term term(p);
+  const bool is_square = term.node.op == Op::Mul && identical(term.a, term.b);
+  const bool is_negative = term.node.op == Op::Neg;
+  const auto t = Term(is_square || is_negative ? term.a : p).of(Op::Tanh);
+  if (!t) return std::nullopt;
+  const auto log_gap = [](Value u) { return std::numbers::ln2 - softplus(2 * u); };
+  // The form for the tails cancels near 0.
+  return select(abs(*t) < 1, log1p(-p), is_square ? log_gap(*t) + log_gap(-*t) : log_gap(is_negative ? -*t : *t));
+}
+
+/// The logarithm of a function that tends to exp(t) on the left.
+Value with_exponential_tail(Value t, Value log) { return select(t < kExponentialTail, t, log); }
+
+/// Of an op whose logarithm follows from those of its operands, if they are all positive.
+std::optional<Value> combine(const Term& term, int depth) {
+  const Op op = term.node.op;
+  const auto a = find_positive(op == Op::Select ? term.b : term.a, depth);
+  if (!a) return std::nullopt;
+  if (op == Op::Sqrt) return 0.5 * *a;
+  if (op == Op::Pow) return times_log(term.b, *a);
+  if (op == Op::Sum) return logsumexp(*a);
+  // A sum of more terms would take a logarithm for each.
+  if (op == Op::Add && (Term(term.a).node.op == Op::Add || Term(term.b).node.op == Op::Add)) return std::nullopt;
+  if (op == Op::Add && constant_of(term.b) == 1) return softplus(*a);
+  if (op == Op::Add && constant_of(term.b) > 0) return logaddexp(*a, std::log(constant_of(term.b).value_or(1)));
+  const auto b = find_positive(op == Op::Select ? term.c : term.b, depth);
+  if (!b) return std::nullopt;
+  if (op == Op::Concat) return make(*Graph::of({term.a}), term.node, *a, *b);
+  return op == Op::Add ? logaddexp(*a, *b) : select(term.a, *a, *b);
+}
+
+/// 1 - p
+std::optional<Product> find_complement(Value p, int depth) {
+  if (const auto log = log_of_tanh_gap(p)) return Product{*log};
+  if (const auto rest = complement(p, depth)) return find_product(*rest, depth);
+  // The logarithm of a probability is accurate near 1, unless a constant has been added to it.
+  const auto link = find_product(p, depth);
+  if (!link || !link->is_positive() || link->scale != 1) return std::nullopt;
+  return Product{.log = Graph::require(log1mexp(link->log), Exactness::Edges), .may_be_negative = true};
+}
+
+std::optional<Product> find_product(Value x, int depth) {
+  const Term term(x);
+  if (depth++ == kMaxDepth || !term.node.varies) return std::nullopt;
+  if (const auto t = find_logit(x, 0)) return Product{-softplus(-*t)};
+  const auto half = find_half_erfc(x);
+  if (const auto argument = half ? half : find_erfc(x)) {
+    const Value z = -std::numbers::sqrt2 * *argument;
+    const LogNormalCdf cdf(z);
+    return Product{with_slope(stop_gradient(cdf.value), z, cdf.slope), half ? 1.0 : 2.0};
+  }
+  if (const auto t = term.one_plus(Op::Tanh)) return find_product(1 - tanh(-*t), depth);
+  switch (term.node.op) {
+    case Op::Exp: return Product{term.a};
+    case Op::Softplus: return Product{with_exponential_tail(term.a, log(x))};
+    case Op::Mul: return multiply(term.a, term.b, 1, depth);
+    case Op::Div: return multiply(term.a, term.b, -1, depth);
+    case Op::Sub: return term.is_one_minus() ? find_complement(term.b, depth) : std::nullopt;
+    case Op::Neg:
+      if (const auto u = Term(term.a).of(Op::Expm1)) {
+        const auto hazard = find_product(-*u, depth);
+        const Value log = Graph::require(log1mexp(*u), Exactness::Edges);
+        return Product{.log = hazard ? with_exponential_tail(hazard->logarithm(), log) : log,
+                       .may_be_negative = !hazard || !hazard->is_positive()};
+      }
+      return multiply(term.a, -1, 1, depth);
+    case Op::Gather:
+    case Op::Slice:
+    case Op::Broadcast: {
+      auto whole = find_product(term.a, depth);
+      if (!whole) return std::nullopt;
+      const auto viewed = [&](Value part) { return size_of(part) == kScalar ? part : term.viewing(part); };
+      return Product{viewed(whole->log), whole->scale, viewed(whole->factor), whole->power, whole->may_be_negative};
+    }
+    case Op::Sqrt:
+    case Op::Pow:
+    case Op::Sum:
+    case Op::Add:
+    case Op::Concat:
+    case Op::Select: {
+      const auto log = combine(term, depth);
+      return log ? std::optional(Product{*log}) : std::nullopt;
+    }
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::optional<LogOfLink> log_of_link(Value x) {
+  const auto product = find_product(x, 0);
+  if (!product) return std::nullopt;
+  return LogOfLink{broadcast(*Graph::of({x}), product->logarithm(), size_of(x)),
+                   product->may_be_negative || Term(product->factor).node.varies};
+}
+
+std::optional<Value> log1p_of_link(Value x) {
+  if (const auto log = find_positive(x, 0)) return softplus(*log);
+  const auto rest = find_complement(-x, 0);
+  return rest ? std::optional(broadcast(*Graph::of({x}), rest->logarithm(), size_of(x))) : std::nullopt;
+}
+
+std::optional<Value> logit_of_link(Value p) { return find_logit(p, 0); }
+
+Value with_exact_complement(Value x) {
+  const auto exact = [](Value factor) {
+    const Term term(factor);
+    return term.is_one_minus() ? complement(term.b, 0).value_or(factor) : factor;
+  };
+  const Term term(x);
+  return term.node.op == Op::Mul ? exact(term.a) * exact(term.b) : exact(x);
+}
+
+// Unlike a guarded product this keeps a NaN in x, and unlike a select it keeps the slope in x at 0.
+Value times_log(Value x, Value log) {
+  return x * select(x == 0 && !(abs(log) < std::numeric_limits<double>::infinity()), 0, log);
+}
+
+LogNormalCdf::LogNormalCdf(Value unbounded) {
+  // Far left, the cdf is the density times series(1 / z^2) / -z. The switch comes before erfc underflows in float.
+  constexpr double kFarLeft = -12;
+  static constexpr auto kMillsSeries = [] {
+    std::array<double, 16> series{1};
+    for (std::size_t i = 1; i < series.size(); ++i) series[i] = -series[i - 1] * static_cast<double>(2 * i - 1);
+    return series;
+  }();
+  constexpr double kCertain = 40;
+
+  z = select(unbounded > kCertain, kCertain, unbounded);
+  const Value right = z > 0;
+  const Value far = z < kFarLeft;
+  const Value tail = 0.5 * erfc(select(right, z, -z) * (std::numbers::sqrt2 / 2));
+  const Value log_density = -0.5 * z * z - special::kHalfLogTwoPi;
+  const Value inverse = 1 / z;
+  const Value far_slope = -z / special::polynomial(kMillsSeries, inverse * inverse);
+
+  const Value log_left = log(select(far, far_slope, tail));
+  value = select(right, log1p(-tail), select(far, log_density - log_left, log_left));
+  slope = select(far, far_slope, exp(log_density) / select(right, 1 - tail, tail));
+}
+
+}  // namespace vecfuse::ir

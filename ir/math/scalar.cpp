@@ -1,0 +1,36 @@
+#include <cmath>
+#include <stdexcept>
+#include <string>
+
+#include "ir/math/evaluate.hpp"
+#include "ir/math/special.hpp"
+
+namespace vecfuse::ir {
+
+ScalarFunction scalar_function(Op op) {
+  switch (op) {
+    case Op::Exp:
+    case Op::ExpNonPositive: return [](double x, double) { return std::exp(x); };
+    case Op::Expm1: return [](double x, double) { return std::expm1(x); };
+    case Op::Log: return [](double x, double) { return std::log(x); };
+    case Op::Log1p:
+    case Op::Log1pUnit: return [](double x, double) { return std::log1p(x); };
+    case Op::LogLess:
+      return [](double x, double near) { return static_cast<double>(std::log(static_cast<long double>(x)) - near); };
+    case Op::Sin: return [](double x, double) { return std::sin(x); };
+    case Op::Cos: return [](double x, double) { return std::cos(x); };
+    case Op::Tan: return [](double x, double) { return std::tan(x); };
+    case Op::Atan: return [](double x, double) { return std::atan(x); };
+    case Op::Erf: return [](double x, double) { return std::erf(x); };
+    case Op::Erfc: return [](double x, double) { return special::erfc(x); };
+    case Op::Lgamma: return [](double x, double) { return special::lgamma(x); };
+    case Op::Polygamma: return special::polygamma;
+    case Op::Lbeta: return special::lbeta;
+    case Op::Pow: return [](double x, double y) { return std::pow(x, y); };
+    case Op::Call:
+      return [](double x, double op) { return scalar_function(static_cast<Op>(static_cast<int>(op)))(x, 0); };
+    default: throw std::logic_error("no scalar function for " + std::string(info(op).name));
+  }
+}
+
+}  // namespace vecfuse::ir

@@ -1,0 +1,169 @@
+// Library functions as builder code without branches, which runs in vectors. The bounds of docs/numbers.md hold
+// whether or not multiplications are fused, since every product that must be exact is one of two short numbers.
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <optional>
+
+#include "ir/math/elementary.hpp"
+#include "ir/math/special_series.hpp"
+#include "ir/passes/passes.hpp"
+#include "ir/vector/gamma.hpp"
+#include "ir/vector/rewrite.hpp"
+
+namespace vecfuse::ir {
+namespace {
+
+using special::polynomial;
+
+/// Each is dozens of operations to compile, so the calls after this many stay calls.
+constexpr int kMostInlined = 64;
+
+/// The nearest multiple of `unit`, a power of two.
+Value rounded(Value x, double unit = 1) { return (x + elementary::kRounder * unit) - elementary::kRounder * unit; }
+
+/// Keeps a NaN.
+Value within(Value x, double low, double high) {
+  const Value raised = select(x < low, low, x);
+  return select(raised > high, high, raised);
+}
+
+constexpr double kLargestAngle = 1e6;
+
+/// sin(x - turns * pi), negated if `parity` is odd, where that angle is at most pi / 2 in size.
+Value wave(Value x, Value turns, Value parity) {
+  // The first three have 30 bits each.
+  static constexpr std::array kPi{0x1.921fb54p+1, 0x1.10b46118p-29, 0x1.313198ap-60, 0x1.701b839a25205p-91};
+  // A Chebyshev fit of (sin(r) / r - 1) / r^2, as a function of r^2.
+  static constexpr std::array kSineTail{-0x1.5555555555555p-3,  0x1.1111111111111p-7,   -0x1.a01a01a01a00dp-13,
+                                        0x1.71de3a556b9b6p-19,  -0x1.ae64567e733b2p-26, 0x1.612460b6aaec1p-33,
+                                        -0x1.ae7ee3a7cf98ep-41, 0x1.9507ff1725de6p-49,  -0x1.275f308bdf987p-57};
+  Value r = x;
+  for (const double part : kPi) r = r - turns * part;
+  // Rounding could take a peak past 1, and sqrt(1 - cos(x)) to NaN.
+  const Value sine = within(r + r * (r * r * polynomial(kSineTail, r * r)), -1, 1);
+  return select(rounded(parity, 2) == parity, sine, -sine);
+}
+
+Value sine(Value x) {
+  const Value turns = rounded(x * std::numbers::inv_pi);
+  return select(x == 0, x, wave(x, turns, turns));
+}
+
+Value cosine(Value x) {
+  const Value below = rounded(x * std::numbers::inv_pi + 0.5);
+  return wave(x, below - 0.5, below);
+}
+
+// Where erf rounds to 1, and erfc to 0. Between them the tail comes to subnormals, which are slow.
+constexpr double kSaturates = 6;
+constexpr double kUnderflows = 28;
+
+/// erfc(a), from 0 to kUnderflows.
+Value tail_of_erf(Value a) {
+  // exp(-a^2) / erfc(a) is 1 + a (sqrt(pi) - u(a)). This is a minimax fit of u up to kUnderflows.
+  static constexpr std::array kAbove{
+      0.6440746838100031,  1.2525192029641612,   1.210171498417438,     0.7467137726180606,    0.32113161464069795,
+      0.09938665941742485, 0.022122158350017233, 0.0034245840384625045, 0.0003368628239488855, 1.6260864062463496e-05};
+  static constexpr std::array kBelow{1.0000000000000000,    2.3689158820429346,    2.778628723350327,
+                                     2.087312642644581,     1.1021649355730292,    0.42562373614689303,
+                                     0.1216019962227716,    0.025418595754469718,  0.0037358921968463055,
+                                     0.0003512736394996827, 1.6260864062546804e-05};
+  constexpr double kSqrtPi = 0x1.c5bf891b4ef6bp+0;
+  constexpr double kShortSqrtPi = 0x1.c5bf89p+0;
+  // With the short `high`, the exponent and the main part of the divisor are exact.
+  const Value high = rounded(a, 0x1p-21);
+  const Value low = a - high;
+  const Value main_part = 1 + high * kShortSqrtPi;
+  const Value correction =
+      (low * kSqrtPi + high * (kSqrtPi - kShortSqrtPi)) - a * (polynomial(kAbove, a) / polynomial(kBelow, a));
+  // What the exponent lacks of a^2 goes to the divisor.
+  const Value rest = low * (a + high);
+  const Value growth = rest * polynomial(std::array{1.0, 1.0 / 2, 1.0 / 6}, rest);
+  return apply(Op::ExpNonPositive, -(high * high)) / (main_part + (correction + growth * (main_part + correction)));
+}
+
+Value complementary_error_function(Value x) {
+  const Value tail = tail_of_erf(abs(within(x, -kSaturates, kUnderflows)));
+  return select(x < 0, 2 - tail, tail);
+}
+
+Value error_function(Value x) {
+  // A Chebyshev fit of erf(x) / x - 1 as a function of x^2, up to 1.
+  static constexpr std::array kNearZero{0.12837916709551256,     -0.37612638903183543,   0.11283791670945006,
+                                        -0.02686617064323777,    0.0052239776071164225,  -0.0008548325975389692,
+                                        0.00012055294904839707,  -1.492473690741966e-05, 1.6447424703317362e-06,
+                                        -1.6208483801871705e-07, 1.3720064546777686e-08, -7.795898827002142e-10};
+  const Value magnitude = 1 - tail_of_erf(abs(within(x, -kSaturates, kSaturates)));
+  return select(abs(x) < 1, x + x * polynomial(kNearZero, x * x), select(x < 0, -magnitude, magnitude));
+}
+
+/// The nearest number of 53 - `dropped` bits, by Veltkamp's splitting.
+Value shortened(Value x, int dropped) {
+  const Value spread = x * (std::ldexp(1.0, dropped) + 1);
+  return spread - (spread - x);
+}
+
+/// exp(y log(x)) with twice the usual precision in the exponent. The logarithm of a base that is a scalar, or data,
+/// leaves the loop.
+Value power(Value x, Value y, Value called) {
+  // The logarithm's last error is multiplied by y.
+  constexpr double kLargestExponent = 64;
+  constexpr double kStaysNormal = 680;
+  const Value log_high = rounded(log(x), 0x1p-17);
+  const Value log_low = apply(Op::LogLess, x, log_high);
+  const Value y_high = rounded(y, 0x1p-18);
+  const Value exact = y_high * log_high;
+  const Value rest = (y - y_high) * log_high + y * log_low;
+  const Value exponent = exact + rest;
+  const Value rough = exp(exponent);
+  // With an exponent of 1 the power is exact for every base.
+  const Value result = select(y == 1, x, rough + rough * ((exact - exponent) + rest));
+  // A power that is exact must come out so. That takes a short exponent, and a short base or else a short root of it.
+  const Value is_short = shortened(x, 13) == x || abs(shortened(result, 26) - result) <= 0x1p-50 * result;
+  const Value may_be_exact = y_high == y && is_short;
+  const Value suits = x >= std::numeric_limits<double>::min() && abs(y) <= kLargestExponent && !may_be_exact;
+  return select(select(suits, abs(exponent), kStaysNormal) < kStaysNormal, result, called);
+}
+
+Value inlined(Op op, Value a, Value b, Value called) {
+  const std::optional<double> constant = constant_of(b);
+  switch (op) {
+    case Op::Sin: return select(abs(a) < kLargestAngle, sine(a), called);
+    case Op::Cos: return select(abs(a) < kLargestAngle, cosine(a), called);
+    case Op::Erf: return error_function(a);
+    case Op::Erfc: return complementary_error_function(a);
+    case Op::Lgamma: return select(a > 0, positive_lgamma(a), called);
+    case Op::Polygamma:
+      if (constant != 0 && constant != 1) return called;
+      return select(a > 0, positive_polygamma(a, constant == 0 ? 0 : 1), called);
+    // A whole power often has negative bases, for which the call would be made as well.
+    case Op::Pow: return constant && *constant == std::floor(*constant) ? called : power(a, b, called);
+    default: return called;
+  }
+}
+
+bool calls_for_each_row(const Node& node) {
+  return category(node.op) == Category::Library && node.varies && !node.is_scalar() &&
+         node.exactness != Exactness::Library;
+}
+
+}  // namespace
+
+Program inline_calls(const Program& program) {
+  if (std::ranges::none_of(program.nodes, calls_for_each_row)) return program;
+  int count = 0;
+  Rewriter rewriter(program);
+  rewriter.run([&](NodeId id) {
+    const Node& node = program[id];
+    const Value called = rewriter.copy(id);
+    if (!calls_for_each_row(node) || count == kMostInlined) return called;
+    const Value result = inlined(node.op, rewriter.operand(node, 0), rewriter.operand(node, 1), called);
+    count += !identical(result, called);
+    return result;
+  });
+  return rewriter.finish();
+}
+
+}  // namespace vecfuse::ir

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "ir/plan/variant.hpp"
+#include "ir/vector/program.hpp"
+
+// Transforms from program to program. lower.cpp lists them in the order that they run.
+namespace vecfuse::ir {
+
+/// What a pass may take for granted. It states what must then hold with `assume_finite` and `assume_moderate`.
+struct Speculation {
+  bool moves_factors = false;     ///< Factors and divisors can be applied in any order without overflow or underflow.
+  bool shares_divisions = false;  ///< The same for vector divisors. Its checks pay only inside a fused loop.
+  bool finite_values = false;     ///< No operand is infinite, so the zero slope of a function's tail needs no guard.
+};
+
+/// By node: how exact it must be for the comparisons, ties and edges of domains that it feeds.
+std::vector<Exactness> exactness_needed(const Program& program);
+/// Gives each node that exactness. Later passes hand it on, and respect it.
+Program mark_exact_work(Program program);
+
+/// States the slope of exp(log(w) + rest), 1 / (1 / w + rest) and their kin where w is 0, or assumes that it is not.
+/// `twice` is for a program that will be differentiated twice.
+Program state_slopes_at_zero_weights(Program program, Speculation speculation, bool twice);
+
+// Differentiation. Each takes the program's first output and drops the others; derivatives are with respect to the
+// flat parameter vector. Results are ordinary programs, which can be differentiated again.
+
+/// Outputs: the value, and its derivative along a direction that becomes the program's seed.
+Program jvp(const Program& program, Speculation speculation = {});
+/// Output: a cotangent of the value, which becomes the program's seed, pulled back to the parameters.
+Program vjp(const Program& program, Speculation speculation = {});
+/// Outputs: the value, which must be a scalar, and its gradient.
+Program gradient(const Program& program, Speculation speculation = {});
+
+Program only_output(Program program, std::size_t output);
+
+/// Replaces each Shortcut by its quick form if its condition is among these inputs, and else by its general one.
+Program take_shortcuts(Program program, const InputSet& holding);
+
+/// Turns f(v[g]) into f(v)[g] for these indices, so that f runs once for each group and not for each row.
+Program sink_gathers(Program program, const InputSet& repeating);
+/// The indices for which that changes anything.
+InputSet sinkable_indices(const Program& program);
+
+/// Moves the terms of `add_term` out of sums, and invariant factors too if it may.
+Program factor_sums(const Program& program, Speculation speculation = {});
+
+/// Sums the logarithms in a sum of softplus or logaddexp apart, for a back end that makes one product of them.
+Program split_log_sums(const Program& program);
+
+/// Replaces the compound ops by primitives.
+Program expand_compounds(const Program& program);
+
+/// Computes most library functions of vectors by plain operations, and selects the call's result only for arguments
+/// that those do not cover. For a back end that skips a call whose result no lane selects.
+Program inline_calls(const Program& program);
+
+/// Has the C library compute the elementary functions whose exactness is Library.
+Program call_library(Program program);
+
+/// Multiplies where a loop would divide by an invariant, and assumes that the reciprocal is finite.
+Program use_reciprocals(Program program);
+
+/// Replaces the assumptions, if there are any, by a last output that is finite only if all of them hold.
+Program collect_assumptions(Program program, bool fuse);
+
+/// Fuses multiplications into additions and sums and, where each op is a pass of its own, into a negated quotient.
+Program contract(const Program& program, bool fuse);
+
+/// `setup` computes what depends on data alone. `rest` gets the outputs of that, in order, as further inputs.
+struct Hoisted {
+  Program setup;
+  Program rest;
+};
+Hoisted hoist_data_work(const Program& program);
+
+}  // namespace vecfuse::ir

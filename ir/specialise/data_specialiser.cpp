@@ -1,0 +1,128 @@
+#include "ir/specialise/data_specialiser.hpp"
+
+#include <algorithm>
+
+#include "ir/plan/split.hpp"
+#include "os/memory.hpp"
+
+namespace vecfuse::api {
+namespace {
+
+void require_memory_to_sort(std::size_t bytes) {
+  io::require_memory(static_cast<double>(bytes), [] { return "sorting the rows by group"; });
+}
+
+}  // namespace
+
+std::shared_ptr<const ir::Block> Tailor::reordered(const ir::Block& block, const ir::Input& input,
+                                                   std::span<const std::uint32_t> rows) const {
+  require_memory_to_sort(block.bytes());
+  return ir::reorder(block, input.role, length(input.extent), rows);
+}
+
+std::int64_t Tailor::rows_on_all_ranks(std::size_t input) const {
+  const ir::SizeId rows = signature_.inputs[input].size;
+  const auto total = sizes_.find(ir::on_all_ranks(signature_.sizes[rows].to_string()));
+  return total != sizes_.end() ? total->second : length(rows);
+}
+
+ir::IndexData Tailor::index(std::size_t input) const {
+  const ir::Input& declared = signature_.inputs[input];
+  return {{inputs_[input]->data<ir::BoundIndex>(), static_cast<std::size_t>(length(declared.size))},
+          length(declared.extent)};
+}
+
+Tailor::Layout& Tailor::layout(const std::vector<std::size_t>& indices) const {
+  if (const auto found = layouts_.find(indices); found != layouts_.end()) return found->second;
+  std::vector<ir::IndexData> data(indices.size());
+  std::ranges::transform(indices, data.begin(), [this](std::size_t input) { return index(input); });
+  constexpr std::size_t kListsOfRows = 4;  // Two orders that compete, and the two sides of a sort.
+  require_memory_to_sort(kListsOfRows * sizeof(std::uint32_t) * data.front().entries.size());
+  return layouts_.emplace(indices, Layout{ir::choose_row_order(data, tailoring_.lanes)}).first->second;
+}
+
+/// An addition to memory waits about ten cycles for the last one to the same element. A copy of the target for each
+/// lane avoids most of that, if the copies are few enough to clear and add up for each block of rows.
+bool Tailor::clashes(const ir::IndexData& index, std::span<const std::uint32_t> order) const {
+  const std::size_t sample = std::min<std::size_t>(index.entries.size(), ir::kBlockUnit);
+  if (tailoring_.lanes == 1 || std::cmp_greater(2 * index.extent * tailoring_.lanes, sample)) return false;
+  const auto entry = [&](std::size_t at) { return index.entries[order.empty() ? at : order[at]]; };
+  std::size_t equal = 0;
+  for (std::size_t at = 1; at < sample; ++at) equal += entry(at) == entry(at - 1);
+  return 6 * equal > sample;
+}
+
+ir::Variant Tailor::choose(const ir::Choices& choices, std::size_t results) const {
+  const std::scoped_lock lock(mutex_);
+  ir::Variant variant{.streams = results > tailoring_.cache_bytes / sizeof(double)};
+  for (const ir::SizeId size : choices.row_counts) {
+    if (length(size) > ir::kBlockUnit) variant.long_sizes.insert(size);
+  }
+  for (const std::size_t condition : choices.conditions) {
+    if (*inputs_[condition]->data() != 0) variant.holding.insert(condition);
+  }
+  for (const std::size_t input : choices.sinkable) {
+    if (2 * index(input).extent <= rows_on_all_ranks(input)) variant.repeating.insert(input);
+  }
+  std::map<ir::SizeId, std::span<const std::uint32_t>> orders;
+  for (const auto& [size, indices] : choices.reorderable) {
+    const ir::RowOrder& order = layout(indices).order;
+    orders[size] = order.rows;
+    for (std::size_t k = 0; k < indices.size(); ++k) {
+      if (order.steady[k]) variant.steady.insert(indices[k]);
+    }
+  }
+  for (const std::size_t input : choices.indices) {
+    if (variant.steady.contains(input)) continue;
+    const std::span<const std::uint32_t> order = orders[signature_.inputs[input].size];
+    if (ir::is_uniform(index(input), order, tailoring_.lanes)) variant.uniform.insert(input);
+    if (clashes(index(input), order)) variant.clashing.insert(input);
+  }
+  return variant;
+}
+
+Inputs Tailor::in_users_order() const {
+  const std::scoped_lock lock(mutex_);
+  Inputs inputs = inputs_;
+  for (const auto& [indices, laid] : layouts_) {
+    if (laid.reordered.empty()) continue;
+    std::vector<std::uint32_t> inverse(laid.order.rows.size());
+    for (std::uint32_t at = 0; at < inverse.size(); ++at) inverse[laid.order.rows[at]] = at;
+    for (const auto& [position, block] : laid.reordered) {
+      if (!inputs[position]) inputs[position] = reordered(*block, signature_.inputs[position], inverse);
+    }
+  }
+  return inputs;
+}
+
+Inputs Tailor::arrange(const ir::Choices& choices, const ir::Plan& plan, Inputs inputs) const {
+  const std::scoped_lock lock(mutex_);
+  ir::InputSet read;
+  for (const ir::Plan* part : ir::all_plans(plan)) {
+    // The plans share their data, but each numbers its own seeds.
+    for (const std::size_t position : ir::inputs_read(part->program))
+      if (!part->program.inputs[position].varies()) read.insert(position);
+  }
+  for (std::size_t position = 0; position < inputs.size(); ++position) {
+    if (!read.contains(position)) inputs[position].reset();
+  }
+  for (const std::size_t position : read) {
+    const ir::Input& input = plan.program.inputs[position];
+    const auto indices = choices.reorderable.find(input.size);
+    if (indices == choices.reorderable.end()) continue;
+    Layout& laid = layout(indices->second);
+    if (laid.order.rows.empty()) continue;
+    auto& block = inputs[position];
+    if (position >= inputs_.size()) {
+      block = reordered(*block, input, laid.order.rows);  // Derived for this entry point alone.
+      continue;
+    }
+    auto& shared = laid.reordered[position];
+    if (!shared) shared = reordered(*block, input, laid.order.rows);
+    block = shared;
+    if (input.role != ir::Input::Role::Index) inputs_[position].reset();  // Other layouts are chosen from the indices.
+  }
+  return inputs;
+}
+
+}  // namespace vecfuse::api

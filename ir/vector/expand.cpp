@@ -1,0 +1,73 @@
+#include "ir/vector/expand.hpp"
+
+#include <algorithm>
+#include <numbers>
+#include <stdexcept>
+
+#include "ir/passes/passes.hpp"
+#include "ir/vector/rewrite.hpp"
+
+namespace vecfuse::ir {
+namespace {
+
+/// exp(-|x|) never overflows, and is the one `exp` that softplus, logistic and their slopes share at x and -x.
+Value decay(Value x) { return apply(Op::ExpNonPositive, -abs(x)); }
+
+Value log1p_decay(Value x) { return apply(Op::Log1pUnit, decay(x)); }
+
+}  // namespace
+
+Value log_ratio(Value a, Value b) {
+  const Value difference = a - b;
+  return select(difference != difference && a == b, 0, difference);  // NOLINT(misc-redundant-expression): NaN test.
+}
+
+// A NaN comes through the logarithm, so a select serves and is cheaper than max.
+std::pair<Value, Value> log_sum_parts(Op op, Value a, Value b) {
+  if (op == Op::Softplus) return {select(a < 0, 0, a), log1p_decay(a)};
+  return {select(a < b, b, a), log1p_decay(log_ratio(a, b))};
+}
+
+Value expansion(Op op, Value a, Value b, Value c) {
+  switch (op) {
+    case Op::AssumeFinite:
+    case Op::AssumeModerate:
+    case Op::StopGradient:
+    case Op::WithSlope: return a;
+    case Op::Shortcut: return c;
+    case Op::AddTerm: return a + b;
+    case Op::Tanh: {
+      const Value t = expm1(-2 * abs(a));
+      const Value magnitude = -t / (t + 2);
+      return select(a == 0, a, select(a < 0, -magnitude, magnitude));
+    }
+    case Op::Logistic: {
+      const Value larger_half = 1 / (1 + decay(a));
+      return select(a < 0, decay(a) * larger_half, larger_half);
+    }
+    case Op::Softplus:
+    case Op::LogAddExp: {
+      const auto [larger, excess] = log_sum_parts(op, a, b);
+      return larger + excess;
+    }
+    // Near 1/2 the plain quotient would round away the result.
+    case Op::Logit: return select(a < 1.0 / 3, log(a / (1 - a)), log1p((2 * a - 1) / (1 - a)));
+    case Op::Log1mexp: return select(a > -std::numbers::ln2, log(-expm1(a)), log1p(-exp(a)));
+    case Op::Xlogy: return select(a == 0, 0, a * log(b));
+    default: throw std::logic_error("no expansion for " + std::string(info(op).name));
+  }
+}
+
+Program expand_compounds(const Program& program) {
+  if (std::ranges::none_of(program.nodes, [](const Node& node) { return category(node.op) == Category::Compound; }))
+    return program;
+  Rewriter rewriter(program);
+  rewriter.run([&](NodeId id) {
+    const Node& node = program[id];
+    if (category(node.op) != Category::Compound) return rewriter.copy(id);
+    return expansion(node.op, rewriter.operand(node, 0), rewriter.operand(node, 1), rewriter.operand(node, 2));
+  });
+  return rewriter.finish();
+}
+
+}  // namespace vecfuse::ir

@@ -1,0 +1,48 @@
+#include "ir/vector/program.hpp"
+
+#include <algorithm>
+
+namespace vecfuse::ir {
+
+SizeId SizeTable::intern(const Size& size) {
+  const auto [entry, is_new] = ids_.try_emplace({size.terms(), size.constant()}, static_cast<SizeId>(sizes_.size()));
+  if (is_new) sizes_.push_back(size);
+  return entry->second;
+}
+
+bool never_negative(const Size& size) {
+  return size.constant() >= 0 && std::ranges::all_of(size.terms(), [](const auto& term) { return term.second > 0; });
+}
+
+Program without_dead_code(Program program) {
+  std::vector<bool> live(program.nodes.size());
+  for (const Output& output : program.outputs) live[output.node] = true;
+  for (NodeId id = program.node_count(); id-- > 0;) {
+    if (!live[id]) continue;
+    for (const NodeId operand : program[id].operands()) live[operand] = true;
+  }
+
+  std::vector<NodeId> moved_to(program.nodes.size());
+  NodeId kept = 0;
+  for (NodeId id = 0; id < program.node_count(); ++id) {
+    if (!live[id]) continue;
+    Node node = program[id];
+    for (std::size_t k = 0; k < info(node.op).arity; ++k) node.args[k] = moved_to[node.args[k]];
+    moved_to[id] = kept;
+    program.nodes[kept++] = node;
+  }
+  program.nodes.resize(kept);
+  for (Output& output : program.outputs) output.node = moved_to[output.node];
+  return program;
+}
+
+std::vector<std::uint32_t> use_counts(const Program& program) {
+  std::vector<std::uint32_t> uses(program.nodes.size());
+  for (const Node& node : program.nodes) {
+    for (const NodeId operand : node.operands()) ++uses[operand];
+  }
+  for (const Output& output : program.outputs) ++uses[output.node];
+  return uses;
+}
+
+}  // namespace vecfuse::ir

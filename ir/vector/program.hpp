@@ -1,0 +1,140 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/math/op.hpp"
+#include "vecfuse/size.hpp"
+
+namespace vecfuse::ir {
+
+using NodeId = std::uint32_t;
+
+/// Equal sizes have equal ids. A scalar has an id of its own, whose Size is 1.
+using SizeId = std::uint32_t;
+inline constexpr SizeId kScalar = 0;
+
+class SizeTable {
+ public:
+  SizeId intern(const Size& size);
+  const Size& operator[](SizeId id) const { return sizes_[id]; }
+  std::size_t count() const { return sizes_.size(); }
+
+ private:
+  std::vector<Size> sizes_{Size(1)};
+  std::map<std::pair<std::vector<Size::Term>, std::int64_t>, SizeId> ids_;
+};
+
+/// Whether the size is at least 0 for all data.
+bool never_negative(const Size& size);
+
+/// How closely a node must be computed as it was written. Each level includes those before it.
+enum class Exactness : std::uint8_t {
+  Free,
+  Edges,     ///< Its operands must fall on the right side of its own ties, and of the edges of its domain.
+  Sign,      ///< Whether it is negative, zero or positive decides an answer.
+  Rounding,  ///< Its last bit does, so each operation is rounded as written.
+  Library,   ///< It may meet a function that other code computed, so its functions are the C library's.
+};
+
+/// What is known of a value without data. See facts.hpp.
+struct Facts {
+  enum class Sign : std::int8_t { NonPositive = -1, Unknown, NonNegative };
+  /// The outermost functions behind it, such as `exp`: none, only those of scalars and data, or some in a call's loops.
+  enum class Functions : std::uint8_t { None, Scalar, Vector };
+
+  Sign sign = Sign::Unknown;
+  Functions functions = Functions::None;
+  bool may_be_product = false;
+};
+
+struct Node {
+  Op op = Op::Constant;
+  bool varies = false;  ///< Depends on something that changes from call to call.
+  Exactness exactness = Exactness::Free;
+  SizeId size = kScalar;
+  std::array<NodeId, 3> args{};
+  std::uint32_t line = 0;
+  std::uint64_t payload = 0;  ///< Read it through the accessors below.
+
+  std::span<const NodeId> operands() const { return {args.data(), info(op).arity}; }
+  bool is_scalar() const { return size == kScalar; }
+
+  double constant() const { return std::bit_cast<double>(payload); }  ///< Constant
+  std::size_t input() const { return payload; }                       ///< Input
+  SizeId counted() const { return static_cast<SizeId>(payload); }     ///< Count
+  SizeId offset() const { return static_cast<SizeId>(payload); }      ///< Slice
+  bool guarded() const { return payload != 0; }                       ///< MatVec, VecMat: multiply as GuardedMul.
+};
+
+struct Input {
+  enum class Role : std::uint8_t {
+    Data,
+    Index,
+    Matrix,
+    Derived,  ///< Computed from data at bind.
+    Param,
+    Seed,  ///< Part of the direction of forward mode, or the cotangent of reverse mode.
+  };
+
+  std::string name;
+  Role role = Role::Data;
+  SizeId size = kScalar;    ///< For a matrix, its rows.
+  SizeId extent = kScalar;  ///< What an index points into; a matrix's columns.
+  SizeId offset = kScalar;  ///< Where a parameter or seed starts in its flat vector.
+  int from = 0;             ///< What an index counts from in the user's data.
+  Facts facts{};            ///< Of the work that a derived input stands for.
+
+  bool varies() const { return role == Role::Param || role == Role::Seed; }
+};
+
+/// A size that data must not make negative, such as the room left after a slice.
+struct Requirement {
+  SizeId size;
+  std::string failure;
+};
+
+/// What a program takes. Passes only ever append to it, so its ids hold through the whole compilation.
+struct Signature {
+  std::string source;
+  SizeTable sizes;
+  std::vector<std::string> size_names;
+  std::vector<Input> inputs;
+  std::vector<Requirement> requirements;
+  Size dimension;  ///< Of the flat parameter vector.
+};
+
+struct Output {
+  std::string name;
+  NodeId node;
+};
+
+/// SSA nodes in a flat array, each after its operands. Nothing recurses over it, so depth is no danger.
+struct Program : Signature {
+  std::vector<Node> nodes;
+  std::vector<Output> outputs;
+
+  const Node& operator[](NodeId id) const { return nodes[id]; }
+  NodeId node_count() const { return static_cast<NodeId>(nodes.size()); }
+  /// The declaration behind an Input node.
+  const Input& input_of(NodeId id) const { return inputs[nodes[id].input()]; }
+};
+
+/// Drops the nodes that no output needs.
+Program without_dead_code(Program program);
+
+/// How many operands and outputs refer to each node.
+std::vector<std::uint32_t> use_counts(const Program& program);
+
+/// Throws std::logic_error if the program is malformed, which is always a fault of the compiler's.
+void verify(const Program& program);
+
+std::string to_string(const Program& program, NodeId id);
+std::string to_string(const Program& program);
+
+}  // namespace vecfuse::ir

@@ -1,0 +1,227 @@
+#include "jit/codegen/subloop_writer.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ir/plan/backend.hpp"
+#include "jit/codegen/products.hpp"
+#include "jit/tiling/strips.hpp"
+
+namespace vecfuse::jit {
+namespace {
+
+using ir::NodeId;
+using ir::Op;
+using Action = Move::Action;
+
+constexpr int kLineDoubles = ir::Block::kLineDoubles;
+
+/// Products with a matrix keep a panel's rows in registers while they walk the columns.
+void emit_panels(const LoopScope& loop, const Phase& phase, llvm::Value* begin, llvm::Value* end) {
+  constexpr int kRegisters = 8;
+  Writer& writer = loop.plan.writer;
+  const bool is_vec_mat = phase.kind == Phase::Kind::VecMat;
+  std::vector<const Mapping*> products;
+  std::vector<Move> slots;
+  for (const Move move : phase.moves) {
+    if (move.action == Action::Take || move.action == Action::Leave) {
+      slots.push_back(move);
+    } else {
+      products.push_back(&loop.mappings.at(move.node));
+    }
+  }
+  const int registers_each = kRegisters / static_cast<int>(products.size());
+  const int lanes = std::min<int>(ir::kPanelRows, registers_each * loop.plan.host.lanes);
+  if (is_vec_mat) {
+    for (const Move slot : slots) writer.store(writer.number(0, lanes), loop.slot(slot, begin, end));
+  }
+  writer.loop(begin, end, writer.integer(lanes), {}, [&](llvm::Value* first, Values none) {
+    if (is_vec_mat) {
+      Values vectors;
+      for (const Move slot : slots) vectors.push_back(writer.load(loop.slot(slot, begin, first), lanes));
+      vec_mat(products, first, vectors);
+    } else {
+      const Values sums = mat_vec(products, first, lanes);
+      for (std::size_t k = 0; k < sums.size(); ++k) writer.store(sums[k], loop.slot(slots[k], begin, first));
+    }
+    return none;
+  });
+}
+
+/// Streaming stores spare reading the lines that they overwrite, but are many times slower unless they fill a line at
+/// once. The caller's array may start anywhere, so each tile writes the whole lines that end in it, and carries its
+/// last rows over to the next. The two tiles at the ends of a block take ordinary stores.
+void emit_stream_out(const LoopScope& loop, const Phase& phase, llvm::Value* begin, llvm::Value* end) {
+  Writer& writer = loop.plan.writer;
+  llvm::Value* to = writer.at(loop.plan.address(phase.moves.front().node), begin);
+  llvm::Value* from = loop.slot(phase.moves.front(), begin, begin);
+  llvm::Value* count = writer.CreateSub(end, begin);
+  llvm::Value* position =
+      writer.CreateUDiv(writer.CreatePtrToInt(to, writer.getInt64Ty()), writer.integer(sizeof(double)));
+  llvm::Value* line_start = writer.CreateNeg(writer.CreateAnd(position, writer.integer(kLineDoubles - 1)));
+  llvm::Value* is_first = writer.CreateICmpEQ(begin, loop.begin);
+  llvm::Value* at_an_end = writer.CreateOr(is_first, writer.CreateICmpEQ(end, loop.end));
+  writer.only_if(at_an_end, {}, [&](Values none) {
+    writer.copy_rows(to, from, writer.CreateSelect(is_first, writer.integer(0), line_start), count);
+    return none;
+  });
+  writer.only_if(writer.CreateNot(at_an_end), {}, [&](Values none) {
+    const Move last = phase.moves.back();
+    llvm::Value* wanted = last.action == Action::Prefetch ? writer.at(loop.plan.address(last.node), end) : nullptr;
+    for (int row = 0; row < loop.shape.tile_rows; row += kLineDoubles) {
+      if (wanted != nullptr) writer.prefetch(wanted, row, false);
+      llvm::Value* at = writer.CreateAdd(line_start, writer.integer(row));
+      writer.stream(writer.load(writer.at(from, at), kLineDoubles), writer.at(to, at));
+    }
+    return none;
+  });
+  llvm::Value* before = writer.at(from, writer.integer(-kLineDoubles));
+  writer.store(writer.load(writer.at(before, count), kLineDoubles), before);
+}
+
+/// The loops of the other kinds of phase.
+class PhaseWriter {
+ public:
+  PhaseWriter(const LoopScope& loop, const Phase& phase, llvm::Value* begin, llvm::Value* end)
+      : loop_(loop),
+        scope_(loop.plan),
+        writer_(scope_.writer),
+        phase_(phase),
+        native_lanes_(scope_.host.lanes),
+        begin_(begin),
+        end_(end),
+        moves_(loop, phase, begin) {}
+
+  Values run() {
+    const int wide = native_lanes_ * phase_.vectors;
+    const int tail = tail_lanes(scope_.host);
+    if (masks_throughout()) return moves_.finished(emit_iterations(begin_, end_, tail, true, moves_.identities(tail)));
+
+    const bool in_strips = phase_.kind == Phase::Kind::Strips;
+    const bool has_tail = phase_.needs_exact_end || in_strips;
+    llvm::Value* whole_end =
+        writer_.CreateAnd(has_tail ? end_ : writer_.CreateAdd(end_, writer_.integer(wide - 1)), writer_.integer(-wide));
+    Values totals = moves_.identities(native_lanes_ * phase_.accumulators);
+    totals = in_strips ? emit_strips(whole_end, std::move(totals))
+                       : emit_iterations(begin_, whole_end, wide, false, std::move(totals));
+    totals = moves_.narrowed(std::move(totals), tail);
+    if (has_tail) totals = emit_iterations(whole_end, end_, tail, tail > 1, std::move(totals));
+    return moves_.finished(std::move(totals));
+  }
+
+ private:
+  const Mapping& mapping(NodeId id) const { return loop_.mappings.at(id); }
+
+  /// In a body that waits for memory, a mask in every iteration costs nothing and saves compiling it twice.
+  bool masks_throughout() const {
+    return scope_.host.masking == Host::Masking::Free && phase_.kind == Phase::Kind::Rows && phase_.vectors == 1 &&
+           phase_.prefetches && phase_.needs_exact_end;
+  }
+
+  Values emit_iterations(llvm::Value* begin, llvm::Value* end, int lanes, bool masked, Values state) {
+    return writer_.loop(begin, end, writer_.integer(lanes), std::move(state), [&](llvm::Value* first, Values totals) {
+      Rows rows{.first = first, .lanes = lanes, .every_iteration = masks_throughout()};
+      if (masked) {
+        std::vector<std::uint64_t> lane_numbers(lanes);
+        std::iota(lane_numbers.begin(), lane_numbers.end(), 0);
+        llvm::Value* left = writer_.CreateSub(end, first);
+        rows.active = writer_.minimum(left, writer_.integer(lanes));
+        rows.mask = writer_.CreateICmpSLT(llvm::ConstantDataVector::get(writer_.getContext(), lane_numbers),
+                                          writer_.splat(left, lanes));
+      }
+      if (phase_.fetches_next_tile && lanes >= kLineDoubles && !masked) fetch_next_tile(rows);
+      moves_.emit(rows, totals);
+      return totals;
+    });
+  }
+
+  Values emit_strips(llvm::Value* end, Values state) {
+    llvm::Value* lengths = scope_.strip_lengths(loop_.stage.size);
+    llvm::Type* length_type = writer_.getIntNTy(8 * sizeof(StripLength));
+    return writer_.only_if(writer_.CreateICmpSLT(begin_, end), std::move(state), [&](Values counted) {
+      counted.insert(counted.begin(), begin_);
+      counted = writer_.do_while(end, std::move(counted), [&](Values now) {
+        llvm::Value* lanes = writer_.integer(native_lanes_);
+        llvm::Value* entry = writer_.CreateInBoundsGEP(length_type, lengths, writer_.CreateUDiv(now.front(), lanes));
+        llvm::Value* length = writer_.CreateZExt(writer_.CreateLoad(length_type, entry), writer_.getInt64Ty());
+        llvm::Value* strip_end = writer_.minimum(writer_.CreateAdd(now.front(), writer_.CreateMul(length, lanes)), end);
+        return emit_strip(strip_end, std::move(now));
+      });
+      return Values(counted.begin() + 1, counted.end());
+    });
+  }
+
+  /// The state is the first row and then the totals.
+  Values emit_strip(llvm::Value* end, Values state) {
+    llvm::Value* first = state.front();
+    const std::size_t carried = state.size();
+    std::vector<NodeId> scatters;
+    std::vector<NodeId> scattered;  // One adjoint often goes through several indices.
+    for (const Move move : phase_.moves) {
+      if (!is_steady(scope_.plan, move.node)) continue;
+      if (move.action == Action::Compute) moves_.value(move.node) = mapping(move.node).gather(first, native_lanes_);
+      if (move.action != Action::Reduce) continue;
+      scatters.push_back(move.node);
+      const NodeId operand = scope_.node(move.node).args[0];
+      if (std::ranges::count(scattered, operand) == 0) scattered.push_back(operand);
+    }
+    state.resize(carried + scattered.size(), writer_.number(0, native_lanes_));
+    state = writer_.do_while(end, std::move(state), [&](Values now) {
+      moves_.emit({.first = now.front(), .lanes = native_lanes_, .in_strip = true}, std::span(now).subspan(1));
+      for (std::size_t k = 0; k < scattered.size(); ++k) {
+        now[carried + k] = writer_.CreateFAdd(now[carried + k], moves_.value(scattered[k]));
+      }
+      now.front() = writer_.CreateNSWAdd(now.front(), writer_.integer(native_lanes_));
+      return now;
+    });
+    for (const NodeId id : scatters) {
+      const auto k = std::ranges::find(scattered, scope_.node(id).args[0]) - scattered.begin();
+      mapping(id).scatter_add(first, state[carried + k]);
+    }
+    state.resize(carried);
+    state.front() = end;  // The same number, but the next strip need not wait for the count to reach it.
+    return state;
+  }
+
+  void fetch_next_tile(const Rows& rows) {
+    llvm::Value* ahead = writer_.CreateAdd(rows.first, writer_.CreateSub(end_, begin_));
+    std::vector<std::size_t> matrices;
+    for (const auto [action, id] : loop_.stage.steps) {
+      const ir::Node& node = scope_.node(id);
+      if (action == ir::Step::Action::Load) {
+        llvm::Value* there = writer_.CreateGEP(writer_.getDoubleTy(), scope_.address(id), ahead);
+        for (int lane = 0; lane < rows.lanes; lane += kLineDoubles) writer_.prefetch(there, lane, false);
+      } else if (action == ir::Step::Action::Compute && node.op == Op::MatVec &&
+                 std::ranges::count(matrices, node.args[1]) == 0) {
+        matrices.push_back(node.args[1]);
+        prefetch_rows(mapping(id), ahead, rows.lanes);
+      }
+    }
+  }
+
+  const LoopScope& loop_;
+  PlanScope& scope_;
+  Writer& writer_;
+  const Phase& phase_;
+  int native_lanes_;
+  llvm::Value* begin_;
+  llvm::Value* end_;
+  MoveWriter moves_;
+};
+
+}  // namespace
+
+int tail_lanes(const Host& host) { return host.masking == Host::Masking::None ? 1 : host.lanes; }
+
+Values emit_phase(const LoopScope& loop, const Phase& phase, llvm::Value* begin, llvm::Value* end) {
+  switch (phase.kind) {
+    case Phase::Kind::Rows:
+    case Phase::Kind::Strips: return PhaseWriter(loop, phase, begin, end).run();
+    case Phase::Kind::MatVec:
+    case Phase::Kind::VecMat: emit_panels(loop, phase, begin, end); break;
+    case Phase::Kind::StreamOut: emit_stream_out(loop, phase, begin, end); break;
+  }
+  return {};
+}
+
+}  // namespace vecfuse::jit

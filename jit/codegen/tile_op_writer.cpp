@@ -1,0 +1,189 @@
+#include "jit/codegen/tile_op_writer.hpp"
+
+#include "ir/plan/backend.hpp"
+
+namespace vecfuse::jit {
+namespace {
+
+using ir::NodeId;
+using ir::Op;
+using Action = Move::Action;
+
+constexpr int kLineDoubles = ir::Block::kLineDoubles;
+
+bool reduces_to_scalar(const ir::Plan& plan, Move move) {
+  return move.action == Action::LogProduct || (move.action == Action::Reduce && plan.program[move.node].is_scalar());
+}
+
+}  // namespace
+
+llvm::Value* LoopScope::slot(Move move, llvm::Value* tile, llvm::Value* row) const {
+  Writer& writer = plan.writer;
+  llvm::Value* offset = writer.CreateAdd(writer.CreateSub(row, tile), writer.integer(shape.slot_offset(move.slot)));
+  return writer.CreateGEP(writer.getDoubleTy(), slots, offset);
+}
+
+std::vector<NodeId> reductions_of(const ir::Plan& plan, const Phase& phase) {
+  std::vector<NodeId> nodes;
+  for (const Move move : phase.moves) {
+    if (reduces_to_scalar(plan, move)) nodes.push_back(move.node);
+  }
+  return nodes;
+}
+
+/// Everything that the iterations share is computed ahead of them, since no pass will hoist it.
+MoveWriter::MoveWriter(const LoopScope& loop, const Phase& phase, llvm::Value* tile)
+    : loop_(loop),
+      scope_(loop.plan),
+      writer_(scope_.writer),
+      phase_(phase),
+      first_slot_(loop.slot({}, tile, writer_.integer(0))) {
+  // Parameters and their gradients are many streams in few buffers, at the same offsets in each. Keeping buffers and
+  // offsets apart takes far fewer registers than a pointer for each stream. The offsets that would not get a register
+  // anyway are read from their table when needed.
+  constexpr std::size_t kOffsetRegisters = 10;
+  const auto prepare_operands = [this](NodeId id) {
+    for (const NodeId operand : scope_.node(id).operands()) {
+      if (!scope_.node(operand).is_scalar() || invariants_.contains(operand)) continue;
+      invariants_[operand] = writer_.splat(scope_.scalars[operand], scope_.host.lanes);
+    }
+  };
+  for (const Move move : phase_.moves) {
+    if (reduces_to_scalar(scope_.plan, move)) reductions_.push_back(move);
+    if (move.action == Action::Compute || move.action == Action::Patch) prepare_operands(move.node);
+    if (move.action == Action::Patch) prepare_operands(scope_.node(move.node).args[2]);
+    if (move.action != Action::Load && move.action != Action::Store) continue;
+    const auto [buffer, offset] = scope_.plan.places[move.node];
+    if (!buffers_.contains(buffer)) buffers_[buffer] = scope_.buffer(buffer);
+    if (!offsets_.contains(offset) && offsets_.size() < kOffsetRegisters) offsets_[offset] = scope_.size(offset);
+  }
+}
+
+void MoveWriter::emit(const Rows& rows, std::span<llvm::Value*> totals) {
+  auto total = totals.begin();
+  for (const Move move : phase_.moves) {
+    const NodeId id = move.node;
+    writer_.end_block_if_long();
+    const bool maps = move.action == Action::Compute || move.action == Action::Reduce;
+    if (rows.in_strip && maps && is_steady(scope_.plan, id)) continue;
+    switch (move.action) {
+      case Action::Load: values_[id] = writer_.load(stream(move, rows), rows.lanes, rows.mask); break;
+      case Action::Reload:
+        if (rows.mask == nullptr) values_[id] = writer_.load_again(address(id, rows), rows.lanes);
+        break;
+      case Action::Store: writer_.store(values_[id], stream(move, rows), rows.mask); break;
+      case Action::Prefetch: break;
+      case Action::Take: values_[id] = writer_.load(slot(move, rows), rows.lanes); break;
+      case Action::Leave: writer_.store(values_[id], slot(move, rows)); break;
+      case Action::Compute: values_[id] = compute(id, rows); break;
+      case Action::Patch: values_[id] = patch(id, rows); break;
+      case Action::Reduce:
+      case Action::LogProduct:
+        if (scope_.node(id).is_scalar()) {
+          *total = masked(rows, accumulate(move, *total, rows), *total);
+          ++total;
+        } else {
+          mapping(id).scatter_add(rows.first, masked(rows, operand(id, 0, rows), writer_.number(0, rows.lanes)),
+                                  rows.mask == nullptr);
+        }
+        break;
+    }
+  }
+}
+
+llvm::Value* MoveWriter::slot(Move move, const Rows& rows) {
+  llvm::Type* type = writer_.getDoubleTy();
+  return writer_.CreateConstGEP1_64(type, writer_.CreateGEP(type, first_slot_, rows.first),
+                                    loop_.shape.slot_offset(move.slot) - loop_.shape.slot_offset(0));
+}
+
+llvm::Value* MoveWriter::address(NodeId id, const Rows& rows) {
+  const auto [buffer, offset] = scope_.plan.places[id];
+  return writer_.at(writer_.at(buffers_[buffer], rows.first),
+                    offsets_.contains(offset) ? offsets_[offset] : scope_.size(offset));
+}
+
+llvm::Value* MoveWriter::stream(Move move, const Rows& rows) {
+  llvm::Value* here = address(move.node, rows);
+  // For loads it pays only if done once a line.
+  const bool writes = move.action == Action::Store;
+  if (phase_.prefetches && (rows.mask == nullptr || rows.every_iteration) &&
+      rows.lanes >= (writes ? 2 : kLineDoubles)) {
+    for (int lane = 0; lane < rows.lanes; lane += kLineDoubles)
+      writer_.prefetch(here, lane + (writes ? 2 : 3) * kLineDoubles, writes);
+  }
+  return here;
+}
+
+llvm::Value* MoveWriter::operand(NodeId id, std::size_t k, const Rows& rows) {
+  const ir::Node& node = scope_.node(id);
+  if (k >= node.operands().size()) return nullptr;
+  const NodeId operand = node.args[k];
+  if (!scope_.node(operand).is_scalar()) return values_[operand];
+  return rows.lanes == 1 ? scope_.scalars[operand] : writer_.repeated(invariants_[operand], rows.lanes);
+}
+
+/// `value` in the lanes whose rows exist.
+llvm::Value* MoveWriter::masked(const Rows& rows, llvm::Value* value, llvm::Value* otherwise) {
+  return rows.mask != nullptr ? writer_.CreateSelect(rows.mask, value, otherwise) : value;
+}
+
+llvm::Value* MoveWriter::compute(NodeId id, const Rows& rows) {
+  switch (const Op op = scope_.node(id).op) {
+    case Op::Broadcast: return operand(id, 0, rows);
+    case Op::Gather: return mapping(id).gather(rows.first, rows.lanes, rows.mask == nullptr);
+    default:
+      return writer_.evaluate(op, {operand(id, 0, rows), operand(id, 1, rows), operand(id, 2, rows)}, rows.active);
+  }
+}
+
+llvm::Value* MoveWriter::patch(NodeId id, const Rows& rows) {
+  llvm::Value* usual = operand(id, 1, rows);
+  llvm::Value* is_usual = writer_.is_true(operand(id, 0, rows));
+  llvm::Value* wanted = writer_.CreateNot(is_usual);
+  if (rows.mask != nullptr) wanted = writer_.CreateAnd(wanted, rows.mask);
+  return writer_.if_any(wanted, usual,
+                        [&] { return writer_.CreateSelect(is_usual, usual, compute(scope_.node(id).args[2], rows)); });
+}
+
+// Reductions to a scalar. A running product is kept less 1, so that it is as accurate as a sum of small terms.
+
+Values MoveWriter::identities(int lanes) const {
+  Values values;
+  for (const Move move : reductions_) values.push_back(writer_.number(identity(scope_.node(move.node)), lanes));
+  return values;
+}
+
+llvm::Value* MoveWriter::join(Move reduction, llvm::Value* total, llvm::Value* term) {
+  if (reduction.action == Action::Reduce) return writer_.evaluate(join_op(scope_.node(reduction.node)), {total, term});
+  llvm::Value* factor = writer_.CreateFAdd(term, writer_.number(1, Writer::lanes_of(term)));
+  return writer_.evaluate(Op::MulAdd, {total, factor, term});
+}
+
+Values MoveWriter::narrowed(Values totals, int lanes) {
+  for (std::size_t k = 0; k < totals.size(); ++k) {
+    totals[k] =
+        writer_.narrow(totals[k], lanes, [&](llvm::Value* a, llvm::Value* b) { return join(reductions_[k], a, b); });
+  }
+  return totals;
+}
+
+Values MoveWriter::finished(Values totals) {
+  for (std::size_t k = 0; k < totals.size(); ++k) {
+    if (reductions_[k].action == Action::LogProduct) totals[k] = writer_.evaluate(Op::Log1p, {totals[k]});
+  }
+  return totals;
+}
+
+llvm::Value* MoveWriter::accumulate(Move move, llvm::Value* total, const Rows& rows) {
+  const NodeId id = move.action == Action::LogProduct ? scope_.node(move.node).args[0] : move.node;
+  const int lanes = Writer::lanes_of(total);
+  for (int first = 0; first < rows.lanes; first += lanes) {
+    const auto part = [&](std::size_t k) { return writer_.lanes_from(operand(id, k, rows), first, lanes); };
+    total = scope_.node(id).op == Op::Dot ? writer_.evaluate(Op::MulAdd, {part(0), part(1), total})
+                                          : join(move, total, part(0));
+  }
+  return total;
+}
+
+}  // namespace vecfuse::jit

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <span>
+#include <unordered_map>
+
+#include "jit/codegen/emit.hpp"
+#include "jit/codegen/mapping.hpp"
+#include "jit/tiling/subloops.hpp"
+
+namespace vecfuse::jit {
+
+/// What the phases of one loop stage share while they are written.
+struct LoopScope {
+  PlanScope& plan;
+  const ir::Stage& stage;
+  const LoopShape& shape;
+  llvm::Value* slots;
+  std::unordered_map<ir::NodeId, Mapping> mappings{};
+  /// The rows of the block being written.
+  llvm::Value* begin = nullptr;
+  llvm::Value* end = nullptr;
+
+  /// Where a row lies in the move's slot, in the tile that starts at `tile`.
+  llvm::Value* slot(Move move, llvm::Value* tile, llvm::Value* row) const;
+};
+
+/// The rows of one iteration.
+struct Rows {
+  llvm::Value* first;
+  int lanes;
+  llvm::Value* active = nullptr;  ///< How many exist, and
+  llvm::Value* mask = nullptr;    ///< which; both null if all do.
+  bool in_strip = false;
+  bool every_iteration = false;  ///< Has a mask, and not only the last.
+};
+
+/// The reductions to a scalar that a phase has, in order.
+std::vector<ir::NodeId> reductions_of(const ir::Plan& plan, const Phase& phase);
+
+/// Writes the body of a phase's loops. Its totals are the partial results of those reductions.
+class MoveWriter {
+ public:
+  MoveWriter(const LoopScope& loop, const Phase& phase, llvm::Value* tile);
+
+  void emit(const Rows& rows, std::span<llvm::Value*> totals);
+  /// In the iteration being written. A strip sets its gathers here, and reads what it scatters.
+  llvm::Value*& value(ir::NodeId id) { return values_[id]; }
+
+  Values identities(int lanes) const;
+  Values narrowed(Values totals, int lanes);
+  /// Running products become their logarithms.
+  Values finished(Values totals);
+
+ private:
+  const Mapping& mapping(ir::NodeId id) const { return loop_.mappings.at(id); }
+  llvm::Value* slot(Move move, const Rows& rows);
+  llvm::Value* address(ir::NodeId id, const Rows& rows);
+  llvm::Value* stream(Move move, const Rows& rows);
+  llvm::Value* operand(ir::NodeId id, std::size_t k, const Rows& rows);
+  llvm::Value* masked(const Rows& rows, llvm::Value* value, llvm::Value* otherwise);
+  llvm::Value* compute(ir::NodeId id, const Rows& rows);
+  llvm::Value* patch(ir::NodeId id, const Rows& rows);
+  llvm::Value* join(Move reduction, llvm::Value* total, llvm::Value* term);
+  llvm::Value* accumulate(Move move, llvm::Value* total, const Rows& rows);
+
+  const LoopScope& loop_;
+  PlanScope& scope_;
+  Writer& writer_;
+  const Phase& phase_;
+  llvm::Value* first_slot_;  ///< Where its row 0 would be.
+  std::vector<Move> reductions_;
+  std::unordered_map<ir::BufferId, llvm::Value*> buffers_;
+  std::unordered_map<ir::SizeId, llvm::Value*> offsets_;
+  std::unordered_map<ir::NodeId, llvm::Value*> invariants_;  ///< As one vector.
+  std::unordered_map<ir::NodeId, llvm::Value*> values_;
+};
+
+}  // namespace vecfuse::jit

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ir/plan/plan.hpp"
+#include "jit/tiling/host.hpp"
+
+// How a loop stage is cut up for one CPU.
+//
+// A CPU overlaps the iterations of a loop only as far as its scheduler can see, which is less than one iteration of a
+// long body. So such a body is cut into *phases*: short loops that take turns on a *tile* of rows, and hand values on
+// through *slots*, arrays of a tile's length that stay in the first cache.
+namespace vecfuse::jit {
+
+struct Move {
+  enum class Action : std::uint8_t {
+    // As in ir::Step.
+    Load,
+    Compute,
+    Store,
+    Reduce,
+
+    Reload,      ///< A Load of what was loaded before, in place of holding it in a register.
+    Prefetch,    ///< The next tile of what another phase loads.
+    Take,        ///< From a slot.
+    Leave,       ///< In a slot.
+    Patch,       ///< A Select, and the library call that is its last operand only if some lane wants that.
+    LogProduct,  ///< A Sum and its operand, a Log1pUnit, as the logarithm of a running product.
+  };
+
+  Action action;
+  ir::NodeId node;
+  int slot = 0;
+};
+
+struct Phase {
+  enum class Kind : std::uint8_t {
+    Rows,
+    Strips,     ///< Has gathers or scatters by a steady index. See ir/specialise/row_order.hpp.
+    MatVec,     ///< One, or two with the same matrix, each with its Leave.
+    VecMat,     ///< The same, each after its Take.
+    StreamOut,  ///< A Take and its Store, past the caches; and perhaps a Prefetch.
+  };
+
+  Kind kind = Kind::Rows;
+  std::vector<Move> moves{};
+  int vectors = 1;       ///< In one iteration. LLVM splits the wide values that result, which interleaves the vectors.
+  int accumulators = 1;  ///< Vectors for each reduction.
+  bool prefetches = false;
+  /// It computes for so long that memory would stand idle, so it asks for the next tile of all the loop's inputs.
+  bool fetches_next_tile = false;
+  /// Whether rows past the last would do harm. If not, it may run on into the padding of its arrays.
+  bool needs_exact_end = true;
+};
+
+struct LoopShape {
+  static constexpr std::int64_t kStackDoubles = 2048;
+
+  std::vector<Phase> phases;
+  std::int64_t tile_rows = 0;  ///< At most; a multiple of ir::kPanelRows. 0 if one phase runs through all the rows.
+  int slots = 0;
+  bool slots_on_stack = false;  ///< So that more rows never need more scratch memory for them.
+
+  std::int64_t work_for_slots() const { return slots_on_stack ? 0 : slot_offset(slots); }
+  /// In doubles. A slot has room for a panel after it, and for a line before it.
+  std::int64_t slot_offset(int slot) const;
+};
+
+LoopShape shape_loop(const ir::Plan& plan, const ir::Stage& stage, const Host& host);
+
+/// How the partial results of a reduction to a scalar are joined, and what they start from.
+ir::Op join_op(const ir::Node& reduction);
+double identity(const ir::Node& reduction);
+
+/// The Gather or ScatterAdd is by an index that is steady in strips.
+bool is_steady(const ir::Plan& plan, ir::NodeId id);
+/// The same for an index that is uniform.
+bool is_uniform(const ir::Plan& plan, ir::NodeId id);
+/// The reduction collects a vector of partial sums for each element of its result.
+bool sums_by_lane(const ir::Plan& plan, ir::NodeId id);
+
+}  // namespace vecfuse::jit

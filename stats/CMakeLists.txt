@@ -1,0 +1,1 @@
+vecfuse_library(vecfuse_stats USES vecfuse_ir)

@@ -1,0 +1,145 @@
+#include "stats/density_terms.hpp"
+
+#include <array>
+#include <numbers>
+#include <utility>
+
+#include "ir/lower/links.hpp"
+#include "ir/math/elementary.hpp"
+#include "ir/math/special_series.hpp"
+#include "ir/vector/functions.hpp"
+#include "ir/vector/graph.hpp"
+
+namespace vecfuse::lang {
+namespace {
+
+/// Marks a check, so that what it reads is computed as written.
+Value deciding(Value condition) { return ir::Graph::require(condition, ir::Exactness::Sign); }
+
+/// A logarithm to twice the usual precision. Sums of the high parts are exact.
+std::pair<Value, Value> split_log(const Positive& x) {
+  if (x.is_link) return {x.log, 0};
+  constexpr double kRounder = ir::elementary::kRounder * 0x1p-32;
+  const Value is_normal = abs(x.log) < 700;
+  const Value high = select(is_normal, (x.log + kRounder) - kRounder, x.log);
+  return {high, select(is_normal, ir::apply(ir::Op::LogLess, x.value, high), 0)};
+}
+
+}  // namespace
+
+Value density(Value core, Value of_outcome, Value of_parameters) {
+  return ir::add_term(ir::add_term(core, of_outcome), of_parameters);
+}
+
+Value validity_term(Value valid) { return select(deciding(valid), 0, std::numeric_limits<double>::quiet_NaN()); }
+
+Value support_term(Value in_support, Value outcome) {
+  return ir::stop_gradient(select(deciding(in_support), 0, min(outcome, -kInfinity)));
+}
+
+// The stated slope spares everything upstream the guarded multiplications that follow a select.
+Value usable(Value in_support, Value outcome, double stand_in) {
+  return with_slopes(select(in_support, outcome, stand_in), {{outcome, 1}});
+}
+
+Value is_positive_finite(Value x) { return x > 0 && x < kInfinity; }
+
+Value is_non_negative_finite(Value x) { return x >= 0 && x < kInfinity; }
+
+Value with_slopes(Value value, std::initializer_list<Partial> partials) {
+  Value result = ir::stop_gradient(value);
+  for (const auto& [argument, slope] : partials) result = ir::with_slope(result, argument, slope);
+  return result;
+}
+
+Positive::Positive(Value x) : value(x) {
+  const auto link = ir::log_of_link(x);
+  is_link = link.has_value();
+  can_vanish = link && link->can_vanish;
+  log = link ? link->log : ir::Graph::require(vecfuse::log(x), ir::Exactness::Edges);
+}
+
+Positive Positive::usable(Value in_support) const {
+  Positive result = *this;
+  result.value = lang::usable(in_support, value, 1);
+  result.log = is_link ? lang::usable(in_support, log, 0) : vecfuse::log(result.value);
+  return result;
+}
+
+Value Positive::with_slope(Value core, Value of_log, Value of_value) const {
+  if (!is_link) return ir::with_slope(core, value, ir::add_term(ir::guarded_div(of_log, value), of_value));
+  core = ir::with_slope(core, log, of_log);
+  return ir::constant_of(of_value) == 0 ? core : ir::with_slope(core, value, of_value);
+}
+
+Value log_quotient(const Positive& a, const Positive& b, const Positive& c) {
+  const auto [high_a, low_a] = split_log(a);
+  const auto [high_b, low_b] = split_log(b);
+  const auto [high_c, low_c] = split_log(c);
+  return with_slopes((high_a + (high_b - high_c)) + (low_a + (low_b - low_c)), {{a.log + (b.log - c.log), 1}});
+}
+
+Value digamma_gap(Value x) { return select(x < 1, log(x) - digamma(x), ir::special::digamma_remainder(x)); }
+
+Chance::Chance(Value p) : p(p) {
+  const auto link = ir::log_of_link(p);
+  const auto complement = ir::log1p_of_link(-p);
+  is_link = link || complement;
+  log_p = link ? link->log : log(p);
+  log_q = complement ? *complement : log1p(-p);
+}
+
+Chance Chance::usable(Value in_support) const {
+  if (!is_link) return Chance(lang::usable(in_support, p, 0.5));
+  Chance result = *this;
+  result.p = lang::usable(in_support, p, 0.5);
+  result.log_p = lang::usable(in_support, log_p, -std::numbers::ln2);
+  result.log_q = lang::usable(in_support, log_q, -std::numbers::ln2);
+  return result;
+}
+
+Partial Chance::partial(Value hits, Value misses) const {
+  if (!is_link) return {p, ir::guarded_div(hits, p) - ir::guarded_div(misses, 1 - p)};
+  return {ir::with_slope(ir::with_slope(ir::stop_gradient(p), log_p, hits), log_q, misses), 1};
+}
+
+Value log_peak_from_one(Value count) {
+  return -ir::special::kHalfLogTwoPi - 0.5 * log(count) - ir::special::stirling_remainder(count);
+}
+
+Value log_peak(Value count) {
+  const Value direct = ir::guarded_mul(count, log(count)) - count - lgamma(count + 1);
+  return select(count < 1, direct, log_peak_from_one(count));
+}
+
+Value deviance(Value count, Value excess, Value log_ratio) {
+  // log_ratio is 2 atanh(v), and the first term of that series cancels against the excess.
+  static constexpr std::array kAtanhTail{1.0 / 3, 1.0 / 5, 1.0 / 7, 1.0 / 9, 1.0 / 11, 1.0 / 13, 1.0 / 15};
+  const Value twice = count + count;
+  const Value v = excess / (twice + excess);
+  const Value square = v * v;
+  const Value near_peak = v * (excess - twice * square * ir::special::polynomial(kAtanhTail, square));
+  return select(square < 1.0 / 64, near_peak, excess - ir::guarded_mul(count, log_ratio));
+}
+
+Value are_small(Value counts) { return max(counts) <= 512; }
+
+Value count_deviance(Value count, Value excess, Value log_ratio) {
+  return ir::shortcut(are_small(count), excess - ir::guarded_mul(count, log_ratio), deviance(count, excess, log_ratio));
+}
+
+Value binomial_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q) {
+  const Value trials = hits + misses;
+  return deviance(hits, excess, log_p - log(hits / trials)) + deviance(misses, -excess, log_q - log(misses / trials));
+}
+
+Value binomial_count_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q) {
+  const Value trials = hits + misses;
+  const Value direct =
+      ir::guarded_mul(hits, log_p - log(hits / trials)) + ir::guarded_mul(misses, log_q - log(misses / trials));
+  // Without trials both guards would hide a NaN.
+  return ir::shortcut(are_small(trials) && min(trials) > 0, -direct,
+                      binomial_deviance(hits, misses, excess, log_p, log_q));
+}
+
+}  // namespace vecfuse::lang

@@ -1,0 +1,186 @@
+#include <array>
+
+#include "ir/array/transcript.hpp"
+#include "ir/lower/links.hpp"
+#include "ir/math/special_series.hpp"
+#include "ir/vector/functions.hpp"
+#include "ir/vector/special_slopes.hpp"
+#include "stats/density_terms.hpp"
+#include "vecfuse/densities.hpp"
+
+namespace vecfuse {
+namespace {
+
+using namespace lang;
+namespace special = ir::special;
+using ir::guarded_div;
+using ir::stop_gradient;
+
+// Adding 2^52 rounds a double to a whole number. Counts are data, which bind works on in double for every back end.
+Value is_count(Value x) {
+  constexpr double kAllWhole = 0x1p52;
+  return is_non_negative_finite(x) && (x >= kAllWhole || (x + kAllWhole) - kAllWhole == x);
+}
+
+// An outcome that counts something, and so has no slope.
+struct Count {
+  Count(Value y, Value in_support)
+      : value(stop_gradient(select(in_support, y, 0))), support(support_term(in_support, y)) {}
+  explicit Count(Value y) : Count(y, is_count(y)) {}
+
+  Value value;
+  Value support;
+};
+
+struct Trials {
+  Trials(Value y, Value trials) {
+    const Count count(y, is_count(y) && y <= trials);
+    const Value total = stop_gradient(trials);
+    hits = count.value;
+    misses = total - hits;
+    // With no hits or no misses, one peak is 0 and the other two are equal.
+    term = log_peak(hits) + log_peak(misses) - log_peak(total) + count.support + validity_term(is_count(trials));
+  }
+
+  Value hits;
+  Value misses;
+  Value term;  ///< All that does not depend on the probability.
+};
+
+// log(p) for a hit and log1p(-p) for a miss, by one logarithm and what rounding took from 1 - p.
+Value log_of_either(Value hit, Value p) {
+  const Value sign = select(hit, 1, -1);
+  const Value offset = select(hit, 0, 1);
+  const Value chance = offset + sign * p;
+  const Value lost = sign * p - (chance - offset);
+  return log(chance) + stop_gradient(guarded_div(lost, chance));
+}
+
+// log(rate / count), or a large finite number for inf and NaN. So an infinite rate does not give inf - inf, and a
+// count of 0 makes its product with this 0.
+Value log_ratio(Value log_rate, Value count) {
+  constexpr double kAboveAnyFinite = 2000;
+  const Value exact = log_rate - log(count);
+  return select(exact < kAboveAnyFinite, exact, kAboveAnyFinite);
+}
+
+// count / mean - 1, in one form that does not cancel and with the slope of another.
+Value poisson_slope(Value count, Value mean) {
+  return with_slopes(select(count == 0, -1, (count - mean) / mean),
+                     {{mean, -guarded_div(guarded_div(count, mean), mean)}});
+}
+
+// The negative binomial is phi / (count + phi) times a binomial term for `count` hits and phi misses, with
+// p = mu / (mu + phi) and q = 1 - p. `excess` is q (mu - count), and `location` is mu or its log with its slope.
+Value neg_binomial(const Count& count, Value phi, Value excess, Value log_p, Value log_q, const Partial& location) {
+  const Value y = count.value;
+  const Value log_growth = log1p(y / phi);
+  const Value hit_deviance = count_deviance(y, excess, log_p + log_growth + log(phi) - log(y));
+  const Value miss_deviance = deviance(phi, -excess, log_q + log_growth);
+
+  // What follows does without lgamma and digamma of y + phi, which would be scalar calls for each row.
+  const Value peak_of_phi = log_peak(phi) + special::kHalfLogTwoPi + 0.5 * log(phi);
+  const Value peaks = select(y == 0, 0, peak_of_phi + special::stirling_remainder(y + phi) - 0.5 * log_growth);
+  const Value value = peaks - hit_deviance - miss_deviance;
+
+  // Near the Poisson limit, this and the other part of the slope in phi are of order 1 / phi^2, as is their sum.
+  const Value peaks_slope =
+      select(y == 0, 0,
+             select(phi < special::kAsymptoticFrom, digamma_gap(phi) - special::digamma_remainder(y + phi),
+                    ir::digamma_remainder_drop(phi, y)));
+  const Value core = with_slopes(value, {location, {phi, peaks_slope - miss_deviance / phi}});
+  return density(core, log_peak(y) + count.support, validity_term(is_positive_finite(phi)));
+}
+
+}  // namespace
+
+Value bernoulli_lpmf(Value y, Value p) {
+  ir::Transcribed call("bernoulli_lpmf({}, {})", {y, p});
+  if (const auto logit_p = ir::logit_of_link(p)) return call.gives(bernoulli_logit_lpmf(y, *logit_p));
+  const Value hit = y == 1;
+  const Chance chance(p);
+  const Value core = chance.is_link ? select(hit, chance.log_p, chance.log_q) : log_of_either(hit, p);
+  return call.gives(density(core, support_term(hit || y == 0, y), validity_term(chance.is_valid())));
+}
+
+Value bernoulli_logit_lpmf(Value y, Value logit_p) {
+  ir::Transcribed call("bernoulli_logit_lpmf({}, {})", {y, logit_p});
+  const Value hit = y == 1;
+  return call.gives(ir::add_term(-softplus(select(hit, -1, 1) * logit_p), support_term(hit || y == 0, y)));
+}
+
+Value binomial_lpmf(Value y, Value trials, Value p) {
+  ir::Transcribed call("binomial_lpmf({}, {}, {})", {y, trials, p});
+  if (const auto logit_p = ir::logit_of_link(p)) return call.gives(binomial_logit_lpmf(y, trials, *logit_p));
+  const auto [hits, misses, term] = Trials(y, trials);
+  const Chance chance(p);
+  const Value value = -binomial_count_deviance(hits, misses, misses * p - hits * (1 - p), chance.log_p, chance.log_q);
+  return call.gives(
+      density(with_slopes(value, {chance.partial(hits, misses)}), term, validity_term(chance.is_valid())));
+}
+
+Value binomial_logit_lpmf(Value y, Value trials, Value logit_p) {
+  ir::Transcribed call("binomial_logit_lpmf({}, {}, {})", {y, trials, logit_p});
+  const auto [hits, misses, term] = Trials(y, trials);
+  const Value excess = misses * logistic(logit_p) - hits * logistic(-logit_p);
+  const Value value = -binomial_count_deviance(hits, misses, excess, -softplus(-logit_p), -softplus(logit_p));
+  return call.gives(ir::add_term(with_slopes(value, {{logit_p, -excess}}), term));
+}
+
+Value poisson_lpmf(Value y, Value rate) {
+  ir::Transcribed call("poisson_lpmf({}, {})", {y, rate});
+  const auto link = ir::log_of_link(rate);
+  if (link && !link->can_vanish) return call.gives(poisson_log_lpmf(y, link->log));
+  const auto [count, support] = Count(y);
+  const Value value = -count_deviance(count, rate - count, log_ratio(Positive(rate).log, count));
+  const Value core = link ? with_slopes(value, {{link->log, count}, {rate, -1}})
+                          : with_slopes(value, {{rate, poisson_slope(count, rate)}});
+  return call.gives(density(core, log_peak(count) + support, validity_term(rate >= 0)));
+}
+
+Value poisson_log_lpmf(Value y, Value log_rate) {
+  ir::Transcribed call("poisson_log_lpmf({}, {})", {y, log_rate});
+  // With the log ratio d at hand, the deviance is count (exp(d) - 1 - d), whose series needs no division.
+  static constexpr std::array kExpTail{1.0 / 2,   1.0 / 6,    1.0 / 24,    1.0 / 120,
+                                       1.0 / 720, 1.0 / 5040, 1.0 / 40320, 1.0 / 362880};
+  const auto [count, support] = Count(y);
+  const Value excess = exp(log_rate) - count;
+  const Value d = log_ratio(log_rate, count);
+  const Value square = d * d;
+  const Value direct = excess - count * d;
+  const Value near_peak = count * square * special::polynomial(kExpTail, d);
+  const Value value = -ir::shortcut(are_small(count), direct, select(square < 1.0 / 64, near_peak, direct));
+  return call.gives(ir::add_term(with_slopes(value, {{log_rate, -excess}}), log_peak(count) + support));
+}
+
+Value neg_binomial_2_lpmf(Value y, Value mu, Value phi) {
+  ir::Transcribed call("neg_binomial_2_lpmf({}, {}, {})", {y, mu, phi});
+  if (const auto link = ir::log_of_link(mu)) {
+    const Value lp = neg_binomial_2_log_lpmf(y, link->log, phi);
+    if (!link->can_vanish) return call.gives(lp);
+    return call.gives(ir::with_slope(lp, mu, select(link->log == -kInfinity && y == 0, -phi / (mu + phi), 0)));
+  }
+  const Count count(y);
+  const Value total = mu + phi;
+  const Value q = with_slopes(phi / total, {{mu, -(phi / total / total)}, {phi, mu / total / total}});
+  // log(total) would lose the smaller of its terms to rounding, which a count then multiplies.
+  const Value logit_p = log(mu) - log(phi);
+  const Value spill = log1p(min(mu, phi) / max(mu, phi));
+  const Value log_q = with_slopes(-max(logit_p, 0) - spill, {{mu, -1 / total}, {phi, mu / total / phi}});
+  const Value lp = neg_binomial(count, phi, q * (mu - count.value), min(logit_p, 0) - spill, log_q,
+                                {mu, q * poisson_slope(count.value, mu)});
+  return call.gives(ir::add_term(lp, validity_term(is_non_negative_finite(mu))));
+}
+
+Value neg_binomial_2_log_lpmf(Value y, Value log_mu, Value phi) {
+  ir::Transcribed call("neg_binomial_2_log_lpmf({}, {}, {})", {y, log_mu, phi});
+  const Count count(y);
+  const Value logit_p = log_mu - log(phi);
+  const Value p = logistic(logit_p);
+  const Value q = logistic(-logit_p);
+  const Value gap = phi * p - count.value * q;
+  const Value excess = with_slopes(gap, {{log_mu, (count.value + phi) * p * q}, {phi, p * gap / phi}});
+  return call.gives(neg_binomial(count, phi, excess, -softplus(-logit_p), -softplus(logit_p), {log_mu, -excess}));
+}
+
+}  // namespace vecfuse

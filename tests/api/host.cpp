@@ -1,0 +1,110 @@
+// A host that counts what the library does to its process, and exits with a model in a global. It prints only faults.
+
+#include <dlfcn.h>
+
+#include <csignal>
+#include <cstdio>
+#include <optional>
+
+#include "tests/support/sample.hpp"
+#include "vecfuse/c_model.hpp"
+
+using namespace vecfuse;
+
+namespace {
+
+long allocations = 0;
+long threads = 0;
+
+void expect(bool holds, const char* what, std::string_view strategy = "all") {
+  if (!holds) std::printf("%s failed on %s\n", what, std::string(strategy).c_str());
+}
+
+/// Made before the library's own globals, so destroyed after them.
+struct Global {
+  ~Global() {  // NOLINT(bugprone-exception-escape): that would be a failure, as it should.
+    test::sample::Triple gradient{};
+    expect(Workspace(*model).gradient(test::sample::kPoint, gradient) == test::sample::kValue, "a call at exit");
+  }
+  std::optional<Model> model;
+} global;
+
+void count_in_prepared_calls(Strategy strategy) {
+  constexpr std::size_t kRows = 40'001;  // Several blocks of a long sum, and a remainder.
+  const Model model = Compiled(parse("data y[N], X[N, 1]\nindex g[N] into 2\nparam a[2], b[1]\n"
+                                     "output lp = logsumexp(cumsum(a)) + sum(student_t_lpdf(y, exp(a[g]), X @ b, 2))"),
+                               {strategy})
+                          .bind({{"y", std::vector(kRows, 0.5)},
+                                 {"X", Array(kRows, 1, std::vector(kRows, 1.0))},
+                                 {"g", std::vector(kRows, 1.0)}});
+  const auto& x = test::sample::kPoint;
+  test::sample::Triple result{};
+  std::array<double, 9> hessian{};
+  double value = 0;
+  const CModel handle = to_c(model);
+  Workspace workspace(model);
+
+  const long unprepared = allocations;
+  for (const Mode mode : {Mode::Value, Mode::Gradient, Mode::Jvp, Mode::Vjp, Mode::Hvp}) workspace.prepare(mode);
+  vecfuse_log_density(3, x.data(), result.data(), &value, handle.get());
+  const long prepared = allocations;
+  expect(prepared > unprepared, "counting allocations", to_string(strategy));
+
+  workspace.value(x);
+  workspace.gradient(x, result);
+  workspace.jvp(x, x);
+  workspace.vjp(0, x, {&value, 1}, result);
+  workspace.hvp(x, x, result);
+  workspace.hessian(x, hessian);
+  expect(vecfuse_log_density(3, x.data(), result.data(), &value, handle.get()) == 0, "a callback", to_string(strategy));
+  expect(allocations == prepared, "no allocation", to_string(strategy));
+}
+
+std::vector<sighandler_t> signal_handlers() {
+  std::vector<sighandler_t> handlers;
+  for (int signal = 1; signal < NSIG; ++signal) {
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    handlers.push_back(action.sa_handler);
+  }
+  return handlers;
+}
+
+}  // namespace
+
+// These stand in for glibc's functions, in the whole process.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, readability-inconsistent-declaration-*,
+// misc-use-internal-linkage)
+extern "C" {
+void* __libc_malloc(size_t);
+void* __libc_calloc(size_t, size_t);
+void* __libc_realloc(void*, size_t);
+void* __libc_memalign(size_t, size_t);
+
+void* malloc(size_t bytes) noexcept { return ++allocations, __libc_malloc(bytes); }
+void* calloc(size_t count, size_t bytes) noexcept { return ++allocations, __libc_calloc(count, bytes); }
+void* realloc(void* old, size_t bytes) noexcept { return ++allocations, __libc_realloc(old, bytes); }
+void* aligned_alloc(size_t alignment, size_t bytes) noexcept {
+  return ++allocations, __libc_memalign(alignment, bytes);
+}
+
+int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*run)(void*), void* argument) noexcept {
+  ++threads;
+  return reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"))(thread, attributes, run,
+                                                                                         argument);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, readability-inconsistent-declaration-*,
+// misc-use-internal-linkage)
+
+int main() {  // NOLINT(bugprone-exception-escape): that would be a failure, as it should.
+  for (const Strategy strategy : strategies()) {
+    if (strategy != Strategy::OpenCl) count_in_prepared_calls(strategy);
+  }
+  vecfuse_compiled* compiled = nullptr;
+  expect(vecfuse_compile("output", nullptr, nullptr, &compiled, nullptr) == VECFUSE_ERROR_PROGRAM, "a silent error");
+  expect(threads == 0, "no thread");
+  for (const sighandler_t handler : signal_handlers()) expect(handler == SIG_DFL || handler == SIG_IGN, "no handler");
+  global.model = test::sample::model();
+  Workspace(*global.model).prepare(Mode::Gradient);
+}

@@ -1,0 +1,26 @@
+# Each C, C++, CMake and shell snippet of docs/embedding.md is, but for spacing, part of a file that a test builds or runs.
+cmake_minimum_required(VERSION 3.22)
+
+file(GLOB files ${ROOT}/examples/*.c ${ROOT}/examples/*.cpp ${ROOT}/tests/api/*.cpp ${ROOT}/tests/api/consumer/*)
+foreach(path IN LISTS files ITEMS ${ROOT}/scripts/test-full)
+  file(READ ${path} text)
+  string(APPEND tested "${text}")
+endforeach()
+string(REGEX REPLACE "[ \n]+" " " tested "${tested}")
+
+file(READ ${ROOT}/docs/embedding.md page)
+string(REGEX REPLACE "\n## Python.*" "" page "${page}")  # The Python tests run that section.
+set(count 0)
+while(page MATCHES "```[a-z]*\n([^`]*)\n```(.*)")
+  set(snippet "${CMAKE_MATCH_1}")
+  set(page "${CMAKE_MATCH_2}")
+  string(REGEX REPLACE "[ \n]+" " " squeezed "${snippet}")
+  string(FIND "${tested}" "${squeezed}" place)
+  if(place EQUAL -1)
+    message(SEND_ERROR "No tested file has this snippet:\n${snippet}")
+  endif()
+  math(EXPR count "${count} + 1")
+endwhile()
+if(count EQUAL 0)
+  message(SEND_ERROR "The page has no snippets.")
+endif()

@@ -1,0 +1,203 @@
+// What the passes and the plan make of programs.
+
+#include <algorithm>
+
+#include "interp/backends.hpp"
+#include "ir/passes/passes.hpp"
+#include "ir/passes/pipeline.hpp"
+#include "ir/vector/fold.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/harness.hpp"
+
+namespace vecfuse::test {
+namespace {
+
+using ir::Op;
+
+/// A builder whose IR can be looked at.
+class Sketch : public Builder {
+ public:
+  ir::Program finish(Value objective, const std::vector<Value>& more = {}) {
+    output("f", objective);
+    for (std::size_t k = 0; k < more.size(); ++k) output("more" + std::to_string(k), more[k]);
+    return ir::without_dead_code(ir::Graph::of({objective})->program());
+  }
+  const Size n{"N"};
+};
+
+std::ptrdiff_t count(const ir::Program& program, Op op) { return std::ranges::count(program.nodes, op, &ir::Node::op); }
+std::ptrdiff_t loops(const ir::Plan& plan) {
+  return std::ranges::count(plan.stages, ir::Stage::Kind::Loop, &ir::Stage::kind);
+}
+std::ptrdiff_t scratch(const ir::Plan& plan) {
+  return std::ranges::count(plan.buffers, ir::Buffer::Space::Scratch, &ir::Buffer::space);
+}
+ir::Plan gradient_plan(const ir::Program& program) { return ir::lower(program, Mode::Gradient, 0, {}).call; }
+
+TEST_CASE("sizes are sums in a normal form") {
+  const Size n("N");
+  const Size j("J");
+  CHECK(n + j - 1 == j - 1 + n);
+  CHECK(2 * n - n - n == Size(0));
+  CHECK((2 * n - j - 1).to_string() == "2 * N - J - 1");
+  CHECK((5 - n).to_string() == "5 - N");
+  CHECK(Size(-1).to_string() == "-1");
+  CHECK_THROWS_WITH((std::int64_t{1} << 40) * ((std::int64_t{1} << 40) * n), ContainsSubstring("too large"));
+}
+
+TEST_CASE("the printer shows a program after sharing, folding and dead code removal") {
+  Sketch b;
+  const Value x = b.param("x", b.n);
+  const Value s = b.param("s");
+  log(x);
+  const Value ratio = exp(x * s) / exp(s * x * 1);
+  CHECK(ir::to_string(b.finish(sum(ratio + -(b.constant(2) * 3)))) ==
+        "%0[N] = input x\n%1 = input s\n%2[N] = mul %0 %1\n%3[N] = exp %2\n%4[N] = div %3 %3\n%5 = constant -6\n"
+        "%6[N] = add %4 %5\n%7 = sum %6\noutput f = %7\n");
+}
+
+TEST_CASE("the verifier refuses malformed programs") {
+  Sketch b;
+  const Value x = b.param("x", b.n);
+  const ir::Program good = b.finish(sum(exp(x)));
+  CHECK_NOTHROW(ir::verify(good));
+  const auto damaged = [&](auto damage) {
+    ir::Program program = good;
+    damage(program);
+    ir::verify(program);
+  };
+  CHECK_THROWS_WITH(damaged([](auto& p) { p.nodes[1].args[0] = 2; }), ContainsSubstring("before one of its operands"));
+  CHECK_THROWS_WITH(damaged([](auto& p) { p.nodes[1].size = ir::kScalar; }), ContainsSubstring("does not fit"));
+  CHECK_THROWS_WITH(damaged([](auto& p) { p.nodes[1].varies = false; }), ContainsSubstring("depending on parameters"));
+  CHECK_THROWS_WITH(damaged([](auto& p) { p.nodes[0].payload = 7; }), ContainsSubstring("unknown input"));
+  CHECK_THROWS_WITH(damaged([](auto& p) { p.outputs[0].node = 9; }), ContainsSubstring("is no value"));
+}
+
+TEST_CASE("an elementwise objective and its gradient are one loop with no scratch memory") {
+  Sketch b;
+  const Value x = b.param("x", b.n);
+  const Value y = b.param("y", b.n);
+  const ir::Program program = b.finish(sum(x * y + x));
+  CHECK(ir::to_string(gradient_plan(program)) ==
+        "scalars\n  %6 = constant 1\n"
+        "loop over N\n"
+        "  %0 = load parameters.0 + 0\n  %1[N] = copy %0\n  store %1 to result.1 + N\n"
+        "  %2 = load parameters.0 + N\n  %3[N] = mul_add %0 %2 %0\n  %4 = sum %3\n"
+        "  %7[N] = add %2 %6\n  store %7 to result.1 + 0\n"
+        "scalars\n  %5 = copy %4\n  store %5 to result.0 + 0\n");
+}
+
+TEST_CASE("a loop ends only where a finished reduction or a whole vector is needed") {
+  Sketch b;
+  const Value y = b.data("y", b.n);
+  const Index g = b.index("g", b.n, Size("J"));
+  const Value raw = b.param("raw", Size("J"));
+  const Value scale = b.param("scale");
+
+  SECTION("a hierarchical model passes over its rows once, and over its groups twice") {
+    const ir::Plan plan =
+        gradient_plan(b.finish(sum(normal_lpdf(y, gather(scale * raw, g), exp(scale))) + dot(raw, raw)));
+    CHECK(loops(plan) == 3);
+    CHECK(scratch(plan) == 2);
+  }
+  SECTION("a sum that can wait joins a later loop") {
+    const ir::Plan plan = ir::lower(b.finish(sum(exp(raw)) + sum(raw - sum(y * y + scale))), Mode::Value, 0, {}).call;
+    CHECK(loops(plan) == 2);
+  }
+  SECTION("costly work that two loops need is done once") {
+    const ir::Plan plan = ir::lower(b.finish(sum(sin(exp(raw) - mean(exp(raw))))), Mode::Value, 0, {}).call;
+    CHECK(loops(plan) == 2);
+    CHECK(scratch(plan) == 1);
+  }
+}
+
+TEST_CASE("one op a stage reuses its scratch buffers") {
+  Sketch b;
+  Value x = b.param("x", b.n);
+  for (int i = 0; i < 20; ++i) x = sin(x);
+  const ir::Plan plan = ir::lower(b.finish(sum(x)), Mode::Value, 0, {.fuse = false}).call;
+  CHECK(loops(plan) == 21);
+  CHECK(scratch(plan) == 2);
+}
+
+TEST_CASE("work on data alone and other outputs stay out of a call") {
+  Sketch b;
+  const Value y = b.data("y", b.n);
+  const Value x = b.param("x", b.n);
+  const ir::Program program = b.finish(sum(x * (y - mean(y)) - lgamma(y + 1)), {sin(x)});
+  const ir::Hoisted hoisted = ir::hoist_data_work(program);
+  CHECK(count(hoisted.setup, Op::Lgamma) == 1);
+  const ir::Lowered lowered = ir::lower(hoisted.rest, Mode::Gradient, 0, {});
+  CHECK(lowered.setup.stages.empty());
+  CHECK(loops(lowered.call) == 1);
+  CHECK(count(lowered.call.program, Op::Lgamma) + count(lowered.call.program, Op::Sin) == 0);
+}
+
+TEST_CASE("a density's constants and checks stay out of its loop") {
+  Sketch b;
+  const Value y = b.data("y", b.n);
+  const Value mu = b.param("mu", b.n);
+  const ir::Plan plan = gradient_plan(b.finish(sum(normal_lpdf(y, mu, b.param("sigma")))));
+  for (const ir::Stage& stage : plan.stages) {
+    for (const ir::Step step : stage.steps) {
+      const Op op = plan.program[step.node].op;
+      if (stage.kind == ir::Stage::Kind::Loop) CHECK((op != Op::Log && op != Op::Select && op != Op::Add));
+    }
+  }
+}
+
+TEST_CASE("only derivatives that have passed a guarding op pay for guards") {
+  Sketch b;
+  const Value x = b.param("x", b.n);
+  const Value y = b.param("y", b.n);
+  SECTION("none") { CHECK(count(ir::gradient(b.finish(sum(sin(x * y)))), Op::GuardedMul) == 0); }
+  SECTION("some") {
+    CHECK(count(ir::gradient(b.finish(sum(select(x < 0, sin(x), 0) + cos(y) * y))), Op::GuardedMul) == 1);
+  }
+}
+
+TEST_CASE("softplus, logistic and their slopes share one exp") {
+  Sketch b;
+  const Value x = b.param("x", b.n);
+  const ir::Program program = gradient_plan(b.finish(sum(softplus(x) * softplus(-x) + logistic(x)))).program;
+  CHECK(count(program, Op::ExpNonPositive) == 1);
+  CHECK(count(program, Op::Log1pUnit) == 1);
+}
+
+/// Runs a program without data or size names, and gives its last output, which must be a scalar.
+double run_last_output(const ir::Program& program, const Vector& x, const Vector& direction) {
+  const ir::Plan plan =
+      ir::make_plan(ir::expand_compounds(ir::only_output(program, program.outputs.size() - 1)), false);
+  ir::Binding binding;
+  for (ir::SizeId id = 0; id < plan.program.sizes.count(); ++id)
+    binding.sizes.push_back(plan.program.sizes[id].constant());
+  double result = 0;
+  const std::array results{&result};
+  const auto backend = interp::arena_backend();
+  backend->compile(plan)->instantiate(binding)->run({x.data(), direction.data(), results});
+  return result;
+}
+
+TEST_CASE("a third derivative is exact in every order of the modes") {
+  Sketch b;
+  const Value x = b.param("x");
+  const Value v = concat({x, 2 * x});
+  const ir::Program program = b.finish(sum(sin(v)) + softplus(x) + sqrt(x) + select(x > 0, pow(x, 2.5), log(-x)) +
+                                       element(cumsum(v * v * v), 1));
+  const double at = 0.7;
+  const double p = 1 / (1 + std::exp(-at));
+  const double expected = -std::cos(at) - 8 * std::cos(2 * at) + p * (1 - p) * (1 - 2 * p) +
+                          0.375 * std::pow(at, -2.5) + 1.875 / std::sqrt(at) + 54;
+  for (int modes = 0; modes < 8; ++modes) {
+    ir::Program derivative = program;
+    for (int order = 0; order < 3; ++order) {
+      derivative = ir::only_output((modes >> order & 1) != 0 ? ir::gradient(derivative) : ir::jvp(derivative), 1);
+      ir::verify(derivative);
+    }
+    CAPTURE(modes);
+    CHECK(discrepancy(Vector{run_last_output(derivative, {at}, {1})}, Vector{expected}, 1e-14) == "");
+  }
+}
+
+}  // namespace
+}  // namespace vecfuse::test

@@ -1,0 +1,10 @@
+# Some distributions ship Boost's headers without its CMake package.
+find_path(BOOST_MATH_INCLUDE_DIR boost/math/distributions.hpp REQUIRED)
+find_path(MPFR_INCLUDE_DIR mpfr.h REQUIRED)
+find_library(MPFR_LIBRARY mpfr REQUIRED)
+
+vecfuse_test(stats
+  SOURCES boost_densities.cpp density_table.cpp density_test.cpp evaluate.cpp function_table.cpp function_test.cpp
+          real.cpp special_test.cpp
+  USES vecfuse_api ${MPFR_LIBRARY})
+target_include_directories(test_stats SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR} ${MPFR_INCLUDE_DIR})
