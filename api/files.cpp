@@ -61,7 +61,7 @@ std::map<std::string, std::vector<std::string>> element_labels(const Program& pr
     for (const std::string& label : grouping.labels) bytes += sizeof(std::string) + label.size();
     const auto add = [&](const std::string& name, ir::SizeId size) {
       if (size != grouping.size) return;
-      io::require_memory(static_cast<double>(bytes), [&] { return "listing the labels of '" + name + "'"; });
+      os::require_memory(static_cast<double>(bytes), [&] { return "listing the labels of '" + name + "'"; });
       labels[name] = grouping.labels;
     };
     for (const ir::Input& input : body.inputs)

@@ -77,7 +77,7 @@ Entry& CompiledState::planned(Mode mode, std::size_t output, const ir::Variant& 
 }
 
 const Entry& CompiledState::entry(Mode mode, std::size_t output, const ir::Variant& variant) const {
-  const ir::ForkSafeLock lock(mutex_);
+  const os::ForkSafeLock lock(mutex_);
   Entry& entry = planned(mode, output, variant);
   if (!entry.code) entry.code = std::make_unique<EntryCode>(*backend_, entry.plans.call);
   return entry;
@@ -85,18 +85,18 @@ const Entry& CompiledState::entry(Mode mode, std::size_t output, const ir::Varia
 
 void CompiledState::plan(Mode mode, std::size_t output) const {
   const ir::Variant variant = choices(mode, output).likeliest();
-  const ir::ForkSafeLock lock(mutex_);
+  const os::ForkSafeLock lock(mutex_);
   planned(mode, output, variant);
 }
 
 void CompiledState::prepare(Mode mode, std::size_t output) const {
   entry(mode, output, choices(mode, output).likeliest());
-  const ir::ForkSafeLock lock(mutex_);
+  const os::ForkSafeLock lock(mutex_);
   prepared_.emplace(mode, output);
 }
 
 std::set<std::pair<Mode, std::size_t>> CompiledState::prepared() const {
-  const ir::ForkSafeLock lock(mutex_);
+  const os::ForkSafeLock lock(mutex_);
   return prepared_;
 }
 
@@ -146,7 +146,7 @@ void ModelState::copy_data(const Data& data) {
 
 void ModelState::list_variables() {
   const ir::Program& program = compiled_->program();
-  const auto length = [&](const Size& size) { return static_cast<std::size_t>(evaluate(size, size_values_)); };
+  const auto length = [&](const Size& size) { return static_cast<std::size_t>(ir::evaluate(size, size_values_)); };
   const auto name_of = [&](ir::SizeId size) { return size == ir::kScalar ? "" : program.sizes[size].to_string(); };
   dimension = length(program.dimension);
   for (const std::string& name : program.size_names) sizes.emplace_back(name, size_values_.at(name));
@@ -172,7 +172,7 @@ const Entry& ModelState::entry_for(Mode mode, std::size_t output, const ir::Choi
 ir::Binding ModelState::bind(const ir::Plan& plan, Inputs inputs) const {
   ir::Binding binding{{}, std::move(inputs)};
   const ir::SizeTable& table = plan.program.sizes;
-  for (ir::SizeId id = 0; id < table.count(); ++id) binding.sizes.push_back(evaluate(table[id], size_values_));
+  for (ir::SizeId id = 0; id < table.count(); ++id) binding.sizes.push_back(ir::evaluate(table[id], size_values_));
   binding.ranks = &ranks_;
   for (const ir::Plan* part : ir::all_plans(plan)) require_memory(*part, size_values_);
   return binding;
@@ -204,7 +204,7 @@ Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, I
 
 EntryRunner ModelState::make_runner(Mode mode, std::size_t output) const {
   // No guard may wait for other ranks, and a child process is not one of them.
-  std::optional<ir::ForkGuard> guard;
+  std::optional<os::ForkGuard> guard;
   if (ranks_.count == 1) guard.emplace();
   const std::scoped_lock lock(mutex_);
   const std::pair key(mode, output);
@@ -234,7 +234,7 @@ EntryRunner ModelState::make_runner(Mode mode, std::size_t output) const {
 }  // namespace api
 
 Compiled::Compiled(const Program& program, const Options& options) {
-  const ir::ForkGuard guard;  // LLVM and the OpenCL drivers set themselves up here.
+  const os::ForkGuard guard;  // LLVM and the OpenCL drivers set themselves up here.
   state_ = std::make_shared<const api::CompiledState>(*program.body_, program.written_, options);
 }
 

@@ -14,6 +14,7 @@
 #endif
 #ifdef VECFUSE_OPENCL
 #include "opencl-backend/backend.hpp"
+#include "opencl-backend/runtime/devices.hpp"
 #endif
 
 namespace vecfuse {
@@ -84,7 +85,8 @@ std::string_view version() { return VECFUSE_VERSION; }
 #ifdef VECFUSE_OPENCL
 std::vector<Platform> platforms() { return opencl::list_platforms(); }
 Device choose_device(const std::string& device, Precision precision) {
-  return opencl::describe_device(device, precision);
+  const opencl::FoundDevice found = opencl::find_device(device, precision);
+  return static_cast<const Device&>(found);
 }
 #else
 std::vector<Platform> platforms() { fail_not_built(Strategy::OpenCl); }

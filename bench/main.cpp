@@ -3,6 +3,7 @@
 #include <iostream>
 #include <new>
 
+#include "bench/models/workloads.hpp"
 #include "bench/run.hpp"
 #include "bench/track/commands.hpp"
 #include "vecfuse/error.hpp"
@@ -25,7 +26,7 @@ int main(int argc, char** argv) try {
     const std::optional<track::Request> request = track::parse_request(argc, argv);
     return !request || track::carry_out(*request, console) ? Done : CheckFailed;
   }
-  const std::optional<Settings> settings = parse_arguments(argc, argv);
+  const std::optional<Settings> settings = parse_arguments(argc, argv, workload_names());
   if (!settings) return Done;
   const Checks checks = run(schedule(*settings), *settings, console);
   if (checks == Checks::Failed) return CheckFailed;

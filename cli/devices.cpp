@@ -11,7 +11,7 @@
 namespace vecfuse::cli {
 namespace {
 
-std::string amount(std::uint64_t bytes) { return io::describe_bytes(static_cast<double>(bytes)); }
+std::string amount(std::uint64_t bytes) { return os::describe_bytes(static_cast<double>(bytes)); }
 
 std::string describe(const Device& device) {
   constexpr std::array kKinds{"GPU", "accelerator", "CPU"};

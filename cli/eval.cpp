@@ -71,7 +71,7 @@ std::vector<Section> compute(const Dump& request, const Model& model) {
   const int copies = (request.jvp_direction ? 3 : 1) + (joins ? 1 : 0);
   double numbers = 0;
   for (const Variable& output : model.outputs()) numbers += static_cast<double>(output.size) * copies;
-  io::require_memory(numbers * sizeof(double) + static_cast<double>(workspace.scratch_bytes()),
+  os::require_memory(numbers * sizeof(double) + static_cast<double>(workspace.scratch_bytes()),
                      [] { return "computing all that was asked for"; });
 
   const std::vector<double>& x = request.evaluation.x;
@@ -154,7 +154,7 @@ Outcome evaluate(const Dump& request, const Model& model, const ReportArguments&
     double numbers = 0;
     for (const Section& section : sections)
       for (const Entry& entry : section.entries) numbers += static_cast<double>(entry.values.size());
-    io::require_memory(numbers * io::kBytesPerJsonNumber, [&] { return fmt::format("printing {} numbers", numbers); });
+    os::require_memory(numbers * io::kBytesPerJsonNumber, [&] { return fmt::format("printing {} numbers", numbers); });
   }
   outcome.text = arguments.json ? to_json(sections, model) : to_table(sections);
   return outcome;

@@ -190,7 +190,7 @@ Status run_and_report(int argc, char** argv) {
     const bool unavailable = error.kind() == Error::Kind::Unavailable || error.kind() == Error::Kind::Device;
     return fail(unavailable ? Status::Unavailable : Status::BadInput, error.what());
   } catch (const std::bad_alloc& error) {
-    return fail(Status::BadInput, io::names_its_cause(error) ? error.what() : kOutOfMemory);
+    return fail(Status::BadInput, os::names_its_cause(error) ? error.what() : kOutOfMemory);
   } catch (const std::length_error&) {
     return fail(Status::BadInput, kOutOfMemory);
   } catch (const std::exception& error) {

@@ -23,7 +23,7 @@ Results compute(const Model& model, std::span<const double> weights, std::span<c
   auto numbers = static_cast<double>(model.dimension());
   for (const Variable& output : model.outputs()) numbers += static_cast<double>(output.size);
   // With room for their tolerances, which are as many.
-  io::require_memory(2 * numbers * sizeof(double), [] { return "comparing the results"; });
+  os::require_memory(2 * numbers * sizeof(double), [] { return "comparing the results"; });
 
   Objective objective(model, weights);
   Workspace& workspace = objective.workspace();

@@ -33,7 +33,7 @@ Scene::Scene(const Evaluation& evaluation)
 }
 
 std::size_t Scene::length(ir::SizeId size) const {
-  return static_cast<std::size_t>(evaluate(program_.sizes[size], sizes_));
+  return static_cast<std::size_t>(ir::evaluate(program_.sizes[size], sizes_));
 }
 
 Element Scene::element(Use value, std::size_t position) const {

@@ -75,7 +75,7 @@ class Writer {
     for (const ir::Input& input : program_.inputs) {
       if (input.varies() || labelled.contains(input.name) || data_.find(input.name) == nullptr) continue;
       const Array& array = *data_.find(input.name);
-      io::require_memory(io::kBytesPerJsonNumber * static_cast<double>(array.values.size()), [] { return "the dump"; });
+      os::require_memory(io::kBytesPerJsonNumber * static_cast<double>(array.values.size()), [] { return "the dump"; });
       append_name(json, input.name);
       append_array(json, input, array);
       manifest.origins[input.name] = {array.origin, array.provenance ? *array.provenance : io::Provenance()};
@@ -97,7 +97,7 @@ class Writer {
   }
 
  private:
-  std::size_t length(const Size& size) const { return static_cast<std::size_t>(api::evaluate(size, sizes_)); }
+  std::size_t length(const Size& size) const { return static_cast<std::size_t>(ir::evaluate(size, sizes_)); }
 
   void append_array(std::string& json, const ir::Input& input, const Array& array) const {
     const std::span<const double> values = array.values;

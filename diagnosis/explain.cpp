@@ -8,7 +8,9 @@
 #include "api/strategies.hpp"
 #include "ir/lower/program_access.hpp"
 #include "ir/passes/passes.hpp"
+#include "ir/passes/pipeline.hpp"
 #include "ir/plan/summary.hpp"
+#include "ir/specialise/choices.hpp"
 #include "vecfuse/diagnose.hpp"
 #include "vecfuse/error.hpp"
 

@@ -12,7 +12,10 @@
 #include <system_error>
 #include <utility>
 
+#include "io/csv/csv.hpp"
+#include "io/json/json.hpp"
 #include "io/labels/reading.hpp"
+#include "io/text/cell.hpp"
 #include "io/text/encoding.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/error.hpp"
@@ -96,7 +99,8 @@ std::string read_data_file(const fs::path& path) {
     if (block.find(kNulls.substr(0, is_utf16(text) ? 4 : 1)) != std::string_view::npos) return false;
     if (text.size() <= granted) return true;
     granted = !unknown && file_size >= text.size() ? file_size : 2 * text.size();
-    require_memory(bytes_per_byte(block) * static_cast<double>(granted), [&] { return "reading " + path.string(); });
+    os::require_memory(bytes_per_byte(block) * static_cast<double>(granted),
+                       [&] { return "reading " + path.string(); });
     text.reserve(granted);
     return true;
   });

@@ -24,10 +24,4 @@ Data read_data(const std::vector<std::filesystem::path>& paths, DecimalMark mark
 /// JSON or CSV, by its content. `origin` is what messages call the text.
 Data parse_data(std::string_view text, const std::string& origin = "<text>", DecimalMark mark = DecimalMark::Unstated);
 
-/// CmdStan's JSON, or R's.
-Data parse_json(std::string_view text, const std::string& origin = "<text>");
-
-/// CSV or TSV: a vector for each column.
-Data parse_csv(std::string_view text, const std::string& origin, DecimalMark mark);
-
 }  // namespace vecfuse::io

@@ -3,10 +3,8 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "ir/plan/backend.hpp"
-#include "vecfuse/device.hpp"
 #include "vecfuse/model.hpp"
 
 namespace vecfuse::opencl {
@@ -16,9 +14,5 @@ std::unique_ptr<ir::Backend> backend(const Options& options);
 
 /// The kernels of the plan that `lower` makes for the device, for reading. With no device at all, they are a GPU's.
 std::string kernel_text(const Options& options, const std::function<ir::Plan(const ir::Target&)>& lower);
-
-// Behind the functions of vecfuse/device.hpp.
-std::vector<Platform> list_platforms();
-Device describe_device(const std::string& wanted, Precision precision);
 
 }  // namespace vecfuse::opencl

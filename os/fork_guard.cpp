@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-namespace vecfuse::ir {
+namespace vecfuse::os {
 namespace {
 
 // These have no constructors or destructors to run, so they serve the host's globals too.
@@ -72,4 +72,4 @@ void ForkGuard::lend(const std::function<void()>& work) const noexcept {
 
 int fork_depth() { return depth; }
 
-}  // namespace vecfuse::ir
+}  // namespace vecfuse::os

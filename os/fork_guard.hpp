@@ -3,7 +3,7 @@
 #include <functional>
 #include <mutex>
 
-namespace vecfuse::ir {
+namespace vecfuse::os {
 
 /// While one of these lives, `fork` on any other thread waits. So a child never inherits a lock, or half-made state,
 /// from a thread that it does not have. Guards nest, and threads that hold them do not wait for each other.
@@ -32,4 +32,4 @@ class ForkSafeLock {
 /// How many forks lie between the process that loaded the library and this one.
 int fork_depth();
 
-}  // namespace vecfuse::ir
+}  // namespace vecfuse::os

@@ -11,7 +11,7 @@
 #include <optional>
 #include <stdexcept>
 
-namespace vecfuse::io {
+namespace vecfuse::os {
 namespace {
 
 namespace fs = std::filesystem;
@@ -99,4 +99,4 @@ std::string describe_bytes(double bytes) {
   return fmt::format("{:.4g} {}", bytes, kUnits.at(unit));
 }
 
-}  // namespace vecfuse::io
+}  // namespace vecfuse::os

@@ -8,7 +8,7 @@
 #include <string>
 
 // Linux grants more memory than it has, and kills the process that then uses it. So large needs are checked first.
-namespace vecfuse::io {
+namespace vecfuse::os {
 
 /// What this process can still fill: the least of the machine's free memory and the room in its control groups.
 /// `root` is where /proc and /sys are.
@@ -33,4 +33,4 @@ bool names_its_cause(const std::bad_alloc& error);
 /// As in `1.5 GiB`.
 std::string describe_bytes(double bytes);
 
-}  // namespace vecfuse::io
+}  // namespace vecfuse::os

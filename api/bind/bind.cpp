@@ -9,6 +9,7 @@
 
 #include "io/labels/provenance.hpp"
 #include "io/labels/reading.hpp"
+#include "io/text/cell.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/error.hpp"
 
@@ -16,8 +17,6 @@ namespace vecfuse::api {
 namespace {
 
 using Role = ir::Input::Role;
-
-constexpr std::int64_t kLargestSize = std::int64_t{1} << 53;
 
 [[noreturn]] void fail(const std::string& message) { throw Error(Error::Kind::Data, message); }
 
@@ -90,13 +89,13 @@ const Array& checked_array(const ir::Signature& signature, const SizeValues& siz
   static const Array nothing(std::vector<double>{});
   const Array* found = find_array(input, data);
   const bool has_no_elements = std::ranges::any_of(
-      dimensions(input), [&](ir::SizeId size) { return evaluate(signature.sizes[size], sizes) == 0; });
+      dimensions(input), [&](ir::SizeId size) { return ir::evaluate(signature.sizes[size], sizes) == 0; });
   if (has_no_elements && (found == nullptr || is_empty_matrix(input, *found))) return nothing;
   if (found == nullptr) fail_missing(input, data);
   const Array& array = *found;
   for (std::size_t k = 0; k < array.shape.size(); ++k) {
     const Size& size = signature.sizes[dimensions(input)[k]];
-    const std::int64_t expected = evaluate(size, sizes);
+    const std::int64_t expected = ir::evaluate(size, sizes);
     if (std::cmp_equal(array.shape[k], expected)) continue;
     fail(input, array,
          fmt::format("has {} {}, but needs {}{}", array.shape[k], unit(input, k),
@@ -143,7 +142,7 @@ class SizeResolver {
     for (const Grouping& grouping : data_.groupings()) check_count(grouping);
     for (const ir::Requirement& requirement : signature_.requirements) {
       const Size& size = signature_.sizes[requirement.size];
-      if (evaluate(size, values_) >= 0) continue;
+      if (ir::evaluate(size, values_) >= 0) continue;
       std::string values;
       for (const auto& term : size.terms()) {
         values += fmt::format("{} {} = {}", values.empty() ? "" : ",", term.first, values_[term.first]);
@@ -157,7 +156,7 @@ class SizeResolver {
   std::optional<std::int64_t> value_of(ir::SizeId id) const {
     const Size& size = signature_.sizes[id];
     const auto is_known = [&](const Size::Term& term) { return values_.contains(term.first); };
-    return std::ranges::all_of(size.terms(), is_known) ? std::optional(evaluate(size, values_)) : std::nullopt;
+    return std::ranges::all_of(size.terms(), is_known) ? std::optional(ir::evaluate(size, values_)) : std::nullopt;
   }
 
   /// It has no rows, unless it is known to have some.
@@ -168,7 +167,7 @@ class SizeResolver {
 
   void check_count(const Grouping& grouping) {
     const Size& size = signature_.sizes[grouping.size];
-    const std::int64_t expected = evaluate(size, values_);
+    const std::int64_t expected = ir::evaluate(size, values_);
     if (std::cmp_equal(grouping.labels.size(), expected)) return;
     const auto name = sole_name(size);
     fail(
@@ -185,7 +184,7 @@ class SizeResolver {
     if (!array.defect.empty()) fail(fmt::format("{} {}", size, array.defect));
     if (!array.shape.empty() || array.values.size() != 1) return;
     const double value = array.values[0];
-    if (!(value >= 0 && value <= static_cast<double>(kLargestSize) && value == std::floor(value))) {
+    if (!(value >= 0 && value <= static_cast<double>(ir::kLargestSize) && value == std::floor(value))) {
       fail(fmt::format("{} is {}, but must be a whole number from 0 to 2^53", size, value));
     }
     values_[name] = static_cast<std::int64_t>(value);
@@ -275,18 +274,6 @@ SizeValues known_sizes(const ir::Signature& signature, const FittedData& data) {
   return SizeResolver(signature, data).read({});
 }
 
-std::int64_t evaluate(const Size& size, const SizeValues& values) {
-  std::int64_t total = size.constant();
-  for (const auto& [name, coefficient] : size.terms()) {
-    std::int64_t term = 0;
-    if (__builtin_mul_overflow(coefficient, values.at(name), &term) || __builtin_add_overflow(total, term, &total) ||
-        total > kLargestSize) {
-      fail(fmt::format("the size {} is too large, with {} = {}", size.to_string(), name, values.at(name)));
-    }
-  }
-  return total;
-}
-
 Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const FittedData& data) {
   std::size_t bytes = 0;
   for (const ir::Input& input : signature.inputs) {
@@ -294,7 +281,7 @@ Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, cons
     bytes += checked_array(signature, sizes, input, data).values.size() *
              (input.role == Role::Index ? sizeof(ir::BoundIndex) : sizeof(double));
   }
-  io::require_memory(static_cast<double>(bytes), [] { return "the model's copy of the data"; });
+  os::require_memory(static_cast<double>(bytes), [] { return "the model's copy of the data"; });
 
   Inputs blocks(signature.inputs.size());
   for (std::size_t k = 0; k < blocks.size(); ++k) {
@@ -303,9 +290,9 @@ Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, cons
     const Array& array = checked_array(signature, sizes, input, data);
     const Size& extent = signature.sizes[input.extent];
     if (input.role == Role::Index) {
-      blocks[k] = copy_index(input, array, extent, evaluate(extent, sizes));
+      blocks[k] = copy_index(input, array, extent, ir::evaluate(extent, sizes));
     } else if (input.role == Role::Matrix) {
-      blocks[k] = copy_matrix(array, evaluate(extent, sizes));
+      blocks[k] = copy_matrix(array, ir::evaluate(extent, sizes));
     } else {
       blocks[k] = std::make_shared<ir::Block>(array.values.size());
       std::ranges::copy(array.values, blocks[k]->data());

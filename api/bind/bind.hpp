@@ -14,16 +14,14 @@
 // Every fault throws an Error that names the input.
 namespace vecfuse::api {
 
-using SizeValues = std::map<std::string, std::int64_t>;
-using Inputs = std::vector<std::shared_ptr<const ir::Block>>;
+using ir::Inputs;
+using ir::SizeValues;
 
 /// `otherwise` has values for names that the data may leave open.
 SizeValues resolve_sizes(const ir::Signature& signature, const FittedData& data, const SizeValues& otherwise = {});
 
 /// Only those that the data settles.
 SizeValues known_sizes(const ir::Signature& signature, const FittedData& data);
-
-std::int64_t evaluate(const Size& size, const SizeValues& values);
 
 /// By input, with nulls for those that do not come from data.
 Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const FittedData& data);

@@ -5,6 +5,7 @@
 #include "api/bind/grouping.hpp"
 #include "io/labels/provenance.hpp"
 #include "io/labels/reading.hpp"
+#include "io/text/cell.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse {

@@ -83,7 +83,7 @@ std::size_t GroupTable::length() const {
 }
 
 std::vector<std::string> GroupTable::positions() const {
-  io::require_memory_to_read(length() * sizeof(std::string));
+  os::require_memory_to_read(length() * sizeof(std::string));
   std::vector<std::string> numbers(length());
   for (std::size_t k = 0; k < numbers.size(); ++k) numbers[k] = std::to_string(k + from_);
   return numbers;
@@ -170,7 +170,7 @@ std::vector<std::size_t> GroupTable::match(const Grouping* grouping, const std::
 std::vector<std::size_t> GroupTable::match_key(std::span<const std::string> groups,
                                                const std::string& size_name) const {
   const std::vector<std::uint32_t> found = io::find_labels(rows_of(*labels_), views_of(groups), io::Likeness::Loose);
-  io::require_memory_to_read(groups.size() * sizeof(std::size_t));
+  os::require_memory_to_read(groups.size() * sizeof(std::size_t));
   std::vector<std::size_t> rows(groups.size(), length());
   std::optional<std::size_t> stray;
   for (std::size_t row = 0; row < found.size(); ++row) {
@@ -214,7 +214,7 @@ void GroupTable::require_no_numeric_key() const {
   for (const io::Key* key : keys_) {
     const bool are_row_names = key->name.empty() && (counts_from(key->numbers, 0) || counts_from(key->numbers, 1));
     if (key->labels || are_row_names || counts_from(key->numbers, from_)) continue;
-    io::require_memory_to_read(length() * sizeof(double));
+    os::require_memory_to_read(length() * sizeof(double));
     std::vector<double> sorted = key->numbers;
     std::ranges::sort(sorted);
     const auto has_all_of = [&](const Given& index) {
@@ -278,7 +278,7 @@ void require_same_order(const Given& given, const Given& other,
 }
 
 Array in_group_order(const Array& array, std::size_t axis, std::span<const std::size_t> positions) {
-  io::require_memory_to_read(array.values.size() * sizeof(double));
+  os::require_memory_to_read(array.values.size() * sizeof(double));
   Array ordered = array;
   const std::size_t columns = array.shape.size() == 2 ? array.shape[1] : 1;
   const auto rows = std::make_shared<io::RowNumbers>();

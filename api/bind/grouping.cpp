@@ -38,14 +38,14 @@ const io::Labels* text_of(const Array& array) { return array.defect.empty() ? nu
 
 std::vector<std::string_view> rows_of(const io::Labels& labels) {
   const io::Labels::Factor& factor = labels.factor();
-  io::require_memory_to_read(labels.size() * sizeof(std::string_view));
+  os::require_memory_to_read(labels.size() * sizeof(std::string_view));
   std::vector<std::string_view> rows(labels.size());
   std::ranges::transform(factor.codes, rows.begin(), [&](std::uint32_t code) { return factor.distinct[code]; });
   return rows;
 }
 
 std::vector<std::string_view> views_of(std::span<const std::string> labels) {
-  io::require_memory_to_read(labels.size() * sizeof(std::string_view));
+  os::require_memory_to_read(labels.size() * sizeof(std::string_view));
   return {labels.begin(), labels.end()};
 }
 

@@ -28,7 +28,7 @@ using Views = std::vector<std::string_view>;
 std::vector<std::string> copy_of(const Views& labels) {
   std::size_t bytes = 0;
   for (const std::string_view label : labels) bytes += sizeof(std::string) + label.size();
-  io::require_memory_to_read(bytes);
+  os::require_memory_to_read(bytes);
   return {labels.begin(), labels.end()};
 }
 
@@ -123,7 +123,7 @@ void require_plain_labels(const Given& index, const io::Labels& labels, const st
 }
 
 void unite(Views& labels, const Views& sorted) {
-  io::require_memory_to_read((labels.size() + sorted.size()) * sizeof(std::string_view));
+  os::require_memory_to_read((labels.size() + sorted.size()) * sizeof(std::string_view));
   Views both;
   both.reserve(labels.size() + sorted.size());
   std::ranges::set_union(labels, sorted, std::back_inserter(both));
@@ -237,7 +237,7 @@ std::optional<std::vector<double>> number_index(const Given& index, const Groupi
   } else {
     groups = io::find_labels(factor.distinct, views_of(grouping.labels), io::Likeness::Same);
   }
-  io::require_memory_to_read(labels->size() * sizeof(double));
+  os::require_memory_to_read(labels->size() * sizeof(double));
   std::vector<double> positions(labels->size());
   for (std::size_t row = 0; row < positions.size(); ++row) {
     const std::uint32_t group = groups[factor.codes[row]];

@@ -6,6 +6,7 @@
 
 #include "io/labels/provenance.hpp"
 #include "io/labels/reading.hpp"
+#include "io/text/cell.hpp"
 #include "io/text/json_text.hpp"
 #include "vecfuse/error.hpp"
 

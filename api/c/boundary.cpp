@@ -39,7 +39,7 @@ vecfuse_status report_exception(char** message) noexcept {
   } catch (const Error& error) {
     return report(status_of(error.kind()), error.what());
   } catch (const std::bad_alloc& error) {
-    return report(VECFUSE_ERROR_MEMORY, io::names_its_cause(error) ? error.what() : out_of_memory);
+    return report(VECFUSE_ERROR_MEMORY, os::names_its_cause(error) ? error.what() : out_of_memory);
   } catch (const std::exception& error) {
     return report(VECFUSE_ERROR_INTERNAL, error.what());
   } catch (...) {

@@ -10,6 +10,7 @@
 
 #include "api/c/boundary.hpp"
 #include "io/files.hpp"
+#include "io/json/json.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/parse.hpp"
 

@@ -102,7 +102,7 @@ SizeValues sizes_of_others(const Ranks& ranks, const ir::Signature& signature, c
 
 void together(const Ranks& ranks, const std::function<void()>& work) {
   const auto guarded_work = [&work] {
-    const ir::ForkGuard guard;
+    const os::ForkGuard guard;
     work();
   };
   if (ranks.count == 1) return guarded_work();

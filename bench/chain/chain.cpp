@@ -110,7 +110,7 @@ double bytes_needed(Shape shape, std::size_t pool, const Lineup& lineup) {
   double bytes = (static_cast<double>(pool) + shared_sets) * set_bytes(shape) + 128 * static_cast<double>(pool);
   for (const std::string& row : lineup.rows) {
     for (const Mode mode : lineup.modes) {
-      if (!hand::is_hand_row(row)) bytes += code_bytes_per_op * static_cast<double>(shape.ops);
+      if (!is_hand_row(row)) bytes += code_bytes_per_op * static_cast<double>(shape.ops);
       // A device may share the host's memory. It has the point, and the gradient or the direction.
       if (is_device_row(row)) bytes += (mode == Mode::Value ? 1 : 2) * set_bytes(shape);
       if (!uses_arena(row)) continue;
@@ -145,8 +145,7 @@ Contest chain_contest(Shape shape, std::size_t pool, const Lineup& lineup) {
       throw Error(Error::Kind::Unavailable, "a chain this long can take its compiler minutes; --strategy asks for it");
     }
     if (row == hand_opencl_row) return hand::opencl_variants(mode, shape, lineup.device, lineup.precision);
-    return hand::is_hand_row(row) ? hand::variants(row, mode, shape)
-                                  : library_contestants(row, mode, lineup, program, data);
+    return is_hand_row(row) ? hand::variants(row, mode, shape) : library_contestants(row, mode, lineup, program, data);
   });
   return contest;
 }

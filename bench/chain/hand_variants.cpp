@@ -147,11 +147,6 @@ std::vector<Recipe> recipes(const KernelSet* kernels, Mode mode, Shape shape) {
 
 }  // namespace
 
-bool is_hand_row(const std::string& row) {
-  return row == hand_scalar_row || row == hand_simd_row || row == hand_cached_row || row == hand_opencl_row ||
-         row == floor_row;
-}
-
 std::vector<Contestant> variants(const std::string& row, Mode mode, Shape shape) {
   const bool floor = row == floor_row;
   std::vector<Contestant> found;

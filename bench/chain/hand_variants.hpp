@@ -16,9 +16,6 @@ struct Shape {
   std::size_t dimension() const { return n * (ops + 1); }
 };
 
-/// Whether the row is `hand-scalar`, `hand-simd`, `hand-opencl` or `floor`.
-bool is_hand_row(const std::string& row);
-
 /// Every version of a row on the host that this CPU can run on this shape, from the widest vectors down.
 std::vector<Contestant> variants(const std::string& row, Mode mode, Shape shape);
 

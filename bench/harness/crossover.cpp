@@ -6,7 +6,6 @@
 #include <map>
 #include <optional>
 
-#include "bench/chain/hand_variants.hpp"
 #include "bench/harness/report.hpp"
 #include "bench/harness/settings.hpp"
 
@@ -69,7 +68,7 @@ std::string to_crossovers(const std::vector<Standings>& all) {
   std::map<std::pair<std::string, Mode>, std::map<std::size_t, Duel>> sweeps;
   for (const auto& [title, rows] : all) {
     for (const Row& row : rows) {
-      if (!hand::is_hand_row(row.entry.name)) sweeps[{title.series, row.entry.mode}][title.n].add(row);
+      if (!is_hand_row(row.entry.name)) sweeps[{title.series, row.entry.mode}][title.n].add(row);
     }
   }
   std::string text;

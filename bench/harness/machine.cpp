@@ -29,7 +29,7 @@ std::optional<std::string> field(const char* path, std::string_view key) {
 
 /// An allocation beyond this may well succeed, and the process be killed when it touches the pages.
 double available_bytes() {
-  auto bytes = static_cast<double>(io::available_memory());
+  auto bytes = static_cast<double>(os::available_memory());
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
   return bytes;
 }

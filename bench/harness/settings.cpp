@@ -11,7 +11,6 @@
 #include <limits>
 
 #include "bench/harness/machine.hpp"
-#include "bench/models/workloads.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::bench {
@@ -65,10 +64,6 @@ std::string to_row(const CLI::Option* option, const std::string& word) {
   for (const auto row : {loops_scalar_row, hand_scalar_row, hand_simd_row, hand_cached_row, hand_opencl_row, floor_row})
     names.emplace_back(row);
   return one_of(option, word, names);
-}
-
-std::string to_workload(const CLI::Option* option, const std::string& word) {
-  return one_of(option, word, workload_names());
 }
 
 std::string to_device(const CLI::Option* option, const std::string& word) {
@@ -132,7 +127,8 @@ std::string_view mode_name(Mode mode) {
   return {};
 }
 
-std::optional<Settings> parse_arguments(int count, const char* const* arguments) {
+std::optional<Settings> parse_arguments(int count, const char* const* arguments,
+                                        const std::vector<std::string>& known_workloads) {
   CLI::App app("Cross-checks and times each way of running a chain of binary operations, or a model.", "fusebench");
   app.set_version_flag("--version", fmt::format("fusebench {} (commit {})", version(), build().commit));
   app.footer(
@@ -155,7 +151,7 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments)
   auto* ops = add_many("--ops", "LIST", "Operations in the chain (default 7)");
   auto* pool = add("--pool", "P", "Input sets that the chain rotates through (default 16, or what fits in 1 GiB)");
   auto* workloads =
-      add_many("--workload", "LIST", fmt::format("Built-in models: {}", fmt::join(workload_names(), ", ")));
+      add_many("--workload", "LIST", fmt::format("Built-in models: {}", fmt::join(known_workloads, ", ")));
   auto* model = add("--model", "FILE", "A model's text (.vf)");
   auto* data = add_many("--data", "FILE", "The model's data, JSON or CSV; may be repeated");
   auto* point = add("--at", "FILE", "The model's parameter values (default: a seeded point)");
@@ -194,7 +190,9 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments)
   for (const std::string& word : data->results()) settings.data.push_back(to_path(data, word));
   settings.point = single(point, to_path);
   settings.decimal_mark = single(decimal, to_decimal_mark).value_or(DecimalMark::Unstated);
-  settings.workloads = list(workloads, to_workload);
+  settings.workloads = list(workloads, [&](const CLI::Option* option, const std::string& word) {
+    return one_of(option, word, known_workloads);
+  });
   settings.rows = list(rows, to_row);
   settings.modes = list(modes, to_mode);
   settings.threads = list(threads, to_threads);

@@ -20,6 +20,7 @@ constexpr std::string_view hand_opencl_row = "hand-opencl";
 constexpr std::string_view floor_row = "floor";
 
 inline bool is_device_row(std::string_view row) { return row == to_string(Strategy::OpenCl) || row == hand_opencl_row; }
+inline bool is_hand_row(std::string_view row) { return row.starts_with("hand-") || row == floor_row; }
 
 /// What the user asked for. An empty list stands for its default, and no list has repeats.
 struct Settings {
@@ -44,7 +45,8 @@ struct Settings {
 };
 
 /// Empty once `--help` or `--version` has been answered. A bad argument throws Error.
-std::optional<Settings> parse_arguments(int count, const char* const* arguments);
+std::optional<Settings> parse_arguments(int count, const char* const* arguments,
+                                        const std::vector<std::string>& known_workloads);
 
 std::string_view mode_name(Mode mode);
 

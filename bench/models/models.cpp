@@ -6,7 +6,6 @@
 #include <cmath>
 #include <optional>
 
-#include "bench/chain/hand_variants.hpp"
 #include "bench/harness/machine.hpp"
 #include "bench/harness/random.hpp"
 #include "bench/harness/rows.hpp"
@@ -95,7 +94,7 @@ double bytes_needed(const Workload& workload, std::size_t n, const Lineup& lineu
 }  // namespace
 
 Schedule schedule_models(const Settings& settings) {
-  if (const auto row = std::ranges::find_if(settings.rows, hand::is_hand_row); row != settings.rows.end()) {
+  if (const auto row = std::ranges::find_if(settings.rows, is_hand_row); row != settings.rows.end()) {
     throw Error(Error::Kind::Usage, fmt::format("--strategy: '{}' runs only the chain, and no model", *row));
   }
   const Lineup lineup = choose_lineup(settings, library_rows(), {Mode::Value, Mode::Gradient, Mode::Jvp, Mode::Hvp});

@@ -13,7 +13,7 @@
 #include <memory>
 #include <system_error>
 
-#include "io/labels/reading.hpp"
+#include "io/text/cell.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::bench::track {

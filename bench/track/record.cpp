@@ -12,6 +12,8 @@
 
 #include "bench/harness/report.hpp"
 #include "io/labels/reading.hpp"
+#include "io/text/cell.hpp"
+#include "io/text/encoding.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::bench::track {

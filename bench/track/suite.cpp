@@ -7,7 +7,9 @@
 #include <map>
 
 #include "bench/harness/settings.hpp"
-#include "io/labels/reading.hpp"
+#include "bench/models/workloads.hpp"
+#include "io/text/cell.hpp"
+#include "io/text/encoding.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::bench::track {
@@ -97,7 +99,7 @@ Settings settings_of(const Job& line) {
     words.push_back(word.c_str());
   }
   try {
-    return *parse_arguments(static_cast<int>(words.size()), words.data());
+    return *parse_arguments(static_cast<int>(words.size()), words.data(), workload_names());
   } catch (const Error& error) {
     refuse(line.origin, error.what());
   }

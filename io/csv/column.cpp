@@ -77,7 +77,7 @@ Key Column::key() const {
   // Whole numbers in a narrower range must repeat.
   if (const auto [least, most] = std::ranges::minmax(values_); most - least + 1 < static_cast<double>(count_))
     return key;
-  require_memory_to_read(count_ * sizeof(double));
+  os::require_memory_to_read(count_ * sizeof(double));
   key.numbers = values_;
   return key;
 }

@@ -1,3 +1,5 @@
+#include "io/csv/csv.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,9 +9,9 @@
 #include "io/csv/column.hpp"
 #include "io/csv/layout.hpp"
 #include "io/csv/summaries.hpp"
-#include "io/files.hpp"
 #include "io/labels/reading.hpp"
 #include "io/text/cell.hpp"
+#include "io/text/encoding.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/error.hpp"
 
@@ -105,8 +107,8 @@ class TableReader {
     for (const Cell& cell : first.cells) numbers += read_number(cell.text) ? most_rows_ : 0;
     const bool has_text = numbers < most_rows_ * columns_.size();
     // A number takes up at least two characters.
-    require_memory_to_read(numbers * sizeof(double) + (has_text ? text_bytes_ - std::min(text_bytes_, 2 * numbers) : 0),
-                           origin_);
+    os::require_memory_to_read(
+        numbers * sizeof(double) + (has_text ? text_bytes_ - std::min(text_bytes_, 2 * numbers) : 0), origin_);
   }
 
   Error error(const Row& row, std::string_view cause) const {

@@ -7,7 +7,6 @@
 #include <tuple>
 #include <utility>
 
-#include "io/labels/reading.hpp"
 #include "io/text/cell.hpp"
 
 namespace vecfuse::io {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/labels/reading.hpp"
+#include "io/text/cell.hpp"
 
 namespace vecfuse::io {
 namespace {

@@ -98,7 +98,7 @@ void Summaries::note(const Row& row) {
     if (const std::optional<Meaning> meaning = read_label(cell.text, is_first_text)) {
       const Uses first{meaning->first, meaning->second, row.line};
       std::vector<std::size_t>& positions = by_label_.try_emplace(cell.text, first).first->second.positions;
-      require_room(positions);
+      os::require_room(positions);
       if (positions.empty() || positions.back() != position) positions.push_back(position);
       is_labelled_.back() = true;
     }

@@ -1,3 +1,5 @@
+#include "io/json/json.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -5,11 +7,11 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "io/files.hpp"
 #include "io/json/strict.hpp"
 #include "io/labels/provenance.hpp"
 #include "io/labels/reading.hpp"
 #include "io/text/cell.hpp"
+#include "io/text/encoding.hpp"
 #include "io/text/json_text.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/error.hpp"
@@ -103,7 +105,7 @@ class ArrayReader {
   void store(double value) {
     if (failed()) return;
     if (depth_ < array_.shape.size()) return fail("has a number among its rows" + position());
-    require_room(array_.values);
+    os::require_room(array_.values);
     array_.values.push_back(value);
     advance();
   }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "io/labels/reading.hpp"
+#include "io/text/cell.hpp"
 #include "os/memory.hpp"
 
 namespace vecfuse::io {
@@ -55,7 +55,7 @@ StrictText::StrictText(std::string_view original, const std::string& origin) : o
     if (is_in_word(token.front())) value_bytes += sizeof(double);
     if (needs_quotes(token)) quotes += 2;
   }
-  require_memory_to_read(value_bytes + (quotes == 0 ? 0 : original.size() + quotes), origin);
+  os::require_memory_to_read(value_bytes + (quotes == 0 ? 0 : original.size() + quotes), origin);
   if (quotes == 0) return;
   patched_.reserve(original.size() + quotes);
   for (std::string_view rest = original; !rest.empty();) {

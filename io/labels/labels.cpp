@@ -16,7 +16,7 @@ namespace {
 
 Labels::Factor sorted_factor(std::string_view joined, std::size_t rows) {
   Labels::Factor factor;
-  require_memory_to_read(rows * sizeof(std::uint32_t));
+  os::require_memory_to_read(rows * sizeof(std::uint32_t));
   factor.codes.resize(rows);
   Numbering numbering;
   for (std::uint32_t& code : factor.codes) {
@@ -27,7 +27,7 @@ Labels::Factor sorted_factor(std::string_view joined, std::size_t rows) {
 
   using Entry = std::pair<std::string_view, std::uint32_t>;
   const std::size_t count = numbering.distinct().size();
-  require_memory_to_read(count * sizeof(Entry));
+  os::require_memory_to_read(count * sizeof(Entry));
   std::vector<Entry> entries(count);
   for (std::uint32_t k = 0; k < count; ++k) entries[k] = {numbering.distinct()[k], k};
   numbering = {};  // Its memory serves what follows.
@@ -59,7 +59,7 @@ std::string plain_form(std::string_view label, Likeness likeness) {
 std::vector<std::uint32_t> number_alike(std::span<const std::string_view> labels, Likeness likeness) {
   std::size_t bytes = 0;
   for (const std::string_view label : labels) bytes += sizeof(std::string) + label.size();
-  require_memory_to_read(bytes);
+  os::require_memory_to_read(bytes);
   std::deque<std::string> forms;
   std::vector<std::uint32_t> numbers(labels.size());
   Numbering numbering;
@@ -95,7 +95,7 @@ std::optional<LookAlikes> find_look_alikes(std::span<const std::string_view> lab
 }
 
 void Labels::append(std::string_view label) {
-  require_room(joined_, label.size() + 1);
+  os::require_room(joined_, label.size() + 1);
   joined_ += label;
   joined_ += '\0';
   ++size_;

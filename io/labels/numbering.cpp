@@ -32,7 +32,7 @@ std::uint32_t& Numbering::slot_for(std::string_view text) {
 
 void Numbering::grow() {
   const std::size_t count = std::max<std::size_t>(2 * slots_.size(), 256);
-  require_memory_to_read(count * sizeof(std::uint32_t) + distinct_.size() * sizeof(std::string_view));
+  os::require_memory_to_read(count * sizeof(std::uint32_t) + distinct_.size() * sizeof(std::string_view));
   distinct_.reserve(count / 2);
   slots_.assign(count, kEmpty);
   for (std::uint32_t k = 0; k < distinct_.size(); ++k) slot_for(distinct_[k]) = k;

@@ -10,7 +10,7 @@ namespace vecfuse::io {
 
 void RowNumbers::note(std::size_t position, std::size_t row) {
   if (!jumps_.empty() && jumps_.back().row + (position - jumps_.back().position) == row) return;
-  require_room(jumps_);
+  os::require_room(jumps_);
   jumps_.push_back({position, row});
 }
 

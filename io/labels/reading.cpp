@@ -1,15 +1,10 @@
 #include "io/labels/reading.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "io/labels/provenance.hpp"
-#include "io/text/encoding.hpp"
-#include "vecfuse/error.hpp"
 
 namespace vecfuse::io {
 namespace {
@@ -27,57 +22,7 @@ std::vector<Array> join_namesakes(const Array& earlier, const Array& later) {
 
 bool same_labels(const Labels* a, const Labels* b) { return a == nullptr || b == nullptr ? a == b : *a == *b; }
 
-char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
-
 }  // namespace
-
-std::string_view plain_text(std::string_view bytes, std::string& storage, const std::string& origin) {
-  const std::string_view text = as_utf8(bytes, storage, origin);
-  if (text.find('\0') != std::string_view::npos)
-    throw Error(Error::Kind::Data, origin + ": the file is not text; save it as JSON or CSV, in UTF-8");
-  return text;
-}
-
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view kNoBreakSpace = "\u00A0";
-  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-  while (!text.empty() && (blank(text.front()) || text.starts_with(kNoBreakSpace)))
-    text.remove_prefix(blank(text.front()) ? 1 : kNoBreakSpace.size());
-  while (!text.empty() && (blank(text.back()) || text.ends_with(kNoBreakSpace)))
-    text.remove_suffix(blank(text.back()) ? 1 : kNoBreakSpace.size());
-  return text;
-}
-
-bool spells(std::string_view word, std::string_view lower_case) {
-  return std::ranges::equal(word, lower_case, {}, lower);
-}
-
-std::string loose_name(std::string_view name) {
-  std::string loose;
-  for (const char c : case_folded(name)) {
-    const bool is_gap = static_cast<unsigned char>(c) <= ' ' || c == '_' || c == '.' || c == '-';
-    if (!is_gap || !loose.ends_with('_')) loose += is_gap ? '_' : c;
-  }
-  return loose;
-}
-
-std::optional<double> non_finite(std::string_view word) {
-  const bool negative = word.starts_with('-');
-  if (negative || word.starts_with('+')) word.remove_prefix(1);
-  if (spells(word, "nan")) return std::numeric_limits<double>::quiet_NaN();
-  if (spells(word, "inf") || spells(word, "infinity"))
-    return (negative ? -1 : 1) * std::numeric_limits<double>::infinity();
-  return std::nullopt;
-}
-
-std::string excerpt(std::string_view text, std::size_t limit) {
-  std::string shown;
-  for (const char c : text.substr(0, limit)) {
-    const auto byte = static_cast<unsigned char>(c);
-    shown += byte >= ' ' && byte <= '~' ? std::string(1, c) : fmt::format("\\x{:02X}", byte);
-  }
-  return text.size() > limit ? shown + "..." : shown;
-}
 
 Array empty_array(const std::string& origin) {
   Array array(std::vector<double>{});

@@ -1,16 +1,20 @@
 #include "io/text/cell.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <limits>
 
-#include "io/labels/reading.hpp"
+#include "io/text/encoding.hpp"
 
 namespace vecfuse::io {
 namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_mark(char c) { return c == '.' || c == ','; }
+char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
 std::optional<double> with_point(std::string_view text) {
   double value = 0;
@@ -83,6 +87,47 @@ bool is_missing(std::string_view cell) {
 
 std::string describe_cell(std::string_view cell) {
   return cell.empty() ? "an empty cell" : "the text \"" + excerpt(cell) + "\"";
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && (blank(text.front()) || text.starts_with(kNoBreakSpace)))
+    text.remove_prefix(blank(text.front()) ? 1 : kNoBreakSpace.size());
+  while (!text.empty() && (blank(text.back()) || text.ends_with(kNoBreakSpace)))
+    text.remove_suffix(blank(text.back()) ? 1 : kNoBreakSpace.size());
+  return text;
+}
+
+bool spells(std::string_view word, std::string_view lower_case) {
+  return std::ranges::equal(word, lower_case, {}, lower);
+}
+
+std::string loose_name(std::string_view name) {
+  std::string loose;
+  for (const char c : case_folded(name)) {
+    const bool is_gap = static_cast<unsigned char>(c) <= ' ' || c == '_' || c == '.' || c == '-';
+    if (!is_gap || !loose.ends_with('_')) loose += is_gap ? '_' : c;
+  }
+  return loose;
+}
+
+std::optional<double> non_finite(std::string_view word) {
+  const bool negative = word.starts_with('-');
+  if (negative || word.starts_with('+')) word.remove_prefix(1);
+  if (spells(word, "nan")) return std::numeric_limits<double>::quiet_NaN();
+  if (spells(word, "inf") || spells(word, "infinity"))
+    return (negative ? -1 : 1) * std::numeric_limits<double>::infinity();
+  return std::nullopt;
+}
+
+std::string excerpt(std::string_view text, std::size_t limit) {
+  std::string shown;
+  for (const char c : text.substr(0, limit)) {
+    const auto byte = static_cast<unsigned char>(c);
+    shown += byte >= ' ' && byte <= '~' ? std::string(1, c) : fmt::format("\\x{:02X}", byte);
+  }
+  return text.size() > limit ? shown + "..." : shown;
 }
 
 }  // namespace vecfuse::io

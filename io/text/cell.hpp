@@ -26,4 +26,18 @@ bool is_missing(std::string_view cell);
 /// `an empty cell`, or `the text "..."`.
 std::string describe_cell(std::string_view cell);
 
+std::string_view trim(std::string_view text);
+
+/// Whether `word` is `lower_case`, with any of its letters as capitals.
+bool spells(std::string_view word, std::string_view lower_case);
+
+/// What a column's name has in common with its other spellings: `Log Radon` and `log.radon` give `log_radon`.
+std::string loose_name(std::string_view name);
+
+/// The value of `NaN`, `Inf` or `Infinity`, in any case and with any sign.
+std::optional<double> non_finite(std::string_view word);
+
+/// The start of some text from a file, as one short line of ASCII for a message.
+std::string excerpt(std::string_view text, std::size_t limit = 40);
+
 }  // namespace vecfuse::io

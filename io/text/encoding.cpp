@@ -23,7 +23,7 @@ std::string from_utf16(std::string_view bytes, const std::string& origin) {
     throw Error(Error::Kind::Data, origin + ": this system's iconv cannot read UTF-16; save the file as UTF-8");
   const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
   std::string text;
-  require_memory_to_read(bytes.size() / 2, origin);
+  os::require_memory_to_read(bytes.size() / 2, origin);
   text.reserve(bytes.size() / 2);
   char* in = const_cast<char*>(bytes.data());
   std::array<char, 1 << 14> block{};
@@ -34,7 +34,7 @@ std::string from_utf16(std::string_view bytes, const std::string& origin) {
       const auto fault = fmt::format("the file starts as UTF-16, but is not that at byte {}", bytes.size() - left);
       throw Error(Error::Kind::Data, fmt::format("{}: {}; save it as UTF-8", origin, fault));
     }
-    require_room(text, block.size() - room);
+    os::require_room(text, block.size() - room);
     text.append(block.data(), out);
   }
   return text;
@@ -77,6 +77,13 @@ std::string composed(std::string_view text) { return normal_form(text, UTF8PROC_
 
 std::string case_folded(std::string_view text) {
   return normal_form(text, UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+}
+
+std::string_view plain_text(std::string_view bytes, std::string& storage, const std::string& origin) {
+  const std::string_view text = as_utf8(bytes, storage, origin);
+  if (text.find('\0') != std::string_view::npos)
+    throw Error(Error::Kind::Data, origin + ": the file is not text; save it as JSON or CSV, in UTF-8");
+  return text;
 }
 
 }  // namespace vecfuse::io

@@ -13,6 +13,9 @@ bool is_utf16(std::string_view bytes);
 /// Throws Error for broken UTF-16.
 std::string_view as_utf8(std::string_view bytes, std::string& storage, const std::string& origin);
 
+/// as_utf8, which also throws Error for binary content.
+std::string_view plain_text(std::string_view bytes, std::string& storage, const std::string& origin);
+
 /// Removes the first character of some UTF-8 and gives it. If that is malformed, removes one byte and gives nothing.
 std::optional<char32_t> take_character(std::string_view& text);
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "ir/autodiff/autodiff.hpp"
 #include "ir/autodiff/partials.hpp"
-#include "ir/passes/passes.hpp"
 #include "ir/vector/functions.hpp"
 #include "ir/vector/graph.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "ir/autodiff/autodiff.hpp"
 #include "ir/autodiff/derivative.hpp"
-#include "ir/passes/passes.hpp"
 #include "ir/vector/rewrite.hpp"
 
 namespace vecfuse::ir {

@@ -4,8 +4,8 @@
 #include <map>
 #include <stdexcept>
 
+#include "ir/autodiff/autodiff.hpp"
 #include "ir/autodiff/derivative.hpp"
-#include "ir/passes/passes.hpp"
 #include "ir/vector/rewrite.hpp"
 
 namespace vecfuse::ir {

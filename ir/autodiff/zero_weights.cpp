@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "ir/passes/passes.hpp"
+#include "ir/autodiff/autodiff.hpp"
 #include "ir/vector/fold.hpp"
 #include "ir/vector/rewrite.hpp"
 

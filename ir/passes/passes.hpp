@@ -1,36 +1,15 @@
 #pragma once
 
-#include "ir/plan/variant.hpp"
+#include "ir/autodiff/autodiff.hpp"
 #include "ir/vector/program.hpp"
 
-// Transforms from program to program. lower.cpp lists them in the order that they run.
+// Transforms from program to program. pipeline.cpp lists them in the order that they run.
 namespace vecfuse::ir {
-
-/// What a pass may take for granted. It states what must then hold with `assume_finite` and `assume_moderate`.
-struct Speculation {
-  bool moves_factors = false;     ///< Factors and divisors can be applied in any order without overflow or underflow.
-  bool shares_divisions = false;  ///< The same for vector divisors. Its checks pay only inside a fused loop.
-  bool finite_values = false;     ///< No operand is infinite, so the zero slope of a function's tail needs no guard.
-};
 
 /// By node: how exact it must be for the comparisons, ties and edges of domains that it feeds.
 std::vector<Exactness> exactness_needed(const Program& program);
 /// Gives each node that exactness. Later passes hand it on, and respect it.
 Program mark_exact_work(Program program);
-
-/// States the slope of exp(log(w) + rest), 1 / (1 / w + rest) and their kin where w is 0, or assumes that it is not.
-/// `twice` is for a program that will be differentiated twice.
-Program state_slopes_at_zero_weights(Program program, Speculation speculation, bool twice);
-
-// Differentiation. Each takes the program's first output and drops the others; derivatives are with respect to the
-// flat parameter vector. Results are ordinary programs, which can be differentiated again.
-
-/// Outputs: the value, and its derivative along a direction that becomes the program's seed.
-Program jvp(const Program& program, Speculation speculation = {});
-/// Output: a cotangent of the value, which becomes the program's seed, pulled back to the parameters.
-Program vjp(const Program& program, Speculation speculation = {});
-/// Outputs: the value, which must be a scalar, and its gradient.
-Program gradient(const Program& program, Speculation speculation = {});
 
 Program only_output(Program program, std::size_t output);
 

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "ir/passes/pipeline.hpp"
 #include "ir/plan/plan.hpp"
+#include "vecfuse/device.hpp"
+#include "vecfuse/ranks.hpp"
 
 // The contract between the API and a strategy: what a back end is given, and what it provides.
 namespace vecfuse::ir {
@@ -34,6 +37,9 @@ class Block {
   void* start_ = nullptr;
 };
 
+/// By input; null for parameters and seeds. Plans share blocks.
+using Inputs = std::vector<std::shared_ptr<const Block>>;
+
 /// A bound index counts from 0 and is known to be in range.
 using BoundIndex = std::int32_t;
 
@@ -52,10 +58,10 @@ constexpr std::int64_t block_rows(std::int64_t rows) { return (rows / (kMaxBlock
 
 /// One data set, for one plan.
 struct Binding {
-  std::vector<std::int64_t> sizes;                   ///< By SizeId.
-  std::vector<std::shared_ptr<const Block>> inputs;  ///< By input; null for parameters and seeds. Plans share blocks.
-  std::shared_ptr<const void> resident{};            ///< From Code::make_resident.
-  const Ranks* ranks = nullptr;                      ///< For a plan with rounds.
+  std::vector<std::int64_t> sizes;  ///< By SizeId.
+  Inputs inputs;
+  std::shared_ptr<const void> resident{};  ///< From Code::make_resident.
+  const Ranks* ranks = nullptr;            ///< For a plan with rounds.
 };
 
 /// The caller's memory. It has no padding and no particular alignment, and no result overlaps anything else.
@@ -82,6 +88,29 @@ class Code {
   virtual std::shared_ptr<const void> make_resident(const Binding& /*binding*/) const { return nullptr; }
   /// The plan, the code and the binding outlive the runner.
   virtual std::unique_ptr<Runner> instantiate(const Binding& binding) const = 0;
+};
+
+/// What bind must know of a back end to choose a Variant.
+struct Tailoring {
+  int lanes = 1;
+  std::size_t cache_bytes = 0;
+};
+
+/// What a back end wants of its plans.
+struct Target {
+  bool fuse = true;           ///< Or else one op a stage.
+  bool contract = true;       ///< Multiplications go into MulAdd, Dot and their kin.
+  bool speculates = true;     ///< Runs on the host, where the C library and a plan's fallback are at hand.
+  bool reciprocals = false;   ///< With `speculates`: multiply where a loop would divide by an invariant.
+  bool log_products = false;  ///< Takes a sum of Log1pUnit as the logarithm of a product.
+  /// If set, code is made to suit the data.
+  std::optional<Tailoring> tailoring{};
+  /// If set, the size name whose rows are split across ranks.
+  std::string split{};
+  /// If set, replaces the primitive ops that the back end lacks.
+  std::function<Program(const Program&)> legalise{};
+  /// If set, is shown the program after each pass.
+  std::function<void(std::string_view pass, const Program&)> after_pass{};
 };
 
 class Backend {

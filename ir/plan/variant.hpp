@@ -1,18 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
 #include <set>
-#include <vector>
 
 #include "ir/vector/program.hpp"
 
 namespace vecfuse::ir {
-
-/// Positions in Signature::inputs.
-using InputSet = std::set<std::size_t>;
-
-InputSet inputs_read(const Program& program);
 
 /// What the code of an entry point is made to suit in a data set. Only `holding` must be true of the data; the rest
 /// changes nothing but speed and the order of sums.
@@ -28,20 +21,5 @@ struct Variant {
 
   friend bool operator==(const Variant&, const Variant&) = default;
 };
-
-/// What a variant can decide for a program with one output.
-struct Choices {
-  std::set<SizeId> row_counts;
-  InputSet conditions;
-  InputSet indices;
-  InputSet sinkable;  ///< The indices whose gathers `sink_gathers` would move.
-  /// The sizes with indices whose rows may be put in any order: no parameter, result, slice or scan shows it.
-  std::map<SizeId, std::vector<std::size_t>> reorderable;
-
-  /// The variant that most real data gets.
-  Variant likeliest() const;
-};
-
-Choices list_choices(const Program& program);
 
 }  // namespace vecfuse::ir

@@ -1,4 +1,4 @@
-#include "ir/plan/variant.hpp"
+#include "ir/specialise/choices.hpp"
 
 #include "ir/passes/passes.hpp"
 #include "ir/plan/schedule.hpp"
@@ -21,14 +21,6 @@ std::vector<bool> ordered_sizes(const Program& program) {
 }
 
 }  // namespace
-
-InputSet inputs_read(const Program& program) {
-  InputSet inputs;
-  for (const Node& node : program.nodes) {
-    if (node.op == Op::Input) inputs.insert(node.input());
-  }
-  return inputs;
-}
 
 Variant Choices::likeliest() const {
   Variant variant{.holding = conditions, .repeating = sinkable};

@@ -5,46 +5,46 @@
 #include "ir/plan/split.hpp"
 #include "os/memory.hpp"
 
-namespace vecfuse::api {
+namespace vecfuse::ir {
 namespace {
 
 void require_memory_to_sort(std::size_t bytes) {
-  io::require_memory(static_cast<double>(bytes), [] { return "sorting the rows by group"; });
+  os::require_memory(static_cast<double>(bytes), [] { return "sorting the rows by group"; });
 }
 
 }  // namespace
 
-std::shared_ptr<const ir::Block> Tailor::reordered(const ir::Block& block, const ir::Input& input,
-                                                   std::span<const std::uint32_t> rows) const {
+std::shared_ptr<const Block> Tailor::reordered(const Block& block, const Input& input,
+                                               std::span<const std::uint32_t> rows) const {
   require_memory_to_sort(block.bytes());
-  return ir::reorder(block, input.role, length(input.extent), rows);
+  return reorder(block, input.role, length(input.extent), rows);
 }
 
 std::int64_t Tailor::rows_on_all_ranks(std::size_t input) const {
-  const ir::SizeId rows = signature_.inputs[input].size;
-  const auto total = sizes_.find(ir::on_all_ranks(signature_.sizes[rows].to_string()));
+  const SizeId rows = signature_.inputs[input].size;
+  const auto total = sizes_.find(on_all_ranks(signature_.sizes[rows].to_string()));
   return total != sizes_.end() ? total->second : length(rows);
 }
 
-ir::IndexData Tailor::index(std::size_t input) const {
-  const ir::Input& declared = signature_.inputs[input];
-  return {{inputs_[input]->data<ir::BoundIndex>(), static_cast<std::size_t>(length(declared.size))},
+IndexData Tailor::index(std::size_t input) const {
+  const Input& declared = signature_.inputs[input];
+  return {{inputs_[input]->data<BoundIndex>(), static_cast<std::size_t>(length(declared.size))},
           length(declared.extent)};
 }
 
 Tailor::Layout& Tailor::layout(const std::vector<std::size_t>& indices) const {
   if (const auto found = layouts_.find(indices); found != layouts_.end()) return found->second;
-  std::vector<ir::IndexData> data(indices.size());
+  std::vector<IndexData> data(indices.size());
   std::ranges::transform(indices, data.begin(), [this](std::size_t input) { return index(input); });
   constexpr std::size_t kListsOfRows = 4;  // Two orders that compete, and the two sides of a sort.
   require_memory_to_sort(kListsOfRows * sizeof(std::uint32_t) * data.front().entries.size());
-  return layouts_.emplace(indices, Layout{ir::choose_row_order(data, tailoring_.lanes)}).first->second;
+  return layouts_.emplace(indices, Layout{choose_row_order(data, tailoring_.lanes)}).first->second;
 }
 
 /// An addition to memory waits about ten cycles for the last one to the same element. A copy of the target for each
 /// lane avoids most of that, if the copies are few enough to clear and add up for each block of rows.
-bool Tailor::clashes(const ir::IndexData& index, std::span<const std::uint32_t> order) const {
-  const std::size_t sample = std::min<std::size_t>(index.entries.size(), ir::kBlockUnit);
+bool Tailor::clashes(const IndexData& index, std::span<const std::uint32_t> order) const {
+  const std::size_t sample = std::min<std::size_t>(index.entries.size(), kBlockUnit);
   if (tailoring_.lanes == 1 || std::cmp_greater(2 * index.extent * tailoring_.lanes, sample)) return false;
   const auto entry = [&](std::size_t at) { return index.entries[order.empty() ? at : order[at]]; };
   std::size_t equal = 0;
@@ -52,11 +52,11 @@ bool Tailor::clashes(const ir::IndexData& index, std::span<const std::uint32_t> 
   return 6 * equal > sample;
 }
 
-ir::Variant Tailor::choose(const ir::Choices& choices, std::size_t results) const {
+Variant Tailor::choose(const Choices& choices, std::size_t results) const {
   const std::scoped_lock lock(mutex_);
-  ir::Variant variant{.streams = results > tailoring_.cache_bytes / sizeof(double)};
-  for (const ir::SizeId size : choices.row_counts) {
-    if (length(size) > ir::kBlockUnit) variant.long_sizes.insert(size);
+  Variant variant{.streams = results > tailoring_.cache_bytes / sizeof(double)};
+  for (const SizeId size : choices.row_counts) {
+    if (length(size) > kBlockUnit) variant.long_sizes.insert(size);
   }
   for (const std::size_t condition : choices.conditions) {
     if (*inputs_[condition]->data() != 0) variant.holding.insert(condition);
@@ -64,9 +64,9 @@ ir::Variant Tailor::choose(const ir::Choices& choices, std::size_t results) cons
   for (const std::size_t input : choices.sinkable) {
     if (2 * index(input).extent <= rows_on_all_ranks(input)) variant.repeating.insert(input);
   }
-  std::map<ir::SizeId, std::span<const std::uint32_t>> orders;
+  std::map<SizeId, std::span<const std::uint32_t>> orders;
   for (const auto& [size, indices] : choices.reorderable) {
-    const ir::RowOrder& order = layout(indices).order;
+    const RowOrder& order = layout(indices).order;
     orders[size] = order.rows;
     for (std::size_t k = 0; k < indices.size(); ++k) {
       if (order.steady[k]) variant.steady.insert(indices[k]);
@@ -75,7 +75,7 @@ ir::Variant Tailor::choose(const ir::Choices& choices, std::size_t results) cons
   for (const std::size_t input : choices.indices) {
     if (variant.steady.contains(input)) continue;
     const std::span<const std::uint32_t> order = orders[signature_.inputs[input].size];
-    if (ir::is_uniform(index(input), order, tailoring_.lanes)) variant.uniform.insert(input);
+    if (is_uniform(index(input), order, tailoring_.lanes)) variant.uniform.insert(input);
     if (clashes(index(input), order)) variant.clashing.insert(input);
   }
   return variant;
@@ -95,19 +95,19 @@ Inputs Tailor::in_users_order() const {
   return inputs;
 }
 
-Inputs Tailor::arrange(const ir::Choices& choices, const ir::Plan& plan, Inputs inputs) const {
+Inputs Tailor::arrange(const Choices& choices, const Plan& plan, Inputs inputs) const {
   const std::scoped_lock lock(mutex_);
-  ir::InputSet read;
-  for (const ir::Plan* part : ir::all_plans(plan)) {
+  InputSet read;
+  for (const Plan* part : all_plans(plan)) {
     // The plans share their data, but each numbers its own seeds.
-    for (const std::size_t position : ir::inputs_read(part->program))
+    for (const std::size_t position : inputs_read(part->program))
       if (!part->program.inputs[position].varies()) read.insert(position);
   }
   for (std::size_t position = 0; position < inputs.size(); ++position) {
     if (!read.contains(position)) inputs[position].reset();
   }
   for (const std::size_t position : read) {
-    const ir::Input& input = plan.program.inputs[position];
+    const Input& input = plan.program.inputs[position];
     const auto indices = choices.reorderable.find(input.size);
     if (indices == choices.reorderable.end()) continue;
     Layout& laid = layout(indices->second);
@@ -120,9 +120,9 @@ Inputs Tailor::arrange(const ir::Choices& choices, const ir::Plan& plan, Inputs 
     auto& shared = laid.reordered[position];
     if (!shared) shared = reordered(*block, input, laid.order.rows);
     block = shared;
-    if (input.role != ir::Input::Role::Index) inputs_[position].reset();  // Other layouts are chosen from the indices.
+    if (input.role != Input::Role::Index) inputs_[position].reset();  // Other layouts are chosen from the indices.
   }
   return inputs;
 }
 
-}  // namespace vecfuse::api
+}  // namespace vecfuse::ir

@@ -1,11 +1,9 @@
 #include "ir/vector/expand.hpp"
 
-#include <algorithm>
 #include <numbers>
 #include <stdexcept>
 
-#include "ir/passes/passes.hpp"
-#include "ir/vector/rewrite.hpp"
+#include "ir/vector/functions.hpp"
 
 namespace vecfuse::ir {
 namespace {
@@ -56,18 +54,6 @@ Value expansion(Op op, Value a, Value b, Value c) {
     case Op::Xlogy: return select(a == 0, 0, a * log(b));
     default: throw std::logic_error("no expansion for " + std::string(info(op).name));
   }
-}
-
-Program expand_compounds(const Program& program) {
-  if (std::ranges::none_of(program.nodes, [](const Node& node) { return category(node.op) == Category::Compound; }))
-    return program;
-  Rewriter rewriter(program);
-  rewriter.run([&](NodeId id) {
-    const Node& node = program[id];
-    if (category(node.op) != Category::Compound) return rewriter.copy(id);
-    return expansion(node.op, rewriter.operand(node, 0), rewriter.operand(node, 1), rewriter.operand(node, 2));
-  });
-  return rewriter.finish();
 }
 
 }  // namespace vecfuse::ir

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "ir/plan/plan.hpp"
 #include "ir/vector/program.hpp"
 
 namespace vecfuse::ir {
@@ -14,24 +13,6 @@ std::string describe_payload(const Program& program, const Node& node) {
     case Op::Slice: return " at " + program.sizes[node.offset()].to_string();
     default: return node.guarded() ? " guarded" : "";
   }
-}
-
-std::string describe_place(const Plan& plan, NodeId id) {
-  constexpr std::array kSpaces{"parameters", "seed", "result", "bound", "scratch"};
-  const Place place = plan.places[id];
-  const Buffer& buffer = plan.buffers[place.buffer];
-  return fmt::format("{}.{} + {}", kSpaces[static_cast<std::size_t>(buffer.space)], buffer.index,
-                     plan.program.sizes[place.offset].to_string());
-}
-
-std::string describe_step(const Plan& plan, Step step) {
-  switch (step.action) {
-    case Step::Action::Load: return fmt::format("%{} = load {}", step.node, describe_place(plan, step.node));
-    case Step::Action::Store: return fmt::format("store %{} to {}", step.node, describe_place(plan, step.node));
-    case Step::Action::Compute:
-    case Step::Action::Reduce: break;
-  }
-  return to_string(plan.program, step.node);
 }
 
 }  // namespace
@@ -49,20 +30,6 @@ std::string to_string(const Program& program) {
   std::string text;
   for (NodeId id = 0; id < program.node_count(); ++id) text += to_string(program, id) + '\n';
   for (const Output& output : program.outputs) text += fmt::format("output {} = %{}\n", output.name, output.node);
-  return text;
-}
-
-std::string to_string(const Plan& plan) {
-  std::string text;
-  for (const Stage& stage : plan.stages) {
-    if (stage.kind == Stage::Kind::Scalar) {
-      text += "scalars\n";
-    } else {
-      text += fmt::format("{} over {}\n", stage.kind == Stage::Kind::Loop ? "loop" : "scan",
-                          plan.program.sizes[stage.size].to_string());
-    }
-    for (const Step step : stage.steps) text += fmt::format("  {}\n", describe_step(plan, step));
-  }
   return text;
 }
 

@@ -36,6 +36,14 @@ Program without_dead_code(Program program) {
   return program;
 }
 
+InputSet inputs_read(const Program& program) {
+  InputSet inputs;
+  for (const Node& node : program.nodes) {
+    if (node.op == Op::Input) inputs.insert(node.input());
+  }
+  return inputs;
+}
+
 std::vector<std::uint32_t> use_counts(const Program& program) {
   std::vector<std::uint32_t> uses(program.nodes.size());
   for (const Node& node : program.nodes) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,6 +30,13 @@ class SizeTable {
   std::vector<Size> sizes_{Size(1)};
   std::map<std::pair<std::vector<Size::Term>, std::int64_t>, SizeId> ids_;
 };
+
+/// Up to here a double counts exactly.
+inline constexpr std::int64_t kLargestSize = std::int64_t{1} << 53;
+
+using SizeValues = std::map<std::string, std::int64_t>;
+/// Throws Error if it is too large for any vector.
+std::int64_t evaluate(const Size& size, const SizeValues& values);
 
 /// Whether the size is at least 0 for all data.
 bool never_negative(const Size& size);
@@ -127,6 +135,10 @@ struct Program : Signature {
 
 /// Drops the nodes that no output needs.
 Program without_dead_code(Program program);
+
+/// Positions in Signature::inputs.
+using InputSet = std::set<std::size_t>;
+InputSet inputs_read(const Program& program);
 
 /// How many operands and outputs refer to each node.
 std::vector<std::uint32_t> use_counts(const Program& program);

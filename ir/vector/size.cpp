@@ -1,18 +1,20 @@
 #include "vecfuse/size.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "ir/vector/program.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse {
 namespace {
 
-/// `a * b + c`, kept to where a double counts exactly, which also keeps later negation safe.
+/// `a * b + c`, kept within the largest size, which also keeps later negation safe.
 std::int64_t checked_mul_add(std::int64_t a, std::int64_t b, std::int64_t c) {
-  constexpr std::int64_t kLimit = std::int64_t{1} << 53;
   std::int64_t result = 0;
-  if (__builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result) || result > kLimit ||
-      result < -kLimit) {
+  if (__builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result) ||
+      result > ir::kLargestSize || result < -ir::kLargestSize) {
     throw Error(Error::Kind::Program, "a size is too large: the limit is 2^53");
   }
   return result;
@@ -65,6 +67,19 @@ std::string Size::to_string() const {
   }
   if (constant_ != 0 && !constant_leads) append(constant_, "");
   return text;
+}
+
+std::int64_t ir::evaluate(const Size& size, const SizeValues& values) {
+  std::int64_t total = size.constant();
+  for (const auto& [name, coefficient] : size.terms()) {
+    std::int64_t term = 0;
+    if (__builtin_mul_overflow(coefficient, values.at(name), &term) || __builtin_add_overflow(total, term, &total) ||
+        total > kLargestSize) {
+      throw Error(Error::Kind::Data,
+                  fmt::format("the size {} is too large, with {} = {}", size.to_string(), name, values.at(name)));
+    }
+  }
+  return total;
 }
 
 }  // namespace vecfuse

@@ -171,14 +171,14 @@ class Engine {
 }  // namespace
 
 NativeFunction compile_function(llvm::Module& module) {
-  const ir::ForkGuard guard;
+  const os::ForkGuard guard;
   return Engine::instance().compile(module);
 }
 
 void ask_for_quick_allocation(llvm::Module& module) { module.addModuleFlag(llvm::Module::Warning, kQuickFlag, 1); }
 
 std::string to_assembly(llvm::Module& module) {
-  const ir::ForkGuard guard;
+  const os::ForkGuard guard;
   return Engine::instance().assembly(module);
 }
 

@@ -53,12 +53,12 @@ bool start_thread(void* (*body)(void*), void* argument, const cpu_set_t& cores) 
 
 }  // namespace
 
-ThreadPool::ThreadPool() : fork_depth_(ir::fork_depth()) {}
+ThreadPool::ThreadPool() : fork_depth_(os::fork_depth()) {}
 
 ThreadPool* ThreadPool::of_this_process() noexcept {
   static constinit std::atomic<ThreadPool*> newest = nullptr;
   ThreadPool* known = newest;
-  if (known != nullptr && known->fork_depth_ == ir::fork_depth()) return known;
+  if (known != nullptr && known->fork_depth_ == os::fork_depth()) return known;
   // The parent's pool may be locked, so it is left as it is.
   auto* made = new (std::nothrow) ThreadPool;
   if (made == nullptr || newest.compare_exchange_strong(known, made)) return made;

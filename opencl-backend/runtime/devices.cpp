@@ -10,7 +10,6 @@
 #include <mutex>
 #include <tuple>
 
-#include "opencl-backend/backend.hpp"
 #include "opencl-backend/runtime/threads.hpp"
 #include "os/fork_guard.hpp"
 #include "vecfuse/error.hpp"
@@ -112,7 +111,7 @@ Survey survey() {
   // Loaders and drivers set themselves up in these calls, and not all do that safely under threads.
   static std::mutex mutex;
   static bool have_started = false;
-  const ir::ForkSafeLock lock(mutex);
+  const os::ForkSafeLock lock(mutex);
   require_own_driver();
   if (have_started) return ask_drivers();
   Survey found;
@@ -149,11 +148,6 @@ bool matches(const Device& device, const std::string& wanted) {
 }  // namespace
 
 std::vector<Platform> list_platforms() { return survey().platforms; }
-
-Device describe_device(const std::string& wanted, Precision precision) {
-  const FoundDevice found = find_device(wanted, precision);
-  return static_cast<const Device&>(found);
-}
 
 FoundDevice find_device(const std::string& wanted, Precision precision) {
   const Survey found = survey();

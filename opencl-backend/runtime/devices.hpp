@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "opencl-backend/runtime/driver.hpp"
 #include "vecfuse/device.hpp"
@@ -18,6 +19,7 @@ T device_info(cl_device_id device, cl_device_info key) {
   return query<T>("clGetDeviceInfo", clGetDeviceInfo, device, key);
 }
 
+std::vector<Platform> list_platforms();
 /// `choose_device` of vecfuse/device.hpp.
 FoundDevice find_device(const std::string& wanted, Precision precision);
 

@@ -67,7 +67,7 @@ bool is_inherited() {
   constexpr int kUnused = -1;
   static constinit std::atomic<int> depth_at_first_use = kUnused;
   int known = kUnused;
-  return !depth_at_first_use.compare_exchange_strong(known, ir::fork_depth()) && known != ir::fork_depth();
+  return !depth_at_first_use.compare_exchange_strong(known, os::fork_depth()) && known != os::fork_depth();
 }
 
 void require_own_driver() {

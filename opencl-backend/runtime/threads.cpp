@@ -71,7 +71,7 @@ int try_threads(std::size_t count) {
 
 void on_large_stack(const std::function<void()>& work) {
   constexpr std::size_t kStackBytes = std::size_t{64} << 20;
-  const ir::ForkGuard guard;
+  const os::ForkGuard guard;
   std::function<void()> job = [&] { guard.lend(work); };
   const auto body = [](void* erased) -> void* {
     (*static_cast<std::function<void()>*>(erased))();

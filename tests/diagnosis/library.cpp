@@ -6,6 +6,7 @@
 #include <string>
 
 #include "io/files.hpp"
+#include "io/json/json.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/folder.hpp"
 #include "tests/support/harness.hpp"

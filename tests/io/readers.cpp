@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/files.hpp"
+#include "io/json/json.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/folder.hpp"
 

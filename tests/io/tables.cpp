@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/files.hpp"
+#include "io/json/json.hpp"
 #include "os/memory.hpp"
 #include "tests/io/bound.hpp"
 #include "tests/support/folder.hpp"
@@ -292,8 +293,8 @@ TEST_CASE("a vector is checked against the memory when it has to move") {
     std::size_t size() const { return count; }
     std::size_t capacity() const { return count + 1; }
   };
-  CHECK_NOTHROW(io::require_room(Huge(), 1));
-  CHECK_THROWS_WITH(io::require_room(Huge(), 2), ContainsSubstring("out of memory: reading the data needs 8 PiB"));
+  CHECK_NOTHROW(os::require_room(Huge(), 1));
+  CHECK_THROWS_WITH(os::require_room(Huge(), 2), ContainsSubstring("out of memory: reading the data needs 8 PiB"));
 }
 
 TEST_CASE("the memory that is available is the least of the machine's and of each control group's") {
@@ -301,16 +302,16 @@ TEST_CASE("the memory that is available is the least of the machine's and of eac
   for (const char* folder : {"proc/self", "sys/fs/cgroup/a/b", "sys/fs/cgroup/memory/c"})
     std::filesystem::create_directories(root.path() / folder);
   root.file("proc/meminfo", "MemTotal: 900 kB\nMemAvailable: 500 kB\nSwapFree: 100 kB\n");
-  CHECK(io::available_memory(root.path()) == 614'400);
+  CHECK(os::available_memory(root.path()) == 614'400);
 
   root.file("proc/self/cgroup", "0::/a/b\n");
   root.file("sys/fs/cgroup/a/b/memory.max", "max\n");
   root.file("sys/fs/cgroup/a/memory.max", "9000\n");
   root.file("sys/fs/cgroup/a/memory.current", "5000\n");
   root.file("sys/fs/cgroup/a/memory.stat", "anon 3800\ninactive_file 1000\nactive_file 200\n");
-  CHECK(io::available_memory(root.path()) == 5200);
+  CHECK(os::available_memory(root.path()) == 5200);
 
   root.file("proc/self/cgroup", "4:memory:/c\n0::/\n");
   root.file("sys/fs/cgroup/memory/c/memory.limit_in_bytes", "700\n");
-  CHECK(io::available_memory(root.path()) == 700);
+  CHECK(os::available_memory(root.path()) == 700);
 }

@@ -7,6 +7,8 @@
 
 #include "api/bind/bind.hpp"
 #include "ir/passes/passes.hpp"
+#include "ir/passes/pipeline.hpp"
+#include "ir/specialise/choices.hpp"
 #include "ir/specialise/row_order.hpp"
 #include "ir/vector/graph.hpp"
 #include "tests/support/catch.hpp"
@@ -322,7 +324,7 @@ TEST_CASE("streamed results are whole at every length and alignment, and nothing
     for (const std::int64_t rows : {0, 5, 32, 33, 64, 65, 96, 203, 16'384 + 99}) {
       ir::Binding binding{{}, api::Inputs(plan.program.inputs.size())};
       for (ir::SizeId id = 0; id < plan.program.sizes.count(); ++id) {
-        binding.sizes.push_back(api::evaluate(plan.program.sizes[id], {{"N", rows}}));
+        binding.sizes.push_back(ir::evaluate(plan.program.sizes[id], {{"N", rows}}));
       }
       binding.resident = code->make_resident(binding);
       const Vector x = Random(rows).vector(2 * rows, 1, 2);

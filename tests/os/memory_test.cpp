@@ -18,7 +18,7 @@ std::uint64_t available(const std::string& groups, const std::vector<std::pair<s
   write("proc/meminfo", "MemAvailable: 1000 kB\n");
   write("proc/self/cgroup", groups);
   for (const auto& [name, text] : files) write("sys/fs/cgroup/" + name, text);
-  return io::available_memory(root.path());
+  return os::available_memory(root.path());
 }
 
 TEST_CASE("reclaimable slab is not in use") {

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "ir/plan/variant.hpp"
+
+namespace vecfuse::ir {
+
+/// What a variant can decide for a program with one output.
+struct Choices {
+  std::set<SizeId> row_counts;
+  InputSet conditions;
+  InputSet indices;
+  InputSet sinkable;  ///< The indices whose gathers `sink_gathers` would move.
+  /// The sizes with indices whose rows may be put in any order: no parameter, result, slice or scan shows it.
+  std::map<SizeId, std::vector<std::size_t>> reorderable;
+
+  /// The variant that most real data gets.
+  Variant likeliest() const;
+};
+
+Choices list_choices(const Program& program);
+
+}  // namespace vecfuse::ir
