@@ -24,8 +24,8 @@ Data read_data(const std::vector<std::filesystem::path>& paths, DecimalMark mark
 
 void add_sizes_from_point(const Program& program, const Data& point, Data& data) {
   const ir::Program& body = ir::ProgramAccess::body(program);
-  const api::FittedData fitted(body, data);
-  const api::SizeValues known = api::known_sizes(body, fitted);
+  const api::ResolvedInputs resolved(body, data);
+  const api::SizeValues known = api::known_sizes(body, resolved);
   Data added;
   for (const ir::Input& input : body.inputs) {
     const Size& size = body.sizes[input.size];
@@ -34,11 +34,11 @@ void add_sizes_from_point(const Program& program, const Data& point, Data& data)
     const Array& values = entry->second;
     const auto& [name, coefficient] = size.terms().front();
     const auto taken = data.find(name);
-    if (!values.defect.empty() || (taken != data.end() && fitted.uses(taken->second))) continue;
+    if (!values.defect.empty() || (taken != data.end() && resolved.uses(taken->second))) continue;
 
-    const api::Grouping* grouping = api::find_grouping(fitted.groupings(), input.size);
+    const api::Grouping* grouping = api::find_grouping(resolved.groupings(), input.size);
     const auto has_size = [&](const ir::Input& other) {
-      return fitted.find(other.name) != nullptr && std::ranges::count(api::dimensions(other), input.size) > 0;
+      return resolved.find(other.name) != nullptr && std::ranges::count(api::dimensions(other), input.size) > 0;
     };
     const bool may_grow = grouping != nullptr && !grouping->is_stated && std::ranges::none_of(body.inputs, has_size);
     const std::int64_t multiple = std::ssize(values.values) - size.constant();
@@ -54,9 +54,9 @@ void add_sizes_from_point(const Program& program, const Data& point, Data& data)
 
 std::map<std::string, std::vector<std::string>> element_labels(const Program& program, const Data& data) {
   const ir::Program& body = ir::ProgramAccess::body(program);
-  const api::FittedData fitted(body, data);
+  const api::ResolvedInputs resolved(body, data);
   std::map<std::string, std::vector<std::string>> labels;
-  for (const api::Grouping& grouping : fitted.groupings()) {
+  for (const api::Grouping& grouping : resolved.groupings()) {
     std::size_t bytes = 0;
     for (const std::string& label : grouping.labels) bytes += sizeof(std::string) + label.size();
     const auto add = [&](const std::string& name, ir::SizeId size) {

@@ -49,7 +49,7 @@ CompiledState::CompiledState(const ir::Program& source, std::shared_ptr<const ir
   if (!options.split.empty()) ir::require_splittable(source, options.split);
   ir::Hoisted hoisted = ir::hoist_data_work(source);
   program_ = std::move(hoisted.rest);
-  setup_ = ir::lower_setup(hoisted.setup, options.split);
+  setup_ = ir::plan_setup(hoisted.setup, options.split);
 }
 
 ir::Choices CompiledState::choices(Mode mode, std::size_t output) const {
@@ -62,23 +62,23 @@ ir::Choices CompiledState::choices(Mode mode, std::size_t output) const {
     throw Error(Error::Kind::Usage, fmt::format("a gradient needs a scalar objective, but '{}' is a vector of size {}",
                                                 name, program_.sizes[program_[node].size].to_string()));
   }
-  return target_.tailoring ? ir::list_choices(output_alone(program_, output)) : ir::Choices{};
+  return target_.host ? ir::list_choices(output_alone(program_, output)) : ir::Choices{};
 }
 
-Entry& CompiledState::planned(Mode mode, std::size_t output, const ir::Variant& variant) const {
+EntryPoint& CompiledState::planned(Mode mode, std::size_t output, const ir::Variant& variant) const {
   auto& variants = entries_[entry_number(mode, output)];
   for (const auto& known : variants) {
     if (known->plans.call.variant == variant) return *known;
   }
-  ir::Lowered plans = program_.outputs.size() == 1
-                          ? ir::lower(program_, mode, 0, target_, variant)
-                          : ir::lower(output_alone(program_, output), mode, 0, target_, variant);
-  return *variants.emplace_back(std::make_unique<Entry>(Entry{std::move(plans), nullptr}));
+  ir::EntryPlans plans = program_.outputs.size() == 1
+                             ? ir::plan_entry(program_, mode, 0, target_, variant)
+                             : ir::plan_entry(output_alone(program_, output), mode, 0, target_, variant);
+  return *variants.emplace_back(std::make_unique<EntryPoint>(EntryPoint{std::move(plans), nullptr}));
 }
 
-const Entry& CompiledState::entry(Mode mode, std::size_t output, const ir::Variant& variant) const {
+const EntryPoint& CompiledState::entry(Mode mode, std::size_t output, const ir::Variant& variant) const {
   const os::ForkSafeLock lock(mutex_);
-  Entry& entry = planned(mode, output, variant);
+  EntryPoint& entry = planned(mode, output, variant);
   if (!entry.code) entry.code = std::make_unique<EntryCode>(*backend_, entry.plans.call);
   return entry;
 }
@@ -117,11 +117,11 @@ ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data
     if (!read.contains(k)) inputs_[k].reset();
   }
   infinite_data_ = target.speculates && on_any_rank(ranks_, has_non_finite(program, inputs_));
-  if (auto tailoring = target.tailoring) {
-    if (ranks_.count > 1) tailoring->cache_bytes = kCommonCacheBytes;
-    tailor_.emplace(program, size_values_, std::move(inputs_), *tailoring);
+  if (auto host = target.host) {
+    if (ranks_.count > 1) host->cache_bytes = kCommonCacheBytes;
+    specialiser_.emplace(program, size_values_, std::move(inputs_), *host);
   }
-  together(ranks_, [this] {
+  run_collectively(ranks_, [this] {
     for (const auto& [mode, output] : compiled_->prepared()) entry_for(mode, output, compiled_->choices(mode, output));
   });
 }
@@ -129,17 +129,17 @@ ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data
 void ModelState::copy_data(const Data& data) {
   const ir::Program& program = compiled_->program();
   const std::string& split = compiled_->target().split;
-  std::optional<FittedData> fitted;
-  together(ranks_, [&] {
-    groupings = fitted.emplace(program, data).groupings();
+  std::optional<ResolvedInputs> resolved;
+  run_collectively(ranks_, [&] {
+    groupings = resolved.emplace(program, data).groupings();
     if (const ir::Written* written = compiled_->written())
       for (const Grouping& grouping : groupings) require_stated_order(*written, grouping);
   });
   groupings = agree_on_labels(ranks_, program, std::move(groupings), split);
-  size_values_ = agree_on_sizes(ranks_, program, fitted.value(), split);
-  together(ranks_, [&] {
+  size_values_ = agree_on_sizes(ranks_, program, resolved.value(), split);
+  run_collectively(ranks_, [&] {
     list_variables();
-    inputs_ = copy_inputs(program, size_values_, fitted.value());
+    inputs_ = copy_inputs(program, size_values_, resolved.value());
   });
   require_same_data(ranks_, program, inputs_, split);
 }
@@ -161,10 +161,10 @@ void ModelState::list_variables() {
   }
 }
 
-const Entry& ModelState::entry_for(Mode mode, std::size_t output, const ir::Choices& choices) const {
+const EntryPoint& ModelState::entry_for(Mode mode, std::size_t output, const ir::Choices& choices) const {
   const bool is_forward = mode == Mode::Value || mode == Mode::Jvp;
   const std::size_t results = is_forward ? outputs[output].size * (mode == Mode::Jvp ? 2 : 1) : dimension;
-  ir::Variant variant = tailor_ ? tailor_->choose(choices, results) : ir::Variant();
+  ir::Variant variant = specialiser_ ? specialiser_->choose(choices, results) : ir::Variant();
   variant.infinite_data = infinite_data_ && mode != Mode::Value;
   return compiled_->entry(mode, output, variant);
 }
@@ -186,7 +186,7 @@ Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, I
   std::vector<double*> results;
   std::unique_ptr<ir::Code> code;
   std::unique_ptr<ir::Runner> runner;
-  together(ranks_, [&] {
+  run_collectively(ranks_, [&] {
     binding = bind(setup, inputs);
     auto next =
         std::ranges::find(user.inputs, setup.program.outputs.front().name, &ir::Input::name) - user.inputs.begin();
@@ -210,24 +210,24 @@ EntryRunner ModelState::make_runner(Mode mode, std::size_t output) const {
   const std::pair key(mode, output);
   if (!bound_.contains(key)) {
     const ir::Choices choices = compiled_->choices(mode, output);
-    const Entry* entry = nullptr;
+    const EntryPoint* entry = nullptr;
     Inputs inputs;
-    together(ranks_, [&] {
+    run_collectively(ranks_, [&] {
       entry = &entry_for(mode, output, choices);
-      inputs = tailor_ ? tailor_->in_users_order() : inputs_;
+      inputs = specialiser_ ? specialiser_->in_users_order() : inputs_;
     });
     const ir::Plan& call = entry->plans.call;
     inputs = run_setup(entry->plans.setup, call.program, std::move(inputs));
     EntryCode::Binding binding;
-    together(ranks_, [&] {
-      if (tailor_) inputs = tailor_->arrange(choices, call, std::move(inputs));
+    run_collectively(ranks_, [&] {
+      if (specialiser_) inputs = specialiser_->arrange(choices, call, std::move(inputs));
       binding = entry->code->bind(bind(call, std::move(inputs)));
     });
     bound_.emplace(key, BoundEntry{*entry, std::move(binding)});
   }
   const BoundEntry& bound = bound_.at(key);
   EntryRunner runner;
-  together(ranks_, [&] { runner = bound.entry.code->instantiate(bound.binding); });
+  run_collectively(ranks_, [&] { runner = bound.entry.code->instantiate(bound.binding); });
   return runner;
 }
 

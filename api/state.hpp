@@ -23,8 +23,8 @@ inline std::size_t entry_number(Mode mode, std::size_t output) {
   return output * kModeCount + static_cast<std::size_t>(mode);
 }
 
-struct Entry {
-  ir::Lowered plans;
+struct EntryPoint {
+  ir::EntryPlans plans;
   std::unique_ptr<EntryCode> code;  ///< Null while it is only planned.
 };
 
@@ -45,7 +45,7 @@ class CompiledState {
   /// Throws Error for an output that does not exist, or that the mode does not apply to.
   ir::Choices choices(Mode mode, std::size_t output) const;
   /// Each variant is compiled once.
-  const Entry& entry(Mode mode, std::size_t output, const ir::Variant& variant) const;
+  const EntryPoint& entry(Mode mode, std::size_t output, const ir::Variant& variant) const;
 
   /// The quick part of `prepare`, which is enough to refuse what is past a limit.
   void plan(Mode mode, std::size_t output) const;
@@ -55,7 +55,7 @@ class CompiledState {
 
  private:
   /// The caller holds the mutex.
-  Entry& planned(Mode mode, std::size_t output, const ir::Variant& variant) const;
+  EntryPoint& planned(Mode mode, std::size_t output, const ir::Variant& variant) const;
 
   std::shared_ptr<const ir::Written> written_;
   Options options_;
@@ -65,7 +65,7 @@ class CompiledState {
   ir::Program program_;
   ir::Plan setup_;
   mutable std::mutex mutex_;
-  mutable std::vector<std::vector<std::unique_ptr<Entry>>> entries_;  ///< By entry point, its variants.
+  mutable std::vector<std::vector<std::unique_ptr<EntryPoint>>> entries_;  ///< By entry point, its variants.
   mutable std::set<std::pair<Mode, std::size_t>> prepared_;
 };
 
@@ -76,7 +76,7 @@ class ModelState {
   const CompiledState& compiled() const { return *compiled_; }
   const SizeValues& size_values() const { return size_values_; }
   /// The variant for this data.
-  const Entry& entry_for(Mode mode, std::size_t output, const ir::Choices& choices) const;
+  const EntryPoint& entry_for(Mode mode, std::size_t output, const ir::Choices& choices) const;
   EntryRunner make_runner(Mode mode, std::size_t output) const;
 
   std::size_t dimension = 0;
@@ -87,7 +87,7 @@ class ModelState {
 
  private:
   struct BoundEntry {
-    const Entry& entry;
+    const EntryPoint& entry;
     EntryCode::Binding binding;
   };
 
@@ -100,9 +100,9 @@ class ModelState {
   std::shared_ptr<const CompiledState> compiled_;
   Ranks ranks_;
   SizeValues size_values_;
-  Inputs inputs_;  ///< Unless the tailor has them.
+  Inputs inputs_;  ///< Unless the specialiser has them.
   bool infinite_data_ = false;
-  std::optional<Tailor> tailor_;
+  std::optional<ir::DataSpecialiser> specialiser_;
   mutable std::mutex mutex_;
   mutable std::map<std::pair<Mode, std::size_t>, BoundEntry> bound_;
 };

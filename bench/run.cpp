@@ -24,49 +24,49 @@ std::vector<fs::path> input_files(const Settings& settings) {
   return inputs;
 }
 
-Standings time_contest(Contest& contest, const Verdict& verdict, double min_time, const Progress& progress) {
+Standings time_benchmark(Benchmark& benchmark, const Verdict& verdict, double min_time, const Progress& progress) {
   const std::vector<Timing> timings =
-      time_rounds(contest.contestants, contest.inputs, min_time, [&](std::size_t round, std::size_t rounds) {
+      time_rounds(benchmark.implementations, benchmark.inputs, min_time, [&](std::size_t round, std::size_t rounds) {
         progress.show(fmt::format("timing, round {} of {}", round, rounds));
       });
-  Standings standings{contest.title};
+  Standings standings{benchmark.title};
   for (std::size_t row = 0; row < timings.size(); ++row) {
-    standings.add({contest.contestants[row].entry, verdict.objectives[row], timings[row]});
+    standings.add({benchmark.implementations[row].info, verdict.objectives[row], timings[row]});
   }
   return standings;
 }
 
 }  // namespace
 
-Schedule schedule(const Settings& settings) {
+BenchmarkList schedule(const Settings& settings) {
   return settings.model || !settings.workloads.empty() ? schedule_models(settings) : schedule_chains(settings);
 }
 
-Checks run(const Schedule& contests, const Settings& settings, const Console& console) {
+Checks run(const BenchmarkList& benchmarks, const Settings& settings, const Console& console) {
   if (settings.json) require_writable("--json", *settings.json, input_files(settings));
 
   Checks checks = Checks::Passed;
   std::vector<Standings> all;
   std::set<std::string> notes;
-  for (std::size_t index = 0; index < contests.size(); ++index) {
-    const std::string prefix = contests.size() > 1 ? fmt::format("[{}/{}] ", index + 1, contests.size()) : "";
-    Contest contest;
+  for (std::size_t index = 0; index < benchmarks.size(); ++index) {
+    const std::string prefix = benchmarks.size() > 1 ? fmt::format("[{}/{}] ", index + 1, benchmarks.size()) : "";
+    Benchmark benchmark;
     Verdict verdict;
     {
       const Progress progress(console, prefix);
       progress.show("compiling");
-      contest = contests[index]();
+      benchmark = benchmarks[index]();
       progress.show("cross-checking");
-      verdict = cross_check(contest);
+      verdict = cross_check(benchmark);
     }
-    for (const std::string& note : contest.notes) {
+    for (const std::string& note : benchmark.notes) {
       if (notes.insert(note).second) console.out << note << '\n';
     }
-    console.out << (index > 0 ? "\n" : "") << contest.title.heading << '\n' << verdict.summary << std::flush;
+    console.out << (index > 0 ? "\n" : "") << benchmark.title.heading << '\n' << verdict.summary << std::flush;
     for (const std::string& failure : verdict.failures) console.err << "fusebench: " << failure << '\n';
     if (!verdict.failures.empty()) return Checks::Failed;
     if (!verdict.is_complete) checks = Checks::Inconclusive;
-    if (!settings.check_only) all.push_back(time_contest(contest, verdict, settings.min_time, {console, prefix}));
+    if (!settings.check_only) all.push_back(time_benchmark(benchmark, verdict, settings.min_time, {console, prefix}));
   }
 
   // Only now, so that a failure late in a sweep leaves no timings either.

@@ -6,12 +6,12 @@
 
 namespace vecfuse::bench {
 
-/// The contests that the settings ask for. Settings that cannot work throw Error, before anything is run.
-Schedule schedule(const Settings& settings);
+/// The benchmarks that the settings ask for. Settings that cannot work throw Error, before anything is run.
+BenchmarkList schedule(const Settings& settings);
 
 enum class Checks { Passed, Inconclusive, Failed };
 
-/// Checks and times the contests, and reports them. If a cross-check fails, no timing is reported.
-Checks run(const Schedule& contests, const Settings& settings, const Console& console);
+/// Checks and times the benchmarks, and reports them. If a cross-check fails, no timing is reported.
+Checks run(const BenchmarkList& benchmarks, const Settings& settings, const Console& console);
 
 }  // namespace vecfuse::bench

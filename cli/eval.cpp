@@ -28,8 +28,8 @@ Section by_output(std::string title, const Model& model, const Model& joined, Co
       compute(next++, std::span(values));
       taken = 0;
     }
-    Entry& entry =
-        section.entries.emplace_back(Entry{output.name, output.is_scalar, {}, model.levels(output.size_name)});
+    ReportField& entry =
+        section.entries.emplace_back(ReportField{output.name, output.is_scalar, {}, model.levels(output.size_name)});
     if (taken == 0 && output.size == values.size()) {
       entry.values.swap(values);
     } else {
@@ -153,7 +153,7 @@ Outcome evaluate(const Dump& request, const Model& model, const ReportArguments&
   if (arguments.json) {
     double numbers = 0;
     for (const Section& section : sections)
-      for (const Entry& entry : section.entries) numbers += static_cast<double>(entry.values.size());
+      for (const ReportField& entry : section.entries) numbers += static_cast<double>(entry.values.size());
     os::require_memory(numbers * io::kBytesPerJsonNumber, [&] { return fmt::format("printing {} numbers", numbers); });
   }
   outcome.text = arguments.json ? to_json(sections, model) : to_table(sections);

@@ -47,7 +47,7 @@ void append_object(std::string& json, std::string_view title, const Items& items
 }
 
 /// As data or a point would give it, so that it can be read back.
-void append_entry(std::string& json, const Entry& entry) {
+void append_entry(std::string& json, const ReportField& entry) {
   if (entry.is_scalar) return io::append_json(json, entry.values[0]);
   if (entry.labels.empty()) return io::append_json(json, entry.values);
   for (std::size_t k = 0; k < entry.values.size(); ++k) {
@@ -58,7 +58,7 @@ void append_entry(std::string& json, const Entry& entry) {
 }
 
 /// The range and mean of the finite values, and how many others there are.
-std::string summary(const Entry& entry) {
+std::string summary(const ReportField& entry) {
   const auto is_finite = [](double x) { return std::isfinite(x); };
   const auto finite = static_cast<std::size_t>(std::ranges::count_if(entry.values, is_finite));
   if (finite == 0) return "none is finite";
@@ -80,7 +80,7 @@ std::string summary(const Entry& entry) {
 }
 
 /// A line for each value, beside its label.
-std::vector<std::string> labelled_lines(const Entry& entry) {
+std::vector<std::string> labelled_lines(const ReportField& entry) {
   const std::size_t count = entry.values.size();
   std::vector<std::size_t> shown;
   for (std::size_t k = 0; k < count; ++k)
@@ -98,11 +98,11 @@ std::vector<std::string> labelled_lines(const Entry& entry) {
   return lines;
 }
 
-std::string label(const Entry& entry) {
+std::string label(const ReportField& entry) {
   return entry.is_scalar ? entry.name : fmt::format("{}[{}]", entry.name, entry.values.size());
 }
 
-std::vector<std::string> lines_of(const Entry& entry) {
+std::vector<std::string> lines_of(const ReportField& entry) {
   const std::span<const double> values = entry.values;
   if (entry.is_scalar) return {rounded(values[0], 12)};
   if (values.empty()) return {"empty"};
@@ -119,7 +119,7 @@ std::vector<std::string> lines_of(const Entry& entry) {
   return lines;
 }
 
-std::string table_rows(const Entry& entry, std::size_t label_width) {
+std::string table_rows(const ReportField& entry, std::size_t label_width) {
   std::string rows;
   for (const std::string& line : lines_of(entry))
     rows += fmt::format("  {:{}}  {}\n", rows.empty() ? label(entry) : "", label_width, line);
@@ -131,8 +131,8 @@ std::string table_rows(const Entry& entry, std::size_t label_width) {
 std::string to_json(const std::vector<Section>& sections, const Model& model) {
   std::string json = "{";
   for (const Section& section : sections)
-    append_object(json, section.title, section.entries, &Entry::name,
-                  [&](const Entry& entry) { append_entry(json, entry); });
+    append_object(json, section.title, section.entries, &ReportField::name,
+                  [&](const ReportField& entry) { append_entry(json, entry); });
   std::set<std::string> labelled;
   for (const auto& [name, size] : model.sizes()) labelled.insert(name);
   for (const auto* variables : {&model.parameters(), &model.outputs()})
@@ -150,11 +150,11 @@ std::string to_json(const std::vector<Section>& sections, const Model& model) {
 std::string to_table(const std::vector<Section>& sections) {
   std::size_t label_width = 0;
   for (const Section& section : sections)
-    for (const Entry& entry : section.entries) label_width = std::max(label_width, label(entry).size());
+    for (const ReportField& entry : section.entries) label_width = std::max(label_width, label(entry).size());
 
   return join(sections, "\n", [&](const Section& section) {
     const std::string rows =
-        join(section.entries, "", [&](const Entry& entry) { return table_rows(entry, label_width); });
+        join(section.entries, "", [&](const ReportField& entry) { return table_rows(entry, label_width); });
     return fmt::format("{}\n{}", section.title, rows.empty() ? "  none\n" : rows);
   });
 }

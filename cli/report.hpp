@@ -8,7 +8,7 @@
 namespace vecfuse::cli {
 
 /// A result. Names are identifiers, so JSON needs no escapes for them.
-struct Entry {
+struct ReportField {
   std::string name;
   bool is_scalar = true;
   std::vector<double> values;
@@ -17,7 +17,7 @@ struct Entry {
 
 struct Section {
   std::string title;
-  std::vector<Entry> entries;
+  std::vector<ReportField> entries;
 };
 
 /// One object of objects, the last of which has the labels if there are any. Every number reads back to the same

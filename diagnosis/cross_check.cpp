@@ -159,7 +159,8 @@ class Checker {
 
   std::string locate(const Options& options, std::size_t result, std::size_t at) const try {
     const bool is_gradient = result == reference_.outputs().size();
-    return find_parting(evaluation_, options, is_gradient ? 0 : result, is_gradient ? std::optional(at) : std::nullopt);
+    return find_first_divergence(evaluation_, options, is_gradient ? 0 : result,
+                                 is_gradient ? std::optional(at) : std::nullopt);
   } catch (const Error& error) {
     return fmt::format("Where they part could not be traced: {}\n", error.what());
   }

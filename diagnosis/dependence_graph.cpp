@@ -14,7 +14,7 @@ using Access = ir::ProgramAccess;
 
 }  // namespace
 
-Scene::Scene(const Evaluation& evaluation)
+DependenceGraph::DependenceGraph(const Evaluation& evaluation)
     : evaluation_(evaluation),
       calls_(Access::written(evaluation.program).transcript.calls),
       program_{Access::body(evaluation.program), Access::written(evaluation.program).program.nodes,
@@ -32,19 +32,19 @@ Scene::Scene(const Evaluation& evaluation)
   }
 }
 
-std::size_t Scene::length(ir::SizeId size) const {
+std::size_t DependenceGraph::length(ir::SizeId size) const {
   return static_cast<std::size_t>(ir::evaluate(program_.sizes[size], sizes_));
 }
 
-Element Scene::element(Use value, std::size_t position) const {
+Element DependenceGraph::element(Use value, std::size_t position) const {
   return {value.node, program_[value.node].is_scalar() ? 0 : position, producers_[value.giver]};
 }
 
-Element Scene::output_element(std::size_t output, std::size_t position) const {
+Element DependenceGraph::output_element(std::size_t output, std::size_t position) const {
   return element(Access::written(evaluation_.program).transcript.outputs[output], position);
 }
 
-Element Scene::parameter_element(std::size_t flat_position) const {
+Element DependenceGraph::parameter_element(std::size_t flat_position) const {
   for (ir::NodeId node = 0;; ++node) {
     if (program_[node].op != Op::Input || !program_[node].varies) continue;
     const ir::Input& input = program_.input_of(node);
@@ -52,7 +52,7 @@ Element Scene::parameter_element(std::size_t flat_position) const {
   }
 }
 
-std::vector<std::size_t> Scene::calls_behind(std::size_t output) const {
+std::vector<std::size_t> DependenceGraph::calls_behind(std::size_t output) const {
   std::vector<bool> is_needed(calls_.size());
   if (const auto last = output_element(output, 0).producer) is_needed[*last] = true;
   std::vector<std::size_t> behind;
@@ -66,27 +66,27 @@ std::vector<std::size_t> Scene::calls_behind(std::size_t output) const {
   return behind;
 }
 
-const Array* Scene::array_of(ir::NodeId node) const {
+const Array* DependenceGraph::array_of(ir::NodeId node) const {
   return program_[node].op == Op::Input && !program_[node].varies ? data_.find(program_.input_of(node).name) : nullptr;
 }
 
-const Grouping* Scene::grouping(ir::SizeId size) const {
+const Grouping* DependenceGraph::grouping(ir::SizeId size) const {
   const auto found = std::ranges::find(data_.groupings(), size, &Grouping::size);
   return found == data_.groupings().end() ? nullptr : &*found;
 }
 
-std::size_t Scene::points_to(ir::NodeId index, std::size_t row) const {
+std::size_t DependenceGraph::points_to(ir::NodeId index, std::size_t row) const {
   return static_cast<std::size_t>(array_of(index)->values[row] - program_.input_of(index).from);
 }
 
-std::vector<std::size_t> Scene::rows_pointing_to(ir::NodeId index, std::size_t position) const {
+std::vector<std::size_t> DependenceGraph::rows_pointing_to(ir::NodeId index, std::size_t position) const {
   std::vector<std::size_t> rows;
   for (std::size_t row = 0, count = length(program_[index].size); row < count; ++row)
     if (points_to(index, row) == position) rows.push_back(row);
   return rows;
 }
 
-std::vector<Element> Scene::sources(const Call& call, std::size_t position) const {
+std::vector<Element> DependenceGraph::sources(const Call& call, std::size_t position) const {
   std::vector<Element> found;
   const auto add = [&](Use value, std::size_t at) { found.push_back(element(value, at)); };
   if (is_elementwise(call)) {
@@ -125,11 +125,11 @@ std::vector<Element> Scene::sources(const Call& call, std::size_t position) cons
   return found;
 }
 
-bool Scene::belongs_to(Element element, Use value) const {
+bool DependenceGraph::belongs_to(Element element, Use value) const {
   return element.node == value.node && element.producer == producers_[value.giver];
 }
 
-std::vector<std::size_t> Scene::readers(const Call& call, Element source) const {
+std::vector<std::size_t> DependenceGraph::readers(const Call& call, Element source) const {
   std::vector<std::size_t> found;
   if (std::ranges::none_of(call.arguments, [&](Use argument) { return belongs_to(source, argument); })) return found;
   const std::size_t at = source.position;

@@ -25,10 +25,10 @@ struct Element {
 };
 
 /// An evaluation in its author's terms: the calls that were written, and not the nodes inside a density.
-class Scene {
+class DependenceGraph {
  public:
   /// The evaluation outlives this.
-  explicit Scene(const Evaluation& evaluation);
+  explicit DependenceGraph(const Evaluation& evaluation);
 
   const Evaluation& evaluation() const { return evaluation_; }
   /// With its dead code.
@@ -61,7 +61,7 @@ class Scene {
   const Evaluation& evaluation_;
   const std::vector<Call>& calls_;
   ir::Program program_;
-  FittedData data_;
+  ResolvedInputs data_;
   SizeValues sizes_;
   std::vector<std::optional<std::size_t>> producers_;  ///< By Use::giver.
 };

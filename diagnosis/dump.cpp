@@ -116,7 +116,7 @@ class Writer {
   }
 
   const ir::Program& program_;
-  api::FittedData data_;
+  api::ResolvedInputs data_;
   api::SizeValues sizes_;
 };
 
@@ -207,7 +207,7 @@ Dump read_dump(const fs::path& folder) {
     array->second.origin = origin.file;
     array->second.provenance = std::make_shared<const io::Provenance>(origin.provenance);
   }
-  const api::FittedData fitted(body, data);
+  const api::ResolvedInputs fitted(body, data);
   const api::SizeValues sizes = api::resolve_sizes(body, fitted);
   const auto read_flat = [&](const char* name) {
     return api::flatten_parameters(body, sizes, fitted.groupings(), io::read_data({folder / name}));

@@ -9,9 +9,9 @@
 namespace vecfuse::api {
 
 /// One element of one call, with the numbers that a trace saw there.
-struct Sighting {
+struct ElementRecord {
   /// The trace is at that call.
-  Sighting(const Scene& scene, const Trace& trace, std::size_t call_number, std::size_t at);
+  ElementRecord(const DependenceGraph& graph, const Trace& trace, std::size_t call_number, std::size_t at);
 
   const Call* call;
   std::size_t position;
@@ -26,15 +26,15 @@ struct Sighting {
 std::string describe_number(double x);
 
 /// `y[3] = 0.5 (rows.csv, row 5)`, for an element of an input that comes from the data.
-std::string describe_datum(const Scene& scene, Element element);
+std::string describe_datum(const DependenceGraph& graph, Element element);
 
 /// The elements of the data that lie behind one position of a call, the nearest first. Of a matrix it is one that is
 /// not finite, or else the first of its row.
-std::vector<Element> data_behind(const Scene& scene, const Call& call, std::size_t position);
+std::vector<Element> data_behind(const DependenceGraph& graph, const Call& call, std::size_t position);
 /// From 1.
-std::size_t row_of(const Scene& scene, Element datum);
+std::size_t row_of(const DependenceGraph& graph, Element datum);
 
 /// Lines with the call's place, its operands followed by `predicate`, the source, and the rows of the data.
-std::string describe(const Scene& scene, const Sighting& sighting, const std::string& predicate);
+std::string describe(const DependenceGraph& graph, const ElementRecord& record, const std::string& predicate);
 
 }  // namespace vecfuse::api

@@ -54,11 +54,11 @@ class Explainer {
     target.after_pass = [&](std::string_view pass, const ir::Program& program) {
       if (pass == "differentiate") text = ir::to_string(program);
     };
-    ir::lower(source_, mode_, output_, target);
+    ir::plan_entry(source_, mode_, output_, target);
     return text;
   }
 
-  ir::Lowered lower(ir::Target target) {
+  ir::EntryPlans lower(ir::Target target) {
     times_.restart();
     hoisted_ = ir::hoist_data_work(source_);
     times_.note("hoist_data_work", hoisted_.rest.nodes.size());
@@ -66,9 +66,8 @@ class Explainer {
       if (own) own(pass, program);
       times_.note(pass, program.nodes.size());
     };
-    const ir::Choices choices =
-        target.tailoring ? ir::list_choices(ir::only_output(hoisted_.rest, output_)) : ir::Choices();
-    return ir::lower(hoisted_.rest, mode_, output_, target, choices.likeliest());
+    const ir::Choices choices = target.host ? ir::list_choices(ir::only_output(hoisted_.rest, output_)) : ir::Choices();
+    return ir::plan_entry(hoisted_.rest, mode_, output_, target, choices.likeliest());
   }
 
   std::string stages(Strategy strategy, const ir::Backend& backend) {
@@ -79,11 +78,11 @@ class Explainer {
 
     ir::Program users = call.program;  // Of what the first hoisting gives.
     users.nodes.insert(users.nodes.end(), setup.program.nodes.begin(), setup.program.nodes.end());
-    const std::string at_bind = ir::outline_setup(hoisted_.setup, users) + ir::outline_setup(setup.program, users);
+    const std::string at_bind = ir::summarise_setup(hoisted_.setup, users) + ir::summarise_setup(setup.program, users);
     return fmt::format("{}{}the {} of {}, on {}\n\nonce for each data set\n{}\neach call\n{}\n{}", source_.source,
                        source_.source.empty() ? "" : ": ", kModes.at(static_cast<std::size_t>(mode_)),
                        source_.outputs[output_].name, to_string(strategy), at_bind.empty() ? "  nothing\n" : at_bind,
-                       ir::outline_stages(call), times_.text());
+                       ir::summarise_stages(call), times_.text());
   }
 
  private:

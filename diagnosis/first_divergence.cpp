@@ -9,31 +9,31 @@
 
 namespace vecfuse::api {
 
-std::string find_parting(const Evaluation& evaluation, const Options& options, std::size_t output,
-                         std::optional<std::size_t> along) {
+std::string find_first_divergence(const Evaluation& evaluation, const Options& options, std::size_t output,
+                                  std::optional<std::size_t> along) {
   const double tolerance = options.precision == Precision::F64 ? 1e-9 : 1e-3;
   const auto differ = [&](double a, double b) {
     if (!std::isfinite(a) || !std::isfinite(b)) return a != b && !(std::isnan(a) && std::isnan(b));
     return std::abs(a - b) > tolerance * std::max(std::abs(a), std::abs(b));
   };
   const std::string_view name = to_string(*options.strategy);
-  const Scene scene(evaluation);
+  const DependenceGraph graph(evaluation);
   const auto direction = along ? std::optional(Direction::of_parameter(evaluation, *along)) : std::nullopt;
-  Trace reference(scene, {Strategy::Arena}, direction);
-  Trace other(scene, options, direction);
-  for (const std::size_t k : scene.calls_behind(output)) {
+  Trace reference(graph, {Strategy::Arena}, direction);
+  Trace other(graph, options, direction);
+  for (const std::size_t k : graph.calls_behind(output)) {
     reference.visit(k);
     other.visit(k);
-    const ir::NodeId node = scene.calls()[k].result;
-    for (std::size_t at = 0, length = scene.length(scene.program()[node].size); at < length; ++at) {
+    const ir::NodeId node = graph.calls()[k].result;
+    for (std::size_t at = 0, length = graph.length(graph.program()[node].size); at < length; ++at) {
       const bool in_value = differ(reference.value({node, at}), other.value({node, at}));
       if (!in_value && !differ(reference.derivative({node, at}), other.derivative({node, at}))) continue;
-      const Sighting expected(scene, reference, k, at);
+      const ElementRecord expected(graph, reference, k, at);
       const std::string predicate =
           fmt::format("{} {} on arena, but {} on {}", in_value ? "is" : "has the derivative",
                       describe_number(in_value ? expected.value : expected.derivative),
                       describe_number(in_value ? other.value({node, at}) : other.derivative({node, at})), name);
-      return fmt::format("arena and {} first part here:\n{}", name, describe(scene, expected, predicate));
+      return fmt::format("arena and {} first part here:\n{}", name, describe(graph, expected, predicate));
     }
   }
   return fmt::format("arena and {} agree on each operation by itself, so they part in fused or reverse-mode code.\n",

@@ -27,29 +27,29 @@ class Search {
  public:
   /// With a direction, it is the derivative along it that is not finite.
   Search(const Evaluation& evaluation, std::optional<Direction> along)
-      : scene_(evaluation),
-        trace_(scene_, for_tracing(evaluation.options), std::move(along)),
+      : graph_(evaluation),
+        trace_(graph_, for_tracing(evaluation.options), std::move(along)),
         in_derivative_(trace_.direction().has_value()),
         derivative_(in_derivative_ && trace_.direction()->twice ? "second derivative" : "derivative") {}
 
   NonFinite in_output(std::size_t output, std::size_t position, const std::string& symptom) {
-    const Element result = scene_.output_element(output, position);
+    const Element result = graph_.output_element(output, position);
     return is_reproduced(result) ? follow(result, symptom) : unexplained(symptom);
   }
 
   /// The direction is that of the parameter.
   NonFinite in_gradient(std::size_t flat_position, const std::string& symptom) {
-    const Element result = scene_.output_element(0, 0);
+    const Element result = graph_.output_element(0, 0);
     if (is_reproduced(result)) return follow(result, symptom);
-    const std::optional<SteepCall> steep = find_steep_call(scene_, trace_, flat_position);
-    if (!steep) return unexplained(symptom);
-    trace_.visit(steep->call);
-    first_.emplace(scene_, trace_, steep->call, steep->position);
-    first_->derivative = steep->slope;
+    const std::optional<NonFinitePartial> partial = find_non_finite_partial(graph_, trace_, flat_position);
+    if (!partial) return unexplained(symptom);
+    trace_.visit(partial->call);
+    first_.emplace(graph_, trace_, partial->call, partial->position);
+    first_->derivative = partial->slope;
     derivative_ = "partial derivative";
-    if (std::isfinite(steep->slope) || steep->adjoint == 0) {
+    if (std::isfinite(partial->slope) || partial->adjoint == 0) {
       later_ = fmt::format("That is multiplied by {}, the objective's derivative by this result.\n",
-                           describe_number(steep->adjoint));
+                           describe_number(partial->adjoint));
     }
     return follow(step_into_values(*first_), symptom);
   }
@@ -64,7 +64,7 @@ class Search {
   NonFinite follow(std::optional<Element> at, const std::string& symptom) {
     while (at && at->producer) {
       trace_.visit(*at->producer);
-      first_.emplace(scene_, trace_, *at->producer, at->position);
+      first_.emplace(graph_, trace_, *at->producer, at->position);
       at = step_back(*first_);
     }
     return report(symptom, at);
@@ -73,7 +73,7 @@ class Search {
   double number(Element element) const { return in_derivative_ ? trace_.derivative(element) : trace_.value(element); }
 
   /// The operand to blame, unless it is the call itself.
-  std::optional<Element> step_back(const Sighting& here) {
+  std::optional<Element> step_back(const ElementRecord& here) {
     const std::vector<Element> sources = taken_sources(here);
     // Another parameter's infinite slope meets a 0 in the direction, and shows as a NaN. So infinities come first.
     const auto fits = [&](Element source) {
@@ -85,7 +85,7 @@ class Search {
     if (found == sources.end()) found = std::ranges::find_if(sources, is_bad);
     if (found != sources.end()) {
       if (!in_derivative_ && std::isnan(here.value) && !std::isnan(number(*found)) && !later_) {
-        later_ = "It became NaN here:\n" + describe(scene_, here, "is NaN");
+        later_ = "It became NaN here:\n" + describe(graph_, here, "is NaN");
       }
       return *found;
     }
@@ -93,19 +93,19 @@ class Search {
   }
 
   /// An operand whose value is to blame for the derivative, if there is one.
-  std::optional<Element> step_into_values(const Sighting& here) {
+  std::optional<Element> step_into_values(const ElementRecord& here) {
     const std::vector<Element> sources = taken_sources(here);
     const auto found =
         std::ranges::find_if(sources, [&](Element source) { return !std::isfinite(trace_.value(source)); });
     if (found == sources.end()) return std::nullopt;
-    later_ = "It reached the derivative here:\n" + describe(scene_, here, predicate(here));
+    later_ = "It reached the derivative here:\n" + describe(graph_, here, predicate(here));
     in_derivative_ = false;
     return *found;
   }
 
   /// Without what a select, a minimum or a maximum has left out.
-  std::vector<Element> taken_sources(const Sighting& here) const {
-    std::vector<Element> sources = scene_.sources(*here.call, here.position);
+  std::vector<Element> taken_sources(const ElementRecord& here) const {
+    std::vector<Element> sources = graph_.sources(*here.call, here.position);
     const Op op = here.call->reads_like;
     if (op == Op::Select) return {sources[here.operands[0] != 0 ? 1 : 2]};
     if ((op == Op::Min || op == Op::Max || op == Op::Maximum) && !std::isnan(here.value))
@@ -113,7 +113,7 @@ class Search {
     return sources;
   }
 
-  std::string predicate(const Sighting& here) const {
+  std::string predicate(const ElementRecord& here) const {
     const std::string value = "is " + describe_number(here.value);
     return in_derivative_ ? fmt::format("{} and has the {} {}", value, derivative_, describe_number(here.derivative))
                           : value;
@@ -130,43 +130,43 @@ class Search {
 
   /// `given` is the input or literal that was not finite to begin with, if any.
   NonFinite report(const std::string& symptom, std::optional<Element> given) const {
-    const bool is_input = given && scene_.program()[given->node].op == Op::Input;
-    const bool is_datum = given && scene_.array_of(given->node) != nullptr;
+    const bool is_input = given && graph_.program()[given->node].op == Op::Input;
+    const bool is_datum = given && graph_.array_of(given->node) != nullptr;
     NonFinite found{symptom};
     if (is_datum) {
-      found.text += ", because the data has " + describe_datum(scene_, *given);
+      found.text += ", because the data has " + describe_datum(graph_, *given);
     } else if (is_input) {
-      const ir::Input& input = scene_.program().input_of(given->node);
-      const std::vector<double>& flat = in_derivative_ ? trace_.direction()->flat : scene_.evaluation().x;
+      const ir::Input& input = graph_.program().input_of(given->node);
+      const std::vector<double>& flat = in_derivative_ ? trace_.direction()->flat : graph_.evaluation().x;
       found.text += fmt::format(", because the {} {} is {}", in_derivative_ ? "direction in" : "parameter",
                                 element_name({input.name, 0, 0, input.size == ir::kScalar}, given->position),
-                                describe_number(flat[scene_.length(input.offset) + given->position]));
+                                describe_number(flat[graph_.length(input.offset) + given->position]));
     } else if (!first_) {
       found.text += ", as the program says in so many words";
     }
-    if (is_datum && !scene_.program()[given->node].is_scalar()) found.row = row_of(scene_, *given);
+    if (is_datum && !graph_.program()[given->node].is_scalar()) found.row = row_of(graph_, *given);
     if (!first_) {
       found.text += ".\n";
       return found;
     }
 
     found.text += is_input ? ". It is first used here:\n" : ". The first operation that made it so:\n";
-    found.text += describe(scene_, *first_, predicate(*first_)) + later_.value_or("");
+    found.text += describe(graph_, *first_, predicate(*first_)) + later_.value_or("");
     found.line = static_cast<int>(first_->call->line);
     found.column = static_cast<int>(first_->call->column);
     found.operands = first_->operands;
     found.position = first_->position;
-    for (const Element datum : data_behind(scene_, *first_->call, first_->position))
-      if (found.row == 0 && !scene_.program()[datum.node].is_scalar()) found.row = row_of(scene_, datum);
+    for (const Element datum : data_behind(graph_, *first_->call, first_->position))
+      if (found.row == 0 && !graph_.program()[datum.node].is_scalar()) found.row = row_of(graph_, datum);
     return found;
   }
 
-  Scene scene_;
+  DependenceGraph graph_;
   Trace trace_;
   bool in_derivative_;
-  const char* derivative_;            ///< What to call it.
-  std::optional<Sighting> first_;     ///< The earliest call so far.
-  std::optional<std::string> later_;  ///< A call after it, where the fault changed its form.
+  const char* derivative_;              ///< What to call it.
+  std::optional<ElementRecord> first_;  ///< The earliest call so far.
+  std::optional<std::string> later_;    ///< A call after it, where the fault changed its form.
 };
 
 std::optional<std::size_t> first_not_finite(const std::vector<double>& numbers) {

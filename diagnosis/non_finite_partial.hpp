@@ -8,7 +8,7 @@
 namespace vecfuse::api {
 
 /// An element of a call at which reverse mode has a finite adjoint, and passes on one that is not.
-struct SteepCall {
+struct NonFinitePartial {
   std::size_t call;
   std::size_t position;
   double slope;    ///< The call's own partial derivative.
@@ -17,6 +17,7 @@ struct SteepCall {
 
 /// The one behind an element of the objective's gradient that is not finite. Forward mode misses it if the operand's
 /// tangent is 0. There is none if finite adjoints overflow in their sum.
-std::optional<SteepCall> find_steep_call(const Scene& scene, Trace& trace, std::size_t flat_position);
+std::optional<NonFinitePartial> find_non_finite_partial(const DependenceGraph& graph, Trace& trace,
+                                                        std::size_t flat_position);
 
 }  // namespace vecfuse::api

@@ -37,14 +37,14 @@ Direction Direction::of_parameter(const Evaluation& evaluation, std::size_t flat
   return unit;
 }
 
-Trace::Trace(const Scene& scene, Options options, std::optional<Direction> along)
-    : scene_(scene), options_(std::move(options)), along_(std::move(along)) {
+Trace::Trace(const DependenceGraph& graph, Options options, std::optional<Direction> along)
+    : graph_(graph), options_(std::move(options)), along_(std::move(along)) {
   std::unordered_set<ir::NodeId> taken;
   std::size_t elements = 0;
-  for (std::size_t k = 0; k < scene.calls().size(); ++k) {
-    for (const ir::NodeId node : nodes_of(scene.calls()[k]))
-      if (is_computed(node) && taken.insert(node).second) elements += scene.length(scene.program()[node].size);
-    if (elements < kBatchElements && k + 1 < scene.calls().size()) continue;
+  for (std::size_t k = 0; k < graph.calls().size(); ++k) {
+    for (const ir::NodeId node : nodes_of(graph.calls()[k]))
+      if (is_computed(node) && taken.insert(node).second) elements += graph.length(graph.program()[node].size);
+    if (elements < kBatchElements && k + 1 < graph.calls().size()) continue;
     batch_ends_.push_back(k + 1);
     taken.clear();
     elements = 0;
@@ -53,7 +53,7 @@ Trace::Trace(const Scene& scene, Options options, std::optional<Direction> along
 
 /// Indices and matrices are not values, so they are read from the data.
 bool Trace::is_computed(ir::NodeId node) const {
-  return scene_.array_of(node) == nullptr || scene_.program().input_of(node).role == ir::Input::Role::Data;
+  return graph_.array_of(node) == nullptr || graph_.program().input_of(node).role == ir::Input::Role::Data;
 }
 
 void Trace::visit(std::size_t call) {
@@ -64,16 +64,16 @@ void Trace::visit(std::size_t call) {
 
 /// As an ordinary program, whose one output is all the values joined.
 void Trace::compute(std::size_t batch) {
-  ir::Rewriter rewriter(scene_.program());
+  ir::Rewriter rewriter(graph_.program());
   rewriter.copy_all();
   std::vector<Value> parts;
   std::size_t total = 0;
   offsets_.clear();
   for (std::size_t k = batch == 0 ? 0 : batch_ends_[batch - 1]; k < batch_ends_[batch]; ++k) {
-    for (const ir::NodeId node : nodes_of(scene_.calls()[k])) {
+    for (const ir::NodeId node : nodes_of(graph_.calls()[k])) {
       if (!is_computed(node) || !offsets_.try_emplace(node, total).second) continue;
       parts.push_back(rewriter[node]);
-      total += scene_.length(scene_.program()[node].size);
+      total += graph_.length(graph_.program()[node].size);
     }
   }
   rewriter.graph().output("trace", ir::join(rewriter.graph(), parts));
@@ -81,7 +81,7 @@ void Trace::compute(std::size_t batch) {
   const bool twice = along_ && along_->twice;
   if (twice) program = with_derivatives(program);
 
-  const Evaluation& evaluation = scene_.evaluation();
+  const Evaluation& evaluation = graph_.evaluation();
   Workspace workspace(Compiled(ir::ProgramAccess::wrap(std::move(program)), options_).bind(evaluation.data));
   workspace.prepare(along_ ? Mode::Jvp : Mode::Value);  // Refuses results that do not fit in memory.
   values_.resize(twice ? 2 * total : total);
@@ -92,7 +92,7 @@ void Trace::compute(std::size_t batch) {
 }
 
 double Trace::value(Element element) const {
-  if (!is_computed(element.node)) return scene_.array_of(element.node)->values[element.position];
+  if (!is_computed(element.node)) return graph_.array_of(element.node)->values[element.position];
   return values_[offsets_.at(element.node) + element.position];
 }
 

@@ -17,12 +17,12 @@ struct Direction {
   static Direction of_parameter(const Evaluation& evaluation, std::size_t flat_position);
 };
 
-/// What each call of a scene takes and gives, as one strategy computes it. The calls are computed in batches, so that
+/// What each call of a graph takes and gives, as one strategy computes it. The calls are computed in batches, so that
 /// memory stays bounded however long the vectors are.
 class Trace {
  public:
   /// Without a direction, all derivatives are 0.
-  Trace(const Scene& scene, Options options, std::optional<Direction> along);
+  Trace(const DependenceGraph& graph, Options options, std::optional<Direction> along);
 
   const Options& options() const { return options_; }
   const std::optional<Direction>& direction() const { return along_; }
@@ -36,7 +36,7 @@ class Trace {
   bool is_computed(ir::NodeId node) const;
   void compute(std::size_t batch);
 
-  const Scene& scene_;
+  const DependenceGraph& graph_;
   Options options_;
   std::optional<Direction> along_;
   std::vector<std::size_t> batch_ends_;

@@ -21,46 +21,47 @@ class KernelCall {
       return machine.node(of).is_scalar() ? machine.register_of(of) : machine.place(of);
     };
     kernel_ = kernels[static_cast<std::size_t>(node.op)];
-    pass_ = {
+    args_ = {
         .op = node.op, .guarded = node.guarded(), .rows = machine.size(stage.size), .extent = machine.extent(node)};
     out_ = address(id);
     in_.fill(out_);
     for (std::size_t k = 0; k < node.operands().size(); ++k) {
       in_[k] = address(node.args[k]);
-      pass_.streams[k] = !machine.node(node.args[k]).is_scalar();
+      args_.streams[k] = !machine.node(node.args[k]).is_scalar();
     }
   }
 
   void run() {
-    pass_.out = out_.get();
-    pass_.in = {in_[0].get(), in_[1].get(), in_[2].get()};
-    kernel_(pass_);
+    args_.out = out_.get();
+    args_.in = {in_[0].get(), in_[1].get(), in_[2].get()};
+    kernel_(args_);
   }
 
  private:
   Kernel kernel_;
-  Pass pass_{};
+  KernelArguments args_{};
   Address out_;
   std::array<Address, 3> in_;
 };
 
 /// What sets the three interpreters apart.
-struct Flavour {
+struct InterpreterConfig {
   const KernelTable& kernels;
   ir::Target target;
 };
 
 class Interpreter : public ir::Runner {
  public:
-  Interpreter(const ir::Plan& plan, const ir::Binding& binding, const Flavour& flavour) : machine_(plan, binding) {
+  Interpreter(const ir::Plan& plan, const ir::Binding& binding, const InterpreterConfig& config)
+      : machine_(plan, binding) {
     stages_.reserve(plan.stages.size());
     for (const ir::Stage& stage : plan.stages) {
       const auto is_preset = [&](ir::Step step) { return Machine::is_preset(plan.program[step.node]); };
       if (std::ranges::all_of(stage.steps, is_preset)) continue;
-      if (stage.kind == ir::Stage::Kind::Scalar || (stage.kind == ir::Stage::Kind::Loop && flavour.target.fuse)) {
+      if (stage.kind == ir::Stage::Kind::Scalar || (stage.kind == ir::Stage::Kind::Loop && config.target.fuse)) {
         stages_.emplace_back(RowInterpreter(machine_, stage));
       } else {
-        stages_.emplace_back(KernelCall(machine_, stage, flavour.kernels));
+        stages_.emplace_back(KernelCall(machine_, stage, config.kernels));
       }
     }
   }
@@ -79,28 +80,28 @@ class Interpreter : public ir::Runner {
 
 class InterpretedCode : public ir::Code {
  public:
-  InterpretedCode(const ir::Plan& plan, const Flavour& flavour) : plan_(plan), flavour_(flavour) {}
+  InterpretedCode(const ir::Plan& plan, const InterpreterConfig& config) : plan_(plan), config_(config) {}
 
   std::unique_ptr<ir::Runner> instantiate(const ir::Binding& binding) const override {
-    return std::make_unique<Interpreter>(plan_, binding, flavour_);
+    return std::make_unique<Interpreter>(plan_, binding, config_);
   }
 
  private:
   const ir::Plan& plan_;
-  const Flavour& flavour_;
+  const InterpreterConfig& config_;
 };
 
 class InterpreterBackend : public ir::Backend {
  public:
-  InterpreterBackend(const KernelTable& kernels, ir::Target target) : flavour_{kernels, std::move(target)} {}
+  InterpreterBackend(const KernelTable& kernels, ir::Target target) : config_{kernels, std::move(target)} {}
 
-  ir::Target target() const override { return flavour_.target; }
+  ir::Target target() const override { return config_.target; }
   std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override {
-    return std::make_unique<InterpretedCode>(plan, flavour_);
+    return std::make_unique<InterpretedCode>(plan, config_);
   }
 
  private:
-  Flavour flavour_;
+  InterpreterConfig config_;
 };
 
 const KernelTable& widest_kernels(int max_vector_bits) {

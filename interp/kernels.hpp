@@ -8,7 +8,7 @@
 namespace vecfuse::interp {
 
 /// One op applied to whole vectors. `out` overlaps no operand.
-struct Pass {
+struct KernelArguments {
   ir::Op op;
   bool guarded = false;           ///< For the matrix products.
   std::array<bool, 3> streams{};  ///< Which operands are vectors.
@@ -18,7 +18,7 @@ struct Pass {
   std::array<const double*, 3> in{};  ///< An index is passed as if it were doubles.
 };
 
-using Kernel = void (*)(const Pass&);
+using Kernel = void (*)(const KernelArguments&);
 
 /// By op; null for leaves, views and compound ops.
 using KernelTable = std::array<Kernel, ir::kOps.size()>;

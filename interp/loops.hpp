@@ -33,8 +33,10 @@ class Loops {
       case Op::Broadcast: return elementwise<Op::Copy>;
       case Op::Gather: return gather;
       case Op::ScatterAdd: return scatter_add;
-      case Op::MatVec: return [](const Pass& pass) { (pass.guarded ? mat_vec<true> : mat_vec<false>)(pass); };
-      case Op::VecMat: return [](const Pass& pass) { (pass.guarded ? vec_mat<true> : vec_mat<false>)(pass); };
+      case Op::MatVec:
+        return [](const KernelArguments& args) { (args.guarded ? mat_vec<true> : mat_vec<false>)(args); };
+      case Op::VecMat:
+        return [](const KernelArguments& args) { (args.guarded ? vec_mat<true> : vec_mat<false>)(args); };
       case Op::Sum: return reduce<Op::Add>;
       case Op::Dot: return reduce<Op::MulAdd>;
       case Op::Maximum: return reduce<Op::Max>;
@@ -70,19 +72,19 @@ class Loops {
   }
 
   template <Op op>
-  static void elementwise(const Pass& pass) {
+  static void elementwise(const KernelArguments& args) {
     constexpr std::size_t kArity = ir::info(op).arity;
     // A scalar operand is a vector that does not advance. Masking its position keeps this to one loop for each op.
     std::array<Lanes, kArity> repeated;
     std::array<const double*, 3> in{};
     std::array<std::int64_t, 3> advance{};
     for (std::size_t k = 0; k < kArity; ++k) {
-      if (!pass.streams[k]) V(*pass.in[k]).store(repeated[k].data());
-      in[k] = pass.streams[k] ? pass.in[k] : repeated[k].data();
-      advance[k] = pass.streams[k] ? -1 : 0;
+      if (!args.streams[k]) V(*args.in[k]).store(repeated[k].data());
+      in[k] = args.streams[k] ? args.in[k] : repeated[k].data();
+      advance[k] = args.streams[k] ? -1 : 0;
     }
-    double* out = pass.out;
-    const std::int64_t rows = pass.rows;
+    double* out = args.out;
+    const std::int64_t rows = args.rows;
     const bool is_short = rows < kLanes;
     if (is_short) {
       if (rows == 0) return;
@@ -102,24 +104,24 @@ class Loops {
     const std::int64_t last = is_short ? 0 : rows - kLanes;
     for (std::int64_t row = 0; row < last; row += kLanes) compute(row);
     compute(last);
-    if (is_short) store_first(V::load(out), pass.out, rows);
+    if (is_short) store_first(V::load(out), args.out, rows);
   }
 
   template <Op step>
-  static void reduce(const Pass& pass) {
+  static void reduce(const KernelArguments& args) {
     constexpr Op kJoin = step == Op::Max ? Op::Max : Op::Add;
     constexpr double kIdentity = step == Op::Max ? -ir::elementary::kInfinity : 0;
     constexpr std::int64_t kChains = 4;  // Independent accumulators, to hide the latency of the additions.
-    const double* a = pass.in[0];
-    const double* b = step == Op::MulAdd ? pass.in[1] : a;
+    const double* a = args.in[0];
+    const double* b = step == Op::MulAdd ? args.in[1] : a;
     const auto take = [](V total, V x, V y) {
       return step == Op::MulAdd ? ir::evaluate(step, x, y, total) : ir::evaluate(step, total, x, x);
     };
 
     V total(kIdentity);
-    const std::int64_t block = ir::block_rows(pass.rows);
-    for (std::int64_t row = 0; row < pass.rows;) {
-      const std::int64_t end = pass.rows - row < block ? pass.rows : row + block;
+    const std::int64_t block = ir::block_rows(args.rows);
+    for (std::int64_t row = 0; row < args.rows;) {
+      const std::int64_t end = args.rows - row < block ? args.rows : row + block;
       std::array<V, kChains> chains{V(kIdentity), V(kIdentity), V(kIdentity), V(kIdentity)};
       while (row + kChains * kLanes <= end) {
         for (V& chain : chains) {
@@ -134,25 +136,25 @@ class Loops {
       for (const V& chain : chains) total = ir::evaluate(kJoin, total, chain, chain);
       row = end;
     }
-    *pass.out = across_lanes<kJoin>(total);
+    *args.out = across_lanes<kJoin>(total);
   }
 
-  static void gather(const Pass& pass) {
-    const auto* index = reinterpret_cast<const ir::BoundIndex*>(pass.in[1]);
-    for (std::int64_t row = 0; row < pass.rows; ++row) pass.out[row] = pass.in[0][index[row]];
+  static void gather(const KernelArguments& args) {
+    const auto* index = reinterpret_cast<const ir::BoundIndex*>(args.in[1]);
+    for (std::int64_t row = 0; row < args.rows; ++row) args.out[row] = args.in[0][index[row]];
   }
 
-  static void scatter_add(const Pass& pass) {
-    const auto* index = reinterpret_cast<const ir::BoundIndex*>(pass.in[1]);
-    for (std::int64_t i = 0; i < pass.extent; ++i) pass.out[i] = 0;
-    for (std::int64_t row = 0; row < pass.rows; ++row) pass.out[index[row]] += pass.in[0][row];
+  static void scatter_add(const KernelArguments& args) {
+    const auto* index = reinterpret_cast<const ir::BoundIndex*>(args.in[1]);
+    for (std::int64_t i = 0; i < args.extent; ++i) args.out[i] = 0;
+    for (std::int64_t row = 0; row < args.rows; ++row) args.out[index[row]] += args.in[0][row];
   }
 
-  static void scan(const Pass& pass) {
+  static void scan(const KernelArguments& args) {
     double total = -0.0;
-    for (std::int64_t i = 0; i < pass.rows; ++i) {
-      const std::int64_t row = pass.op == Op::Cumsum ? i : pass.rows - 1 - i;
-      pass.out[row] = total += pass.in[0][row];
+    for (std::int64_t i = 0; i < args.rows; ++i) {
+      const std::int64_t row = args.op == Op::Cumsum ? i : args.rows - 1 - i;
+      args.out[row] = total += args.in[0][row];
     }
   }
 
@@ -165,51 +167,51 @@ class Loops {
   static constexpr std::int64_t kStrip = ir::kPanelRows / kLanes < 8 ? ir::kPanelRows / kLanes : 8;
 
   template <bool guarded>
-  static void mat_vec(const Pass& pass) {
-    for (std::int64_t row = 0; row < pass.rows; row += kStrip * kLanes) {
-      const double* strip = pass.in[1] + ir::matrix_offset(row, 0, pass.extent);
+  static void mat_vec(const KernelArguments& args) {
+    for (std::int64_t row = 0; row < args.rows; row += kStrip * kLanes) {
+      const double* strip = args.in[1] + ir::matrix_offset(row, 0, args.extent);
       std::array<V, kStrip> totals;
-      for (std::int64_t column = 0; column < pass.extent; ++column, strip += ir::kPanelRows) {
-        const V factor(pass.in[0][column]);
+      for (std::int64_t column = 0; column < args.extent; ++column, strip += ir::kPanelRows) {
+        const V factor(args.in[0][column]);
         for (std::int64_t i = 0; i < kStrip; ++i) {
           totals[i] = add_product<guarded>(totals[i], V::load(strip + i * kLanes), factor);
         }
       }
       for (std::int64_t i = 0; i < kStrip; ++i) {
         const std::int64_t at = row + i * kLanes;
-        if (at + kLanes <= pass.rows) {
-          totals[i].store(pass.out + at);
-        } else if (at < pass.rows) {
-          store_first(totals[i], pass.out + at, pass.rows - at);
+        if (at + kLanes <= args.rows) {
+          totals[i].store(args.out + at);
+        } else if (at < args.rows) {
+          store_first(totals[i], args.out + at, args.rows - at);
         }
       }
     }
   }
 
   template <bool guarded>
-  static void vec_mat(const Pass& pass) {
+  static void vec_mat(const KernelArguments& args) {
     // A chunk of the vector stays in the nearest cache while all columns go by.
     constexpr std::int64_t kChunk = 2048;
-    for (std::int64_t column = 0; column < pass.extent; ++column) pass.out[column] = 0;
-    for (std::int64_t begin = 0; begin < pass.rows; begin += kChunk) {
-      const std::int64_t end = pass.rows - begin < kChunk ? pass.rows : begin + kChunk;
-      for (std::int64_t column = 0; column < pass.extent; ++column) {
-        const auto entries = [&](std::int64_t row) { return pass.in[1] + ir::matrix_offset(row, column, pass.extent); };
+    for (std::int64_t column = 0; column < args.extent; ++column) args.out[column] = 0;
+    for (std::int64_t begin = 0; begin < args.rows; begin += kChunk) {
+      const std::int64_t end = args.rows - begin < kChunk ? args.rows : begin + kChunk;
+      for (std::int64_t column = 0; column < args.extent; ++column) {
+        const auto entries = [&](std::int64_t row) { return args.in[1] + ir::matrix_offset(row, column, args.extent); };
         std::array<V, kStrip> totals;
         std::int64_t row = begin;
         for (; row + kStrip * kLanes <= end; row += kStrip * kLanes) {
           const double* strip = entries(row);
           for (std::int64_t i = 0; i < kStrip; ++i) {
             totals[i] =
-                add_product<guarded>(totals[i], V::load(strip + i * kLanes), V::load(pass.in[0] + row + i * kLanes));
+                add_product<guarded>(totals[i], V::load(strip + i * kLanes), V::load(args.in[0] + row + i * kLanes));
           }
         }
         V total(0);
         for (const V& part : totals) total = total + part;
         for (; row < end; row += kLanes) {
-          total = add_product<guarded>(total, V::load(entries(row)), load_first(pass.in[0] + row, end - row, 0));
+          total = add_product<guarded>(total, V::load(entries(row)), load_first(args.in[0] + row, end - row, 0));
         }
-        pass.out[column] += across_lanes<Op::Add>(total);
+        args.out[column] += across_lanes<Op::Add>(total);
       }
     }
   }

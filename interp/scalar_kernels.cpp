@@ -21,9 +21,9 @@ constexpr std::array kElementFunctions{
 };
 
 template <std::size_t arity>
-void call_for_each_element(const Pass& pass) {
-  const ElementFunction function = kElementFunctions[static_cast<std::size_t>(pass.op)];
-  const Pass local = pass;  // The calls cannot change a copy, so it stays in registers.
+void call_for_each_element(const KernelArguments& args) {
+  const ElementFunction function = kElementFunctions[static_cast<std::size_t>(args.op)];
+  const KernelArguments local = args;  // The calls cannot change a copy, so it stays in registers.
   for (std::int64_t row = 0; row < local.rows; ++row) {
     const auto operand = [&](std::size_t k) { return k < arity ? local.in[k][row * local.streams[k]] : 0; };
     local.out[row] = function(operand(0), operand(1), operand(2));

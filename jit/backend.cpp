@@ -35,15 +35,15 @@ void refuse_early(std::string_view pass, const ir::Program& program) {
 }
 
 /// What the code reads off a data set.
-struct Survey {
-  Survey(const ir::Plan& plan, const ir::Binding& binding, const Host& host) : strips(plan, binding, host.lanes) {
+struct DataTables {
+  DataTables(const ir::Plan& plan, const ir::Binding& binding, const Host& host) : strips(plan, binding, host.lanes) {
     for (std::size_t k = 0; k < plan.stages.size(); ++k) {
-      if (is_long(plan, plan.stages[k])) divisions.try_emplace(k, plan, plan.stages[k], binding);
+      if (is_long(plan, plan.stages[k])) partitions.try_emplace(k, plan, plan.stages[k], binding);
     }
   }
 
   Strips strips;
-  Divisions divisions;
+  Partitions partitions;
 };
 
 class NativeRunner : public ir::Runner {
@@ -54,12 +54,12 @@ class NativeRunner : public ir::Runner {
         sizes_(binding.sizes.data()),
         frame_(plan, binding),
         work_(work_length(plan, host, binding.sizes)) {
-    const auto& [strips, divisions] = *static_cast<const Survey*>(binding.resident.get());
+    const auto& [strips, partitions] = *static_cast<const DataTables*>(binding.resident.get());
     strips_ = strips.tables();
-    if (divisions.empty()) return;
-    long_loops_ =
-        std::make_unique<LongLoops>(plan, divisions, LongLoops::Shared{frame_.buffers(), sizes_, work_.data(), strips_},
-                                    work_.bytes() / sizeof(double), threads, stack);
+    if (partitions.empty()) return;
+    long_loops_ = std::make_unique<LongLoops>(plan, partitions,
+                                              LongLoops::Shared{frame_.buffers(), sizes_, work_.data(), strips_},
+                                              work_.bytes() / sizeof(double), threads, stack);
   }
 
   void run(const ir::Call& call) override {
@@ -99,7 +99,7 @@ class RunnerWithStack : public ir::Runner {
 /// Whether a loop keeps so many totals and invariants that nearly all must be in memory anyway. The usual register
 /// allocator takes quadratic time to find that out. So does the sharing of constants among as many elementary
 /// functions.
-bool is_crowded(const ir::Plan& plan) {
+bool has_high_pressure(const ir::Plan& plan) {
   constexpr std::size_t kCrowd = 1000;
   const auto is_elementary = [](const ir::Node& node) { return ir::category(node.op) == ir::Category::Elementary; };
   if (std::cmp_greater(std::ranges::count_if(plan.program.nodes, is_elementary), kCrowd)) return true;
@@ -117,7 +117,7 @@ auto with_module(const ir::Plan& plan, const Host& host, Use use) {
   context.setDiscardValueNames(true);
   llvm::Module module("vecfuse", context);
   emit_plan(module, plan, host);
-  if (is_crowded(plan)) ask_for_quick_allocation(module);
+  if (has_high_pressure(plan)) ask_for_quick_allocation(module);
   return use(module);
 }
 
@@ -131,7 +131,7 @@ class NativeCode : public ir::Code {
         stack_(function_.frame_bytes) {}
 
   std::shared_ptr<const void> make_resident(const ir::Binding& binding) const override {
-    return std::make_shared<const Survey>(plan_, binding, host_);
+    return std::make_shared<const DataTables>(plan_, binding, host_);
   }
 
   std::unique_ptr<ir::Runner> instantiate(const ir::Binding& binding) const override {
@@ -158,7 +158,7 @@ class JitBackend : public ir::Backend {
   ir::Target target() const override {
     return {.reciprocals = true,
             .log_products = true,
-            .tailoring = ir::Tailoring{host_.lanes, host_.cache_bytes},
+            .host = ir::HostTraits{host_.lanes, host_.cache_bytes},
             .legalise = ir::inline_calls,
             .after_pass = refuse_early};
   }

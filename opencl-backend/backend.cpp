@@ -32,14 +32,15 @@ ir::Target target_for(const Style& style) {
 
 class DeviceCode : public ir::Code {
  public:
-  DeviceCode(Session& session, const ir::Plan& plan, bool timed) : executable_{session, plan, Layout(plan), {}, timed} {
+  DeviceCode(Session& session, const ir::Plan& plan, bool timed)
+      : executable_{session, plan, DeviceLayout(plan), {}, timed} {
     std::vector<KernelSource> sources;
     std::vector<std::size_t> owners;
     bool needs_shared_kernels = false;
     for (std::size_t k = 0; k < plan.stages.size(); ++k) {
       StageCode code = write_stage(plan, k, session.context.style(), executable_.layout);
-      needs_shared_kernels |= !code.sequels.empty() || !totals_of(plan.program, plan.stages[k]).empty();
-      executable_.stages.push_back({std::nullopt, std::move(code.sequels)});
+      needs_shared_kernels |= !code.epilogues.empty() || !totals_of(plan.program, plan.stages[k]).empty();
+      executable_.stages.push_back({std::nullopt, std::move(code.epilogues)});
       if (!code.kernel) continue;
       sources.push_back(std::move(*code.kernel));
       owners.push_back(k);
@@ -53,11 +54,12 @@ class DeviceCode : public ir::Code {
     const ir::Program& program = executable_.plan.program;
     Uploads& uploads = executable_.session.uploads;
     auto resident = std::make_shared<Resident>();
-    const std::vector<Bank>& banks = executable_.layout.banks();
-    for (std::size_t k = 0; k < banks.size(); ++k) {
-      if (banks[k].content >= Bank::Content::Reals) resident->banks[k] = uploads.bank(banks[k], program, binding);
-      if (banks[k].content != Bank::Content::Positions) continue;
-      for (const std::size_t input : banks[k].members)
+    const std::vector<PackedBuffer>& packed_buffers = executable_.layout.packed_buffers();
+    for (std::size_t k = 0; k < packed_buffers.size(); ++k) {
+      if (packed_buffers[k].content >= PackedBuffer::Content::Reals)
+        resident->packed_buffers[k] = uploads.packed_buffer(packed_buffers[k], program, binding);
+      if (packed_buffers[k].content != PackedBuffer::Content::Positions) continue;
+      for (const std::size_t input : packed_buffers[k].members)
         resident->pieces[input] = uploads.pieces(input, program, binding);
     }
     return resident;
@@ -98,7 +100,7 @@ std::string kernel_text(const Options& options, const std::function<ir::Plan(con
   const Style style =
       uses_device ? open_session(options)->context.style() : Style{.precision = options.precision, .has_fma = true};
   const ir::Plan plan = lower(target_for(style));
-  Layout layout(plan);
+  DeviceLayout layout(plan);
   std::vector<KernelSource> sources;
   for (std::size_t k = 0; k < plan.stages.size(); ++k)
     if (auto kernel = write_stage(plan, k, style, layout).kernel) sources.push_back(std::move(*kernel));

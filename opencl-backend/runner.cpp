@@ -8,7 +8,7 @@
 namespace vecfuse::opencl {
 namespace {
 
-using Content = Bank::Content;
+using Content = PackedBuffer::Content;
 using Role = ir::Input::Role;
 
 /// Enough for a GPU to hide its memory's latency. Beyond that, work-items take further rows.
@@ -27,9 +27,9 @@ class DeviceRunner : public ir::Runner {
         queue_(context_, executable.timed) {
     allocate();
     for (std::size_t k = 0; k < executable.stages.size(); ++k) {
-      const auto& [kernel, sequels] = executable.stages[k];
+      const auto& [kernel, epilogues] = executable.stages[k];
       if (kernel) add_kernel(*kernel, executable.plan.stages[k]);
-      for (const Sequel& sequel : sequels) add_sequel(sequel, size(executable.plan.stages[k].size));
+      for (const Epilogue& epilogue : epilogues) add_epilogue(epilogue, size(executable.plan.stages[k].size));
     }
   }
 
@@ -52,7 +52,7 @@ class DeviceRunner : public ir::Runner {
   DeviceTime device_time() const override { return queue_.time(); }
 
  private:
-  const std::vector<Bank>& banks() const { return executable_.layout.banks(); }
+  const std::vector<PackedBuffer>& packed_buffers() const { return executable_.layout.packed_buffers(); }
   std::int64_t size(ir::SizeId id) const { return binding_.sizes[id]; }
   std::int64_t result_length(std::size_t k) const { return size(program_[program_.outputs[k].node].size); }
 
@@ -65,24 +65,26 @@ class DeviceRunner : public ir::Runner {
     return length;
   }
 
-  Packed allocate(const Bank& bank) {
-    if (bank.content == Content::Scratch) {
+  Packed allocate(const PackedBuffer& packed_buffer) {
+    if (packed_buffer.content == Content::Scratch) {
       std::vector<std::int64_t> starts{0};
-      for (const ir::SizeId member : bank.members) starts.push_back(starts.back() + aligned(size(member)));
+      for (const ir::SizeId member : packed_buffer.members) starts.push_back(starts.back() + aligned(size(member)));
       return {sequence_.allocate(starts.back(), "an intermediate vector"), starts};
     }
     const auto single = [this](std::int64_t length, std::string_view what) {
       return Packed{context_.allocate(Type::Real, length, what), {0, length}};
     };
-    if (bank.content == Content::Result) return single(result_length(bank.members.front()), "a result");
-    return bank.content == Content::Seed ? single(flat_length(Role::Seed), "the direction or cotangent")
-                                         : single(flat_length(Role::Param), "the parameter vector");
+    if (packed_buffer.content == Content::Result)
+      return single(result_length(packed_buffer.members.front()), "a result");
+    return packed_buffer.content == Content::Seed ? single(flat_length(Role::Seed), "the direction or cotangent")
+                                                  : single(flat_length(Role::Param), "the parameter vector");
   }
 
   void allocate() {
-    for (std::size_t k = 0; k < banks().size(); ++k) {
-      memory_.push_back(resident_.banks.contains(k) ? *resident_.banks.at(k) : allocate(banks()[k]));
-      arguments_[banks()[k].parameter.name] = memory_.back().memory;
+    for (std::size_t k = 0; k < packed_buffers().size(); ++k) {
+      memory_.push_back(resident_.packed_buffers.contains(k) ? *resident_.packed_buffers.at(k)
+                                                             : allocate(packed_buffers()[k]));
+      arguments_[packed_buffers()[k].parameter.name] = memory_.back().memory;
     }
     std::vector<cl_long> table;
     for (const Location& location : executable_.layout.table()) table.push_back(resolve(location));
@@ -91,10 +93,10 @@ class DeviceRunner : public ir::Runner {
   }
 
   std::int64_t resolve(const Location& location) const {
-    return (location.bank == Location::kNone ? 0 : memory_[location.bank].starts[location.member]) +
+    return (location.packed_buffer == Location::kNone ? 0 : memory_[location.packed_buffer].starts[location.member]) +
            (location.offset == Location::kNone ? 0 : size(location.offset));
   }
-  View view(const Location& location) const { return {memory_[location.bank].memory, resolve(location)}; }
+  View view(const Location& location) const { return {memory_[location.packed_buffer].memory, resolve(location)}; }
 
   /// At least one, which leaves the totals of no rows.
   std::int64_t count_groups(const Kernel& kernel, std::int64_t rows) const {
@@ -125,29 +127,32 @@ class DeviceRunner : public ir::Runner {
     sequence_.join(partials, slots, std::ssize(totals), groups, sums);
   }
 
-  void add_sequel(const Sequel& sequel, std::int64_t rows) {
-    const ir::Node& node = program_[sequel.node];
-    const View from = view(sequel.from);
-    const View to = view(sequel.to);
+  void add_epilogue(const Epilogue& epilogue, std::int64_t rows) {
+    const ir::Node& node = program_[epilogue.node];
+    const View from = view(epilogue.from);
+    const View to = view(epilogue.to);
     if (node.op == ir::Op::ScatterAdd) {
       sequence_.sum_segments(from, to, *resident_.pieces.at(program_[node.args[1]].input()));
     } else if (node.op == ir::Op::VecMat) {
-      sequence_.sum_columns(from, to, view(sequel.matrix), rows, size(node.size), node.guarded());
+      sequence_.sum_columns(from, to, view(epilogue.matrix), rows, size(node.size), node.guarded());
     } else {
       sequence_.scan(from, to, rows, node.op == ir::Op::ReverseCumsum);
     }
   }
 
   void submit(const ir::Call& call) {
-    const auto length = [this](std::size_t bank) { return static_cast<std::size_t>(memory_[bank].starts.back()); };
-    for (std::size_t k = 0; k < banks().size(); ++k) {
-      if (banks()[k].content == Content::Parameters) queue_.write(memory_[k].memory, {call.parameters, length(k)});
-      if (banks()[k].content == Content::Seed) queue_.write(memory_[k].memory, {call.seed, length(k)});
+    const auto length = [this](std::size_t packed_buffer) {
+      return static_cast<std::size_t>(memory_[packed_buffer].starts.back());
+    };
+    for (std::size_t k = 0; k < packed_buffers().size(); ++k) {
+      if (packed_buffers()[k].content == Content::Parameters)
+        queue_.write(memory_[k].memory, {call.parameters, length(k)});
+      if (packed_buffers()[k].content == Content::Seed) queue_.write(memory_[k].memory, {call.seed, length(k)});
     }
     for (const Launch& launch : sequence_.launches()) queue_.run(launch);
-    for (std::size_t k = 0; k < banks().size(); ++k) {
-      if (banks()[k].content != Content::Result) continue;
-      queue_.read(memory_[k].memory, {call.results[banks()[k].members.front()], length(k)});
+    for (std::size_t k = 0; k < packed_buffers().size(); ++k) {
+      if (packed_buffers()[k].content != Content::Result) continue;
+      queue_.read(memory_[k].memory, {call.results[packed_buffers()[k].members.front()], length(k)});
     }
   }
 
@@ -156,7 +161,7 @@ class DeviceRunner : public ir::Runner {
   const Context& context_;
   const ir::Binding& binding_;
   const Resident& resident_;
-  std::vector<Packed> memory_;  ///< By bank.
+  std::vector<Packed> memory_;  ///< By packed buffer.
   Memory scalars_;
   Arguments arguments_;  ///< Those that are the same for every kernel.
   Sequence sequence_;

@@ -28,20 +28,20 @@ struct Session {
 struct Executable {
   struct Stage {
     std::optional<Kernel> kernel;
-    std::vector<Sequel> sequels;
+    std::vector<Epilogue> epilogues;
   };
 
   Session& session;
   const ir::Plan& plan;
-  Layout layout;
+  DeviceLayout layout;
   std::vector<Stage> stages;  ///< As in the plan.
   bool timed = false;
 };
 
 /// One data set on the device, for one plan.
 struct Resident {
-  std::map<std::size_t, std::shared_ptr<const Packed>> banks;   ///< Those with bound data, by number.
-  std::map<std::size_t, std::shared_ptr<const Packed>> pieces;  ///< By input.
+  std::map<std::size_t, std::shared_ptr<const Packed>> packed_buffers;  ///< Those with bound data, by number.
+  std::map<std::size_t, std::shared_ptr<const Packed>> pieces;          ///< By input.
 };
 
 std::unique_ptr<ir::Runner> make_runner(const Executable& executable, const ir::Binding& binding,

@@ -12,7 +12,7 @@
 namespace vecfuse::opencl {
 namespace {
 
-using Content = Bank::Content;
+using Content = PackedBuffer::Content;
 
 /// Positions and pieces are 32-bit. There can be a few more pieces than rows and segments, hence the margin.
 constexpr std::int64_t kMostSorted = std::int64_t{std::numeric_limits<cl_int>::max()} / 16 * 15;
@@ -118,18 +118,19 @@ std::shared_ptr<const Packed> Uploads::find(int kind, Blocks blocks,
   return found;
 }
 
-std::shared_ptr<const Packed> Uploads::bank(const Bank& bank, const ir::Program& program, const ir::Binding& binding) {
+std::shared_ptr<const Packed> Uploads::packed_buffer(const PackedBuffer& packed_buffer, const ir::Program& program,
+                                                     const ir::Binding& binding) {
   Blocks members;
-  for (const std::uint32_t input : bank.members) members.push_back(binding.inputs[input]);
-  std::string what = describe(program.inputs[bank.members.front()]);
+  for (const std::uint32_t input : packed_buffer.members) members.push_back(binding.inputs[input]);
+  std::string what = describe(program.inputs[packed_buffer.members.front()]);
   if (members.size() > 1) what += fmt::format(", packed with {} more,", members.size() - 1);
 
-  return find(static_cast<int>(bank.content), std::move(members), [&](const Blocks& blocks) {
-    if (bank.content == Content::Indices)
+  return find(static_cast<int>(packed_buffer.content), std::move(members), [&](const Blocks& blocks) {
+    if (packed_buffer.content == Content::Indices)
       return upload_copies<ir::BoundIndex, cl_int>(context_, Type::Int, blocks, what);
-    if (bank.content == Content::Positions) {
+    if (packed_buffer.content == Content::Positions) {
       return pack<ir::BoundIndex, cl_int>(context_, Type::Int, blocks, what, [&](std::size_t k, cl_int* to) {
-        std::vector<cl_int> next = segment_starts(program.inputs[bank.members[k]], *blocks[k], binding);
+        std::vector<cl_int> next = segment_starts(program.inputs[packed_buffer.members[k]], *blocks[k], binding);
         for (const ir::BoundIndex segment : elements<ir::BoundIndex>(*blocks[k])) *to++ = next[segment]++;
       });
     }

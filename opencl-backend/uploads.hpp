@@ -37,8 +37,9 @@ class Uploads {
  public:
   explicit Uploads(const Context& context) : context_(context) {}
 
-  /// The arrays of a bank of Reals, Indices or Positions.
-  std::shared_ptr<const Packed> bank(const Bank& bank, const ir::Program& program, const ir::Binding& binding);
+  /// The arrays of a packed buffer of Reals, Indices or Positions.
+  std::shared_ptr<const Packed> packed_buffer(const PackedBuffer& packed_buffer, const ir::Program& program,
+                                              const ir::Binding& binding);
   /// The Pieces that add up an index's sorted rows by segment, round by round; `starts` counts in pieces.
   std::shared_ptr<const Packed> pieces(std::size_t input, const ir::Program& program, const ir::Binding& binding);
 

@@ -39,7 +39,7 @@ Value normal_core(Value y, Value mu, Value sigma) {
 // log(1 + x^2) and x / (1 + x^2), also where x^2 overflows.
 struct HeavyTail {
   Value log_spread;
-  Value pull;
+  Value d_log_spread;
 };
 
 HeavyTail heavy_tail(Value x) {
@@ -74,7 +74,7 @@ Value lognormal_lpdf(Value y, Value mu, Value sigma) {
   ir::Transcribed call("lognormal_lpdf({}, {}, {})", {y, mu, sigma});
   const Positive outcome(y);
   const Value in_support = outcome.is_valid();
-  const Value log_y = outcome.usable(in_support).log;
+  const Value log_y = outcome.clamp_to_support(in_support).log;
   const Value of_outcome = support_term(in_support, y) - log_y;
   return call.gives(location_scale(ir::add_term(normal_core(log_y, mu, sigma), of_outcome), -kHalfLogTwoPi, sigma));
 }
@@ -84,20 +84,22 @@ Value student_t_lpdf(Value y, Value nu, Value mu, Value sigma) {
   const Value z = (y - mu) / sigma;
   const Value root = sqrt(nu);
   const Value x = z / root;
-  const auto [log_spread, pull] = heavy_tail(x);
-  const Value share = x * pull;
+  const auto [log_spread, d_log_spread] = heavy_tail(x);
+  const Value share = x * d_log_spread;
   const Value rest = 1 / (1 + x * x);
 
   // The slopes in z and in log(sigma). Their own slopes in nu are of order 1 / nu^2, which the chain rule would
   // reach as differences of terms of order 1 / nu.
-  const Value mixed = pull / root * (rest / nu - share);
-  const Value z_slope = with_slopes(-(nu + 1) / root * pull, {{z, (nu + 1) / nu * rest * (share - rest)}, {nu, mixed}});
-  const Value stretch = with_slopes(nu * share - rest, {{z, 2 * (nu + 1) / root * pull * rest}, {nu, -(z * mixed)}});
+  const Value mixed = d_log_spread / root * (rest / nu - share);
+  const Value z_slope =
+      with_partials(-(nu + 1) / root * d_log_spread, {{z, (nu + 1) / nu * rest * (share - rest)}, {nu, mixed}});
+  const Value d_log_sigma =
+      with_partials(nu * share - rest, {{z, 2 * (nu + 1) / root * d_log_spread * rest}, {nu, -(z * mixed)}});
   const Positive scale(sigma);
-  const Value core = scale.with_slope(
-      with_slopes(-0.5 * (nu + 1) * log_spread,
-                  {{y - mu, z_slope / sigma}, {nu, 0.5 * (share / nu - deviance(1, -share, -log_spread))}}),
-      stretch);
+  const Value core = scale.with_partial(
+      with_partials(-0.5 * (nu + 1) * log_spread,
+                    {{y - mu, z_slope / sigma}, {nu, 0.5 * (share / nu - deviance(1, -share, -log_spread))}}),
+      d_log_sigma);
   const Value log_constant = half_step_remainder(0.5 * nu) - kHalfLogTwoPi + validity_term(is_positive_finite(nu));
   return call.gives(ir::add_term(core, log_constant - stop_gradient(scale.log)));
 }
@@ -105,14 +107,14 @@ Value student_t_lpdf(Value y, Value nu, Value mu, Value sigma) {
 Value cauchy_lpdf(Value y, Value mu, Value sigma) {
   ir::Transcribed call("cauchy_lpdf({}, {}, {})", {y, mu, sigma});
   const Value z = (y - mu) / sigma;
-  const auto [log_spread, pull] = heavy_tail(z);
-  return call.gives(location_scale(with_slopes(-log_spread, {{z, -2 * pull}}), -kLogPi, sigma));
+  const auto [log_spread, d_log_spread] = heavy_tail(z);
+  return call.gives(location_scale(with_partials(-log_spread, {{z, -2 * d_log_spread}}), -kLogPi, sigma));
 }
 
 Value logistic_lpdf(Value y, Value mu, Value sigma) {
   ir::Transcribed call("logistic_lpdf({}, {}, {})", {y, mu, sigma});
   const Value z = (y - mu) / sigma;
-  return call.gives(location_scale(with_slopes(-(softplus(z) + softplus(-z)), {{z, -tanh(0.5 * z)}}), 0, sigma));
+  return call.gives(location_scale(with_partials(-(softplus(z) + softplus(-z)), {{z, -tanh(0.5 * z)}}), 0, sigma));
 }
 
 Value double_exponential_lpdf(Value y, Value mu, Value sigma) {
@@ -125,7 +127,7 @@ Value exponential_lpdf(Value y, Value rate) {
   ir::Transcribed call("exponential_lpdf({}, {})", {y, rate});
   const Value in_support = is_non_negative_finite(y);
   const Positive positive(rate);
-  const Value x = usable(in_support, y, 0);
+  const Value x = clamp_to_support(in_support, y, 0);
   return call.gives(density(-(positive.is_link ? guarded_mul(rate, x) : rate * x), support_term(in_support, y),
                             positive.log + validity_term(positive.is_valid())));
 }
@@ -134,7 +136,7 @@ Value exponential_lpdf(Value y, Value rate) {
 Value gamma_lpdf(Value y, Value shape, Value rate) {
   ir::Transcribed call("gamma_lpdf({}, {}, {})", {y, shape, rate});
   const Value in_support = Positive(y).is_valid_or_zero();
-  const Positive x = Positive(y).usable(in_support);
+  const Positive x = Positive(y).clamp_to_support(in_support);
   const Positive b(rate);
   const Value power = less_one(shape);
   const Value mean = rate * x.value;
@@ -142,9 +144,9 @@ Value gamma_lpdf(Value y, Value shape, Value rate) {
   const Value large = power >= kAsymptoticFrom;
   const Value kernel =
       select(large, -deviance(power, mean - power, log_mean - log(power)), guarded_mul(power, log_mean) - mean);
-  Value core = with_slopes(kernel, {{shape, log_quotient(x, b, Positive(shape)) + digamma_gap(shape)}});
-  core = b.is_link ? b.with_slope(core, shape - mean) : b.with_slope(core, shape, -x.value);
-  core = x.with_slope(core, power, -rate);
+  Value core = with_partials(kernel, {{shape, log_quotient(x, b, Positive(shape)) + digamma_gap(shape)}});
+  core = b.is_link ? b.with_partial(core, shape - mean) : b.with_partial(core, shape, -x.value);
+  core = x.with_partial(core, power, -rate);
   const Value log_constant = stop_gradient(b.log + select(large, log_peak_from_one(power), -lgamma(shape)));
   return call.gives(density(core, support_term(in_support, y),
                             log_constant + validity_term(is_positive_finite(shape) && b.is_valid())));
@@ -154,12 +156,12 @@ Value gamma_lpdf(Value y, Value shape, Value rate) {
 Value inv_gamma_lpdf(Value y, Value shape, Value scale) {
   ir::Transcribed call("inv_gamma_lpdf({}, {}, {})", {y, shape, scale});
   const Value in_support = Positive(y).is_valid();
-  const Positive x = Positive(y).usable(in_support);
+  const Positive x = Positive(y).clamp_to_support(in_support);
   const Positive b(scale);
   const Value mean = scale / x.value;
-  Value core = with_slopes(-deviance(shape, mean - shape, b.log - x.log - log(shape)),
-                           {{shape, digamma_gap(shape) - log_quotient(x, Positive(shape), b)}});
-  core = b.with_slope(x.with_slope(core, mean - shape), shape, -1 / x.value);
+  Value core = with_partials(-deviance(shape, mean - shape, b.log - x.log - log(shape)),
+                             {{shape, digamma_gap(shape) - log_quotient(x, Positive(shape), b)}});
+  core = b.with_partial(x.with_partial(core, mean - shape), shape, -1 / x.value);
   return call.gives(
       density(core, support_term(in_support, y) - x.log,
               stop_gradient(log_peak(shape) + log(shape)) + validity_term(is_positive_finite(shape) && b.is_valid())));
@@ -172,7 +174,7 @@ Value beta_lpdf(Value y, Value a, Value b) {
   a = ir::with_exact_complement(a);
   b = ir::with_exact_complement(b);
   const Value in_support = Chance(y).is_valid();
-  const Chance chance = Chance(y).usable(in_support);
+  const Chance chance = Chance(y).clamp_to_support(in_support);
   const auto& [p, log_p, log_q, is_link] = chance;
   const Value hits = less_one(a);
   const Value misses = less_one(b);
@@ -181,7 +183,7 @@ Value beta_lpdf(Value y, Value a, Value b) {
 
   const Value kernel = select(large, -binomial_deviance(hits, misses, misses * p - hits * (1 - p), log_p, log_q),
                               guarded_mul(hits, log_p) + guarded_mul(misses, log_q));
-  const Value core = with_slopes(
+  const Value core = with_partials(
       kernel, {chance.partial(hits, misses), {a, log_p - ir::lbeta_slope(a, b)}, {b, log_q - ir::lbeta_slope(b, a)}});
   const Value peak = log_peak_from_one(hits) + log_peak_from_one(misses) - log_peak_from_one(trials) + log1p(trials);
   return call.gives(density(core, support_term(in_support, y),
@@ -192,18 +194,18 @@ Value beta_lpdf(Value y, Value a, Value b) {
 Value weibull_lpdf(Value y, Value shape, Value scale) {
   ir::Transcribed call("weibull_lpdf({}, {}, {})", {y, shape, scale});
   const Value in_support = Positive(y).is_valid_or_zero();
-  const Positive x = Positive(y).usable(in_support);
+  const Positive x = Positive(y).clamp_to_support(in_support);
   const Positive b(scale);
   const Value log_ratio = log_quotient(x, Positive(1), b);
   const Value log_growth = guarded_mul(less_one(shape), log_ratio);
   const Value log_hazard = shape * log_ratio;
   const Value hazard = exp(log_hazard);
-  Value core = with_slopes(select(hazard == kInfinity, -kInfinity, log_growth - hazard),
-                           {{shape, -(log_ratio * expm1(log_hazard))}});
-  core = x.is_link && !x.can_vanish ? x.with_slope(core, shape - 1 - shape * hazard)
-                                    : x.with_slope(core, shape - 1, -shape / scale * exp(log_growth));
-  core = b.is_link ? b.with_slope(core, shape * expm1(log_hazard))
-                   : ir::with_slope(core, scale, shape / scale * expm1(log_hazard));
+  Value core = with_partials(select(hazard == kInfinity, -kInfinity, log_growth - hazard),
+                             {{shape, -(log_ratio * expm1(log_hazard))}});
+  core = x.is_link && !x.can_vanish ? x.with_partial(core, shape - 1 - shape * hazard)
+                                    : x.with_partial(core, shape - 1, -shape / scale * exp(log_growth));
+  core = b.is_link ? b.with_partial(core, shape * expm1(log_hazard))
+                   : ir::with_partial(core, scale, shape / scale * expm1(log_hazard));
   return call.gives(
       density(core, support_term(in_support, y),
               log(shape) - stop_gradient(b.log) + validity_term(is_positive_finite(shape) && b.is_valid())));
@@ -220,7 +222,7 @@ Value normal_lcdf(Value y, Value mu, Value sigma) {
   const auto [z, value, z_slope] = ir::LogNormalCdf((y - mu) / sigma);
   const Value slope = z_slope / sigma;
   return call.gives(
-      ir::add_term(with_slopes(value, {{y, slope}, {mu, -slope}, {sigma, -(slope * z)}}), validity_term(sigma > 0)));
+      ir::add_term(with_partials(value, {{y, slope}, {mu, -slope}, {sigma, -(slope * z)}}), validity_term(sigma > 0)));
 }
 
 }  // namespace vecfuse

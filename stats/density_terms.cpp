@@ -38,17 +38,17 @@ Value support_term(Value in_support, Value outcome) {
 }
 
 // The stated slope spares everything upstream the guarded multiplications that follow a select.
-Value usable(Value in_support, Value outcome, double stand_in) {
-  return with_slopes(select(in_support, outcome, stand_in), {{outcome, 1}});
+Value clamp_to_support(Value in_support, Value outcome, double stand_in) {
+  return with_partials(select(in_support, outcome, stand_in), {{outcome, 1}});
 }
 
 Value is_positive_finite(Value x) { return x > 0 && x < kInfinity; }
 
 Value is_non_negative_finite(Value x) { return x >= 0 && x < kInfinity; }
 
-Value with_slopes(Value value, std::initializer_list<Partial> partials) {
+Value with_partials(Value value, std::initializer_list<StatedPartial> partials) {
   Value result = ir::stop_gradient(value);
-  for (const auto& [argument, slope] : partials) result = ir::with_slope(result, argument, slope);
+  for (const auto& [argument, slope] : partials) result = ir::with_partial(result, argument, slope);
   return result;
 }
 
@@ -59,24 +59,24 @@ Positive::Positive(Value x) : value(x) {
   log = link ? link->log : ir::Graph::require(vecfuse::log(x), ir::Exactness::Edges);
 }
 
-Positive Positive::usable(Value in_support) const {
+Positive Positive::clamp_to_support(Value in_support) const {
   Positive result = *this;
-  result.value = lang::usable(in_support, value, 1);
-  result.log = is_link ? lang::usable(in_support, log, 0) : vecfuse::log(result.value);
+  result.value = lang::clamp_to_support(in_support, value, 1);
+  result.log = is_link ? lang::clamp_to_support(in_support, log, 0) : vecfuse::log(result.value);
   return result;
 }
 
-Value Positive::with_slope(Value core, Value of_log, Value of_value) const {
-  if (!is_link) return ir::with_slope(core, value, ir::add_term(ir::guarded_div(of_log, value), of_value));
-  core = ir::with_slope(core, log, of_log);
-  return ir::constant_of(of_value) == 0 ? core : ir::with_slope(core, value, of_value);
+Value Positive::with_partial(Value core, Value of_log, Value of_value) const {
+  if (!is_link) return ir::with_partial(core, value, ir::add_term(ir::guarded_div(of_log, value), of_value));
+  core = ir::with_partial(core, log, of_log);
+  return ir::constant_of(of_value) == 0 ? core : ir::with_partial(core, value, of_value);
 }
 
 Value log_quotient(const Positive& a, const Positive& b, const Positive& c) {
   const auto [high_a, low_a] = split_log(a);
   const auto [high_b, low_b] = split_log(b);
   const auto [high_c, low_c] = split_log(c);
-  return with_slopes((high_a + (high_b - high_c)) + (low_a + (low_b - low_c)), {{a.log + (b.log - c.log), 1}});
+  return with_partials((high_a + (high_b - high_c)) + (low_a + (low_b - low_c)), {{a.log + (b.log - c.log), 1}});
 }
 
 Value digamma_gap(Value x) { return select(x < 1, log(x) - digamma(x), ir::special::digamma_remainder(x)); }
@@ -89,18 +89,18 @@ Chance::Chance(Value p) : p(p) {
   log_q = complement ? *complement : log1p(-p);
 }
 
-Chance Chance::usable(Value in_support) const {
-  if (!is_link) return Chance(lang::usable(in_support, p, 0.5));
+Chance Chance::clamp_to_support(Value in_support) const {
+  if (!is_link) return Chance(lang::clamp_to_support(in_support, p, 0.5));
   Chance result = *this;
-  result.p = lang::usable(in_support, p, 0.5);
-  result.log_p = lang::usable(in_support, log_p, -std::numbers::ln2);
-  result.log_q = lang::usable(in_support, log_q, -std::numbers::ln2);
+  result.p = lang::clamp_to_support(in_support, p, 0.5);
+  result.log_p = lang::clamp_to_support(in_support, log_p, -std::numbers::ln2);
+  result.log_q = lang::clamp_to_support(in_support, log_q, -std::numbers::ln2);
   return result;
 }
 
-Partial Chance::partial(Value hits, Value misses) const {
+StatedPartial Chance::partial(Value hits, Value misses) const {
   if (!is_link) return {p, ir::guarded_div(hits, p) - ir::guarded_div(misses, 1 - p)};
-  return {ir::with_slope(ir::with_slope(ir::stop_gradient(p), log_p, hits), log_q, misses), 1};
+  return {ir::with_partial(ir::with_partial(ir::stop_gradient(p), log_p, hits), log_q, misses), 1};
 }
 
 Value log_peak_from_one(Value count) {
@@ -125,7 +125,8 @@ Value deviance(Value count, Value excess, Value log_ratio) {
 Value are_small(Value counts) { return max(counts) <= 512; }
 
 Value count_deviance(Value count, Value excess, Value log_ratio) {
-  return ir::shortcut(are_small(count), excess - ir::guarded_mul(count, log_ratio), deviance(count, excess, log_ratio));
+  return ir::assume_at_bind(are_small(count), excess - ir::guarded_mul(count, log_ratio),
+                            deviance(count, excess, log_ratio));
 }
 
 Value binomial_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q) {
@@ -138,8 +139,8 @@ Value binomial_count_deviance(Value hits, Value misses, Value excess, Value log_
   const Value direct =
       ir::guarded_mul(hits, log_p - log(hits / trials)) + ir::guarded_mul(misses, log_q - log(misses / trials));
   // Without trials both guards would hide a NaN.
-  return ir::shortcut(are_small(trials) && min(trials) > 0, -direct,
-                      binomial_deviance(hits, misses, excess, log_p, log_q));
+  return ir::assume_at_bind(are_small(trials) && min(trials) > 0, -direct,
+                            binomial_deviance(hits, misses, excess, log_p, log_q));
 }
 
 }  // namespace vecfuse::lang

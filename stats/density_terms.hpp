@@ -9,7 +9,7 @@
 //
 // A density is `core + of_outcome + of_parameters`, so that a sum keeps only the core in its loop. Checks are terms
 // too: 0 where they pass. Where the accurate formula for a value has branches, or would cancel when differentiated,
-// the slopes are stated beside it with `with_slopes`.
+// the slopes are stated beside it with `with_partials`.
 namespace vecfuse::lang {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -21,18 +21,18 @@ Value validity_term(Value valid);
 /// 0 for an outcome in the support, else -inf, or NaN if it is NaN.
 Value support_term(Value in_support, Value outcome);
 /// The outcome, or outside the support a harmless stand-in, which keeps the core from undoing the -inf.
-Value usable(Value in_support, Value outcome, double stand_in);
+Value clamp_to_support(Value in_support, Value outcome, double stand_in);
 
 Value is_positive_finite(Value x);
 Value is_non_negative_finite(Value x);
 
-struct Partial {
+struct StatedPartial {
   Value argument;
   Value slope;
 };
 
 /// `value`, whose derivatives of every order come from the stated slopes and not from how it was computed.
-Value with_slopes(Value value, std::initializer_list<Partial> partials);
+Value with_partials(Value value, std::initializer_list<StatedPartial> partials);
 
 /// A rate, a scale or an outcome whose logarithm a density takes. If it is a link, such as `exp(t)`, the logarithm
 /// comes from `t` and holds where the value has overflowed or underflowed.
@@ -42,9 +42,9 @@ struct Positive {
   Value is_valid() const { return is_link ? abs(log) < kInfinity : is_positive_finite(value); }
   Value is_valid_or_zero() const { return is_link ? log < kInfinity : is_non_negative_finite(value); }
   /// With the stand-in 1 outside the support.
-  Positive usable(Value in_support) const;
+  Positive clamp_to_support(Value in_support) const;
   /// `core`, with the further slope `of_log / value + of_value` in this.
-  Value with_slope(Value core, Value of_log, Value of_value = 0) const;
+  Value with_partial(Value core, Value of_log, Value of_value = 0) const;
 
   Value value;
   Value log;
@@ -64,9 +64,9 @@ struct Chance {
 
   Value is_valid() const { return is_link ? log_p + log_q < kInfinity : p >= 0 && p <= 1; }
   /// With the stand-in 1/2 outside the support.
-  Chance usable(Value in_support) const;
-  /// For `with_slopes`: the slope of `hits * log_p + misses * log_q` in the probability.
-  Partial partial(Value hits, Value misses) const;
+  Chance clamp_to_support(Value in_support) const;
+  /// For `with_partials`: the slope of `hits * log_p + misses * log_q` in the probability.
+  StatedPartial partial(Value hits, Value misses) const;
 
   Value p;
   Value log_p;
@@ -84,7 +84,7 @@ Value log_peak_from_one(Value count);
 /// `excess - count * log_ratio`, for excess = mean - count and log_ratio = log(mean / count). It keeps the relative
 /// accuracy of `excess` where the two cancel. At a count of 0, `log_ratio` is ignored.
 Value deviance(Value count, Value excess, Value log_ratio);
-/// For `ir::shortcut`. Up to such counts, the terms that cancel in a deviance lose at most 1e-13 of a density.
+/// For `ir::assume_at_bind`. Up to such counts, the terms that cancel in a deviance lose at most 1e-13 of a density.
 Value are_small(Value counts);
 /// The deviance of a count in a density, where only the accuracy of the whole matters.
 Value count_deviance(Value count, Value excess, Value log_ratio);

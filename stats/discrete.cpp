@@ -66,13 +66,14 @@ Value log_ratio(Value log_rate, Value count) {
 
 // count / mean - 1, in one form that does not cancel and with the slope of another.
 Value poisson_slope(Value count, Value mean) {
-  return with_slopes(select(count == 0, -1, (count - mean) / mean),
-                     {{mean, -guarded_div(guarded_div(count, mean), mean)}});
+  return with_partials(select(count == 0, -1, (count - mean) / mean),
+                       {{mean, -guarded_div(guarded_div(count, mean), mean)}});
 }
 
 // The negative binomial is phi / (count + phi) times a binomial term for `count` hits and phi misses, with
 // p = mu / (mu + phi) and q = 1 - p. `excess` is q (mu - count), and `location` is mu or its log with its slope.
-Value neg_binomial(const Count& count, Value phi, Value excess, Value log_p, Value log_q, const Partial& location) {
+Value neg_binomial(const Count& count, Value phi, Value excess, Value log_p, Value log_q,
+                   const StatedPartial& location) {
   const Value y = count.value;
   const Value log_growth = log1p(y / phi);
   const Value hit_deviance = count_deviance(y, excess, log_p + log_growth + log(phi) - log(y));
@@ -88,7 +89,7 @@ Value neg_binomial(const Count& count, Value phi, Value excess, Value log_p, Val
       select(y == 0, 0,
              select(phi < special::kAsymptoticFrom, digamma_gap(phi) - special::digamma_remainder(y + phi),
                     ir::digamma_remainder_drop(phi, y)));
-  const Value core = with_slopes(value, {location, {phi, peaks_slope - miss_deviance / phi}});
+  const Value core = with_partials(value, {location, {phi, peaks_slope - miss_deviance / phi}});
   return density(core, log_peak(y) + count.support, validity_term(is_positive_finite(phi)));
 }
 
@@ -116,7 +117,7 @@ Value binomial_lpmf(Value y, Value trials, Value p) {
   const Chance chance(p);
   const Value value = -binomial_count_deviance(hits, misses, misses * p - hits * (1 - p), chance.log_p, chance.log_q);
   return call.gives(
-      density(with_slopes(value, {chance.partial(hits, misses)}), term, validity_term(chance.is_valid())));
+      density(with_partials(value, {chance.partial(hits, misses)}), term, validity_term(chance.is_valid())));
 }
 
 Value binomial_logit_lpmf(Value y, Value trials, Value logit_p) {
@@ -124,7 +125,7 @@ Value binomial_logit_lpmf(Value y, Value trials, Value logit_p) {
   const auto [hits, misses, term] = Trials(y, trials);
   const Value excess = misses * logistic(logit_p) - hits * logistic(-logit_p);
   const Value value = -binomial_count_deviance(hits, misses, excess, -softplus(-logit_p), -softplus(logit_p));
-  return call.gives(ir::add_term(with_slopes(value, {{logit_p, -excess}}), term));
+  return call.gives(ir::add_term(with_partials(value, {{logit_p, -excess}}), term));
 }
 
 Value poisson_lpmf(Value y, Value rate) {
@@ -133,8 +134,8 @@ Value poisson_lpmf(Value y, Value rate) {
   if (link && !link->can_vanish) return call.gives(poisson_log_lpmf(y, link->log));
   const auto [count, support] = Count(y);
   const Value value = -count_deviance(count, rate - count, log_ratio(Positive(rate).log, count));
-  const Value core = link ? with_slopes(value, {{link->log, count}, {rate, -1}})
-                          : with_slopes(value, {{rate, poisson_slope(count, rate)}});
+  const Value core = link ? with_partials(value, {{link->log, count}, {rate, -1}})
+                          : with_partials(value, {{rate, poisson_slope(count, rate)}});
   return call.gives(density(core, log_peak(count) + support, validity_term(rate >= 0)));
 }
 
@@ -149,8 +150,8 @@ Value poisson_log_lpmf(Value y, Value log_rate) {
   const Value square = d * d;
   const Value direct = excess - count * d;
   const Value near_peak = count * square * special::polynomial(kExpTail, d);
-  const Value value = -ir::shortcut(are_small(count), direct, select(square < 1.0 / 64, near_peak, direct));
-  return call.gives(ir::add_term(with_slopes(value, {{log_rate, -excess}}), log_peak(count) + support));
+  const Value value = -ir::assume_at_bind(are_small(count), direct, select(square < 1.0 / 64, near_peak, direct));
+  return call.gives(ir::add_term(with_partials(value, {{log_rate, -excess}}), log_peak(count) + support));
 }
 
 Value neg_binomial_2_lpmf(Value y, Value mu, Value phi) {
@@ -158,15 +159,15 @@ Value neg_binomial_2_lpmf(Value y, Value mu, Value phi) {
   if (const auto link = ir::log_of_link(mu)) {
     const Value lp = neg_binomial_2_log_lpmf(y, link->log, phi);
     if (!link->can_vanish) return call.gives(lp);
-    return call.gives(ir::with_slope(lp, mu, select(link->log == -kInfinity && y == 0, -phi / (mu + phi), 0)));
+    return call.gives(ir::with_partial(lp, mu, select(link->log == -kInfinity && y == 0, -phi / (mu + phi), 0)));
   }
   const Count count(y);
   const Value total = mu + phi;
-  const Value q = with_slopes(phi / total, {{mu, -(phi / total / total)}, {phi, mu / total / total}});
+  const Value q = with_partials(phi / total, {{mu, -(phi / total / total)}, {phi, mu / total / total}});
   // log(total) would lose the smaller of its terms to rounding, which a count then multiplies.
   const Value logit_p = log(mu) - log(phi);
   const Value spill = log1p(min(mu, phi) / max(mu, phi));
-  const Value log_q = with_slopes(-max(logit_p, 0) - spill, {{mu, -1 / total}, {phi, mu / total / phi}});
+  const Value log_q = with_partials(-max(logit_p, 0) - spill, {{mu, -1 / total}, {phi, mu / total / phi}});
   const Value lp = neg_binomial(count, phi, q * (mu - count.value), min(logit_p, 0) - spill, log_q,
                                 {mu, q * poisson_slope(count.value, mu)});
   return call.gives(ir::add_term(lp, validity_term(is_non_negative_finite(mu))));
@@ -179,7 +180,7 @@ Value neg_binomial_2_log_lpmf(Value y, Value log_mu, Value phi) {
   const Value p = logistic(logit_p);
   const Value q = logistic(-logit_p);
   const Value gap = phi * p - count.value * q;
-  const Value excess = with_slopes(gap, {{log_mu, (count.value + phi) * p * q}, {phi, p * gap / phi}});
+  const Value excess = with_partials(gap, {{log_mu, (count.value + phi) * p * q}, {phi, p * gap / phi}});
   return call.gives(neg_binomial(count, phi, excess, -softplus(-logit_p), -softplus(logit_p), {log_mu, -excess}));
 }
 

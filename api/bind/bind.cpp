@@ -52,7 +52,7 @@ std::string list_names(const Data& data) {
   return text;
 }
 
-[[noreturn]] void fail_missing(const ir::Input& input, const FittedData& data) {
+[[noreturn]] void fail_missing(const ir::Input& input, const ResolvedInputs& data) {
   fail(input.role == Role::Param
            ? fmt::format("parameter '{}' is missing", input.name)
            : fmt::format("input '{}' is missing from the data{}", input.name, list_names(data.given())));
@@ -64,7 +64,7 @@ bool is_empty_matrix(const ir::Input& input, const Array& array) {
 }
 
 /// The input's array, with the right number of dimensions. Null if it is left out.
-const Array* find_array(const ir::Input& input, const FittedData& data) {
+const Array* find_array(const ir::Input& input, const ResolvedInputs& data) {
   const Array* found = data.find(input.name);
   if (found == nullptr) return nullptr;
   const Array& array = *found;
@@ -85,7 +85,7 @@ const Array* find_array(const ir::Input& input, const FittedData& data) {
 
 /// The input's array, with the right lengths. As in CmdStan, one that has no elements may be left out.
 const Array& checked_array(const ir::Signature& signature, const SizeValues& sizes, const ir::Input& input,
-                           const FittedData& data) {
+                           const ResolvedInputs& data) {
   static const Array nothing(std::vector<double>{});
   const Array* found = find_array(input, data);
   const bool has_no_elements = std::ranges::any_of(
@@ -107,7 +107,7 @@ const Array& checked_array(const ir::Signature& signature, const SizeValues& siz
 /// Collects the values of size names from the data, and checks that their sources agree.
 class SizeResolver {
  public:
-  SizeResolver(const ir::Signature& signature, const FittedData& data) : signature_(signature), data_(data) {}
+  SizeResolver(const ir::Signature& signature, const ResolvedInputs& data) : signature_(signature), data_(data) {}
 
   /// Those that the data settles.
   const SizeValues& read(const SizeValues& otherwise) {
@@ -214,7 +214,7 @@ class SizeResolver {
   }
 
   const ir::Signature& signature_;
-  const FittedData& data_;
+  const ResolvedInputs& data_;
   SizeValues values_;
   std::map<std::string, std::string> sources_;
 };
@@ -266,15 +266,15 @@ std::shared_ptr<ir::Block> copy_matrix(const Array& array, std::int64_t columns)
 
 }  // namespace
 
-SizeValues resolve_sizes(const ir::Signature& signature, const FittedData& data, const SizeValues& otherwise) {
+SizeValues resolve_sizes(const ir::Signature& signature, const ResolvedInputs& data, const SizeValues& otherwise) {
   return SizeResolver(signature, data).run(otherwise);
 }
 
-SizeValues known_sizes(const ir::Signature& signature, const FittedData& data) {
+SizeValues known_sizes(const ir::Signature& signature, const ResolvedInputs& data) {
   return SizeResolver(signature, data).read({});
 }
 
-Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const FittedData& data) {
+Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const ResolvedInputs& data) {
   std::size_t bytes = 0;
   for (const ir::Input& input : signature.inputs) {
     if (!comes_from_data(input)) continue;
@@ -303,7 +303,7 @@ Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, cons
 
 std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes,
                                        std::span<const Grouping> groupings, const Data& given) {
-  const FittedData point(signature, given, groupings);
+  const ResolvedInputs point(signature, given, groupings);
   for (const auto& [name, array] : given) {
     if (point.uses(array)) continue;
     fail(fmt::format("{}{}'{}' is not a parameter of the program", array.origin, array.origin.empty() ? "" : ": ",

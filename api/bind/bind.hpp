@@ -18,13 +18,13 @@ using ir::Inputs;
 using ir::SizeValues;
 
 /// `otherwise` has values for names that the data may leave open.
-SizeValues resolve_sizes(const ir::Signature& signature, const FittedData& data, const SizeValues& otherwise = {});
+SizeValues resolve_sizes(const ir::Signature& signature, const ResolvedInputs& data, const SizeValues& otherwise = {});
 
 /// Only those that the data settles.
-SizeValues known_sizes(const ir::Signature& signature, const FittedData& data);
+SizeValues known_sizes(const ir::Signature& signature, const ResolvedInputs& data);
 
 /// By input, with nulls for those that do not come from data.
-Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const FittedData& data);
+Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const ResolvedInputs& data);
 
 std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes,
                                        std::span<const Grouping> groupings, const Data& given);

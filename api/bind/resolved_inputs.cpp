@@ -31,7 +31,7 @@ bool is_sound(const Given& given) {
 
 }  // namespace
 
-FittedData::FittedData(const ir::Signature& signature, const Data& data) : signature_(signature), given_(data) {
+ResolvedInputs::ResolvedInputs(const ir::Signature& signature, const Data& data) : signature_(signature), given_(data) {
   for (const ir::Input& input : signature.inputs)
     if (!input.varies() && input.role != Role::Derived) inputs_.push_back(&input);
   match_names();
@@ -58,7 +58,7 @@ FittedData::FittedData(const ir::Signature& signature, const Data& data) : signa
   require_aligned_tables();
 }
 
-FittedData::FittedData(const ir::Signature& signature, const Data& point, std::span<const Grouping> groupings)
+ResolvedInputs::ResolvedInputs(const ir::Signature& signature, const Data& point, std::span<const Grouping> groupings)
     : signature_(signature), given_(point) {
   for (const ir::Input& input : signature.inputs)
     if (input.role == Role::Param) inputs_.push_back(&input);
@@ -75,7 +75,7 @@ FittedData::FittedData(const ir::Signature& signature, const Data& point, std::s
   }
 }
 
-bool FittedData::uses(const Array& array) const {
+bool ResolvedInputs::uses(const Array& array) const {
   if (used_.contains(&array)) return true;
   const io::Table* table = is_column(array) ? table_of(array, 0) : nullptr;
   return table != nullptr && std::ranges::any_of(table->keys, [&](const io::Key& key) {
@@ -83,7 +83,7 @@ bool FittedData::uses(const Array& array) const {
          });
 }
 
-void FittedData::match_names() {
+void ResolvedInputs::match_names() {
   for (const ir::Input* input : inputs_) {
     const auto entry = given_.find(input->name);
     if (entry != given_.end()) used_.insert(found_[input->name] = &entry->second);
@@ -96,12 +96,12 @@ void FittedData::match_names() {
     if (input->role != Role::Matrix) fit_rank(input->name, input->size == ir::kScalar);
 }
 
-const Array* FittedData::find(const std::string& name) const {
+const Array* ResolvedInputs::find(const std::string& name) const {
   const auto entry = found_.find(name);
   return entry == found_.end() ? nullptr : entry->second;
 }
 
-Array& FittedData::replace(const std::string& name) {
+Array& ResolvedInputs::replace(const std::string& name) {
   const Array*& current = found_.at(name);
   Array& array = made_.emplace_back(io::empty_array(current->origin));
   array.provenance = current->provenance;
@@ -110,7 +110,7 @@ Array& FittedData::replace(const std::string& name) {
 }
 
 /// An input that has no array of just its name takes a column of nearly that name, if no other input could.
-void FittedData::match_columns() {
+void ResolvedInputs::match_columns() {
   std::map<std::string, std::vector<std::string>> unmatched;
   for (const ir::Input* input : inputs_)
     if (!found_.contains(input->name)) unmatched[io::loose_name(input->name)].push_back(input->name);
@@ -135,18 +135,18 @@ void FittedData::match_columns() {
 }
 
 /// R has no scalars: its JSON has `[3]` for both a scalar and a vector of one, or `3` for both.
-void FittedData::fit_rank(const std::string& name, bool is_scalar) {
+void ResolvedInputs::fit_rank(const std::string& name, bool is_scalar) {
   const Array* array = find(name);
   const io::Table* table = array != nullptr ? table_of(*array, 0) : nullptr;
   if (table == nullptr || table->kind != Kind::Lists || !array->defect.empty()) return;
   if (array->values.size() != 1 || array->shape.size() != (is_scalar ? 1 : 0)) return;
-  Array& fitted = replace(name);
-  fitted.values = array->values;
-  fitted.shape.assign(is_scalar ? 0 : 1, 1);
+  Array& resolved = replace(name);
+  resolved.values = array->values;
+  resolved.shape.assign(is_scalar ? 0 : 1, 1);
 }
 
 /// A table of groups often names its key like the index. Gives whether this has moved the index to another column.
-bool FittedData::choose_among_namesakes(const ir::Input& index) {
+bool ResolvedInputs::choose_among_namesakes(const ir::Input& index) {
   const Array* current = find(index.name);
   if (index.role != Role::Index || index.size == index.extent || current == nullptr || !current->provenance)
     return false;
@@ -171,7 +171,7 @@ bool FittedData::choose_among_namesakes(const ir::Input& index) {
   return true;
 }
 
-std::map<ir::SizeId, SizeSources> FittedData::collect_sources() const {
+std::map<ir::SizeId, SizeSources> ResolvedInputs::collect_sources() const {
   std::map<ir::SizeId, SizeSources> by_size;
   const auto sources_of = [&](ir::SizeId size) -> SizeSources& {
     const std::string name = signature_.sizes[size].to_string();
@@ -190,7 +190,7 @@ std::map<ir::SizeId, SizeSources> FittedData::collect_sources() const {
   return by_size;
 }
 
-void FittedData::add_tables(std::map<ir::SizeId, SizeSources>& by_size) const {
+void ResolvedInputs::add_tables(std::map<ir::SizeId, SizeSources>& by_size) const {
   for (const ir::Input* input : inputs_) {
     const Array* array = find(input->name);
     if (array == nullptr) continue;
@@ -206,7 +206,7 @@ void FittedData::add_tables(std::map<ir::SizeId, SizeSources>& by_size) const {
 
 /// A group's state or neighbour does not name it, and an index or levels in a JSON file have nothing to do with the
 /// other lists.
-std::vector<const io::Key*> FittedData::possible_keys(const Array& array, std::size_t axis, ir::SizeId size) const {
+std::vector<const io::Key*> ResolvedInputs::possible_keys(const Array& array, std::size_t axis, ir::SizeId size) const {
   const io::Table* table = table_of(array, axis);
   if (table == nullptr) return {};
   std::set<std::size_t> input_columns;
@@ -224,8 +224,8 @@ std::vector<const io::Key*> FittedData::possible_keys(const Array& array, std::s
 
 /// A label such as `Total` is an ordinary one only if the user has made it a level, or the rows of another table
 /// point to it.
-void FittedData::require_no_summaries(const std::map<ir::SizeId, SizeSources>& by_size,
-                                      std::span<const Grouping> groupings) const {
+void ResolvedInputs::require_no_summaries(const std::map<ir::SizeId, SizeSources>& by_size,
+                                          std::span<const Grouping> groupings) const {
   const auto is_level = [&](std::string_view label) {
     const auto is_listed = [&](const auto& entry) {
       const Array* own = entry.second.own;
@@ -258,7 +258,7 @@ void FittedData::require_no_summaries(const std::map<ir::SizeId, SizeSources>& b
   }
 }
 
-void FittedData::require_aligned_tables() const {
+void ResolvedInputs::require_aligned_tables() const {
   std::map<std::pair<ir::SizeId, const io::Table*>, Given> tables;  // With one of the inputs in each.
   std::vector<Given> indices;
   for (const ir::Input* input : inputs_) {
@@ -278,7 +278,7 @@ void FittedData::require_aligned_tables() const {
   }
 }
 
-void FittedData::number_groups(SizeSources& sources) {
+void ResolvedInputs::number_groups(SizeSources& sources) {
   // A size that is given by label has those groups, in no order.
   const ir::Input own{.name = sources.name};
   const bool has_own_labels = sources.own != nullptr && gives_labels(*sources.own, !sources.indices.empty());
@@ -305,7 +305,7 @@ void FittedData::number_groups(SizeSources& sources) {
   groupings_.push_back(std::move(*grouping));
 }
 
-void FittedData::order_tables(const SizeSources& sources, const Grouping* grouping) {
+void ResolvedInputs::order_tables(const SizeSources& sources, const Grouping* grouping) {
   for (const GroupTable& table : sources.tables) {
     used_keys_.insert(table.key());
     const std::vector<std::size_t> positions = table.match(grouping, sources.name);

@@ -17,13 +17,13 @@ namespace vecfuse::api {
 /// The user's arrays as a program reads them. Files leave some things open that only the program settles: which column
 /// a name means, whether `[3]` is a scalar, whether text is a column of labels, and which row of a table is which
 /// group's. A fault in the groups throws Error, and others become defects. The arguments outlive this.
-class FittedData {
+class ResolvedInputs {
  public:
-  FittedData(const ir::Signature& signature, const Data& data);
+  ResolvedInputs(const ir::Signature& signature, const Data& data);
   /// Values of the parameters, for a model whose data had these groups.
-  FittedData(const ir::Signature& signature, const Data& point, std::span<const Grouping> groupings);
-  FittedData(const FittedData&) = delete;
-  FittedData& operator=(const FittedData&) = delete;
+  ResolvedInputs(const ir::Signature& signature, const Data& point, std::span<const Grouping> groupings);
+  ResolvedInputs(const ResolvedInputs&) = delete;
+  ResolvedInputs& operator=(const ResolvedInputs&) = delete;
 
   /// The array for an input or a size name, or null. Labels have become positions, and levels their number.
   const Array* find(const std::string& name) const;

@@ -81,7 +81,7 @@ std::vector<double> shared_sizes(const ir::Signature& signature, const SizeValue
 }
 
 /// A rank without rows cannot tell the columns of its matrices, nor the number of its labelled groups.
-SizeValues sizes_of_others(const Ranks& ranks, const ir::Signature& signature, const FittedData& data,
+SizeValues sizes_of_others(const Ranks& ranks, const ir::Signature& signature, const ResolvedInputs& data,
                            const std::string& split) {
   SizeValues own;
   try {
@@ -100,7 +100,7 @@ SizeValues sizes_of_others(const Ranks& ranks, const ir::Signature& signature, c
 
 }  // namespace
 
-void together(const Ranks& ranks, const std::function<void()>& work) {
+void run_collectively(const Ranks& ranks, const std::function<void()>& work) {
   const auto guarded_work = [&work] {
     const os::ForkGuard guard;
     work();
@@ -152,7 +152,7 @@ void require_same_code(const Ranks& ranks, const ir::Program& program, const ir:
 void require_same_arithmetic(const Ranks& ranks, Strategy strategy, const Options& options) {
   if (ranks.count == 1) return;
   std::vector<ArithmeticTrait> traits;
-  together(ranks, [&] { traits = arithmetic_traits(strategy, options); });
+  run_collectively(ranks, [&] { traits = arithmetic_traits(strategy, options); });
   std::vector<double> digests(traits.size());
   std::ranges::transform(traits, digests.begin(), [](const auto& trait) { return Digest().add(trait.value).number(); });
   const auto found = find_disagreement(all_gather(ranks, digests));
@@ -164,11 +164,11 @@ void require_same_arithmetic(const Ranks& ranks, Strategy strategy, const Option
                                               first, of_first, other, of_other, traits[item].remedy));
 }
 
-SizeValues agree_on_sizes(const Ranks& ranks, const ir::Signature& signature, const FittedData& data,
+SizeValues agree_on_sizes(const Ranks& ranks, const ir::Signature& signature, const ResolvedInputs& data,
                           const std::string& split) {
   const SizeValues known = ranks.count > 1 ? sizes_of_others(ranks, signature, data, split) : SizeValues();
   SizeValues values;
-  together(ranks, [&] { values = resolve_sizes(signature, data, known); });
+  run_collectively(ranks, [&] { values = resolve_sizes(signature, data, known); });
   if (split.empty()) return values;
 
   std::vector<double> total{static_cast<double>(values.at(split))};
@@ -206,7 +206,7 @@ std::vector<Grouping> agree_on_labels(const Ranks& ranks, const ir::Signature& s
   if (ranks.count == 1) return groupings;
   std::vector<std::string> texts(signature.sizes.count());
   std::vector<double> digests(texts.size(), kAbsent);
-  together(ranks, [&] {
+  run_collectively(ranks, [&] {
     for (const Grouping& grouping : groupings) {
       if (grouping.name == split) continue;
       std::string& text = texts[grouping.size] = grouping.is_stated ? "s" : "u";

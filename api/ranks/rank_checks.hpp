@@ -12,7 +12,7 @@
 namespace vecfuse::api {
 
 /// Runs work that makes no all-reduce of its own, under a ForkGuard.
-void together(const Ranks& ranks, const std::function<void()>& work);
+void run_collectively(const Ranks& ranks, const std::function<void()>& work);
 
 bool on_any_rank(const Ranks& ranks, bool holds);
 
@@ -25,7 +25,7 @@ void require_same_code(const Ranks& ranks, const ir::Program& program, const ir:
 void require_same_arithmetic(const Ranks& ranks, Strategy strategy, const Options& options);
 
 /// `resolve_sizes`, with the total of the split size besides. The others must agree, and a rank may lack some.
-SizeValues agree_on_sizes(const Ranks& ranks, const ir::Signature& signature, const FittedData& data,
+SizeValues agree_on_sizes(const Ranks& ranks, const ir::Signature& signature, const ResolvedInputs& data,
                           const std::string& split);
 
 /// That the inputs which are not split are the same everywhere.

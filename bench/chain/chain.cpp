@@ -18,7 +18,7 @@ namespace {
 
 using hand::Shape;
 
-constexpr std::size_t most_default_device_ops = 64;
+constexpr std::size_t kMostDefaultDeviceOps = 64;
 
 /// Op `t`, from 1, on numbers or on a builder's values.
 template <class T>
@@ -105,12 +105,12 @@ double set_bytes(Shape shape) {
 
 /// An estimate from above, as a double since it may be absurd.
 double bytes_needed(Shape shape, std::size_t pool, const Lineup& lineup) {
-  constexpr double shared_sets = 4;  // The direction, the gradient, and the cross-check's.
-  constexpr double code_bytes_per_op = 4096;
-  double bytes = (static_cast<double>(pool) + shared_sets) * set_bytes(shape) + 128 * static_cast<double>(pool);
+  constexpr double kSharedSets = 4;  // The direction, the gradient, and the cross-check's.
+  constexpr double kCodeBytesPerOp = 4096;
+  double bytes = (static_cast<double>(pool) + kSharedSets) * set_bytes(shape) + 128 * static_cast<double>(pool);
   for (const std::string& row : lineup.rows) {
     for (const Mode mode : lineup.modes) {
-      if (!is_hand_row(row)) bytes += code_bytes_per_op * static_cast<double>(shape.ops);
+      if (!is_hand_row(row)) bytes += kCodeBytesPerOp * static_cast<double>(shape.ops);
       // A device may share the host's memory. It has the point, and the gradient or the direction.
       if (is_device_row(row)) bytes += (mode == Mode::Value ? 1 : 2) * set_bytes(shape);
       if (!uses_arena(row)) continue;
@@ -133,21 +133,22 @@ Title chain_title(Shape shape, std::size_t pool) {
   return title;
 }
 
-Contest chain_contest(Shape shape, std::size_t pool, const Lineup& lineup) {
-  Contest contest{.title = chain_title(shape, pool),
-                  .inputs = chain_inputs(shape, pool),
-                  .reference_name = "a hand-derived gradient",
-                  .reference = std::bind_front(chain_reference, shape)};
+Benchmark chain_benchmark(Shape shape, std::size_t pool, const Lineup& lineup) {
+  Benchmark benchmark{.title = chain_title(shape, pool),
+                      .inputs = chain_inputs(shape, pool),
+                      .reference_name = "a hand-derived gradient",
+                      .reference = std::bind_front(chain_reference, shape)};
   const Program program = chain_program(shape.ops);
   const Data data{{"N", static_cast<double>(shape.n)}};
-  enter(contest, lineup, [&](const std::string& row, Mode mode) {
-    if (is_device_row(row) && !lineup.asked_for && shape.ops > most_default_device_ops) {
+  enter(benchmark, lineup, [&](const std::string& row, Mode mode) {
+    if (is_device_row(row) && !lineup.asked_for && shape.ops > kMostDefaultDeviceOps) {
       throw Error(Error::Kind::Unavailable, "a chain this long can take its compiler minutes; --strategy asks for it");
     }
-    if (row == hand_opencl_row) return hand::opencl_variants(mode, shape, lineup.device, lineup.precision);
-    return is_hand_row(row) ? hand::variants(row, mode, shape) : library_contestants(row, mode, lineup, program, data);
+    if (row == kHandOpenclRow) return hand::opencl_variants(mode, shape, lineup.device, lineup.precision);
+    return is_hand_row(row) ? hand::variants(row, mode, shape)
+                            : library_implementations(row, mode, lineup, program, data);
   });
-  return contest;
+  return benchmark;
 }
 
 }  // namespace
@@ -172,7 +173,7 @@ Inputs chain_inputs(Shape shape, std::size_t pool) {
   return {std::move(points), std::move(direction)};
 }
 
-Reference chain_reference(Shape shape, const Call& call, Precision precision) {
+Reference chain_reference(Shape shape, const CallArguments& call, Precision precision) {
   const auto ops = static_cast<double>(shape.ops);
   const double bound = precision == Precision::F64 ? 1e-12 * std::max(1.0, ops / 1000) : 1e-5 * std::max(1.0, ops / 4);
   // The inputs are near 1, so a result far below 1 has cancelled and keeps the rounding of a number near 1.
@@ -197,21 +198,21 @@ Reference chain_reference(Shape shape, const Call& call, Precision precision) {
   return reference;
 }
 
-Schedule schedule_chains(const Settings& settings) {
+BenchmarkList schedule_chains(const Settings& settings) {
   if (std::ranges::find(settings.modes, Mode::Hvp) != settings.modes.end()) {
     throw Error(Error::Kind::Usage, "--mode: 'hvp' needs --model or --workload");
   }
   std::vector<std::string> all_rows = library_rows();
-  for (const auto row : {hand_scalar_row, hand_simd_row, hand_opencl_row, floor_row}) all_rows.emplace_back(row);
+  for (const auto row : {kHandScalarRow, kHandSimdRow, kHandOpenclRow, kFloorRow}) all_rows.emplace_back(row);
   const Lineup lineup = choose_lineup(settings, all_rows, {Mode::Value, Mode::Gradient, Mode::Jvp});
 
-  Schedule schedule;
+  BenchmarkList schedule;
   for (const std::size_t ops : or_default(settings.ops, {7})) {
     for (const std::size_t n : or_default(settings.sizes, {919})) {
       const Shape shape{n, ops};
       const std::size_t pool = settings.pool.value_or(default_pool(shape));
       require_memory(bytes_needed(shape, pool, lineup), fmt::format("--n {} --ops {} --pool {}", n, ops, pool));
-      schedule.emplace_back([=] { return chain_contest(shape, pool, lineup); });
+      schedule.emplace_back([=] { return chain_benchmark(shape, pool, lineup); });
     }
   }
   return schedule;

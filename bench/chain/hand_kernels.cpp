@@ -15,14 +15,14 @@ namespace {
 
 #if defined(VECFUSE_SCALAR_KERNELS) || defined(XSIMD_NO_SUPPORTED_ARCHITECTURE)
 using Vector = double;
-constexpr std::size_t lanes = 1;
-constexpr const char* set_name = "scalar";
+constexpr std::size_t kLanes = 1;
+constexpr const char* kSetName = "scalar";
 Vector load(const double* from) { return *from; }
 void store(double* to, Vector v) { *to = v; }
 #else
 using Vector = xsimd::batch<double>;
-constexpr std::size_t lanes = Vector::size;
-constexpr const char* set_name = Vector::arch_type::name();
+constexpr std::size_t kLanes = Vector::size;
+constexpr const char* kSetName = Vector::arch_type::name();
 Vector load(const double* from) { return Vector::load_unaligned(from); }
 void store(double* to, const Vector& v) { v.store_unaligned(to); }
 #endif
@@ -30,7 +30,7 @@ void store(double* to, const Vector& v) { v.store_unaligned(to); }
 enum class Stores { Cached, Streaming };
 
 #if defined(__x86_64__) && !defined(VECFUSE_SCALAR_KERNELS)
-constexpr bool can_stream = true;
+constexpr bool kCanStream = true;
 void finish_streaming() { _mm_sfence(); }
 #ifdef __AVX512F__
 void stream(double* to, const Vector& v) { _mm512_stream_pd(to, v); }
@@ -40,19 +40,19 @@ void stream(double* to, const Vector& v) { _mm256_stream_pd(to, v); }
 void stream(double* to, const Vector& v) { _mm_stream_pd(to, v); }
 #endif
 #else
-constexpr bool can_stream = false;
+constexpr bool kCanStream = false;
 [[maybe_unused]] void finish_streaming() {}
 [[maybe_unused]] void stream(double* to, const Vector& v) { store(to, v); }
 #endif
 
 // Distances are in doubles, from a Skylake-SP with the inputs in L2. There, fetching the lines that are about to be
 // stored to nearly halves the gradient's time. Fetching for loads gains 15% if it is done once a line, and else loses.
-constexpr std::size_t cache_line = 8;
-constexpr std::size_t load_ahead = lanes >= cache_line ? 3 * cache_line : 0;
-constexpr std::size_t store_ahead = lanes > 1 ? 2 * cache_line : 0;
+constexpr std::size_t kCacheLine = 8;
+constexpr std::size_t kLoadAhead = kLanes >= kCacheLine ? 3 * kCacheLine : 0;
+constexpr std::size_t kStoreAhead = kLanes > 1 ? 2 * kCacheLine : 0;
 
 Vector read(const double* from) {
-  if constexpr (load_ahead > 0) __builtin_prefetch(from + load_ahead);
+  if constexpr (kLoadAhead > 0) __builtin_prefetch(from + kLoadAhead);
   return load(from);
 }
 
@@ -61,7 +61,7 @@ void write(double* to, const Vector& v) {
   if constexpr (Kind == Stores::Streaming) {
     stream(to, v);
   } else {
-    if constexpr (store_ahead > 0) __builtin_prefetch(to + store_ahead, 1);
+    if constexpr (kStoreAhead > 0) __builtin_prefetch(to + kStoreAhead, 1);
     store(to, v);
   }
 }
@@ -72,12 +72,12 @@ struct Dual {
 };
 
 double sum_lanes(const Vector& total, const Vector& last, std::size_t repeated_lanes) {
-  std::array<double, lanes> totals{};
-  std::array<double, lanes> lasts{};
+  std::array<double, kLanes> totals{};
+  std::array<double, kLanes> lasts{};
   store(totals.data(), total);
   store(lasts.data(), last);
   double sum = 0;
-  for (std::size_t lane = 0; lane < lanes; ++lane) sum += totals[lane] + (lane < repeated_lanes ? 0 : lasts[lane]);
+  for (std::size_t lane = 0; lane < kLanes; ++lane) sum += totals[lane] + (lane < repeated_lanes ? 0 : lasts[lane]);
   return sum;
 }
 
@@ -87,10 +87,10 @@ Sums sum_rows(std::size_t rows, Body body) {
   Dual total;
   Dual last;
   std::size_t row = 0;
-  for (; row < rows; row += lanes) {
+  for (; row < rows; row += kLanes) {
     total.value += last.value;
     total.tangent += last.tangent;
-    last = body(std::min(row, rows - lanes));
+    last = body(std::min(row, rows - kLanes));
   }
   return {sum_lanes(total.value, last.value, row - rows), sum_lanes(total.tangent, last.tangent, row - rows)};
 }
@@ -101,13 +101,13 @@ constexpr Op op_at(std::size_t t) { return static_cast<Op>(t % 4); }
 enum class Place { Inner, Last };
 
 template <std::size_t Ops, Place Where>
-[[gnu::flatten]] Sums value(const Leg& arguments) {
-  const Leg leg = arguments;  // A copy cannot alias the stores, so it stays in registers.
-  return sum_rows(leg.rows, [&](std::size_t row) {
-    Vector acc = read(leg.start + row);
+[[gnu::flatten]] Sums value(const Segment& arguments) {
+  const Segment segment = arguments;  // A copy cannot alias the stores, so it stays in registers.
+  return sum_rows(segment.rows, [&](std::size_t row) {
+    Vector acc = read(segment.start + row);
 #pragma GCC unroll 16
     for (std::size_t t = 0; t < Ops; ++t) {
-      const Vector x = read(leg.x + t * leg.stride + row);
+      const Vector x = read(segment.x + t * segment.stride + row);
       switch (op_at(t)) {
         case Op::Add: acc += x; break;
         case Op::Multiply: acc *= x; break;
@@ -115,22 +115,22 @@ template <std::size_t Ops, Place Where>
         case Op::Divide: acc /= x; break;
       }
     }
-    if constexpr (Where == Place::Inner) store(leg.end + row, acc);
+    if constexpr (Where == Place::Inner) store(segment.end + row, acc);
     return Dual{acc};
   });
 }
 
 template <std::size_t Ops, Place Where, Stores Kind>
-[[gnu::flatten]] Sums gradient(const Leg& arguments) {
-  const Leg leg = arguments;
-  const Sums sums = sum_rows(leg.rows, [&](std::size_t row) {
+[[gnu::flatten]] Sums gradient(const Segment& arguments) {
+  const Segment segment = arguments;
+  const Sums sums = sum_rows(segment.rows, [&](std::size_t row) {
     // Each `*` and `/` keeps the accumulator's factor and the operand's. One reciprocal serves both sweeps.
     std::array<Vector, Ops> by_acc;
     std::array<Vector, Ops> by_x;
-    Vector acc = read(leg.start + row);
+    Vector acc = read(segment.start + row);
 #pragma GCC unroll 16
     for (std::size_t t = 0; t < Ops; ++t) {
-      const Vector x = read(leg.x + t * leg.stride + row);
+      const Vector x = read(segment.x + t * segment.stride + row);
       switch (op_at(t)) {
         case Op::Add: acc += x; break;
         case Op::Subtract: acc -= x; break;
@@ -146,11 +146,11 @@ template <std::size_t Ops, Place Where, Stores Kind>
           break;
       }
     }
-    Vector adjoint = Where == Place::Inner ? load(leg.end_adjoint + row) : Vector(1.0);
+    Vector adjoint = Where == Place::Inner ? load(segment.end_adjoint + row) : Vector(1.0);
 #pragma GCC unroll 16
     for (std::size_t back = 1; back <= Ops; ++back) {
       const std::size_t t = Ops - back;
-      double* const to = leg.gradient + t * leg.stride + row;
+      double* const to = segment.gradient + t * segment.stride + row;
       switch (op_at(t)) {
         case Op::Add: write<Kind>(to, adjoint); break;
         case Op::Subtract: write<Kind>(to, -adjoint); break;
@@ -164,7 +164,7 @@ template <std::size_t Ops, Place Where, Stores Kind>
           break;
       }
     }
-    write<Kind>(leg.start_adjoint + row, adjoint);
+    write<Kind>(segment.start_adjoint + row, adjoint);
     return Dual{acc};
   });
   if constexpr (Kind == Stores::Streaming) finish_streaming();
@@ -172,15 +172,15 @@ template <std::size_t Ops, Place Where, Stores Kind>
 }
 
 template <std::size_t Ops, Place Where>
-[[gnu::flatten]] Sums jvp(const Leg& arguments) {
-  const Leg leg = arguments;
-  return sum_rows(leg.rows, [&](std::size_t row) {
-    Vector acc = read(leg.start + row);
-    Vector tangent = read(leg.start_tangent + row);
+[[gnu::flatten]] Sums jvp(const Segment& arguments) {
+  const Segment segment = arguments;
+  return sum_rows(segment.rows, [&](std::size_t row) {
+    Vector acc = read(segment.start + row);
+    Vector tangent = read(segment.start_tangent + row);
 #pragma GCC unroll 16
     for (std::size_t t = 0; t < Ops; ++t) {
-      const Vector x = read(leg.x + t * leg.stride + row);
-      const Vector dx = read(leg.direction + t * leg.stride + row);
+      const Vector x = read(segment.x + t * segment.stride + row);
+      const Vector dx = read(segment.direction + t * segment.stride + row);
       switch (op_at(t)) {
         case Op::Add:
           acc += x;
@@ -203,8 +203,8 @@ template <std::size_t Ops, Place Where>
       }
     }
     if constexpr (Where == Place::Inner) {
-      store(leg.end + row, acc);
-      store(leg.end_tangent + row, tangent);
+      store(segment.end + row, acc);
+      store(segment.end_tangent + row, tangent);
     }
     return Dual{acc, tangent};
   });
@@ -220,19 +220,20 @@ Vector read_streams(const double* start, const double* rest, std::size_t stride)
 }
 
 template <std::size_t Ops>
-[[gnu::flatten]] Sums value_floor(const Leg& leg) {
-  return sum_rows(leg.rows,
-                  [&](std::size_t row) { return Dual{read_streams<Ops>(leg.start + row, leg.x + row, leg.stride)}; });
+[[gnu::flatten]] Sums value_floor(const Segment& segment) {
+  return sum_rows(segment.rows, [&](std::size_t row) {
+    return Dual{read_streams<Ops>(segment.start + row, segment.x + row, segment.stride)};
+  });
 }
 
 template <std::size_t Ops, Stores Kind>
-[[gnu::flatten]] Sums gradient_floor(const Leg& arguments) {
-  const Leg leg = arguments;
-  const Sums sums = sum_rows(leg.rows, [&](std::size_t row) {
-    write<Kind>(leg.start_adjoint + row, read(leg.start + row));
+[[gnu::flatten]] Sums gradient_floor(const Segment& arguments) {
+  const Segment segment = arguments;
+  const Sums sums = sum_rows(segment.rows, [&](std::size_t row) {
+    write<Kind>(segment.start_adjoint + row, read(segment.start + row));
 #pragma GCC unroll 16
     for (std::size_t t = 0; t < Ops; ++t) {
-      write<Kind>(leg.gradient + t * leg.stride + row, read(leg.x + t * leg.stride + row));
+      write<Kind>(segment.gradient + t * segment.stride + row, read(segment.x + t * segment.stride + row));
     }
     return Dual{};
   });
@@ -241,17 +242,17 @@ template <std::size_t Ops, Stores Kind>
 }
 
 template <std::size_t Ops>
-[[gnu::flatten]] Sums jvp_floor(const Leg& leg) {
-  return sum_rows(leg.rows, [&](std::size_t row) {
-    return Dual{read_streams<Ops>(leg.start + row, leg.x + row, leg.stride),
-                read_streams<Ops>(leg.start_tangent + row, leg.direction + row, leg.stride)};
+[[gnu::flatten]] Sums jvp_floor(const Segment& segment) {
+  return sum_rows(segment.rows, [&](std::size_t row) {
+    return Dual{read_streams<Ops>(segment.start + row, segment.x + row, segment.stride),
+                read_streams<Ops>(segment.start_tangent + row, segment.direction + row, segment.stride)};
   });
 }
 
 template <std::size_t Ops, Place Where>
 consteval ModeKernels chain_kernels() {
   ModeKernels kernels{value<Ops, Where>, gradient<Ops, Where, Stores::Cached>, nullptr, jvp<Ops, Where>};
-  if constexpr (can_stream && Where == Place::Last) {
+  if constexpr (kCanStream && Where == Place::Last) {
     kernels.streaming_gradient = gradient<Ops, Where, Stores::Streaming>;
   }
   return kernels;
@@ -260,21 +261,21 @@ consteval ModeKernels chain_kernels() {
 template <std::size_t Ops>
 consteval ModeKernels floor_kernels() {
   ModeKernels kernels{value_floor<Ops>, gradient_floor<Ops, Stores::Cached>, nullptr, jvp_floor<Ops>};
-  if constexpr (can_stream) kernels.streaming_gradient = gradient_floor<Ops, Stores::Streaming>;
+  if constexpr (kCanStream) kernels.streaming_gradient = gradient_floor<Ops, Stores::Streaming>;
   return kernels;
 }
 
 template <std::size_t... Index>
 consteval KernelSet kernel_set(std::index_sequence<Index...> /*unused*/) {
-  return {set_name,
-          lanes,
+  return {kSetName,
+          kLanes,
           {chain_kernels<Index + 1, Place::Last>()...},
           {floor_kernels<Index + 1>()...},
-          chain_kernels<inner_leg_ops, Place::Inner>()};
+          chain_kernels<kInnerSegmentOps, Place::Inner>()};
 }
 
 }  // namespace
 
-constinit const KernelSet VECFUSE_KERNEL_SET = kernel_set(std::make_index_sequence<max_unrolled_ops>());
+constinit const KernelSet VECFUSE_KERNEL_SET = kernel_set(std::make_index_sequence<kMaxUnrolledOps>());
 
 }  // namespace vecfuse::bench::hand

@@ -8,12 +8,12 @@
 namespace vecfuse::bench::hand {
 
 /// Chains up to this length have kernels of their own.
-constexpr std::size_t max_unrolled_ops = 16;
-/// A longer chain is cut into legs of this many ops, a whole number of `+ * - /` cycles, and a last leg.
-constexpr std::size_t inner_leg_ops = 8;
+constexpr std::size_t kMaxUnrolledOps = 16;
+/// A longer chain is cut into segments of this many ops, a whole number of `+ * - /` cycles, and a last segment.
+constexpr std::size_t kInnerSegmentOps = 8;
 
 /// Consecutive ops of the chain, on a range of rows. A kernel uses only the pointers that its mode needs.
-struct Leg {
+struct Segment {
   std::size_t rows;    ///< At least the kernel's lanes.
   std::size_t stride;  ///< From one op's operand to the next, in `x`, `direction` and `gradient`.
   const double* x;
@@ -23,7 +23,7 @@ struct Leg {
   const double* start;
   const double* start_tangent;
   double* start_adjoint;
-  // The accumulator after the last op of an inner leg.
+  // The accumulator after the last op of an inner segment.
   double* end;
   double* end_tangent;
   const double* end_adjoint;
@@ -34,7 +34,7 @@ struct Sums {
   double tangent;
 };
 
-using Kernel = Sums (*)(const Leg&);
+using Kernel = Sums (*)(const Segment&);
 
 struct ModeKernels {
   Kernel value;
@@ -46,9 +46,9 @@ struct ModeKernels {
 struct KernelSet {
   const char* name;
   std::size_t lanes;
-  std::array<ModeKernels, max_unrolled_ops> last_leg;  ///< By the number of ops, less 1.
-  std::array<ModeKernels, max_unrolled_ops> floor;     ///< The same loads and stores as `last_leg`, and no chain.
-  ModeKernels inner_leg;
+  std::array<ModeKernels, kMaxUnrolledOps> last_segment;  ///< By the number of ops, less 1.
+  std::array<ModeKernels, kMaxUnrolledOps> floor;  ///< The same loads and stores as `last_segment`, and no chain.
+  ModeKernels inner_segment;
 };
 
 extern const KernelSet scalar_kernels;

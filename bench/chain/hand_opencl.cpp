@@ -20,7 +20,7 @@ using opencl::Parameter;
 using opencl::Type;
 
 /// Row i, or a vector of rows from there, with one division for each `/` in every mode.
-constexpr std::string_view rows_text = R"(
+constexpr std::string_view kRowsText = R"(
     T acc = GET(x + i);
     T tangent = JVP ? GET(direction + i) : (T)0;
     T before[OPS], factor[OPS];
@@ -55,7 +55,7 @@ constexpr std::string_view rows_text = R"(
 )";
 
 /// On a CPU a work-group is one work-item, which runs through its share of the rows in vectors.
-constexpr std::string_view cpu_text = R"(
+constexpr std::string_view kCpuText = R"(
   long i = get_global_id(0) * share;
   const long end = min(i + share, n);
   reals values = 0, slopes = 0;
@@ -66,7 +66,7 @@ constexpr std::string_view cpu_text = R"(
   sums[2 * get_global_id(0) + 1] = slope;
 )";
 
-constexpr std::string_view gpu_text = R"(
+constexpr std::string_view kGpuText = R"(
   real value = 0, slope = 0;
   for (long i = get_global_id(0); i < n; i += get_global_size(0)) {{{1}}}
   value = reduce_group(0, value, slots);
@@ -78,7 +78,7 @@ std::string rows_in(std::string_view type, std::string_view get, std::string_vie
   return fmt::format(
       "\n#define T {0}\n#define GET(p) {1}\n#define PUT(v, p) {2}\n#define VALUE value{3}\n#define SLOPE slope{3}\n{4}"
       "#undef T\n#undef GET\n#undef PUT\n#undef VALUE\n#undef SLOPE\n",
-      type, get, put, plural, rows_text);
+      type, get, put, plural, kRowsText);
 }
 
 opencl::Kernel build(const opencl::Context& context, Mode mode, Shape shape) {
@@ -87,7 +87,7 @@ opencl::Kernel build(const opencl::Context& context, Mode mode, Shape shape) {
       fmt::format(
           "#pragma OPENCL FP_CONTRACT ON\n#define OPS {}\n#define GRADIENT {:d}\n#define JVP {:d}\n#define REAL2 {}2\n",
           shape.ops, mode == Mode::Gradient, mode == Mode::Jvp, style.name(Type::Real)) +
-      fmt::format(fmt::runtime(style.contiguous ? cpu_text : gpu_text), rows_in("reals", "LOAD(p)", "STORE(v, p)", "s"),
+      fmt::format(fmt::runtime(style.contiguous ? kCpuText : kGpuText), rows_in("reals", "LOAD(p)", "STORE(v, p)", "s"),
                   rows_in("real", "*(p)", "*(p) = v", ""));
   using enum Parameter::Passing;
   const opencl::KernelSource source{{"chain",
@@ -145,7 +145,7 @@ class Variant {
   Variant& operator=(const Variant&) = delete;
   ~Variant() { queue_.abandon(); }
 
-  Result run(const Call& call) {
+  Result run(const CallArguments& call) {
     queue_.write(setup_->x, call.x);
     if (setup_->mode == Mode::Jvp) queue_.write(setup_->direction, call.direction);
     queue_.run(launch_);
@@ -174,19 +174,19 @@ class Variant {
 
 }  // namespace
 
-std::vector<Contestant> opencl_variants(Mode mode, Shape shape, const std::string& device, Precision precision) {
+std::vector<Implementation> opencl_variants(Mode mode, Shape shape, const std::string& device, Precision precision) {
   const auto setup = std::make_shared<const Setup>(mode, shape, device, precision);
   // From the fewest rows for each work-item to the most that still sum well in single precision.
   const std::vector<std::int64_t> shares =
       setup->context.style().contiguous ? std::vector<std::int64_t>{1024, 8192} : std::vector<std::int64_t>{1, 4, 16};
-  std::vector<Contestant> found;
+  std::vector<Implementation> found;
   for (const std::int64_t share : shares) {
     const std::int64_t groups = divide_up(static_cast<std::int64_t>(shape.n), share * setup->kernel.work_group);
     const auto variant = std::make_shared<Variant>(setup, groups);
-    const Entry entry{
-        .name = std::string(hand_opencl_row), .mode = mode, .variant = fmt::format("rows per work-item: {}", share)};
-    found.push_back(
-        {entry, [variant](const Call& call) { return variant->run(call); }, [variant] { return variant->time(); }});
+    const RowInfo entry{
+        .name = std::string(kHandOpenclRow), .mode = mode, .variant = fmt::format("rows per work-item: {}", share)};
+    found.push_back({entry, [variant](const CallArguments& call) { return variant->run(call); },
+                     [variant] { return variant->time(); }});
     if (groups == 1) break;
   }
   return found;
@@ -198,9 +198,9 @@ std::vector<Contestant> opencl_variants(Mode mode, Shape shape, const std::strin
 
 #include "vecfuse/error.hpp"
 
-std::vector<vecfuse::bench::Contestant> vecfuse::bench::hand::opencl_variants(Mode /*mode*/, Shape /*shape*/,
-                                                                              const std::string& /*device*/,
-                                                                              Precision /*precision*/) {
+std::vector<vecfuse::bench::Implementation> vecfuse::bench::hand::opencl_variants(Mode /*mode*/, Shape /*shape*/,
+                                                                                  const std::string& /*device*/,
+                                                                                  Precision /*precision*/) {
   throw Error(Error::Kind::Unavailable, "this build of vecfuse has no 'opencl' strategy");
 }
 

@@ -10,40 +10,40 @@ namespace vecfuse::bench::hand {
 namespace {
 
 /// Rows are summed in blocks, or a long sum's rounding would fail the cross-check.
-constexpr std::size_t summed_block = 8192;
+constexpr std::size_t kSummedBlock = 8192;
 /// A long chain's accumulators stay in L1, and its streams are still long enough for the hardware to prefetch.
-constexpr std::size_t tile_rows = 1024;
+constexpr std::size_t kTileRows = 1024;
 /// Streaming stores can only win where the gradient would not stay in a core's cache.
-constexpr std::size_t min_streamed_bytes = std::size_t{2} << 20;
+constexpr std::size_t kMinStreamedBytes = std::size_t{2} << 20;
 
-struct Recipe {
+struct KernelConfig {
   const KernelSet* kernels;
   std::size_t block;
   bool streaming = false;
 };
 
-/// Takes a block of rows at a time through the legs of the chain.
+/// Takes a block of rows at a time through the segments of the chain.
 class Driver {
  public:
-  Driver(Shape shape, Mode mode, bool floor, Recipe recipe)
+  Driver(Shape shape, Mode mode, bool floor, KernelConfig config)
       : shape_(shape),
         mode_(mode),
         floor_(floor),
-        recipe_(recipe),
-        inner_legs_(shape.ops <= max_unrolled_ops ? 0 : (shape.ops - 1) / inner_leg_ops),
-        tile_size_((std::min(shape.n, recipe.block) / 8 + 2) * 8) {
-    // The gradient keeps the accumulator after each inner leg. Otherwise two tiles take turns for each quantity.
-    if (inner_legs_ > 0 && !floor) tiles_.resize(tile_size_ * (mode == Mode::Gradient ? 2 + inner_legs_ : 4));
+        config_(config),
+        inner_segments_(shape.ops <= kMaxUnrolledOps ? 0 : (shape.ops - 1) / kInnerSegmentOps),
+        tile_size_((std::min(shape.n, config.block) / 8 + 2) * 8) {
+    // The gradient keeps the accumulator after each inner segment. Otherwise two tiles take turns for each quantity.
+    if (inner_segments_ > 0 && !floor) tiles_.resize(tile_size_ * (mode == Mode::Gradient ? 2 + inner_segments_ : 4));
   }
 
   std::size_t scratch_bytes() const { return tiles_.size() * sizeof(double); }
 
-  Result operator()(const Call& call) {
+  Result operator()(const CallArguments& call) {
     Result result;
     for (std::size_t row = 0; row < shape_.n;) {
       // The last block takes in a remainder that would not fill a vector.
       const std::size_t left = shape_.n - row;
-      const std::size_t rows = left < recipe_.block + recipe_.kernels->lanes ? left : recipe_.block;
+      const std::size_t rows = left < config_.block + config_.kernels->lanes ? left : config_.block;
       const Sums sums = floor_ ? move_block(call, row, rows) : compute_block(call, row, rows);
       result.value += sums.value;
       result.slope += sums.tangent;
@@ -54,12 +54,12 @@ class Driver {
 
  private:
   Kernel pick(const ModeKernels& kernels) const {
-    if (mode_ == Mode::Gradient) return recipe_.streaming ? kernels.streaming_gradient : kernels.gradient;
+    if (mode_ == Mode::Gradient) return config_.streaming ? kernels.streaming_gradient : kernels.gradient;
     return mode_ == Mode::Jvp ? kernels.jvp : kernels.value;
   }
 
-  /// A leg that starts from input `first`, and whose operands are the inputs after it.
-  Leg leg_from_input(const Call& call, std::size_t first, std::size_t row, std::size_t rows) const {
+  /// A segment that starts from input `first`, and whose operands are the inputs after it.
+  Segment segment_from_input(const CallArguments& call, std::size_t first, std::size_t row, std::size_t rows) const {
     const std::size_t start = first * shape_.n + row;
     return {.rows = rows,
             .stride = shape_.n,
@@ -71,41 +71,43 @@ class Driver {
             .start_adjoint = &call.out[start]};
   }
 
-  double* derivative_after(std::size_t leg) { return &tiles_[leg % 2 * tile_size_]; }
-  double* value_after(std::size_t leg) { return &tiles_[(2 + (mode_ == Mode::Gradient ? leg : leg % 2)) * tile_size_]; }
-
-  Leg leg_of_chain(const Call& call, std::size_t index, std::size_t row, std::size_t rows) {
-    Leg leg = leg_from_input(call, index * inner_leg_ops, row, rows);
-    if (index > 0) {
-      leg.start = value_after(index - 1);
-      leg.start_tangent = leg.start_adjoint = derivative_after(index - 1);
-    }
-    if (index < inner_legs_) {
-      leg.end = value_after(index);
-      leg.end_adjoint = leg.end_tangent = derivative_after(index);
-    }
-    return leg;
+  double* derivative_after(std::size_t segment) { return &tiles_[segment % 2 * tile_size_]; }
+  double* value_after(std::size_t segment) {
+    return &tiles_[(2 + (mode_ == Mode::Gradient ? segment : segment % 2)) * tile_size_];
   }
 
-  Sums compute_block(const Call& call, std::size_t row, std::size_t rows) {
-    const ModeKernels& inner = recipe_.kernels->inner_leg;
+  Segment segment_of_chain(const CallArguments& call, std::size_t index, std::size_t row, std::size_t rows) {
+    Segment segment = segment_from_input(call, index * kInnerSegmentOps, row, rows);
+    if (index > 0) {
+      segment.start = value_after(index - 1);
+      segment.start_tangent = segment.start_adjoint = derivative_after(index - 1);
+    }
+    if (index < inner_segments_) {
+      segment.end = value_after(index);
+      segment.end_adjoint = segment.end_tangent = derivative_after(index);
+    }
+    return segment;
+  }
+
+  Sums compute_block(const CallArguments& call, std::size_t row, std::size_t rows) {
+    const ModeKernels& inner = config_.kernels->inner_segment;
     const Kernel forward = mode_ == Mode::Jvp ? inner.jvp : inner.value;
-    for (std::size_t index = 0; index < inner_legs_; ++index) forward(leg_of_chain(call, index, row, rows));
-    const Kernel last = pick(recipe_.kernels->last_leg[shape_.ops - inner_legs_ * inner_leg_ops - 1]);
-    const Sums sums = last(leg_of_chain(call, inner_legs_, row, rows));
+    for (std::size_t index = 0; index < inner_segments_; ++index) forward(segment_of_chain(call, index, row, rows));
+    const Kernel last = pick(config_.kernels->last_segment[shape_.ops - inner_segments_ * kInnerSegmentOps - 1]);
+    const Sums sums = last(segment_of_chain(call, inner_segments_, row, rows));
     if (mode_ == Mode::Gradient) {
-      for (std::size_t index = inner_legs_; index-- > 0;) inner.gradient(leg_of_chain(call, index, row, rows));
+      for (std::size_t index = inner_segments_; index-- > 0;) inner.gradient(segment_of_chain(call, index, row, rows));
     }
     return sums;
   }
 
-  /// Touches each input once, as many at a time as a leg does.
-  Sums move_block(const Call& call, std::size_t row, std::size_t rows) const {
+  /// Touches each input once, as many at a time as a segment does.
+  Sums move_block(const CallArguments& call, std::size_t row, std::size_t rows) const {
     Sums total{};
-    for (std::size_t index = 0; index <= inner_legs_; ++index) {
-      const std::size_t first = index * inner_leg_ops;
-      const std::size_t operands = index < inner_legs_ ? inner_leg_ops - 1 : shape_.ops - first;
-      const Sums sums = pick(recipe_.kernels->floor[operands - 1])(leg_from_input(call, first, row, rows));
+    for (std::size_t index = 0; index <= inner_segments_; ++index) {
+      const std::size_t first = index * kInnerSegmentOps;
+      const std::size_t operands = index < inner_segments_ ? kInnerSegmentOps - 1 : shape_.ops - first;
+      const Sums sums = pick(config_.kernels->floor[operands - 1])(segment_from_input(call, first, row, rows));
       total.value += sums.value;
       total.tangent += sums.tangent;
     }
@@ -115,8 +117,8 @@ class Driver {
   Shape shape_;
   Mode mode_;
   bool floor_;
-  Recipe recipe_;
-  std::size_t inner_legs_;
+  KernelConfig config_;
+  std::size_t inner_segments_;
   std::size_t tile_size_;  ///< Whole cache lines, with room for the last block's remainder.
   Buffer tiles_;
 };
@@ -135,30 +137,30 @@ std::vector<const KernelSet*> vector_kernels(std::size_t n) {
   return sets;
 }
 
-std::vector<Recipe> recipes(const KernelSet* kernels, Mode mode, Shape shape) {
-  if (shape.ops > max_unrolled_ops) return {{kernels, tile_rows}};
-  std::vector<Recipe> found{{kernels, summed_block}};
-  if (mode == Mode::Gradient && kernels->last_leg[0].streaming_gradient != nullptr && shape.n % kernels->lanes == 0 &&
-      shape.dimension() * sizeof(double) >= min_streamed_bytes) {
-    found.push_back({kernels, summed_block, true});
+std::vector<KernelConfig> configs(const KernelSet* kernels, Mode mode, Shape shape) {
+  if (shape.ops > kMaxUnrolledOps) return {{kernels, kTileRows}};
+  std::vector<KernelConfig> found{{kernels, kSummedBlock}};
+  if (mode == Mode::Gradient && kernels->last_segment[0].streaming_gradient != nullptr &&
+      shape.n % kernels->lanes == 0 && shape.dimension() * sizeof(double) >= kMinStreamedBytes) {
+    found.push_back({kernels, kSummedBlock, true});
   }
   return found;
 }
 
 }  // namespace
 
-std::vector<Contestant> variants(const std::string& row, Mode mode, Shape shape) {
-  const bool floor = row == floor_row;
-  std::vector<Contestant> found;
-  for (const KernelSet* kernels : row == hand_scalar_row ? std::vector{&scalar_kernels} : vector_kernels(shape.n)) {
-    for (const Recipe& recipe : recipes(kernels, mode, shape)) {
-      if (recipe.streaming && row == hand_cached_row) continue;
-      Driver driver(shape, mode, floor, recipe);
-      const Entry entry{.name = row,
-                        .mode = mode,
-                        .variant = std::string(kernels->name) + (recipe.streaming ? ", streaming stores" : ""),
-                        .scratch_bytes = driver.scratch_bytes(),
-                        .has_results = !floor};
+std::vector<Implementation> variants(const std::string& row, Mode mode, Shape shape) {
+  const bool floor = row == kFloorRow;
+  std::vector<Implementation> found;
+  for (const KernelSet* kernels : row == kHandScalarRow ? std::vector{&scalar_kernels} : vector_kernels(shape.n)) {
+    for (const KernelConfig& config : configs(kernels, mode, shape)) {
+      if (config.streaming && row == kHandCachedRow) continue;
+      Driver driver(shape, mode, floor, config);
+      const RowInfo entry{.name = row,
+                          .mode = mode,
+                          .variant = std::string(kernels->name) + (config.streaming ? ", streaming stores" : ""),
+                          .scratch_bytes = driver.scratch_bytes(),
+                          .has_results = !floor};
       found.push_back({entry, std::move(driver)});
     }
   }

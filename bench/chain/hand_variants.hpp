@@ -6,7 +6,7 @@
 
 #include "bench/harness/benchmark.hpp"
 
-// The chain's reference rows: hand-written kernels, driven over the rows and legs of a chain of any size.
+// The chain's reference rows: hand-written kernels, driven over the rows and segments of a chain of any size.
 namespace vecfuse::bench::hand {
 
 struct Shape {
@@ -17,6 +17,6 @@ struct Shape {
 };
 
 /// Every version of a row on the host that this CPU can run on this shape, from the widest vectors down.
-std::vector<Contestant> variants(const std::string& row, Mode mode, Shape shape);
+std::vector<Implementation> variants(const std::string& row, Mode mode, Shape shape);
 
 }  // namespace vecfuse::bench::hand

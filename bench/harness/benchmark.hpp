@@ -9,7 +9,7 @@
 
 #include "vecfuse/model.hpp"
 
-// A contest is one function, the buffers that it is called on, and the rows that compete to compute it. Checking,
+// A benchmark is one function, the buffers that it is called on, and the rows that compete to compute it. Checking,
 // timing and reporting know only what is here, and nothing of chains, models or strategies.
 namespace vecfuse::bench {
 
@@ -17,21 +17,21 @@ namespace vecfuse::bench {
 template <class T>
 struct CacheLineAllocator {
   using value_type = T;
-  static constexpr std::align_val_t alignment{64};
+  static constexpr std::align_val_t kAlignment{64};
 
   CacheLineAllocator() = default;
   template <class U>
   explicit CacheLineAllocator(const CacheLineAllocator<U>& /*other*/) {}
 
-  T* allocate(std::size_t count) { return static_cast<T*>(::operator new(count * sizeof(T), alignment)); }
-  void deallocate(T* memory, std::size_t /*count*/) { ::operator delete(memory, alignment); }
+  T* allocate(std::size_t count) { return static_cast<T*>(::operator new(count * sizeof(T), kAlignment)); }
+  void deallocate(T* memory, std::size_t /*count*/) { ::operator delete(memory, kAlignment); }
   friend bool operator==(CacheLineAllocator, CacheLineAllocator) = default;
 };
 
 using Buffer = std::vector<double, CacheLineAllocator<double>>;
 
 /// The arguments of one call. Each has the function's dimension.
-struct Call {
+struct CallArguments {
   std::span<const double> x;
   std::span<const double> direction;
   std::span<double> out;  ///< For the gradient or the Hessian-vector product.
@@ -42,7 +42,7 @@ struct Result {
   double slope = 0;  ///< In jvp.
 };
 
-using Function = std::function<Result(const Call&)>;
+using Function = std::function<Result(const CallArguments&)>;
 
 /// The buffers that all rows share.
 class Inputs {
@@ -52,10 +52,10 @@ class Inputs {
       : points_(std::move(points)), direction_(std::move(direction)), out_(direction_.size()) {}
 
   std::size_t pool() const { return points_.size(); }
-  Call at(std::size_t point) { return {points_[point], direction_, out_}; }
+  CallArguments at(std::size_t point) { return {points_[point], direction_, out_}; }
 
   /// Rotates through the points. The rotation goes on from row to row, so none finds its first point in the cache.
-  Call next() {
+  CallArguments next() {
     if (++current_ == points_.size()) current_ = 0;
     return at(current_);
   }
@@ -68,11 +68,11 @@ class Inputs {
 };
 
 /// What is known of a row before it runs.
-struct Entry {
+struct RowInfo {
   std::string name;
   Mode mode = Mode::Value;
-  std::string
-      variant;  ///< Contestants of one name, mode and thread count are variants of a row, and the fastest is reported.
+  std::string variant;  ///< Implementations of one name, mode and thread count are variants of a row, and the fastest
+                        ///< is reported.
   double compile_ms = 0;
   double compile_cpu_ms = 0;
   bool paid_start_up = false;  ///< `compile_ms` includes the start-up of a compiler, once a process.
@@ -83,8 +83,8 @@ struct Entry {
   int threads = 1;
 };
 
-struct Contestant {
-  Entry entry;
+struct Implementation {
+  RowInfo info;
   Function function;
   std::function<DeviceTime()> device_time{};  ///< Over all calls so far. Only for a row on a device.
 };
@@ -110,20 +110,20 @@ struct Title {
   std::string heading;   ///< For people.
   std::string unit;      ///< What the work is counted in, such as `cell`.
   std::size_t units = 1;
-  std::string series{};  ///< For people. The contests of one series differ only in `n`.
+  std::string series{};  ///< For people. The benchmarks of one series differ only in `n`.
   std::size_t n = 0;
 };
 
-struct Contest {
+struct Benchmark {
   Title title;
   Inputs inputs;
-  std::vector<Contestant> contestants;  ///< Those of a mode are together.
-  std::vector<std::string> notes;       ///< One line for each strategy that was left out.
+  std::vector<Implementation> implementations;  ///< Those of a mode are together.
+  std::vector<std::string> notes;               ///< One line for each strategy that was left out.
   std::string reference_name;
-  std::function<Reference(const Call&, Precision)> reference;  ///< With the tolerances of that precision.
+  std::function<Reference(const CallArguments&, Precision)> reference;  ///< With the tolerances of that precision.
 };
 
-/// Contests are made one at a time, since each may fill the memory.
-using Schedule = std::vector<std::function<Contest()>>;
+/// Benchmarks are made one at a time, since each may fill the memory.
+using BenchmarkList = std::vector<std::function<Benchmark()>>;
 
 }  // namespace vecfuse::bench

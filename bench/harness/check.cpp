@@ -15,7 +15,7 @@
 namespace vecfuse::bench {
 namespace {
 
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
 
 enum class Kind { Value, Gradient, Jvp, SlopeDifference, Hvp, HvpDifference };
 
@@ -62,7 +62,8 @@ void compare_entries(Kind kind, std::span<const double> found, ExpectedAt expect
   if (worst) into.push_back(*worst);
 }
 
-std::vector<Comparison> compare(Mode mode, const Result& result, const Call& call, const Reference& reference) {
+std::vector<Comparison> compare(Mode mode, const Result& result, const CallArguments& call,
+                                const Reference& reference) {
   std::vector<Comparison> made;
   const Expected slope_difference = widened(reference.slope_difference, reference.slope);
   if (mode != Mode::Hvp) made.push_back({Kind::Value, result.value, reference.value});
@@ -93,7 +94,7 @@ std::string describe_failure(const std::string& row, const Comparison& compariso
 
 /// Whether the finite difference that a mode is compared with would show an error of 1%. On a jump or at the edge of a
 /// domain there is none, and a huge objective drowns it in rounding.
-bool has_finite_difference(Mode mode, const Call& call, const Reference& reference) {
+bool has_finite_difference(Mode mode, const CallArguments& call, const Reference& reference) {
   double size = 1;
   if (mode == Mode::Hvp) {
     for (const Expected& entry : reference.hvp) size = std::max(size, std::abs(entry.value));
@@ -107,7 +108,7 @@ bool has_finite_difference(Mode mode, const Call& call, const Reference& referen
 /// Keeps the worst comparison of each kind, and the first failure of each row.
 class Findings {
  public:
-  void add(const Entry& entry, const Comparison& comparison) {
+  void add(const RowInfo& entry, const Comparison& comparison) {
     const std::string row = fmt::format("{}/{}", mode_name(entry.mode), entry.name);
     Worst& worst = worst_.try_emplace(comparison.kind, Worst{row, comparison}).first->second;
     if (comparison.severity() > worst.comparison.severity()) worst = {row, comparison};
@@ -137,27 +138,28 @@ class Findings {
 
 }  // namespace
 
-Verdict cross_check(Contest& contest) {
-  Verdict verdict{.objectives = std::vector(contest.contestants.size(), not_a_number)};
+Verdict cross_check(Benchmark& benchmark) {
+  Verdict verdict{.objectives = std::vector(benchmark.implementations.size(), kNotANumber)};
   Findings findings;
   double objective = 0;
   bool compared = false;
   std::set<std::string_view> unchecked_modes;
-  for (const std::size_t point : std::set<std::size_t>{0, contest.inputs.pool() - 1}) {
-    const Call call = contest.inputs.at(point);
+  for (const std::size_t point : std::set<std::size_t>{0, benchmark.inputs.pool() - 1}) {
+    const CallArguments call = benchmark.inputs.at(point);
     std::map<Precision, Reference> references;
-    references[Precision::F64] = contest.reference(call, Precision::F64);
+    references[Precision::F64] = benchmark.reference(call, Precision::F64);
     if (point == 0) objective = references[Precision::F64].value.value;
-    for (std::size_t row = 0; row < contest.contestants.size(); ++row) {
-      const auto& [entry, function, device_time] = contest.contestants[row];
+    for (std::size_t row = 0; row < benchmark.implementations.size(); ++row) {
+      const auto& [entry, function, device_time] = benchmark.implementations[row];
       if (!entry.has_results) continue;
-      if (!references.contains(entry.precision)) references[entry.precision] = contest.reference(call, entry.precision);
+      if (!references.contains(entry.precision))
+        references[entry.precision] = benchmark.reference(call, entry.precision);
       const Reference& reference = references[entry.precision];
       // Or an entry that this row fails to write would pass with what the last row left there.
-      std::ranges::fill(call.out, not_a_number);
+      std::ranges::fill(call.out, kNotANumber);
       const Result result = function(call);
       for (const Comparison& comparison : compare(entry.mode, result, call, reference)) findings.add(entry, comparison);
-      compared = compared || entry.mode != Mode::Value || entry.name != contest.reference_name;
+      compared = compared || entry.mode != Mode::Value || entry.name != benchmark.reference_name;
       if (!has_finite_difference(entry.mode, call, references[Precision::F64]))
         unchecked_modes.insert(mode_name(entry.mode));
       if (point == 0) verdict.objectives[row] = entry.mode == Mode::Hvp ? objective : result.value;
@@ -173,7 +175,7 @@ Verdict cross_check(Contest& contest) {
     outcome = fmt::format("is inconclusive: no row differs, but no finite difference at this point can test the {}",
                           fmt::join(unchecked_modes, ", "));
   }
-  verdict.summary = fmt::format("objective {:.11g}; cross-check against {} {}\n{}", objective, contest.reference_name,
+  verdict.summary = fmt::format("objective {:.11g}; cross-check against {} {}\n{}", objective, benchmark.reference_name,
                                 verdict.failures.empty() ? outcome : "FAILED", findings.table());
   return verdict;
 }

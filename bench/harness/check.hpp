@@ -10,11 +10,11 @@ namespace vecfuse::bench {
 struct Verdict {
   std::string summary;                ///< The largest differences, as lines for people.
   std::vector<std::string> failures;  ///< A line for each row that is wrong. Empty if the check passed.
-  std::vector<double> objectives;     ///< Each contestant's value at the first point; NaN if it has no results.
+  std::vector<double> objectives;     ///< Each implementation's value at the first point; NaN if it has no results.
   bool is_complete = true;            ///< False if a result had nothing to be compared with.
 };
 
-/// Compares every contestant with the contest's reference, at the first point and at the last.
-Verdict cross_check(Contest& contest);
+/// Compares every implementation with the benchmark's reference, at the first point and at the last.
+Verdict cross_check(Benchmark& benchmark);
 
 }  // namespace vecfuse::bench

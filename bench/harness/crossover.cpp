@@ -19,7 +19,7 @@ struct Duel {
   Range fastest_host = {INFINITY, INFINITY};  ///< Whichever that really is.
 
   void add(const Row& row) {
-    if (is_device_row(row.entry.name)) {
+    if (is_device_row(row.info.name)) {
       device = &row;
       return;
     }
@@ -57,7 +57,7 @@ std::string outcome(const std::map<std::size_t, Duel>& duels) {
   if (last.device->timing.is_steady() && last.host->timing.is_steady()) {
     parts.push_back(fmt::format("at n = {} it takes {:.3g} times as long as {}", largest,
                                 median(last.device->timing.samples) / median(last.host->timing.samples),
-                                last.host->entry.name));
+                                last.host->info.name));
   }
   return fmt::format("{}", fmt::join(parts, "; "));
 }
@@ -68,7 +68,7 @@ std::string to_crossovers(const std::vector<Standings>& all) {
   std::map<std::pair<std::string, Mode>, std::map<std::size_t, Duel>> sweeps;
   for (const auto& [title, rows] : all) {
     for (const Row& row : rows) {
-      if (!is_hand_row(row.entry.name)) sweeps[{title.series, row.entry.mode}][title.n].add(row);
+      if (!is_hand_row(row.info.name)) sweeps[{title.series, row.info.mode}][title.n].add(row);
     }
   }
   std::string text;

@@ -5,7 +5,7 @@
 namespace vecfuse::bench {
 namespace {
 
-constexpr double step_ratio = 8;
+constexpr double kStepRatio = 8;
 
 /// The line through a result's values one step ahead and one behind.
 struct Chord {
@@ -13,7 +13,7 @@ struct Chord {
   double middle;
 };
 
-std::vector<Chord> chords(const VectorFunction& function, const Call& call, std::size_t size, double step) {
+std::vector<Chord> chords(const VectorFunction& function, const CallArguments& call, std::size_t size, double step) {
   std::vector<double> moved(call.x.size());
   const auto results_at = [&](double distance) {
     for (std::size_t i = 0; i < moved.size(); ++i) moved[i] = call.x[i] + distance * call.direction[i];
@@ -39,14 +39,14 @@ bool converges(Chord chord, Chord coarser, Expected result) {
 // change to the steps on either side, which is many times the truncation error. Going up from the smallest step, a
 // tighter estimate is taken only if it agrees with the best so far: large steps may stride over a narrow feature and
 // agree with each other on the wrong slope.
-std::vector<Expected> finite_difference(const VectorFunction& function, const Call& call,
+std::vector<Expected> finite_difference(const VectorFunction& function, const CallArguments& call,
                                         std::span<const Expected> results, Steps steps) {
   std::vector<Expected> best(results.size(), {0, INFINITY});
   double step = steps.smallest;
-  std::vector<Chord> finer = chords(function, call, results.size(), step / step_ratio);
+  std::vector<Chord> finer = chords(function, call, results.size(), step / kStepRatio);
   std::vector<Chord> current = chords(function, call, results.size(), step);
-  for (int tried = 0; tried < steps.count; ++tried, step *= step_ratio) {
-    std::vector<Chord> coarser = chords(function, call, results.size(), step * step_ratio);
+  for (int tried = 0; tried < steps.count; ++tried, step *= kStepRatio) {
+    std::vector<Chord> coarser = chords(function, call, results.size(), step * kStepRatio);
     for (std::size_t i = 0; i < best.size(); ++i) {
       const double slope = current[i].slope;
       const double error =

@@ -20,7 +20,7 @@ struct Steps {
 /// The derivative of each result along `call.direction` by central differences, with a bound on its error.
 /// `results` are those at `call.x`, with bounds on their rounding. One that has no finite difference, as on a jump or
 /// at the edge of a domain, gets an infinite bound.
-std::vector<Expected> finite_difference(const VectorFunction& function, const Call& call,
+std::vector<Expected> finite_difference(const VectorFunction& function, const CallArguments& call,
                                         std::span<const Expected> results, Steps steps);
 
 }  // namespace vecfuse::bench

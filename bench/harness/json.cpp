@@ -41,7 +41,7 @@ Json context(double min_time) {
           {"load_avg", cpu.load_avg},
           // Ours, since a distribution's Google Benchmark may call itself a debug build.
           {"library_build_type", build().optimised ? "release" : "debug"},
-          {"format_version", format_version},
+          {"format_version", kFormatVersion},
           {"version", std::string(version())},
           {"commit", build().commit},
           {"build_type", build().type},
@@ -52,7 +52,7 @@ Json context(double min_time) {
 }
 
 Json row_object(const Title& title, const Row& row, std::size_t position) {
-  const Entry& entry = row.entry;
+  const RowInfo& entry = row.info;
   std::string name = fmt::format("{}/{}/{}/{}", title.family, mode_name(entry.mode), entry.name, title.settings);
   if (entry.threads > 1) name += fmt::format("/threads:{}", entry.threads);
   Json object{{"name", name},

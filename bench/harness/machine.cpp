@@ -38,11 +38,11 @@ double available_bytes() {
 
 const Build& build() {
 #ifdef __OPTIMIZE__
-  constexpr bool optimised = true;
+  constexpr bool kOptimised = true;
 #else
-  constexpr bool optimised = false;
+  constexpr bool kOptimised = false;
 #endif
-  static const Build facts{commit, VECFUSE_BUILD_TYPE, VECFUSE_COMPILER, VECFUSE_LLVM, optimised};
+  static const Build facts{commit, VECFUSE_BUILD_TYPE, VECFUSE_COMPILER, VECFUSE_LLVM, kOptimised};
   return facts;
 }
 

@@ -10,7 +10,7 @@
 namespace vecfuse::bench {
 
 struct Row {
-  Entry entry;
+  RowInfo info;
   double objective;  ///< NaN for a row without results.
   Timing timing;
 
@@ -18,15 +18,15 @@ struct Row {
   double merit() const { return median(timing.kernel_samples.empty() ? timing.samples : timing.kernel_samples); }
 };
 
-/// What is left of a contest once it has run.
+/// What is left of a benchmark once it has run.
 struct Standings {
   Title title;
   std::vector<Row> rows;
 
   /// Of consecutive variants of a row, only the fastest is kept.
   void add(Row row) {
-    const auto key = [](const Entry& entry) { return std::tie(entry.name, entry.mode, entry.threads); };
-    if (rows.empty() || key(rows.back().entry) != key(row.entry)) {
+    const auto key = [](const RowInfo& entry) { return std::tie(entry.name, entry.mode, entry.threads); };
+    if (rows.empty() || key(rows.back().info) != key(row.info)) {
       rows.push_back(std::move(row));
     } else if (row.merit() < rows.back().merit()) {
       rows.back() = std::move(row);
@@ -41,7 +41,7 @@ std::string to_table(const Standings& standings);
 std::string to_crossovers(const std::vector<Standings>& all);
 
 /// Of the JSON file. It goes up when a key is removed or changes its meaning, and track/record.cpp reads them all.
-constexpr int format_version = 1;
+constexpr int kFormatVersion = 1;
 
 /// Google Benchmark's format, as docs/benchmark.md gives it.
 std::string to_json(const std::vector<Standings>& all, double min_time);

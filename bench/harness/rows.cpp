@@ -17,11 +17,11 @@ Options options_for(const std::string& row, const Lineup& lineup) {
   if (is_device_row(row)) {
     return {.strategy = Strategy::OpenCl, .device = lineup.device, .precision = lineup.precision, .time_device = true};
   }
-  if (row == loops_scalar_row) return {.strategy = Strategy::Loops, .max_vector_bits = 64};
+  if (row == kLoopsScalarRow) return {.strategy = Strategy::Loops, .max_vector_bits = 64};
   return {.strategy = parse_strategy(row)};
 }
 
-void note_device(Entry& entry, const Lineup& lineup) {
+void note_device(RowInfo& entry, const Lineup& lineup) {
   const Device device = choose_device(lineup.device, lineup.precision);
   entry.device = fmt::format("{} ({}, driver {})", device.name, device.platform, device.driver);
   entry.precision = lineup.precision;
@@ -35,15 +35,16 @@ bool starts_compiler(Strategy strategy) {
 
 Function caller(const std::shared_ptr<Workspace>& workspace, Mode mode) {
   switch (mode) {
-    case Mode::Value: return [workspace](const Call& call) { return Result{workspace->value(call.x)}; };
-    case Mode::Gradient: return [workspace](const Call& call) { return Result{workspace->gradient(call.x, call.out)}; };
+    case Mode::Value: return [workspace](const CallArguments& call) { return Result{workspace->value(call.x)}; };
+    case Mode::Gradient:
+      return [workspace](const CallArguments& call) { return Result{workspace->gradient(call.x, call.out)}; };
     case Mode::Jvp:
-      return [workspace](const Call& call) {
+      return [workspace](const CallArguments& call) {
         const Workspace::Slope slope = workspace->jvp(call.x, call.direction);
         return Result{slope.value, slope.derivative};
       };
     case Mode::Hvp:
-      return [workspace](const Call& call) {
+      return [workspace](const CallArguments& call) {
         workspace->hvp(call.x, call.direction, call.out);
         return Result{};
       };
@@ -52,9 +53,9 @@ Function caller(const std::shared_ptr<Workspace>& workspace, Mode mode) {
   throw std::logic_error("vjp is not a mode of the benchmark");
 }
 
-Contestant compile_contestant(const std::string& row, Mode mode, const Options& options, const Program& program,
-                              const Data& data) {
-  Entry entry{.name = row, .mode = mode, .threads = options.threads};
+Implementation compile_implementation(const std::string& row, Mode mode, const Options& options, const Program& program,
+                                      const Data& data) {
+  RowInfo entry{.name = row, .mode = mode, .threads = options.threads};
 
   const std::clock_t cpu_start = std::clock();
   const Stopwatch stopwatch;
@@ -67,9 +68,9 @@ Contestant compile_contestant(const std::string& row, Mode mode, const Options& 
   const auto workspace = std::make_shared<Workspace>(compiled.bind(data));
   workspace->prepare(mode);
   entry.scratch_bytes = workspace->scratch_bytes();
-  Contestant contestant{entry, caller(workspace, mode)};
-  if (is_device_row(row)) contestant.device_time = [workspace] { return workspace->device_time(); };
-  return contestant;
+  Implementation implementation{entry, caller(workspace, mode)};
+  if (is_device_row(row)) implementation.device_time = [workspace] { return workspace->device_time(); };
+  return implementation;
 }
 
 }  // namespace
@@ -81,12 +82,12 @@ std::vector<std::string> library_rows() {
   std::vector<std::string> rows;
   rows.reserve(wanted.size() + 1);
   for (const Strategy strategy : wanted) rows.emplace_back(to_string(strategy));
-  rows.emplace_back(loops_scalar_row);
+  rows.emplace_back(kLoopsScalarRow);
   return rows;
 }
 
 bool uses_arena(const std::string& row) {
-  return row == to_string(Strategy::Arena) || row == to_string(Strategy::Loops) || row == loops_scalar_row;
+  return row == to_string(Strategy::Arena) || row == to_string(Strategy::Loops) || row == kLoopsScalarRow;
 }
 
 Lineup choose_lineup(const Settings& settings, const std::vector<std::string>& rows, const std::vector<Mode>& modes) {
@@ -100,32 +101,32 @@ Lineup choose_lineup(const Settings& settings, const std::vector<std::string>& r
           or_default(settings.threads, {1})};
 }
 
-std::vector<Contestant> library_contestants(const std::string& row, Mode mode, const Lineup& lineup,
-                                            const Program& program, const Data& data) {
+std::vector<Implementation> library_implementations(const std::string& row, Mode mode, const Lineup& lineup,
+                                                    const Program& program, const Data& data) {
   Options options = options_for(row, lineup);
-  std::vector<Contestant> contestants;
+  std::vector<Implementation> implementations;
   for (const int threads : options.strategy == Strategy::Jit ? lineup.threads : std::vector{1}) {
     options.threads = threads;
-    contestants.push_back(compile_contestant(row, mode, options, program, data));
+    implementations.push_back(compile_implementation(row, mode, options, program, data));
   }
-  return contestants;
+  return implementations;
 }
 
-void enter(Contest& contest, const Lineup& lineup, const RowMaker& make) {
+void enter(Benchmark& benchmark, const Lineup& lineup, const RowMaker& make) {
   std::set<std::string> unavailable;
   for (const Mode mode : lineup.modes) {
     for (const std::string& row : lineup.rows) {
       if (unavailable.contains(row)) continue;
       try {
-        for (Contestant& variant : make(row, mode)) {
-          if (is_device_row(row)) note_device(variant.entry, lineup);
-          contest.contestants.push_back(std::move(variant));
+        for (Implementation& variant : make(row, mode)) {
+          if (is_device_row(row)) note_device(variant.info, lineup);
+          benchmark.implementations.push_back(std::move(variant));
         }
       } catch (const Error& error) {
         if (lineup.asked_for || error.kind() != Error::Kind::Unavailable) throw;
         unavailable.insert(row);
-        if (is_device_row(row)) unavailable.emplace(hand_opencl_row);  // For the same reason, which is said once.
-        contest.notes.push_back(fmt::format("{} is left out: {}", row, error.what()));
+        if (is_device_row(row)) unavailable.emplace(kHandOpenclRow);  // For the same reason, which is said once.
+        benchmark.notes.push_back(fmt::format("{} is left out: {}", row, error.what()));
       }
     }
   }

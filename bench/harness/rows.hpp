@@ -7,7 +7,7 @@
 #include "bench/harness/benchmark.hpp"
 #include "bench/harness/settings.hpp"
 
-// Who takes part in a contest.
+// Who takes part in a benchmark.
 namespace vecfuse::bench {
 
 /// The rows that the library runs, by default: its strategies and `loops-scalar`.
@@ -29,13 +29,14 @@ struct Lineup {
 Lineup choose_lineup(const Settings& settings, const std::vector<std::string>& rows, const std::vector<Mode>& modes);
 
 /// Compiles one of library_rows from nothing, with the clock running: `jit` once for each number of threads.
-std::vector<Contestant> library_contestants(const std::string& row, Mode mode, const Lineup& lineup,
-                                            const Program& program, const Data& data);
+std::vector<Implementation> library_implementations(const std::string& row, Mode mode, const Lineup& lineup,
+                                                    const Program& program, const Data& data);
 
 /// A row's variants in a mode. Most rows have one.
-using RowMaker = std::function<std::vector<Contestant>(const std::string&, Mode)>;
+using RowMaker = std::function<std::vector<Implementation>(const std::string&, Mode)>;
 
-/// Adds the contestants of each mode and row. A row that cannot run here throws if it was asked for, and else is noted.
-void enter(Contest& contest, const Lineup& lineup, const RowMaker& make);
+/// Adds the implementations of each mode and row. A row that cannot run here throws if it was asked for, and else is
+/// noted.
+void enter(Benchmark& benchmark, const Lineup& lineup, const RowMaker& make);
 
 }  // namespace vecfuse::bench

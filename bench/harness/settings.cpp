@@ -16,7 +16,7 @@
 namespace vecfuse::bench {
 namespace {
 
-constexpr std::array timed_modes{Mode::Value, Mode::Gradient, Mode::Jvp, Mode::Hvp};
+constexpr std::array kTimedModes{Mode::Value, Mode::Gradient, Mode::Jvp, Mode::Hvp};
 
 [[noreturn]] void refuse(const CLI::Option* option, std::string_view word, std::string_view cause) {
   throw Error(Error::Kind::Usage, fmt::format("{}: '{}' {}", option->get_name(), word, cause));
@@ -50,9 +50,9 @@ std::string one_of(const CLI::Option* option, const std::string& word, const std
 
 Mode to_mode(const CLI::Option* option, const std::string& word) {
   std::vector<std::string> names;
-  names.reserve(timed_modes.size());
-  for (const Mode mode : timed_modes) names.emplace_back(mode_name(mode));
-  return *std::ranges::find(timed_modes, one_of(option, word, names), mode_name);
+  names.reserve(kTimedModes.size());
+  for (const Mode mode : kTimedModes) names.emplace_back(mode_name(mode));
+  return *std::ranges::find(kTimedModes, one_of(option, word, names), mode_name);
 }
 
 std::string to_row(const CLI::Option* option, const std::string& word) {
@@ -61,7 +61,7 @@ std::string to_row(const CLI::Option* option, const std::string& word) {
   for (const auto strategy : {Strategy::Arena, Strategy::Loops, Strategy::Fused, Strategy::Jit, Strategy::OpenCl}) {
     names.emplace_back(to_string(strategy));
   }
-  for (const auto row : {loops_scalar_row, hand_scalar_row, hand_simd_row, hand_cached_row, hand_opencl_row, floor_row})
+  for (const auto row : {kLoopsScalarRow, kHandScalarRow, kHandSimdRow, kHandCachedRow, kHandOpenclRow, kFloorRow})
     names.emplace_back(row);
   return one_of(option, word, names);
 }
@@ -100,8 +100,8 @@ std::optional<T> single(const CLI::Option* option, Converter<T> convert) {
 }
 
 /// The comma-separated items of each use of the option, without repeats.
-template <class T>
-std::vector<T> list(const CLI::Option* option, Converter<T> convert) {
+auto list(const CLI::Option* option, auto convert) {
+  using T = decltype(convert(option, ""));
   std::vector<T> items;
   for (const std::string& text : option->results()) {
     for (std::size_t begin = 0; begin <= text.size();) {

@@ -12,15 +12,15 @@
 namespace vecfuse::bench {
 
 // The rows that are not strategies.
-constexpr std::string_view loops_scalar_row = "loops-scalar";
-constexpr std::string_view hand_scalar_row = "hand-scalar";
-constexpr std::string_view hand_simd_row = "hand-simd";
-constexpr std::string_view hand_cached_row = "hand-cached";
-constexpr std::string_view hand_opencl_row = "hand-opencl";
-constexpr std::string_view floor_row = "floor";
+constexpr std::string_view kLoopsScalarRow = "loops-scalar";
+constexpr std::string_view kHandScalarRow = "hand-scalar";
+constexpr std::string_view kHandSimdRow = "hand-simd";
+constexpr std::string_view kHandCachedRow = "hand-cached";
+constexpr std::string_view kHandOpenclRow = "hand-opencl";
+constexpr std::string_view kFloorRow = "floor";
 
-inline bool is_device_row(std::string_view row) { return row == to_string(Strategy::OpenCl) || row == hand_opencl_row; }
-inline bool is_hand_row(std::string_view row) { return row.starts_with("hand-") || row == floor_row; }
+inline bool is_device_row(std::string_view row) { return row == to_string(Strategy::OpenCl) || row == kHandOpenclRow; }
+inline bool is_hand_row(std::string_view row) { return row.starts_with("hand-") || row == kFloorRow; }
 
 /// What the user asked for. An empty list stands for its default, and no list has repeats.
 struct Settings {

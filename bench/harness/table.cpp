@@ -15,7 +15,7 @@ namespace {
 /// Null if the row did not run.
 const Timing* timing_of(const Standings& standings, Mode mode, std::string_view name) {
   for (const Row& row : standings.rows) {
-    if (row.entry.mode == mode && row.entry.name == name) return &row.timing;
+    if (row.info.mode == mode && row.info.name == name) return &row.timing;
   }
   return nullptr;
 }
@@ -45,7 +45,7 @@ Line header(const Standings& standings, Mode mode) {
 }
 
 Line cells(const Standings& standings, const Row& row) {
-  const Entry& entry = row.entry;
+  const RowInfo& entry = row.info;
   const std::vector<double>& samples = row.timing.samples;
   const double time = median(samples);
   const auto units = static_cast<double>(standings.title.units);
@@ -57,7 +57,7 @@ Line cells(const Standings& standings, const Row& row) {
           figure_of(row.timing.transfer_samples),
           units > 0 ? figure(1e3 * time / units) : "",
           ratio(timing_of(standings, entry.mode, "arena"), &row.timing),
-          ratio(&row.timing, timing_of(standings, entry.mode, hand_simd_row)),
+          ratio(&row.timing, timing_of(standings, entry.mode, kHandSimdRow)),
           fmt::format("{:.1f}%", 100 * spread(samples)),
           entry.compile_ms > 0 ? fmt::format("{:.2f}{}", entry.compile_ms, entry.paid_start_up ? '*' : ' ') : "",
           remark};
@@ -75,9 +75,9 @@ std::string lay_out(const Line& line, const std::vector<bool>& filled) {
 }
 
 std::string device_line(const Standings& standings) {
-  const auto row = std::ranges::find_if(standings.rows, [](const Row& each) { return !each.entry.device.empty(); });
+  const auto row = std::ranges::find_if(standings.rows, [](const Row& each) { return !each.info.device.empty(); });
   if (row == standings.rows.end()) return "";
-  return fmt::format("OpenCL device: {}, in {}{}\n", row->entry.device, to_string(row->entry.precision),
+  return fmt::format("OpenCL device: {}, in {}{}\n", row->info.device, to_string(row->info.precision),
                      row->timing.kernel_samples.empty() ? "; it has no clock for kernels and transfers" : "");
 }
 
@@ -87,11 +87,11 @@ std::string deciding_ratios(const Standings& standings) {
     std::string_view slower;
     std::string_view faster;
   };
-  constexpr std::array pairs{Pair{Mode::Value, "arena", "jit"}, Pair{Mode::Value, "arena", "loops"},
-                             Pair{Mode::Value, "arena", "fused"}, Pair{Mode::Gradient, "loops", "jit"}};
+  constexpr std::array kPairs{Pair{Mode::Value, "arena", "jit"}, Pair{Mode::Value, "arena", "loops"},
+                              Pair{Mode::Value, "arena", "fused"}, Pair{Mode::Gradient, "loops", "jit"}};
   std::string text;
   std::optional<Mode> last_mode;
-  for (const auto& [mode, slower, faster] : pairs) {
+  for (const auto& [mode, slower, faster] : kPairs) {
     const std::string factor =
         ratio(timing_of(standings, mode, slower), timing_of(standings, mode, faster), "cannot tell");
     if (factor.empty()) continue;
@@ -116,11 +116,11 @@ std::string to_table(const Standings& standings) {
 
   std::string text;
   for (std::size_t i = 0; i < lines.size(); ++i) {
-    const Mode mode = standings.rows[i].entry.mode;
-    if (i == 0 || mode != standings.rows[i - 1].entry.mode) text += "\n" + lay_out(header(standings, mode), filled);
+    const Mode mode = standings.rows[i].info.mode;
+    if (i == 0 || mode != standings.rows[i - 1].info.mode) text += "\n" + lay_out(header(standings, mode), filled);
     text += lay_out(lines[i], filled);
   }
-  if (std::ranges::any_of(standings.rows, [](const Row& row) { return row.entry.paid_start_up; })) {
+  if (std::ranges::any_of(standings.rows, [](const Row& row) { return row.info.paid_start_up; })) {
     text += "* first in this process, so it includes the compiler's start-up\n";
   }
   if (!std::ranges::all_of(standings.rows, &Timing::is_steady, &Row::timing)) {

@@ -12,15 +12,15 @@
 namespace vecfuse::bench {
 namespace {
 
-constexpr double min_rounds = 5;
-constexpr double max_rounds = 41;
+constexpr double kMinRounds = 5;
+constexpr double kMaxRounds = 41;
 /// A sample is at least this long where it can be, so that the clock's cost does not show.
-constexpr double min_sample_seconds = 1e-3;
+constexpr double kMinSampleSeconds = 1e-3;
 /// Far shorter than a scheduler's time slice, so that most samples run undisturbed even on a busy machine.
-constexpr double busy_sample_seconds = 0.4e-3;
+constexpr double kBusySampleSeconds = 0.4e-3;
 
-constexpr double max_steady_range = 1.2;
-constexpr double max_steady_spread = 0.5;
+constexpr double kMaxSteadyRange = 1.2;
+constexpr double kMaxSteadySpread = 0.5;
 
 void call_repeatedly(const Function& function, Inputs& inputs, std::int64_t calls) {
   for (std::int64_t call = 0; call < calls; ++call) function(inputs.next());
@@ -34,12 +34,12 @@ double estimate_call_seconds(const Function& function, Inputs& inputs) {
     const Stopwatch stopwatch;
     call_repeatedly(function, inputs, calls);
     const double seconds = stopwatch.seconds();
-    if (seconds < min_sample_seconds / 4) {
+    if (seconds < kMinSampleSeconds / 4) {
       calls *= 2;
       continue;
     }
     least = std::min(least, seconds / static_cast<double>(calls));
-    if (seconds > 50 * min_sample_seconds) break;
+    if (seconds > 50 * kMinSampleSeconds) break;
     ++estimates;
   }
   return least;
@@ -61,11 +61,11 @@ class Rounds : public benchmark::BenchmarkReporter {
   Rounds& operator=(const Rounds&) = delete;
   ~Rounds() override { benchmark::ClearRegisteredBenchmarks(); }
 
-  void add(const Contestant& contestant, Inputs& inputs, std::int64_t calls) {
-    [[maybe_unused]] const auto sample = [this, row = timings_.size(), &contestant, &inputs,
+  void add(const Implementation& implementation, Inputs& inputs, std::int64_t calls) {
+    [[maybe_unused]] const auto sample = [this, row = timings_.size(), &implementation, &inputs,
                                           calls](benchmark::State& state) {
-      const Function& function = contestant.function;
-      const auto device_time = [&] { return contestant.device_time ? contestant.device_time() : DeviceTime{}; };
+      const Function& function = implementation.function;
+      const auto device_time = [&] { return implementation.device_time ? implementation.device_time() : DeviceTime{}; };
       // Untimed: brings back this row's code and scratch memory, and lets the clock rate settle after the last row.
       call_repeatedly(function, inputs, calls / 8);
       const DeviceTime before = device_time();
@@ -83,7 +83,7 @@ class Rounds : public benchmark::BenchmarkReporter {
         ->UseRealTime()
         ->Unit(benchmark::kMicrosecond);
 #endif
-    timings_.push_back({.is_on_one_thread = contestant.entry.device.empty() && contestant.entry.threads == 1});
+    timings_.push_back({.is_on_one_thread = implementation.info.device.empty() && implementation.info.threads == 1});
   }
 
   void run_one() { benchmark::RunSpecifiedBenchmarks(this, "."); }
@@ -109,7 +109,7 @@ bool is_busy(const std::vector<Timing>& timings) {
   std::size_t interrupted = 0;
   for (const Timing& timing : timings) {
     for (std::size_t k = 0; timing.is_on_one_thread && k < timing.samples.size(); ++k, ++samples) {
-      if (timing.samples[k] > max_steady_range * timing.cpu_samples[k]) ++interrupted;
+      if (timing.samples[k] > kMaxSteadyRange * timing.cpu_samples[k]) ++interrupted;
     }
   }
   return 4 * interrupted > samples;
@@ -127,29 +127,30 @@ Range Timing::range() const {
 
 bool Timing::is_steady() const {
   const auto [low, high] = range();
-  return high <= max_steady_range * low && spread(samples) <= max_steady_spread;
+  return high <= kMaxSteadyRange * low && spread(samples) <= kMaxSteadySpread;
 }
 
-std::vector<Timing> time_rounds(const std::vector<Contestant>& contestants, Inputs& inputs, double seconds,
+std::vector<Timing> time_rounds(const std::vector<Implementation>& implementations, Inputs& inputs, double seconds,
                                 const RoundObserver& observer) {
   std::vector<double> call_seconds;
-  call_seconds.reserve(contestants.size());
-  for (const Contestant& contestant : contestants) {
-    call_seconds.push_back(estimate_call_seconds(contestant.function, inputs));
+  call_seconds.reserve(implementations.size());
+  for (const Implementation& implementation : implementations) {
+    call_seconds.push_back(estimate_call_seconds(implementation.function, inputs));
   }
   const double slowest_call = call_seconds.empty() ? 0 : std::ranges::max(call_seconds);
 
   const auto measure = [&](double count, double sample_seconds, bool stops_if_busy) {
     Rounds rounds;
-    for (std::size_t row = 0; row < contestants.size(); ++row) {
-      rounds.add(contestants[row], inputs, static_cast<std::int64_t>(std::ceil(sample_seconds / call_seconds[row])));
+    for (std::size_t row = 0; row < implementations.size(); ++row) {
+      rounds.add(implementations[row], inputs,
+                 static_cast<std::int64_t>(std::ceil(sample_seconds / call_seconds[row])));
     }
     const auto total = static_cast<std::size_t>(count);
     // On a busy machine the samples take longer than they were meant to, and the last rounds are dropped.
-    const double deadline = 1.5 * seconds * static_cast<double>(contestants.size());
+    const double deadline = 1.5 * seconds * static_cast<double>(implementations.size());
     const Stopwatch stopwatch;
     for (std::size_t round = 1; round <= total; ++round) {
-      const bool may_stop = static_cast<double>(round) > min_rounds;
+      const bool may_stop = static_cast<double>(round) > kMinRounds;
       if (may_stop && (stopwatch.seconds() > deadline || (stops_if_busy && is_busy(rounds.timings())))) break;
       observer(round, total);
       rounds.run_one();
@@ -158,11 +159,11 @@ std::vector<Timing> time_rounds(const std::vector<Contestant>& contestants, Inpu
   };
 
   const double count =
-      std::clamp(std::floor(seconds / std::max(min_sample_seconds, slowest_call)), min_rounds, max_rounds);
-  const bool can_shorten = seconds / count > 2 * min_sample_seconds && slowest_call < seconds / min_rounds;
+      std::clamp(std::floor(seconds / std::max(kMinSampleSeconds, slowest_call)), kMinRounds, kMaxRounds);
+  const bool can_shorten = seconds / count > 2 * kMinSampleSeconds && slowest_call < seconds / kMinRounds;
   std::vector<Timing> timings = measure(count, seconds / count, can_shorten);
   if (!can_shorten || !is_busy(timings)) return timings;
-  return measure(std::floor(seconds / busy_sample_seconds), busy_sample_seconds, false);
+  return measure(std::floor(seconds / kBusySampleSeconds), kBusySampleSeconds, false);
 }
 
 double quantile(std::vector<double> samples, double fraction) {

@@ -35,9 +35,9 @@ struct Timing {
 /// Called before each round, with its number from 1 and the number of rounds.
 using RoundObserver = std::function<void(std::size_t, std::size_t)>;
 
-/// Times the contestants in rounds, each in an order of its own, so that a noisy moment touches all of them alike.
-/// `seconds` is for each contestant. If other processes keep interrupting, it starts again with shorter samples.
-std::vector<Timing> time_rounds(const std::vector<Contestant>& contestants, Inputs& inputs, double seconds,
+/// Times the implementations in rounds, each in an order of its own, so that a noisy moment touches all of them alike.
+/// `seconds` is for each implementation. If other processes keep interrupting, it starts again with shorter samples.
+std::vector<Timing> time_rounds(const std::vector<Implementation>& implementations, Inputs& inputs, double seconds,
                                 const RoundObserver& observer);
 
 /// Interpolates between neighbours. There is at least one sample.

@@ -51,26 +51,26 @@ Inputs model_inputs(const Model& model, const std::optional<Data>& given) {
   return {{std::move(point)}, std::move(direction)};
 }
 
-Contest model_contest(const Problem& problem, const Lineup& lineup) {
+Benchmark model_benchmark(const Problem& problem, const Lineup& lineup) {
   const Model arena = Compiled(problem.program, {.strategy = Strategy::Arena}).bind(problem.data);
   const std::size_t n = row_count(arena);
-  Contest contest{.title = {.family = "model",
-                            .settings = fmt::format("name:{}/n:{}", problem.name, n),
-                            .heading = fmt::format("model {}: n = {}, dimension = {}, at {} point", problem.name, n,
-                                                   arena.dimension(), problem.point ? "the given" : "a seeded"),
-                            .unit = "row",
-                            .units = n,
-                            .series = problem.name,
-                            .n = n},
-                  .inputs = model_inputs(arena, problem.point),
-                  .reference_name = "arena",
-                  .reference = [arena, modes = lineup.modes](const Call& call, Precision precision) {
-                    return model_reference(arena, modes, call, precision);
-                  }};
-  enter(contest, lineup, [&](const std::string& row, Mode mode) {
-    return library_contestants(row, mode, lineup, problem.program, problem.data);
+  Benchmark benchmark{.title = {.family = "model",
+                                .settings = fmt::format("name:{}/n:{}", problem.name, n),
+                                .heading = fmt::format("model {}: n = {}, dimension = {}, at {} point", problem.name, n,
+                                                       arena.dimension(), problem.point ? "the given" : "a seeded"),
+                                .unit = "row",
+                                .units = n,
+                                .series = problem.name,
+                                .n = n},
+                      .inputs = model_inputs(arena, problem.point),
+                      .reference_name = "arena",
+                      .reference = [arena, modes = lineup.modes](const CallArguments& call, Precision precision) {
+                        return model_reference(arena, modes, call, precision);
+                      }};
+  enter(benchmark, lineup, [&](const std::string& row, Mode mode) {
+    return library_implementations(row, mode, lineup, problem.program, problem.data);
   });
-  return contest;
+  return benchmark;
 }
 
 Problem read_problem(const Settings& settings) {
@@ -81,32 +81,32 @@ Problem read_problem(const Settings& settings) {
   return problem;
 }
 
-/// An estimate from above. Each contestant has its own copy of the data, and the reference takes one of each mode.
+/// An estimate from above. Each implementation has its own copy of the data, and the reference takes one of each mode.
 double bytes_needed(const Workload& workload, std::size_t n, const Lineup& lineup) {
-  constexpr double arena_vectors = 16;
+  constexpr double kArenaVectors = 16;
   const auto columns = static_cast<double>(workload.columns);
   const auto modes = static_cast<double>(lineup.modes.size());
-  double vectors = 2 * columns + modes * arena_vectors;
-  for (const std::string& row : lineup.rows) vectors += modes * (columns + (uses_arena(row) ? arena_vectors : 2));
+  double vectors = 2 * columns + modes * kArenaVectors;
+  for (const std::string& row : lineup.rows) vectors += modes * (columns + (uses_arena(row) ? kArenaVectors : 2));
   return vectors * static_cast<double>(n) * sizeof(double);
 }
 
 }  // namespace
 
-Schedule schedule_models(const Settings& settings) {
+BenchmarkList schedule_models(const Settings& settings) {
   if (const auto row = std::ranges::find_if(settings.rows, is_hand_row); row != settings.rows.end()) {
     throw Error(Error::Kind::Usage, fmt::format("--strategy: '{}' runs only the chain, and no model", *row));
   }
   const Lineup lineup = choose_lineup(settings, library_rows(), {Mode::Value, Mode::Gradient, Mode::Jvp, Mode::Hvp});
-  if (settings.model) return {[=] { return model_contest(read_problem(settings), lineup); }};
+  if (settings.model) return {[=] { return model_benchmark(read_problem(settings), lineup); }};
 
-  Schedule schedule;
+  BenchmarkList schedule;
   for (const std::string& name : settings.workloads) {
     const Workload workload = find_workload(name);
     for (const std::size_t n : or_default(settings.sizes, {workload.default_n})) {
       require_memory(bytes_needed(workload, n, lineup), fmt::format("--workload {} --n {}", name, n));
       schedule.emplace_back(
-          [=] { return model_contest({name, parse(workload.text, name + ".vf"), workload.generate(n)}, lineup); });
+          [=] { return model_benchmark({name, parse(workload.text, name + ".vf"), workload.generate(n)}, lineup); });
     }
   }
   return schedule;

@@ -5,7 +5,7 @@
 
 namespace vecfuse::bench {
 
-/// The contest of `--model`, or one for each workload and size. Settings that cannot work throw Error.
-Schedule schedule_models(const Settings& settings);
+/// The benchmark of `--model`, or one for each workload and size. Settings that cannot work throw Error.
+BenchmarkList schedule_models(const Settings& settings);
 
 }  // namespace vecfuse::bench

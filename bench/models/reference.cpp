@@ -19,17 +19,17 @@ struct Rounding {
   double epsilon;
 };
 
-constexpr double least_nudged_size = 1e-3;
-constexpr int nudges = 4;
-constexpr double margin = 20;  ///< For the few nudges all happening to change little.
+constexpr double kLeastNudgedSize = 1e-3;
+constexpr int kNudges = 4;
+constexpr double kMargin = 20;  ///< For the few nudges all happening to change little.
 
 /// From about 1e-9 to 2e-3.
-constexpr Steps steps{0x1p-30, 8};
+constexpr Steps kSteps{0x1p-30, 8};
 
 std::vector<double> nudged(std::span<const double> x, double relative_nudge, Random& random) {
   std::vector<double> moved(x.begin(), x.end());
   for (double& entry : moved) {
-    entry += relative_nudge * random.signed_unit() * std::max(std::abs(entry), least_nudged_size);
+    entry += relative_nudge * random.signed_unit() * std::max(std::abs(entry), kLeastNudgedSize);
   }
   return moved;
 }
@@ -55,11 +55,11 @@ std::vector<Expected> probe(const VectorFunction& function, std::span<const doub
   }
 
   Random random(2);
-  for (int nudge = 0; nudge < nudges; ++nudge) {
+  for (int nudge = 0; nudge < kNudges; ++nudge) {
     function(nudged(x, rounding.nudge, random), results);
     for (std::size_t i = 0; i < size; ++i) {
       const double change = std::abs(results[i] - expected[i].value);
-      if (std::isfinite(change)) expected[i].tolerance = std::max(expected[i].tolerance, margin * change);
+      if (std::isfinite(change)) expected[i].tolerance = std::max(expected[i].tolerance, kMargin * change);
     }
   }
   for (Expected& entry : expected) {
@@ -70,7 +70,8 @@ std::vector<Expected> probe(const VectorFunction& function, std::span<const doub
 
 }  // namespace
 
-Reference model_reference(const Model& model, const std::vector<Mode>& modes, const Call& call, Precision precision) {
+Reference model_reference(const Model& model, const std::vector<Mode>& modes, const CallArguments& call,
+                          Precision precision) {
   const auto wanted = [&](Mode mode) { return std::ranges::find(modes, mode) != modes.end(); };
   const Rounding rounding = rounding_of(model, precision);
   const std::size_t dimension = model.dimension();
@@ -88,7 +89,7 @@ Reference model_reference(const Model& model, const std::vector<Mode>& modes, co
       reference.slope.value += reference.gradient[i].value * call.direction[i];
       reference.slope.tolerance += reference.gradient[i].tolerance * std::abs(call.direction[i]);
     }
-    reference.slope_difference = finite_difference(value, call, {&reference.value, 1}, steps).front();
+    reference.slope_difference = finite_difference(value, call, {&reference.value, 1}, kSteps).front();
   }
 
   if (wanted(Mode::Hvp)) {
@@ -99,7 +100,7 @@ Reference model_reference(const Model& model, const std::vector<Mode>& modes, co
       workspace.hvp(inputs.first(dimension), inputs.last(dimension), result);
     };
     reference.hvp = probe(hvp, both, dimension, rounding);
-    reference.hvp_difference = finite_difference(gradient, call, reference.gradient, steps);
+    reference.hvp_difference = finite_difference(gradient, call, reference.gradient, kSteps);
   }
   return reference;
 }

@@ -41,24 +41,24 @@ std::vector<double> from_one(const std::vector<std::size_t>& groups) {
 }
 
 Data radon_data(std::size_t n) {
-  constexpr std::size_t counties = 85;
+  constexpr std::size_t kCounties = 85;
   Random random(1);
-  const std::vector<double> effect = normals(random, counties, 0.3);
-  const std::vector<std::size_t> county = assign_groups(random, n, counties);
+  const std::vector<double> effect = normals(random, kCounties, 0.3);
+  const std::vector<std::size_t> county = assign_groups(random, n, kCounties);
   std::vector<double> floor(n);
   std::vector<double> log_radon(n);
   for (std::size_t row = 0; row < n; ++row) {
     floor[row] = random.chance(0.17) ? 1 : 0;
     log_radon[row] = random.normal(1.5 + effect[county[row]] - 0.7 * floor[row], 0.75);
   }
-  return {{"J", double{counties}}, {"county", from_one(county)}, {"floor", floor}, {"log_radon", log_radon}};
+  return {{"J", double{kCounties}}, {"county", from_one(county)}, {"floor", floor}, {"log_radon", log_radon}};
 }
 
-constexpr std::size_t logistic_predictors = 6;
+constexpr std::size_t kLogisticPredictors = 6;
 
 Data logistic_data(std::size_t n) {
   Random random(2);
-  const std::vector<double> beta = normals(random, logistic_predictors, 0.6);
+  const std::vector<double> beta = normals(random, kLogisticPredictors, 0.6);
   const std::vector<double> x = normals(random, n * beta.size(), 1);
   std::vector<double> y(n);
   for (std::size_t row = 0; row < n; ++row) {
@@ -70,21 +70,21 @@ Data logistic_data(std::size_t n) {
 }
 
 Data poisson_data(std::size_t n) {
-  constexpr std::size_t sites = 120;
-  constexpr std::size_t years = 20;
+  constexpr std::size_t kSites = 120;
+  constexpr std::size_t kYears = 20;
   Random random(3);
-  const std::vector<double> site_effect = normals(random, sites, 0.5);
-  const std::vector<double> year_effect = normals(random, years, 0.2);
-  const std::vector<std::size_t> site = assign_groups(random, n, sites);
-  const std::vector<std::size_t> year = assign_groups(random, n, years);
+  const std::vector<double> site_effect = normals(random, kSites, 0.5);
+  const std::vector<double> year_effect = normals(random, kYears, 0.2);
+  const std::vector<std::size_t> site = assign_groups(random, n, kSites);
+  const std::vector<std::size_t> year = assign_groups(random, n, kYears);
   std::vector<double> hours(n);
   std::vector<double> count(n);
   for (std::size_t row = 0; row < n; ++row) {
     hours[row] = random.uniform(0.5, 2);
     count[row] = random.poisson(hours[row] * std::exp(1 + site_effect[site[row]] + year_effect[year[row]]));
   }
-  return {{"S", double{sites}},     {"Y", double{years}}, {"site", from_one(site)},
-          {"year", from_one(year)}, {"hours", hours},     {"count", count}};
+  return {{"S", double{kSites}},    {"Y", double{kYears}}, {"site", from_one(site)},
+          {"year", from_one(year)}, {"hours", hours},      {"count", count}};
 }
 
 Data mixture_data(std::size_t n) {
@@ -94,9 +94,9 @@ Data mixture_data(std::size_t n) {
   return {{"y", y}};
 }
 
-constexpr std::array workloads{
+constexpr std::array kWorkloads{
     Workload{"radon", radon_text, 919, 3, radon_data},
-    Workload{"logistic", logistic_text, 3020, logistic_predictors + 1, logistic_data},
+    Workload{"logistic", logistic_text, 3020, kLogisticPredictors + 1, logistic_data},
     Workload{"poisson", poisson_text, 2000, 4, poisson_data},
     Workload{"mixture", mixture_text, 1000, 1, mixture_data},
 };
@@ -105,14 +105,14 @@ constexpr std::array workloads{
 
 std::vector<std::string> workload_names() {
   std::vector<std::string> names;
-  names.reserve(workloads.size());
-  for (const Workload& workload : workloads) names.emplace_back(workload.name);
+  names.reserve(kWorkloads.size());
+  for (const Workload& workload : kWorkloads) names.emplace_back(workload.name);
   return names;
 }
 
 Workload find_workload(std::string_view name) {
-  return workloads.at(
-      static_cast<std::size_t>(std::ranges::find(workloads, name, &Workload::name) - workloads.begin()));
+  return kWorkloads.at(
+      static_cast<std::size_t>(std::ranges::find(kWorkloads, name, &Workload::name) - kWorkloads.begin()));
 }
 
 }  // namespace vecfuse::bench

@@ -7,4 +7,4 @@ set_source_files_properties(statistics.cpp steps.cpp PROPERTIES COMPILE_OPTIONS 
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.css)
 file(READ page.css style)
-file(CONFIGURE OUTPUT page_style.inc CONTENT "constexpr std::string_view page_style = R\"css(@style@)css\";\n" @ONLY)
+file(CONFIGURE OUTPUT page_style.inc CONTENT "constexpr std::string_view kPageStyle = R\"css(@style@)css\";\n" @ONLY)

@@ -18,13 +18,13 @@ namespace vecfuse::bench::track {
 namespace {
 
 /// The fresh pairs, in rounds, after which suspect rows are judged.
-constexpr std::array<std::size_t, 3> looks{2, 4, 8};
+constexpr std::array<std::size_t, 3> kLooks{2, 4, 8};
 
 std::string strategy_of(const std::string& row) { return RowName::parse(row).value_or(RowName{}).strategy; }
 
-/// The survey's one reading may have made a short compile look long enough to track.
+/// The dry run's one reading may have made a short compile look long enough to track.
 bool is_too_short(const Finding& finding) {
-  return finding.quantity == Quantity::Compile && std::max(finding.base, finding.next) < least_tracked_compile_seconds;
+  return finding.quantity == Quantity::Compile && std::max(finding.base, finding.next) < kLeastTrackedCompileSeconds;
 }
 
 /// A job of each side, and the times that they have in common.
@@ -103,7 +103,7 @@ class Duel {
 
 using Duels = std::map<std::pair<std::size_t, std::size_t>, Duel>;
 
-Duels pair_up(Comparison& comparison, const Survey& base, const Survey& next) {
+Duels pair_up(Comparison& comparison, const DryRun& base, const DryRun& next) {
   Duels duels;
   for (Finding& finding : comparison.findings) {
     const std::pair jobs{base.job_with(finding.name), next.job_with(finding.name)};
@@ -117,10 +117,10 @@ Duels pair_up(Comparison& comparison, const Survey& base, const Survey& next) {
 Comparison ab(const Side& base, const Side& next, const Rules& rules, std::size_t rounds,
               const std::function<void(const std::string&)>& show) try {
   show("cross-checking");
-  BaseTrouble trouble;
-  const Survey of_next = survey_all(next);
-  const Survey of_base = survey_what_works(base, trouble);
-  Comparison comparison = line_up(of_base.all_rows(base), of_next.all_rows(next), rules, std::move(trouble));
+  BaseFailures failures;
+  const DryRun of_next = dry_run_all(next);
+  const DryRun of_base = dry_run_what_works(base, failures);
+  Comparison comparison = line_up(of_base.all_rows(base), of_next.all_rows(next), rules, std::move(failures));
 
   Duels duels = pair_up(comparison, of_base, of_next);
   const auto run_rounds = [&](std::size_t from, std::size_t to, bool is_first) {
@@ -132,13 +132,13 @@ Comparison ab(const Side& base, const Side& next, const Rules& rules, std::size_
       }
     }
     // Each look is one more chance of a false alarm.
-    const std::size_t tests = comparison.tests() * (is_first ? 1 : looks.size());
+    const std::size_t tests = comparison.tests() * (is_first ? 1 : kLooks.size());
     for (auto& [jobs, duel] : duels) duel.look(rules.threshold, tests, is_first);
     std::erase_if(duels, [](const auto& entry) { return !entry.second.is_open(); });
   };
   run_rounds(0, rounds, true);
   std::size_t done = 0;
-  for (const std::size_t look : looks) {
+  for (const std::size_t look : kLooks) {
     run_rounds(done, look * rounds, false);
     done = look * rounds;
   }

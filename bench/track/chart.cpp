@@ -7,12 +7,12 @@
 namespace vecfuse::bench::track {
 namespace {
 
-constexpr double width = 400;
-constexpr double left = 46;
-constexpr double right = width - 14;
-constexpr double top = 26;
+constexpr double kWidth = 400;
+constexpr double kLeft = 46;
+constexpr double kRight = kWidth - 14;
+constexpr double kTop = 26;
 /// More would merge into the line, and make the page of a long history too large to open.
-constexpr std::size_t most_dots = 60;
+constexpr std::size_t kMostDots = 60;
 
 std::string tick_label(double value) {
   if (value >= 1e6) return fmt::format("{:g}M", value / 1e6);
@@ -31,14 +31,14 @@ class Canvas {
   std::string axes() const {
     std::string svg = text(2, 12, "start", chart_.y.title);
     for (const Tick& tick : chart_.y.ticks) {
-      svg += fmt::format("<path class='grid' d='M{} {:.1f}H{}'/>", left, y(tick.at), right);
-      svg += text(left - 6, y(tick.at) + 4, "end", tick.label);
+      svg += fmt::format("<path class='grid' d='M{} {:.1f}H{}'/>", kLeft, y(tick.at), kRight);
+      svg += text(kLeft - 6, y(tick.at) + 4, "end", tick.label);
     }
     for (const Tick& tick : chart_.x.ticks) {
       svg += fmt::format("<path class='tick' d='M{:.1f} {}v4'/>", x(tick.at), bottom_);
       svg += centred(x(tick.at), bottom_ + 17, tick.label);
     }
-    if (!chart_.x.title.empty()) svg += centred((left + right) / 2, bottom_ + 34, chart_.x.title);
+    if (!chart_.x.title.empty()) svg += centred((kLeft + kRight) / 2, bottom_ + 34, chart_.x.title);
     return svg;
   }
 
@@ -51,7 +51,7 @@ class Canvas {
       path += fmt::format(" {:.1f},{:.1f}", x(point.x), y(point.y));
       upper += fmt::format(" {:.1f},{:.1f}", x(point.x), y(point.high));
       lower.insert(0, fmt::format(" {:.1f},{:.1f}", x(point.x), y(point.low)));
-      if (line.points.size() > most_dots) continue;
+      if (line.points.size() > kMostDots) continue;
       dots += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='2.5'><title>{}</title></circle>", x(point.x), y(point.y),
                           html(point.tip));
     }
@@ -62,20 +62,20 @@ class Canvas {
   /// Labels of marks that are close take turns in three heights.
   std::string marks() const {
     std::string svg;
-    double last = -width;
+    double last = -kWidth;
     int tier = 0;
     for (const Mark& mark : chart_.marks) {
       tier = std::abs(x(mark.x) - last) < 50 ? (tier + 1) % 3 : 0;
       last = x(mark.x);
-      svg += fmt::format("<g class='mark {}'><path d='M{:.1f} {}V{}'/>{}</g>", mark.style, last, top - 4, bottom_,
-                         centred(last, top - 8 + 13 * tier, mark.label));
+      svg += fmt::format("<g class='mark {}'><path d='M{:.1f} {}V{}'/>{}</g>", mark.style, last, kTop - 4, bottom_,
+                         centred(last, kTop - 8 + 13 * tier, mark.label));
     }
     return svg;
   }
 
  private:
-  double x(double value) const { return std::lerp(left, right, fraction(chart_.x, value)); }
-  double y(double value) const { return std::lerp(bottom_, top, fraction(chart_.y, value)); }
+  double x(double value) const { return std::lerp(kLeft, kRight, fraction(chart_.x, value)); }
+  double y(double value) const { return std::lerp(bottom_, kTop, fraction(chart_.y, value)); }
 
   static std::string text(double x, double y, const char* anchor, const std::string& words) {
     return fmt::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}'>{}</text>", x, y, anchor, html(words));
@@ -83,8 +83,8 @@ class Canvas {
 
   /// Moved in where it would run over the edge.
   static std::string centred(double x, double y, const std::string& words) {
-    const bool overflows = x + 3.8 * static_cast<double>(words.size()) > width;
-    return overflows ? text(width - 1, y, "end", words) : text(x, y, "middle", words);
+    const bool overflows = x + 3.8 * static_cast<double>(words.size()) > kWidth;
+    return overflows ? text(kWidth - 1, y, "end", words) : text(x, y, "middle", words);
   }
 
   const Chart& chart_;
@@ -126,7 +126,7 @@ Axis logarithmic_axis(double low, double high, const std::string& title) {
 
 std::string to_svg(const Chart& chart) {
   const Canvas canvas(chart);
-  std::string svg = fmt::format("<svg viewBox='0 0 {} {}' role='img' aria-label='{}'>{}", width, chart.height,
+  std::string svg = fmt::format("<svg viewBox='0 0 {} {}' role='img' aria-label='{}'>{}", kWidth, chart.height,
                                 html(chart.description), canvas.axes());
   for (const Line& line : chart.lines) svg += canvas.line(line);
   return svg + canvas.marks() + "</svg>";

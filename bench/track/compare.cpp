@@ -12,7 +12,7 @@ namespace vecfuse::bench::track {
 namespace {
 
 /// With fewer, an interval that allows for many rows can be too wide to show a doubling.
-constexpr std::size_t enough_samples = 5;
+constexpr std::size_t kEnoughSamples = 5;
 
 /// The samples behind a finding.
 struct Evidence {
@@ -22,7 +22,7 @@ struct Evidence {
   double drift = 1;
   Estimate ratio{};  ///< Corrected for the drift.
 
-  bool is_scant() const { return ratio.freedom > 0 && std::min(base->size(), next->size()) < enough_samples; }
+  bool is_scant() const { return ratio.freedom > 0 && std::min(base->size(), next->size()) < kEnoughSamples; }
 };
 
 /// The verdict that two ratios agree on.
@@ -33,7 +33,7 @@ Verdict judge_both(double one, double other, double threshold) {
 
 /// One reading of a compile need not follow the machine's drift, so it must cross the bar as measured too.
 void judge_lone_compile(Finding& finding, double threshold) {
-  const double bar = std::max(threshold, lone_compile_threshold);
+  const double bar = std::max(threshold, kLoneCompileThreshold);
   if (judge_both(finding.change.ratio, finding.next / finding.base, bar) != Verdict::Same) return;
   if (finding.verdict != Verdict::Same) finding.verdict = Verdict::Unsure;
 }
@@ -51,7 +51,7 @@ void judge_scant(const std::vector<Evidence>& rows, double threshold) {
     if (finding->verdict == Verdict::Slower || finding->verdict == Verdict::Faster) continue;
     const Verdict verdict = judge_both(std::ranges::min(*next) / std::ranges::max(*base) / drift,
                                        std::ranges::max(*next) / std::ranges::min(*base) / drift, threshold);
-    const double t = critical_t(family_error, static_cast<double>(base->size() + next->size() - 2));
+    const double t = critical_t(kFamilyError, static_cast<double>(base->size() + next->size() - 2));
     const double margin = t * std::sqrt(std::max(ratio.variance, of_noisier_rows));
     if (verdict == Verdict::Same || std::abs(ratio.value) <= margin) continue;
     finding->verdict = verdict;
@@ -85,7 +85,7 @@ void note_method(Comparison& comparison, const Drift& host, const Drift& device)
   if (has_single(Quantity::Compile)) {
     comparison.notes.push_back(
         {fmt::format("A single compile time is judged by a threshold alone, of {:g}%; a suite takes samples of it",
-                     100 * std::max(comparison.threshold, lone_compile_threshold))});
+                     100 * std::max(comparison.threshold, kLoneCompileThreshold))});
   }
 }
 

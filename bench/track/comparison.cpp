@@ -47,7 +47,7 @@ void note_contexts(Comparison& comparison, const Record& base, const Record& nex
 
 bool compiles_long_enough(const RowRecord& base, const RowRecord& next) {
   return !base.compile.empty() && !next.compile.empty() &&
-         std::max(median(base.compile), median(next.compile)) >= least_tracked_compile_seconds;
+         std::max(median(base.compile), median(next.compile)) >= kLeastTrackedCompileSeconds;
 }
 
 /// By more than single precision explains.
@@ -184,17 +184,18 @@ std::string mismatch(const Context& base, const Context& next) {
   return "";
 }
 
-Comparison line_up(const Record& base, const Record& next, const Rules& rules, BaseTrouble trouble) {
+Comparison line_up(const Record& base, const Record& next, const Rules& rules, BaseFailures failures) {
   Comparison comparison{.base = describe(base),
                         .next = describe(next),
                         .threshold = rules.threshold,
                         .added = only_in(next, base),
                         .missing = only_in(base, next),
-                        .notes = std::move(trouble.notes)};
+                        .notes = std::move(failures.notes)};
   note_gaps(comparison, base, next);
   match_rows(comparison, base, next);
   // A change that mends a failure must be able to pass, even if that leaves nothing to compare.
-  if (comparison.tests() == 0 && comparison.failures.empty() && !trouble.failed_check && !mends_a_failure(base, next)) {
+  if (comparison.tests() == 0 && comparison.failures.empty() && !failures.failed_check &&
+      !mends_a_failure(base, next)) {
     refuse_strangers(comparison, base, next);
   }
   note_contexts(comparison, base, next, rules);

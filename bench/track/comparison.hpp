@@ -10,10 +10,10 @@
 namespace vecfuse::bench::track {
 
 /// Shorter compile times are a few page faults, and nobody waits for them.
-constexpr double least_tracked_compile_seconds = 1e-3;
+constexpr double kLeastTrackedCompileSeconds = 1e-3;
 
 /// A plain run reads the clock once for each compile, and unchanged code moves such a reading by tens of percent.
-constexpr double lone_compile_threshold = 0.4;
+constexpr double kLoneCompileThreshold = 0.4;
 
 struct Rules {
   double threshold = 0.05;
@@ -67,12 +67,12 @@ struct Comparison {
 std::string mismatch(const Context& base, const Context& next);
 
 /// Why a base has fewer rows than it was asked for.
-struct BaseTrouble {
+struct BaseFailures {
   std::vector<Note> notes;
   bool failed_check = false;
 };
 
 /// A comparison with a finding, yet to be measured, for each time that both have. Throws Error if they do not compare.
-Comparison line_up(const Record& base, const Record& next, const Rules& rules, BaseTrouble trouble = {});
+Comparison line_up(const Record& base, const Record& next, const Rules& rules, BaseFailures failures = {});
 
 }  // namespace vecfuse::bench::track

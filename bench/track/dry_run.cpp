@@ -10,28 +10,28 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-void add(Survey& survey, const Side& side, const Job& job) {
-  survey.records.push_back(side.measure(job));
-  survey.jobs.push_back(job);
+void add(DryRun& dry_run, const Side& side, const Job& job) {
+  dry_run.records.push_back(side.measure(job));
+  dry_run.jobs.push_back(job);
 }
 
-bool try_to_add(Survey& survey, const Side& base, const Job& job, BaseTrouble& trouble) {
+bool try_to_add(DryRun& dry_run, const Side& base, const Job& job, BaseFailures& failures) {
   try {
-    add(survey, base, job);
+    add(dry_run, base, job);
     return true;
   } catch (const FailedCheck& failure) {
-    trouble.notes.push_back(base_failure(failure.what()));
-    trouble.failed_check = true;
+    failures.notes.push_back(base_failure(failure.what()));
+    failures.failed_check = true;
   } catch (const Error& error) {
-    trouble.notes.push_back({"The base cannot run all of the suite", error.what()});
+    failures.notes.push_back({"The base cannot run all of the suite", error.what()});
   }
   return false;
 }
 
 bool works(const Side& base, const Job& job) {
-  Survey survey;
-  BaseTrouble trouble;
-  return try_to_add(survey, base, job, trouble);
+  DryRun dry_run;
+  BaseFailures failures;
+  return try_to_add(dry_run, base, job, failures);
 }
 
 /// One empty name stands for all, in a job that names none.
@@ -61,32 +61,32 @@ std::vector<Job> working_parts(const Side& base, const Job& job) {
 
 }  // namespace
 
-Record Survey::all_rows(const Side& side) const {
+Record DryRun::all_rows(const Side& side) const {
   require_distinct_rows(jobs, records);
   Record all{side.name, records.empty() ? Context{} : records.front().context};
   for (const Record& record : records) all.rows.insert(all.rows.end(), record.rows.begin(), record.rows.end());
   return all;
 }
 
-std::size_t Survey::job_with(const std::string& row) const {
+std::size_t DryRun::job_with(const std::string& row) const {
   std::size_t job = 0;
   while (records[job].find(row) == nullptr) ++job;
   return job;
 }
 
-Survey survey_all(const Side& side) {
-  Survey survey;
-  for (const Job& job : side.jobs) add(survey, side, job);
-  return survey;
+DryRun dry_run_all(const Side& side) {
+  DryRun dry_run;
+  for (const Job& job : side.jobs) add(dry_run, side, job);
+  return dry_run;
 }
 
-Survey survey_what_works(const Side& base, BaseTrouble& trouble) {
-  Survey survey;
+DryRun dry_run_what_works(const Side& base, BaseFailures& failures) {
+  DryRun dry_run;
   for (const Job& job : base.jobs) {
-    if (try_to_add(survey, base, job, trouble)) continue;
-    for (const Job& part : working_parts(base, job)) try_to_add(survey, base, part, trouble);
+    if (try_to_add(dry_run, base, job, failures)) continue;
+    for (const Job& part : working_parts(base, job)) try_to_add(dry_run, base, part, failures);
   }
-  return survey;
+  return dry_run;
 }
 
 Note base_failure(const std::string& cause) { return {"A cross-check failed in the base", cause}; }

@@ -8,7 +8,7 @@
 namespace vecfuse::bench::track {
 
 /// What one untimed process for each job finds: the rows of a side. It also fills the caches of files and drivers.
-struct Survey {
+struct DryRun {
   std::vector<Job> jobs;
   std::vector<Record> records;
 
@@ -19,11 +19,11 @@ struct Survey {
 };
 
 /// Throws as the side does.
-Survey survey_all(const Side& side);
+DryRun dry_run_all(const Side& side);
 
-/// A base may lack a strategy, a mode, a workload or a feature of the language, or fail a cross-check. Its survey has
+/// A base may lack a strategy, a mode, a workload or a feature of the language, or fail a cross-check. Its dry run has
 /// the parts of the jobs that work.
-Survey survey_what_works(const Side& base, BaseTrouble& trouble);
+DryRun dry_run_what_works(const Side& base, BaseFailures& failures);
 
 /// Notes a cross-check that failed in the base.
 Note base_failure(const std::string& cause);

@@ -48,7 +48,7 @@ std::string read_all(const File& file) {
 }
 
 /// A pipe leaves nothing behind when a run is interrupted, and every release writes to one.
-constexpr int results_descriptor = 3;
+constexpr int kResultsDescriptor = 3;
 
 struct Outcome {
   int status = 0;  ///< As waitpid gives it.
@@ -77,7 +77,7 @@ Outcome spawn(std::vector<std::string> words, std::string variable = "") {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, fileno(out.get()), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, fileno(err.get()), STDERR_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], results_descriptor);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], kResultsDescriptor);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   pid_t child = 0;
   const int fault = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environment.data());
@@ -106,14 +106,14 @@ Executable Executable::self() { return {"/proc/self/exe", ""}; }
 std::string Executable::run(const Job& job) const {
   std::vector<std::string> words{path_};
   words.insert(words.end(), job.arguments.begin(), job.arguments.end());
-  words.insert(words.end(), {"--json", fmt::format("/dev/fd/{}", results_descriptor)});
+  words.insert(words.end(), {"--json", fmt::format("/dev/fd/{}", kResultsDescriptor)});
   Outcome outcome = spawn(std::move(words));
   if (outcome.status == 0) return std::move(outcome.results);
 
   const std::string where = fmt::format("{}{}: ", prefix_, job.origin);
-  constexpr std::string_view own_name = "fusebench: ";
-  for (std::size_t at = 0; (at = outcome.err.find(own_name, at)) != std::string::npos;) {
-    outcome.err.erase(at, own_name.size());
+  constexpr std::string_view kOwnName = "fusebench: ";
+  for (std::size_t at = 0; (at = outcome.err.find(kOwnName, at)) != std::string::npos;) {
+    outcome.err.erase(at, kOwnName.size());
   }
   if (WIFSIGNALED(outcome.status)) {
     throw std::runtime_error(

@@ -62,7 +62,7 @@ std::vector<Timeline> tracked_times(const std::vector<Record>& runs) {
   for (std::size_t run = runs.size(); run-- > 0;) {
     for (const RowRecord& row : runs[run].rows) {
       if (seen.insert(row.name).second) names.push_back(row.name);
-      if (!row.compile.empty() && median(row.compile) >= least_tracked_compile_seconds) compiled.insert(row.name);
+      if (!row.compile.empty() && median(row.compile) >= kLeastTrackedCompileSeconds) compiled.insert(row.name);
     }
   }
   std::vector<Timeline> timelines;
@@ -98,7 +98,7 @@ std::vector<Step> steps_of(const Levels& levels, double threshold, std::size_t t
   if (!levels.has_lone_compile) return find_steps(levels.corrected, threshold, tests);
   // One reading of a compile need not follow the machine's drift, so it must cross the bar as measured too.
   // In a short history the bar is all that is known of its noise.
-  const double bar = std::max(threshold, lone_compile_threshold * (levels.measured.size() < enough_runs ? 2 : 1));
+  const double bar = std::max(threshold, kLoneCompileThreshold * (levels.measured.size() < kEnoughRuns ? 2 : 1));
   const std::vector<Step> measured = find_steps(levels.measured, bar, tests);
   std::vector<Step> steps = find_steps(levels.corrected, bar, tests);
   std::erase_if(steps, [&](const Step& step) {

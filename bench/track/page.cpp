@@ -10,7 +10,7 @@ namespace {
 
 #include "page_style.inc"
 
-constexpr std::string_view head = R"(<!DOCTYPE html>
+constexpr std::string_view kHead = R"(<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -58,8 +58,8 @@ std::string to_page(const std::vector<Record>& runs, double threshold, const std
   append(about, setting_of(last));
   const bool many = runs.size() > 1;
   const std::string title = many ? "Benchmark history of " + counted(runs.size(), "run") : "Benchmark run";
-  return fmt::format("{}<title>{}</title>\n<style>\n{}</style>\n<h1>{}</h1>\n<p>{}{}</p>\n{}{}{}</html>\n", head, title,
-                     page_style, title, many ? "Latest: " : "", html(about),
+  return fmt::format("{}<title>{}</title>\n<style>\n{}</style>\n<h1>{}</h1>\n<p>{}{}</p>\n{}{}{}</html>\n", kHead,
+                     title, kPageStyle, title, many ? "Latest: " : "", html(about),
                      remark.empty() ? "" : "<p>" + html(remark) + "</p>\n",
                      many ? history_sections(runs, threshold) : "", run_sections(last));
 }

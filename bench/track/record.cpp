@@ -27,12 +27,12 @@ using nlohmann::json;
 
 /// Google Benchmark writes NaN and Infinity bare, which is not JSON.
 std::string with_nulls(std::string_view text) {
-  constexpr std::array<std::string_view, 4> words{"NaN", "-NaN", "Infinity", "-Infinity"};
+  constexpr std::array<std::string_view, 4> kWords{"NaN", "-NaN", "Infinity", "-Infinity"};
   std::string strict;
   bool quoted = false;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const auto starts_here = [&](std::string_view word) { return text.substr(at).starts_with(word); };
-    if (const auto* word = quoted ? words.end() : std::ranges::find_if(words, starts_here); word != words.end()) {
+    if (const auto* word = quoted ? kWords.end() : std::ranges::find_if(kWords, starts_here); word != kWords.end()) {
       strict += "null";
       at += word->size() - 1;
       continue;
@@ -85,9 +85,9 @@ std::optional<std::time_t> parse_date(const std::string& text) {
 }
 
 Context read_context(const json& object, const std::string& origin) {
-  if (const json& version = member(object, "format_version"); version.is_number() && version > format_version) {
+  if (const json& version = member(object, "format_version"); version.is_number() && version > kFormatVersion) {
     refuse(origin, fmt::format("its format version is {}, and this fusebench reads up to {}; use a later release",
-                               version.dump(), format_version));
+                               version.dump(), kFormatVersion));
   }
   Context context{.date = parse_date(text_of(object, "date")),
                   .revision = text_of(object, object.contains("label") ? "label" : "commit"),

@@ -10,7 +10,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-constexpr std::size_t tick_characters = 9;
+constexpr std::size_t kTickCharacters = 9;
 
 std::string last_parts(const std::string& path, std::size_t parts) {
   for (std::size_t at = path.size(); at-- > 0;) {
@@ -65,7 +65,7 @@ Names without_shared_ends(Names names, Boundary is_boundary) {
 Names cut_to_fit(Names names) {
   for (std::string& name : names) {
     for (std::size_t at = 0, characters = 0; at < name.size(); ++at) {
-      if (between_characters(name, at) && characters++ == tick_characters) name.erase(at);
+      if (between_characters(name, at) && characters++ == kTickCharacters) name.erase(at);
     }
   }
   return names;

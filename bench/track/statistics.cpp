@@ -61,8 +61,8 @@ double critical_t_of_whole(double chance, int freedom) {
 Estimate trimmed_level(const std::vector<double>& times) { return trimmed_mean(times, times.size() / 5); }
 
 Estimate level(const std::vector<double>& times) {
-  constexpr std::size_t enough_to_trim = 8;
-  return times.size() < enough_to_trim ? trimmed_mean(times, 0) : trimmed_level(times);
+  constexpr std::size_t kEnoughToTrim = 8;
+  return times.size() < kEnoughToTrim ? trimmed_mean(times, 0) : trimmed_level(times);
 }
 
 Estimate ratio_of(const Estimate& base, const Estimate& next) {
@@ -97,9 +97,9 @@ Estimate common_ratio(const std::vector<Estimate>& ratios) {
 }
 
 double scatter(std::vector<double> deviations) {
-  constexpr double normal_quartile = 0.6745;
+  constexpr double kNormalQuartile = 0.6745;
   for (double& deviation : deviations) deviation = std::abs(deviation);
-  return median(deviations) / normal_quartile;
+  return median(deviations) / kNormalQuartile;
 }
 
 double critical_t(double chance, double freedom) {
@@ -115,7 +115,7 @@ double critical_t(double chance, double freedom) {
 Change to_change(const Estimate& ratio, std::size_t tests) {
   Change change{std::exp(ratio.value)};
   if (ratio.freedom == 0) return change;
-  const double margin = critical_t(family_error / static_cast<double>(std::max<std::size_t>(tests, 1)), ratio.freedom) *
+  const double margin = critical_t(kFamilyError / static_cast<double>(std::max<std::size_t>(tests, 1)), ratio.freedom) *
                         std::sqrt(ratio.variance);
   change.interval = {std::exp(ratio.value - margin), std::exp(ratio.value + margin)};
   return change;

@@ -8,7 +8,7 @@
 namespace vecfuse::bench::track {
 
 /// The chance that any interval of one comparison misses.
-constexpr double family_error = 0.05;
+constexpr double kFamilyError = 0.05;
 
 /// Of the logarithm of a time, or of a ratio.
 struct Estimate {

@@ -21,7 +21,7 @@ std::vector<double> squared_margins(const std::vector<Estimate>& levels, double 
     if (run > 0) moves.push_back(levels[run].value - levels[run - 1].value);
   }
   const double usual = median(variances);
-  const double between = levels.size() < enough_runs ? 0 : std::max(0.0, std::pow(scatter(moves), 2) / 2 - usual);
+  const double between = levels.size() < kEnoughRuns ? 0 : std::max(0.0, std::pow(scatter(moves), 2) / 2 - usual);
   const double t_within = critical_t(chance, freedom > 0 ? freedom : INFINITY);
   const double t_between = critical_t(chance, static_cast<double>(moves.size()));
   for (double& variance : variances) {  // Never 0, since they divide.
@@ -65,7 +65,7 @@ std::size_t first_on_level(const std::vector<Estimate>& levels, const Stretch& b
 
 std::vector<Step> find_steps(const std::vector<Estimate>& levels, double threshold, std::size_t tests) {
   if (levels.size() < 2) return {};
-  const double chance = family_error / static_cast<double>(tests * (levels.size() - 1));
+  const double chance = kFamilyError / static_cast<double>(tests * (levels.size() - 1));
   const std::vector<double> margins = squared_margins(levels, chance);
   const double least_size = std::log1p(threshold) + 1e-9;
 

@@ -8,7 +8,7 @@
 namespace vecfuse::bench::track {
 
 /// To tell how much runs differ by themselves.
-constexpr std::size_t enough_runs = 6;
+constexpr std::size_t kEnoughRuns = 6;
 
 struct Step {
   std::size_t at;  ///< The first run on the new level.

@@ -18,7 +18,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 /// Short, since processes differ more than the samples of one do: time is better spent on more of them.
-constexpr const char* default_min_time = "0.005";
+constexpr const char* kDefaultMinTime = "0.005";
 
 [[noreturn]] void refuse(const std::string& origin, std::string_view cause) {
   throw Error(Error::Kind::Usage, fmt::format("{}: {}", origin, cause));
@@ -136,7 +136,7 @@ void add_line(Suite& suite, Job line, const std::filesystem::path& folder) {
     if (words[i - 1] != "--model" && words[i - 1] != "--data" && words[i - 1] != "--at") continue;
     words[i] = suite.files.emplace_back(folder / words[i]).string();
   }
-  if (std::ranges::count(words, "--min-time") == 0) line = with(line, "--min-time", default_min_time);
+  if (std::ranges::count(words, "--min-time") == 0) line = with(line, "--min-time", kDefaultMinTime);
   std::vector<Job> jobs = for_each_value({line}, "--workload", settings.workloads);
   jobs = for_each_value(for_each_value(jobs, "--ops", settings.ops), "--n", settings.sizes);
   suite.jobs.insert(suite.jobs.end(), jobs.begin(), jobs.end());
@@ -179,7 +179,7 @@ Suite default_suite() {
   for (const Strategy strategy : strategies()) {
     if (strategy != Strategy::OpenCl) rows.emplace_back(to_string(strategy));
   }
-  for (const auto row : {loops_scalar_row, hand_scalar_row, hand_simd_row, floor_row}) rows.emplace_back(row);
+  for (const auto row : {kLoopsScalarRow, kHandScalarRow, kHandSimdRow, kFloorRow}) rows.emplace_back(row);
   Suite suite;
   add_line(suite, Job{"the default chain"}.with_strategies(rows), {});
   return suite;

@@ -59,7 +59,7 @@ std::string tally(const Comparison& comparison) {
                   counted(comparison.tests(), "time"), 100 * comparison.threshold, comparison.count(Verdict::Slower),
                   comparison.count(Verdict::Faster), comparison.count(Verdict::Unsure));
   if (std::ranges::any_of(comparison.findings, [](const Finding& each) { return each.change.interval.has_value(); })) {
-    text += fmt::format(" The intervals hold together at {:g}%.", 100 * (1 - family_error));
+    text += fmt::format(" The intervals hold together at {:g}%.", 100 * (1 - kFamilyError));
   }
   return text;
 }

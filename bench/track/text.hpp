@@ -22,7 +22,7 @@ inline TimeUnit unit_for(double seconds) {
 }
 
 inline std::string duration(double seconds) {
-  const TimeUnit unit = unit_for(seconds / rounds_up);
+  const TimeUnit unit = unit_for(seconds / kRoundsUp);
   return figure(seconds / unit.seconds) + " " + unit.name;
 }
 

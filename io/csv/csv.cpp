@@ -157,10 +157,11 @@ Data read_table(std::string_view text, const Header& header, char separator, Dec
 }
 
 /// Only the names that a program asks for can tell a title from a header over a row of text, so both readings are kept.
-void add_rival(Data& data, std::string_view text, const Layout& layout, DecimalMark mark, const std::string& origin) {
-  Data rival;
+void add_alternative_header(Data& data, std::string_view text, const CsvLayout& layout, DecimalMark mark,
+                            const std::string& origin) {
+  Data alternative_header;
   try {
-    rival = read_table(text, *layout.rival, layout.separator, mark, origin);
+    alternative_header = read_table(text, *layout.alternative_header, layout.separator, mark, origin);
   } catch (const Error&) {
     return;  // No table starts there, so it is a title.
   }
@@ -170,7 +171,7 @@ void add_rival(Data& data, std::string_view text, const Layout& layout, DecimalM
     if (labels == nullptr || read_number(labels->front()) || is_missing(labels->front()))
       of_numbers.insert(loose_name(name));
   }
-  for (auto& [name, array] : rival)
+  for (auto& [name, array] : alternative_header)
     if (!of_numbers.contains(loose_name(name))) add(data, name, std::move(array));
 }
 
@@ -179,12 +180,12 @@ void add_rival(Data& data, std::string_view text, const Layout& layout, DecimalM
 Data parse_csv(std::string_view text, const std::string& origin, DecimalMark mark) {
   std::string storage;
   text = plain_text(text, storage, origin);
-  const std::optional<Layout> layout = find_layout(text, mark);
+  const std::optional<CsvLayout> layout = find_layout(text, mark);
   if (!layout) {
     throw Error(Error::Kind::Data, origin + (trim(text).empty() ? ": the file is empty" : ": the file has no header"));
   }
   Data data = read_table(text, layout->header, layout->separator, mark, origin);
-  if (layout->rival) add_rival(data, text, *layout, mark, origin);
+  if (layout->alternative_header) add_alternative_header(data, text, *layout, mark, origin);
   return data;
 }
 

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kSampleBytes = 1 << 20;
 constexpr std::size_t kSampleRows = 200;
 
-using Merit = std::tuple<bool, std::ptrdiff_t, std::ptrdiff_t, std::size_t, bool>;
+using Score = std::tuple<bool, std::ptrdiff_t, std::ptrdiff_t, std::size_t, bool>;
 
 bool is_number(const Cell& cell) { return read_number(cell.text).has_value(); }
 bool is_filled(const Cell& cell) { return !cell.text.empty(); }
@@ -86,17 +86,17 @@ class Sample {
     Rows(start.comment.substr(hash), separator, start.comment_line).next(comment_);
   }
 
-  std::optional<Layout> layout() const {
+  std::optional<CsvLayout> layout() const {
     if (rows_.empty())
-      return comment_.cells.size() > 1 && separator_ != ' ' ? std::optional(Layout{separator_, {comment_}})
+      return comment_.cells.size() > 1 && separator_ != ' ' ? std::optional(CsvLayout{separator_, {comment_}})
                                                             : std::nullopt;
     // NumPy writes its header as a comment, and people head a column of row numbers with #.
     if (fits(comment_) && filled(comment_) == width_ && fits(rows_[0]) &&
         (!could_be_header(0) || (width_ > 1 && comment_.cells[0].text == "#")))
-      return Layout{separator_, {comment_}};
+      return CsvLayout{separator_, {comment_}};
 
     std::size_t header = 0;
-    std::optional<Header> rival;
+    std::optional<Header> alternative_header;
     bool has_passed_number = !has_word(rows_[0]);  // A title may have a year in it.
     std::set<std::string> headings;                // The words so far that stand over numbers.
     // To start from such a row would drop the numbers above it unnoticed.
@@ -107,23 +107,24 @@ class Sample {
       const bool is_better = is_as_full ? (!has_passed_number || follows_blank_[k]) && looks_more_like_header(k)
                                         : rank(k) > rank(header) && could_be_header(k);
       if (is_better && std::ranges::none_of(rows_[k].cells, repeats_heading)) {
-        if (is_as_full && !rival) rival = as_header(header);
+        if (is_as_full && !alternative_header) alternative_header = as_header(header);
         header = k;
       }
       has_passed_number = has_passed_number || has_number(rows_[k]);
     }
-    return Layout{separator_, as_header(header), rival};
+    return CsvLayout{separator_, as_header(header), alternative_header};
   }
 
   /// The greater, the likelier that the separator is the right one.
-  Merit merit(const Header& header) const {
+  Score score(const Header& header) const {
     const std::size_t columns = header.row.cells.size() + (header.has_row_names ? 1 : 0);
     const bool is_table = columns > 1 && columns == width_;
     std::ptrdiff_t numbers = 0;
     for (const Row& row : rows_) numbers += is_table && fits(row) ? std::ranges::count_if(row.cells, is_number) : 0;
     // To cut 70,5;1,82 at its commas gives as many numbers, but leaves a scrap between them.
-    const std::ptrdiff_t scraps = numbers == 0 ? 0 : static_cast<std::ptrdiff_t>(columns * rows_.size()) - numbers;
-    return {is_table, numbers, -scraps, columns, header.row.fault.empty()};
+    const std::ptrdiff_t non_numeric_cells =
+        numbers == 0 ? 0 : static_cast<std::ptrdiff_t>(columns * rows_.size()) - numbers;
+    return {is_table, numbers, -non_numeric_cells, columns, header.row.fault.empty()};
   }
 
   /// Names have spaces in them too, so it takes R's quotes, or a number in each row, to make them separators.
@@ -131,7 +132,7 @@ class Sample {
     const auto lacks_number = [&](const Row& row) {
       return row.line > header.row.line && std::ranges::all_of(row.cells, is_word);
     };
-    return std::get<0>(merit(header)) &&
+    return std::get<0>(score(header)) &&
            (std::ranges::all_of(header.row.cells, &Cell::is_quoted) ||
             (rows_.back().line > header.row.line && std::ranges::none_of(rows_, lacks_number)));
   }
@@ -214,17 +215,17 @@ class Sample {
 
 }  // namespace
 
-std::optional<Layout> find_layout(std::string_view text, DecimalMark mark) {
+std::optional<CsvLayout> find_layout(std::string_view text, DecimalMark mark) {
   const Start start = skip_comments(text, mark);
-  std::optional<Layout> best;
-  Merit best_merit;
+  std::optional<CsvLayout> best;
+  Score best_score;
   for (const char separator : start.separators) {
-    if (separator == ' ' && std::get<0>(best_merit)) break;
+    if (separator == ' ' && std::get<0>(best_score)) break;
     const Sample sample(start, separator);
-    std::optional<Layout> layout = sample.layout();
-    if (!layout || (best && sample.merit(layout->header) <= best_merit)) continue;
+    std::optional<CsvLayout> layout = sample.layout();
+    if (!layout || (best && sample.score(layout->header) <= best_score)) continue;
     if (separator == ' ' && best && !sample.is_spaced_table(layout->header)) continue;
-    best_merit = sample.merit(layout->header);
+    best_score = sample.score(layout->header);
     best = std::move(layout);
   }
   return best;

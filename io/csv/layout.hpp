@@ -16,13 +16,13 @@ struct Header {
 
 /// How a table lies in its file. The columns are found by name, so a wrong guess here ends in a missing input, and not
 /// in wrong numbers.
-struct Layout {
+struct CsvLayout {
   char separator = ',';
   Header header;
-  std::optional<Header> rival{};  ///< A row above the header that could as well be it.
+  std::optional<Header> alternative_header{};  ///< A row above the header that could as well be it.
 };
 
 /// From the start of the text. Nothing if it has no row but blank ones and comments.
-std::optional<Layout> find_layout(std::string_view text, DecimalMark mark);
+std::optional<CsvLayout> find_layout(std::string_view text, DecimalMark mark);
 
 }  // namespace vecfuse::io

@@ -25,13 +25,13 @@ Labels::Factor sorted_factor(std::string_view joined, std::size_t rows) {
     joined.remove_prefix(label.size() + 1);
   }
 
-  using Entry = std::pair<std::string_view, std::uint32_t>;
+  using Numbered = std::pair<std::string_view, std::uint32_t>;
   const std::size_t count = numbering.distinct().size();
-  os::require_memory_to_read(count * sizeof(Entry));
-  std::vector<Entry> entries(count);
+  os::require_memory_to_read(count * sizeof(Numbered));
+  std::vector<Numbered> entries(count);
   for (std::uint32_t k = 0; k < count; ++k) entries[k] = {numbering.distinct()[k], k};
   numbering = {};  // Its memory serves what follows.
-  std::ranges::sort(entries, {}, &Entry::first);
+  std::ranges::sort(entries, {}, &Numbered::first);
   std::vector<std::uint32_t> ranks(count);
   factor.distinct.resize(count);
   for (std::uint32_t k = 0; k < count; ++k) {

@@ -18,13 +18,13 @@ constexpr std::size_t kMostSizeBytes = std::size_t{64} << 20;
 
 }  // namespace
 
-void Growth::add_call(std::string_view form) {
+void SizeLimiter::add_call(std::string_view form) {
   constexpr std::size_t kLongestWithoutSizes = 40;
   ++calls_;
   if (form.size() > kLongestWithoutSizes) size_bytes_ += form.size();
 }
 
-void Growth::check(const Program& program) {
+void SizeLimiter::check(const Program& program) {
   if (std::max(calls_, program.nodes.size()) > kMostNodes) fail(fmt::format("the limit is {} nodes", kMostNodes));
   if (program.inputs.size() + program.outputs.size() > kMostInputsAndOutputs)
     fail(fmt::format("the limit is {} inputs and outputs", kMostInputsAndOutputs));

@@ -12,7 +12,7 @@ inline constexpr std::size_t kMostNodes = 1'200'000;
 inline constexpr std::size_t kMostSizeNames = 1'000;
 
 /// Watches a program under construction, so that it is refused while it is still cheap to hold.
-class Growth {
+class SizeLimiter {
  public:
   /// A call that folds away makes no node, but the transcript keeps it.
   void add_call(std::string_view form);

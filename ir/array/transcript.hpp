@@ -35,7 +35,7 @@ struct Transcript {
   std::vector<Call> calls;
   std::vector<Use> outputs;
   bool paused = false;
-  Growth growth{};
+  SizeLimiter growth{};
 };
 
 /// A public function's entry in the transcript, if its graph keeps one. What the function calls in turn gets none.

@@ -59,7 +59,7 @@ Derivative Derivative::speculative_if(bool speculates) const {
   return result;
 }
 
-bool Derivative::is_guarded_by(const Slope& slope) const {
+bool Derivative::is_guarded_by(const Partial& slope) const {
   return guarded_ || slope.guards || (slope.saturates && !speculation_.finite_values);
 }
 
@@ -106,7 +106,7 @@ Derivative Derivative::times(Value factor) const {
   return result;
 }
 
-Derivative Derivative::times(const Slope& slope) const {
+Derivative Derivative::times(const Partial& slope) const {
   Derivative result = guarded_if(is_guarded_by(slope));
   result.saturated_ |= slope.saturates;
   result.speculative_ |= slope.saturates && !result.guarded_;
@@ -117,7 +117,7 @@ Derivative Derivative::times(const Slope& slope) const {
 }
 
 // An impossible part of a mixture is no rare case, so a pole behind a saturated slope is guarded even in speculation.
-Derivative Derivative::pulled_through(const Slope& slope) const {
+Derivative Derivative::pulled_through(const Partial& slope) const {
   Derivative result = guarded_if(saturated_ && slope.has_pole).times(slope).over(slope.divisor);
   result.guarded_ = is_guarded_by(slope);
   result.speculative_ |= result.saturated_ && !result.guarded_;
@@ -153,7 +153,7 @@ Derivative Derivative::plus(const Derivative& other) const {
   return result;
 }
 
-Slope slope_of_maximum(Value v, Value top) {
+Partial slope_of_maximum(Value v, Value top) {
   const Value is_top = !(v < top);
   return {.divisor = sum(is_top), .only_if = is_top, .guards = true};
 }

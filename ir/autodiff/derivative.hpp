@@ -41,10 +41,10 @@ class Derivative {
   /// A scalar repeated to the size; a vector as it is.
   Derivative widened(Graph& graph, SizeId size) const;
   /// All of a slope but its divisor.
-  Derivative times(const Slope& slope) const;
+  Derivative times(const Partial& slope) const;
   Derivative over(Value divisor) const;
   /// The whole slope, for an adjoint.
-  Derivative pulled_through(const Slope& slope) const;
+  Derivative pulled_through(const Partial& slope) const;
   Derivative plus(const Derivative& other) const;
   /// `product(value, guarded)` multiplies by a matrix.
   template <class Product>
@@ -62,7 +62,7 @@ class Derivative {
   }
 
  private:
-  bool is_guarded_by(const Slope& slope) const;
+  bool is_guarded_by(const Partial& slope) const;
   Value multiply(Value a, Value b) const;
   Value divide(Value a, Value b) const;
   bool defers(Value operand) const;
@@ -87,6 +87,6 @@ using MaybeDerivative = std::optional<Derivative>;
 inline void accumulate(MaybeDerivative& total, const Derivative& term) { total = total ? total->plus(term) : term; }
 
 /// The slope of the reduction `top = max(v)` in each element of `v`: the largest share it equally.
-Slope slope_of_maximum(Value v, Value top);
+Partial slope_of_maximum(Value v, Value top);
 
 }  // namespace vecfuse::ir

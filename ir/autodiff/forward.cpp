@@ -59,7 +59,7 @@ class ForwardMode {
         return first->through_matrix(product, node.guarded());
       }
       case Op::Maximum: {
-        const Slope shares = slope_of_maximum(primal_.operand(node, 0), result);
+        const Partial shares = slope_of_maximum(primal_.operand(node, 0), result);
         return first->with(sum(first->times(shares).value())).guarded_if(true).over(shares.divisor);
       }
       case Op::Concat: {
@@ -89,7 +89,7 @@ class ForwardMode {
     Value divisor = 1;
     for (std::size_t k = 0; k < info(node.op).arity; ++k) {
       const MaybeDerivative& operand = tangents_[node.args[k]];
-      auto rule = operand ? slope(application, k) : std::nullopt;
+      auto rule = operand ? partial(application, k) : std::nullopt;
       if (!rule) continue;
       // A parameter's tangent is the direction itself, so there is no infinite slope to hide.
       if (program_[node.args[k]].op == Op::Input) rule->saturates = false;

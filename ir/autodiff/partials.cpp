@@ -18,13 +18,13 @@ Value share_of_larger(Value a, Value b) { return select(a == b, 0.5, select(a < 
 /// The slope of the logistic function. Its own slope is stated, since the product rule would cancel near 0.
 Value logistic_slope(Value x) {
   const Value bell = logistic(x) * logistic(-x);
-  return with_slope(stop_gradient(bell), x, -(bell * tanh(0.5 * x)));
+  return with_partial(stop_gradient(bell), x, -(bell * tanh(0.5 * x)));
 }
 
 bool saturates(Op op, std::size_t operand) {
   switch (op) {
     case Op::Div:
-    case Op::WithSlope: return operand == 1;
+    case Op::WithPartial: return operand == 1;
     case Op::Exp:
     case Op::Expm1:
     case Op::Atan:
@@ -41,7 +41,7 @@ bool saturates(Op op, std::size_t operand) {
   }
 }
 
-std::optional<Slope> rule(const Application& application, std::size_t operand) {
+std::optional<Partial> rule(const Application& application, std::size_t operand) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const auto& [op, a, b, c, result] = application;
   const bool first = operand == 0;
@@ -50,32 +50,33 @@ std::optional<Slope> rule(const Application& application, std::size_t operand) {
   switch (op) {
     case Op::Copy:
     case Op::Add:
-    case Op::AddTerm: return Slope{};
-    case Op::Shortcut: return operand == 2 ? std::optional(Slope{}) : std::nullopt;
+    case Op::AddTerm: return Partial{};
+    case Op::AssumeAtBind: return operand == 2 ? std::optional(Partial{}) : std::nullopt;
     case Op::AssumeFinite:
-    case Op::AssumeModerate: return first ? std::optional(Slope{}) : std::nullopt;
-    case Op::WithSlope:
-      return operand == 2 ? std::nullopt : std::optional(Slope{.factor = first ? 1 : c, .has_pole = !first});
-    case Op::Neg: return Slope{.scale = -1};
-    case Op::Sub: return Slope{.scale = first ? 1.0 : -1.0};
+    case Op::AssumeModerate: return first ? std::optional(Partial{}) : std::nullopt;
+    case Op::WithPartial:
+      return operand == 2 ? std::nullopt : std::optional(Partial{.factor = first ? 1 : c, .has_pole = !first});
+    case Op::Neg: return Partial{.scale = -1};
+    case Op::Sub: return Partial{.scale = first ? 1.0 : -1.0};
     case Op::Mul:
     case Op::GuardedMul:
-      if (op == Op::Mul && identical(a, b)) return first ? std::optional(Slope{.scale = 2, .factor = a}) : std::nullopt;
-      return Slope{.factor = other, .guards = op == Op::GuardedMul};
+      if (op == Op::Mul && identical(a, b))
+        return first ? std::optional(Partial{.scale = 2, .factor = a}) : std::nullopt;
+      return Partial{.factor = other, .guards = op == Op::GuardedMul};
     case Op::Div:
     case Op::GuardedDiv:
-      if (first) return Slope{.divisor = b, .guards = op == Op::GuardedDiv};
-      return Slope{.scale = -1, .factor = result, .divisor = b, .guards = op == Op::GuardedDiv};
-    case Op::MulAdd: return operand == 2 ? Slope{} : Slope{.factor = other};
-    case Op::MulSub: return operand == 2 ? Slope{.scale = -1} : Slope{.factor = other};
-    case Op::NegMulAdd: return operand == 2 ? Slope{} : Slope{.scale = -1, .factor = other};
-    case Op::Abs: return Slope{.factor = select(a > 0, 1, select(a < 0, -1, 0))};
-    case Op::Sqrt: return Slope{.scale = 0.5, .divisor = result, .guards = true};
-    case Op::Min: return Slope{.factor = share_of_larger(other, self), .guards = true};
-    case Op::Max: return Slope{.factor = share_of_larger(self, other), .guards = true};
+      if (first) return Partial{.divisor = b, .guards = op == Op::GuardedDiv};
+      return Partial{.scale = -1, .factor = result, .divisor = b, .guards = op == Op::GuardedDiv};
+    case Op::MulAdd: return operand == 2 ? Partial{} : Partial{.factor = other};
+    case Op::MulSub: return operand == 2 ? Partial{.scale = -1} : Partial{.factor = other};
+    case Op::NegMulAdd: return operand == 2 ? Partial{} : Partial{.scale = -1, .factor = other};
+    case Op::Abs: return Partial{.factor = select(a > 0, 1, select(a < 0, -1, 0))};
+    case Op::Sqrt: return Partial{.scale = 0.5, .divisor = result, .guards = true};
+    case Op::Min: return Partial{.factor = share_of_larger(other, self), .guards = true};
+    case Op::Max: return Partial{.factor = share_of_larger(self, other), .guards = true};
     case Op::Select:
       if (first) return std::nullopt;
-      return operand == 1 ? Slope{.only_if = a, .guards = true} : Slope{.unless = a, .guards = true};
+      return operand == 1 ? Partial{.only_if = a, .guards = true} : Partial{.unless = a, .guards = true};
     case Op::Less:
     case Op::LessEqual:
     case Op::Equal:
@@ -83,38 +84,38 @@ std::optional<Slope> rule(const Application& application, std::size_t operand) {
     case Op::StopGradient: return std::nullopt;
 
     case Op::Exp:
-    case Op::ExpNonPositive: return Slope{.factor = result};
-    case Op::Expm1: return Slope{.factor = exp(a)};
-    case Op::Log: return Slope{.divisor = a, .has_pole = true};
+    case Op::ExpNonPositive: return Partial{.factor = result};
+    case Op::Expm1: return Partial{.factor = exp(a)};
+    case Op::Log: return Partial{.divisor = a, .has_pole = true};
     case Op::Log1p:
-    case Op::Log1pUnit: return Slope{.divisor = 1 + a, .has_pole = true};
-    case Op::LogLess: return first ? Slope{.divisor = a} : Slope{.scale = -1};
-    case Op::Sin: return Slope{.factor = cos(a)};
-    case Op::Cos: return Slope{.scale = -1, .factor = sin(a)};
-    case Op::Tan: return Slope{.factor = 1 + result * result};
-    case Op::Atan: return Slope{.divisor = 1 + a * a};
-    case Op::Erf: return Slope{.scale = 2 * std::numbers::inv_sqrtpi, .factor = exp(-(a * a))};
-    case Op::Erfc: return Slope{.scale = -2 * std::numbers::inv_sqrtpi, .factor = exp(-(a * a))};
-    case Op::Lgamma: return Slope{.factor = digamma(a)};
-    case Op::Polygamma: return first ? std::optional(Slope{.factor = apply(op, a, b + 1)}) : std::nullopt;
-    case Op::Lbeta: return Slope{.factor = lbeta_slope(self, other)};
+    case Op::Log1pUnit: return Partial{.divisor = 1 + a, .has_pole = true};
+    case Op::LogLess: return first ? Partial{.divisor = a} : Partial{.scale = -1};
+    case Op::Sin: return Partial{.factor = cos(a)};
+    case Op::Cos: return Partial{.scale = -1, .factor = sin(a)};
+    case Op::Tan: return Partial{.factor = 1 + result * result};
+    case Op::Atan: return Partial{.divisor = 1 + a * a};
+    case Op::Erf: return Partial{.scale = 2 * std::numbers::inv_sqrtpi, .factor = exp(-(a * a))};
+    case Op::Erfc: return Partial{.scale = -2 * std::numbers::inv_sqrtpi, .factor = exp(-(a * a))};
+    case Op::Lgamma: return Partial{.factor = digamma(a)};
+    case Op::Polygamma: return first ? std::optional(Partial{.factor = apply(op, a, b + 1)}) : std::nullopt;
+    case Op::Lbeta: return Partial{.factor = lbeta_slope(self, other)};
     case Op::Pow:
-      if (first) return Slope{.factor = guarded_mul(b, pow(a, b - 1)), .guards = true};
-      return Slope{.factor = guarded_mul(result, log(select(a == 0, 1, a))), .guards = true};
+      if (first) return Partial{.factor = guarded_mul(b, pow(a, b - 1)), .guards = true};
+      return Partial{.factor = guarded_mul(result, log(select(a == 0, 1, a))), .guards = true};
 
     // Written with the result, as in 1 - tanh^2, these would lose all accuracy in the tails.
-    case Op::Tanh: return Slope{.scale = 4, .factor = logistic_slope(2 * a)};
-    case Op::Logistic: return Slope{.factor = logistic_slope(a)};
-    case Op::Softplus: return Slope{.factor = logistic(a)};
-    case Op::Logit: return Slope{.divisor = a * (1 - a)};
+    case Op::Tanh: return Partial{.scale = 4, .factor = logistic_slope(2 * a)};
+    case Op::Logistic: return Partial{.factor = logistic_slope(a)};
+    case Op::Softplus: return Partial{.factor = logistic(a)};
+    case Op::Logit: return Partial{.divisor = a * (1 - a)};
     // The abs keeps the sign of the pole at 0 from depending on the sign of the zero.
-    case Op::Log1mexp: return Slope{.scale = -1, .factor = exp(a), .divisor = abs(expm1(a))};
+    case Op::Log1mexp: return Partial{.scale = -1, .factor = exp(a), .divisor = abs(expm1(a))};
     case Op::LogAddExp:
-      return Slope{.factor =
-                       select(a == b && a == -kInfinity, 0, logistic(first ? log_ratio(a, b) : -log_ratio(a, b)))};
+      return Partial{.factor =
+                         select(a == b && a == -kInfinity, 0, logistic(first ? log_ratio(a, b) : -log_ratio(a, b)))};
     case Op::Xlogy:
-      if (first) return Slope{.factor = log(b)};
-      return Slope{.factor = a, .divisor = select(a == 0 && !(abs(b) > 0), 1, b)};
+      if (first) return Partial{.factor = log(b)};
+      return Partial{.factor = a, .divisor = select(a == 0 && !(abs(b) > 0), 1, b)};
 
     case Op::NegMulDiv:
     case Op::Call:  // Both are made after differentiation.
@@ -126,8 +127,8 @@ std::optional<Slope> rule(const Application& application, std::size_t operand) {
 
 }  // namespace
 
-std::optional<Slope> slope(const Application& application, std::size_t operand) {
-  std::optional<Slope> result = rule(application, operand);
+std::optional<Partial> partial(const Application& application, std::size_t operand) {
+  std::optional<Partial> result = rule(application, operand);
   if (result) result->saturates = saturates(application.op, operand);
   return result;
 }

@@ -9,7 +9,7 @@ namespace vecfuse::ir {
 
 /// An elementwise op's partial derivative in one operand: `scale * factor / divisor`, where `only_if` holds.
 /// The parts stay apart so that each mode can apply them in the order that is cheapest and cannot overflow early.
-struct Slope {
+struct Partial {
   double scale = 1;
   Value factor = 1;
   Value divisor = 1;
@@ -31,6 +31,6 @@ struct Application {
 };
 
 /// The one rule that serves both modes. Empty where the slope is always 0.
-std::optional<Slope> slope(const Application& application, std::size_t operand);
+std::optional<Partial> partial(const Application& application, std::size_t operand);
 
 }  // namespace vecfuse::ir

@@ -73,7 +73,7 @@ class ReverseMode {
     const bool is_quotient = node.op == Op::Div && !node.is_scalar() && program_[node.args[0]].varies;
     for (std::size_t k = 0; k < info(node.op).arity; ++k) {
       if (!program_[node.args[k]].varies) continue;
-      auto rule = slope(application, k);
+      auto rule = partial(application, k);
       if (!rule) continue;
       if (program_[node.args[k]].op == Op::Input) rule->saturates = false;  // No slope follows that it would hide.
       const Derivative& adjoint = *adjoints_[id];
@@ -84,7 +84,7 @@ class ReverseMode {
 
   /// Divides first, as for the dividend's adjoint, so that one division serves both. That must not overflow, nor
   /// underflow where a large quotient would make up for it.
-  Derivative divisor_adjoint(const Derivative& adjoint, const Slope& rule) const {
+  Derivative divisor_adjoint(const Derivative& adjoint, const Partial& rule) const {
     const bool is_scalar = size_of(rule.divisor) == kScalar;
     // Behind a guard, rows that count for nothing could fail the assumptions on every call.
     if (adjoint.guarded() || !(is_scalar ? speculation_.moves_factors : speculation_.shares_divisions))
@@ -121,7 +121,7 @@ class ReverseMode {
             adjoint.through_matrix([&](Value v, bool guarded) { return by(transposed, guarded)(v); }, node.guarded()));
       }
       case Op::Maximum: {
-        const Slope shares = slope_of_maximum(primal_[source], primal_[id]);
+        const Partial shares = slope_of_maximum(primal_[source], primal_[id]);
         return pass(adjoint.over(shares.divisor).widened(graph(), size).times(shares));
       }
       case Op::Slice: parts_[source].push_back({length(node.offset()), adjoint}); return;

@@ -60,7 +60,7 @@ class ZeroWeights {
     }
     // This gives only the first derivative there, so the second must not pass for a number.
     if (twice_) slope = weight * std::numeric_limits<double>::quiet_NaN();
-    return with_slope(result, weight, select(is_zero, slope, 0));
+    return with_partial(result, weight, select(is_zero, slope, 0));
   }
 
   std::optional<Weighted> split(Value value, int depth) {
@@ -79,7 +79,7 @@ class ZeroWeights {
         const auto left = split(a, depth);
         return left ? std::optional(Weighted{left->weight, left->rest - b}) : std::nullopt;
       }
-      case Op::WithSlope:
+      case Op::WithPartial:
       case Op::AssumeFinite:
       case Op::Broadcast: return split(a, depth);
       case Op::Gather:

@@ -196,7 +196,7 @@ std::optional<Product> find_product(Value x, int depth) {
   if (const auto argument = half ? half : find_erfc(x)) {
     const Value z = -std::numbers::sqrt2 * *argument;
     const LogNormalCdf cdf(z);
-    return Product{with_slope(stop_gradient(cdf.value), z, cdf.slope), half ? 1.0 : 2.0};
+    return Product{with_partial(stop_gradient(cdf.value), z, cdf.slope), half ? 1.0 : 2.0};
   }
   if (const auto t = term.one_plus(Op::Tanh)) return find_product(1 - tanh(-*t), depth);
   switch (term.node.op) {

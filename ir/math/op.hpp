@@ -67,9 +67,9 @@ enum class Category : std::uint8_t {
   X(AssumeFinite, "assume_finite", 2, Compound)     /* a, in a call where b is finite. */                      \
   X(AssumeModerate, "assume_moderate", 2, Compound) /* a, in a call where |b| < kModerate. */                  \
   X(StopGradient, "stop_gradient", 1, Compound)                                                                \
-  X(AddTerm, "add_term", 2, Compound)     /* a + b, where a sum may take the two apart. */                     \
-  X(WithSlope, "with_slope", 3, Compound) /* a, with the slope c in b besides. */                              \
-  X(Shortcut, "shortcut", 3, Compound)    /* c, or b if bind finds that a holds. */                            \
+  X(AddTerm, "add_term", 2, Compound)            /* a + b, where a sum may take the two apart. */              \
+  X(WithPartial, "with_partial", 3, Compound)    /* a, with the slope c in b besides. */                       \
+  X(AssumeAtBind, "assume_at_bind", 3, Compound) /* c, or b if bind finds that a holds. */                     \
   X(Tanh, "tanh", 1, Compound)                                                                                 \
   X(Logistic, "logistic", 1, Compound)                                                                         \
   X(Softplus, "softplus", 1, Compound)                                                                         \
@@ -130,6 +130,6 @@ constexpr bool maps_rows(Op op) {
   case Op::ReverseCumsum: case Op::Slice: case Op::Concat
 #define VECFUSE_COMPOUND_CASES                                                                                  \
   case Op::StopGradient: case Op::AddTerm: case Op::Tanh: case Op::Logistic: case Op::Softplus: case Op::Logit: \
-  case Op::Log1mexp: case Op::LogAddExp: case Op::Xlogy: case Op::WithSlope: case Op::Shortcut:                     \
+  case Op::Log1mexp: case Op::LogAddExp: case Op::Xlogy: case Op::WithPartial: case Op::AssumeAtBind:                     \
   case Op::AssumeFinite: case Op::AssumeModerate
 // clang-format on

@@ -36,14 +36,14 @@ std::vector<std::optional<NodeId>> gathering_indices(const Program& program) {
 
 }  // namespace
 
-Program take_shortcuts(Program program, const InputSet& holding) {
-  if (std::ranges::none_of(program.nodes, [](const Node& node) { return node.op == Op::Shortcut; })) return program;
+Program resolve_bind_assumptions(Program program, const InputSet& true_conditions) {
+  if (std::ranges::none_of(program.nodes, [](const Node& node) { return node.op == Op::AssumeAtBind; })) return program;
   Rewriter rewriter(program);
   rewriter.run([&](NodeId id) {
     const Node& node = program[id];
-    if (node.op != Op::Shortcut) return rewriter.copy(id);
+    if (node.op != Op::AssumeAtBind) return rewriter.copy(id);
     const Node& condition = program[node.args[0]];
-    return rewriter.operand(node, condition.op == Op::Input && holding.contains(condition.input()) ? 1 : 2);
+    return rewriter.operand(node, condition.op == Op::Input && true_conditions.contains(condition.input()) ? 1 : 2);
   });
   return rewriter.finish();
 }
@@ -58,15 +58,15 @@ InputSet sinkable_indices(const Program& program) {
   return indices;
 }
 
-Program sink_gathers(Program program, const InputSet& repeating) {
-  if (repeating.empty()) return program;
+Program sink_gathers(Program program, const InputSet& many_to_one) {
+  if (many_to_one.empty()) return program;
   const std::vector<std::optional<NodeId>> index_of = gathering_indices(program);
   std::vector<Value> sources(program.nodes.size());
   Rewriter rewriter(program);
   rewriter.run([&](NodeId id) {
     const Node& node = program[id];
     const std::optional<NodeId> index = index_of[id];
-    if (!index || !repeating.contains(program[*index].input())) return rewriter.copy(id);
+    if (!index || !many_to_one.contains(program[*index].input())) return rewriter.copy(id);
     const auto source = [&](std::size_t k) {
       return k < info(node.op).arity && index_of[node.args[k]] ? sources[node.args[k]] : rewriter.operand(node, k);
     };

@@ -122,7 +122,7 @@ class Demands {
       case Op::Slice:
       case Op::Concat:
       case Op::StopGradient:
-      case Op::WithSlope: break;
+      case Op::WithPartial: break;
       default:
         if (can_cancel) return all_bits;
     }
@@ -139,9 +139,9 @@ class Demands {
       case Op::Erfc:
       case Op::Logistic:
       case Op::Softplus: return demand(node.args[0], need == Sign ? Free : need);
-      case Op::WithSlope: return demand(node.args[0], need);
+      case Op::WithPartial: return demand(node.args[0], need);
       case Op::Select:
-      case Op::Shortcut: demand(node.args[1], need); return demand(node.args[2], need);
+      case Op::AssumeAtBind: demand(node.args[1], need); return demand(node.args[2], need);
       default:
         for (const NodeId operand : node.operands()) demand(operand, need);
     }

@@ -32,7 +32,7 @@ Value within(Value x, double low, double high) {
 constexpr double kLargestAngle = 1e6;
 
 /// sin(x - turns * pi), negated if `parity` is odd, where that angle is at most pi / 2 in size.
-Value wave(Value x, Value turns, Value parity) {
+Value reduced_sine(Value x, Value turns, Value parity) {
   // The first three have 30 bits each.
   static constexpr std::array kPi{0x1.921fb54p+1, 0x1.10b46118p-29, 0x1.313198ap-60, 0x1.701b839a25205p-91};
   // A Chebyshev fit of (sin(r) / r - 1) / r^2, as a function of r^2.
@@ -48,12 +48,12 @@ Value wave(Value x, Value turns, Value parity) {
 
 Value sine(Value x) {
   const Value turns = rounded(x * std::numbers::inv_pi);
-  return select(x == 0, x, wave(x, turns, turns));
+  return select(x == 0, x, reduced_sine(x, turns, turns));
 }
 
 Value cosine(Value x) {
   const Value below = rounded(x * std::numbers::inv_pi + 0.5);
-  return wave(x, below - 0.5, below);
+  return reduced_sine(x, below - 0.5, below);
 }
 
 // Where erf rounds to 1, and erfc to 0. Between them the tail comes to subnormals, which are slow.

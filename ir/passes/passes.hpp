@@ -13,11 +13,11 @@ Program mark_exact_work(Program program);
 
 Program only_output(Program program, std::size_t output);
 
-/// Replaces each Shortcut by its quick form if its condition is among these inputs, and else by its general one.
-Program take_shortcuts(Program program, const InputSet& holding);
+/// Replaces each AssumeAtBind by its quick form if its condition is among these inputs, and else by its general one.
+Program resolve_bind_assumptions(Program program, const InputSet& true_conditions);
 
 /// Turns f(v[g]) into f(v)[g] for these indices, so that f runs once for each group and not for each row.
-Program sink_gathers(Program program, const InputSet& repeating);
+Program sink_gathers(Program program, const InputSet& many_to_one);
 /// The indices for which that changes anything.
 InputSet sinkable_indices(const Program& program);
 

@@ -38,11 +38,12 @@ Program only_output(Program program, std::size_t output) {
   return without_dead_code(std::move(program));
 }
 
-Plan lower_setup(const Program& setup, const std::string& split) {
+Plan plan_setup(const Program& setup, const std::string& split) {
   return make_split_plan(call_library(expand_compounds(setup)), split, false);
 }
 
-Lowered lower(const Program& program, Mode mode, std::size_t output, const Target& target, const Variant& variant) {
+EntryPlans plan_entry(const Program& program, Mode mode, std::size_t output, const Target& target,
+                      const Variant& variant) {
   const auto done = [&](std::string_view pass, Program result) {
     if (target.after_pass) target.after_pass(pass, result);
     return result;
@@ -51,9 +52,9 @@ Lowered lower(const Program& program, Mode mode, std::size_t output, const Targe
                                 .shares_divisions = target.speculates && target.fuse,
                                 .finite_values = target.speculates && !variant.infinite_data};
   Program source = done("only_output", only_output(program, output));
-  source = done("take_shortcuts", take_shortcuts(std::move(source), variant.holding));
+  source = done("resolve_bind_assumptions", resolve_bind_assumptions(std::move(source), variant.true_conditions));
   source = done("mark_exact_work", mark_exact_work(std::move(source)));
-  Program lowered = done("sink_gathers", sink_gathers(source, variant.repeating));
+  Program lowered = done("sink_gathers", sink_gathers(source, variant.many_to_one));
   lowered = done("differentiate", differentiate(std::move(lowered), mode, speculation));
   lowered = done("factor_sums", factor_sums(lowered, speculation));
   if (target.reciprocals) lowered = done("use_reciprocals", use_reciprocals(std::move(lowered)));
@@ -75,7 +76,7 @@ Lowered lower(const Program& program, Mode mode, std::size_t output, const Targe
     fallback = std::make_shared<const Plan>(plain_plan(source, mode, target.split));
     lowered.sizes = fallback->program.sizes;
   }
-  Lowered plans{lower_setup(hoisted.setup, target.split), make_split_plan(lowered, target.split, target.fuse)};
+  EntryPlans plans{plan_setup(hoisted.setup, target.split), make_split_plan(lowered, target.split, target.fuse)};
   plans.call.fallback = std::move(fallback);
   plans.call.variant = variant;
   for (Round& round : plans.call.rounds) round.plan.variant = variant;

@@ -7,13 +7,14 @@ namespace vecfuse::ir {
 
 /// One mode of one output, ready for a back end. The results are the value for Mode::Value; the value and the
 /// derivative for Gradient and Jvp; and the product alone for Vjp and Hvp.
-struct Lowered {
+struct EntryPlans {
   Plan setup;  ///< Runs once for each data set. Its results are the last inputs of `call`.
   Plan call;
 };
-Lowered lower(const Program& program, Mode mode, std::size_t output, const Target& target, const Variant& variant = {});
+EntryPlans plan_entry(const Program& program, Mode mode, std::size_t output, const Target& target,
+                      const Variant& variant = {});
 
 /// The plan for a program of data alone, one op a stage.
-Plan lower_setup(const Program& setup, const std::string& split = {});
+Plan plan_setup(const Program& setup, const std::string& split = {});
 
 }  // namespace vecfuse::ir

@@ -91,7 +91,7 @@ class Code {
 };
 
 /// What bind must know of a back end to choose a Variant.
-struct Tailoring {
+struct HostTraits {
   int lanes = 1;
   std::size_t cache_bytes = 0;
 };
@@ -104,7 +104,7 @@ struct Target {
   bool reciprocals = false;   ///< With `speculates`: multiply where a loop would divide by an invariant.
   bool log_products = false;  ///< Takes a sum of Log1pUnit as the logarithm of a product.
   /// If set, code is made to suit the data.
-  std::optional<Tailoring> tailoring{};
+  std::optional<HostTraits> host{};
   /// If set, the size name whose rows are split across ranks.
   std::string split{};
   /// If set, replaces the primitive ops that the back end lacks.

@@ -119,7 +119,7 @@ class Allocator {
 
 }  // namespace
 
-Program with_one_home_each(const Program& program) {
+Program insert_copies(const Program& program) {
   std::vector<std::uint32_t> homes_wanted(program.nodes.size());
   for (const Output& output : program.outputs) ++homes_wanted[output.node];
   for (const Node& node : program.nodes) {

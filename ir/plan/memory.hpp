@@ -8,7 +8,7 @@ namespace vecfuse::ir {
 
 /// Outputs and the parts of a concatenation are computed straight into their place. This adds a Copy wherever that
 /// cannot be: for scalars, for what lies in memory already, and for a value that is wanted in a second place.
-Program with_one_home_each(const Program& program);
+Program insert_copies(const Program& program);
 
 /// Fills in the buffers and places of a plan that has its stages.
 void assign_memory(Plan& plan, const std::vector<bool>& stored);

@@ -111,7 +111,7 @@ std::vector<const Plan*> all_plans(const Plan& plan) {
 }
 
 Plan make_plan(const Program& program, bool fuse) {
-  Plan plan{.program = with_one_home_each(program)};
+  Plan plan{.program = insert_copies(program)};
   verify(plan.program);
   const Schedule schedule = fuse ? schedule_fused(plan.program) : schedule_unfused(plan.program);
 

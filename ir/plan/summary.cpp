@@ -59,14 +59,14 @@ class Work {
   std::map<std::string_view, std::size_t> notable_;
 };
 
-class StageOutliner {
+class StageSummariser {
  public:
-  explicit StageOutliner(const Plan& plan) : plan_(plan), program_(plan.program) {
+  explicit StageSummariser(const Plan& plan) : plan_(plan), program_(plan.program) {
     for (const Input& input : program_.inputs)
       if (input.role == Input::Role::Param) parameter_at_[{input.offset, input.size}] = input.name;
   }
 
-  std::string outline(const Stage& stage) const {
+  std::string summarise(const Stage& stage) const {
     Work work;
     Names reads;
     Names writes;
@@ -124,7 +124,7 @@ class StageOutliner {
 
 }  // namespace
 
-std::string outline_setup(const Program& setup, const Program& user) {
+std::string summarise_setup(const Program& setup, const Program& user) {
   std::set<std::string> used;
   for (const Node& node : user.nodes)
     if (node.op == Op::Input) used.insert(user.inputs[node.input()].name);
@@ -150,11 +150,11 @@ std::string outline_setup(const Program& setup, const Program& user) {
   return text;
 }
 
-std::string outline_stages(const Plan& plan) {
-  const StageOutliner outliner(plan);
+std::string summarise_stages(const Plan& plan) {
+  const StageSummariser summariser(plan);
   std::string text;
   for (std::size_t k = 0; k < plan.stages.size(); ++k)
-    text += fmt::format("{:3}  {}", k + 1, outliner.outline(plan.stages[k]));
+    text += fmt::format("{:3}  {}", k + 1, summariser.summarise(plan.stages[k]));
   if (plan.fallback) text += "     If the assumptions fail, the call is done again as the program is written.\n";
   return text;
 }

@@ -8,9 +8,9 @@
 namespace vecfuse::ir {
 
 /// A line for each result of a setup program that `user` needs, with the work behind it.
-std::string outline_setup(const Program& setup, const Program& user);
+std::string summarise_setup(const Program& setup, const Program& user);
 
 /// What each stage loops over, reads and writes.
-std::string outline_stages(const Plan& plan);
+std::string summarise_stages(const Plan& plan);
 
 }  // namespace vecfuse::ir

@@ -23,8 +23,8 @@ std::vector<bool> ordered_sizes(const Program& program) {
 }  // namespace
 
 Variant Choices::likeliest() const {
-  Variant variant{.holding = conditions, .repeating = sinkable};
-  for (const auto& [size, of_size] : reorderable) variant.steady.insert(of_size.begin(), of_size.end());
+  Variant variant{.true_conditions = conditions, .many_to_one = sinkable};
+  for (const auto& [size, of_size] : reorderable) variant.strip_invariant.insert(of_size.begin(), of_size.end());
   return variant;
 }
 
@@ -33,7 +33,7 @@ Choices list_choices(const Program& program) {
   for (const Node& node : program.nodes) {
     if (!node.is_scalar()) choices.row_counts.insert(node.size);
     if (node.op == Op::Gather || node.op == Op::ScatterAdd) choices.indices.insert(program[node.args[1]].input());
-    if (node.op != Op::Shortcut) continue;
+    if (node.op != Op::AssumeAtBind) continue;
     const Node& condition = program[node.args[0]];
     if (condition.op == Op::Input && !condition.varies) choices.conditions.insert(condition.input());
   }

@@ -14,88 +14,88 @@ void require_memory_to_sort(std::size_t bytes) {
 
 }  // namespace
 
-std::shared_ptr<const Block> Tailor::reordered(const Block& block, const Input& input,
-                                               std::span<const std::uint32_t> rows) const {
+std::shared_ptr<const Block> DataSpecialiser::reordered(const Block& block, const Input& input,
+                                                        std::span<const std::uint32_t> rows) const {
   require_memory_to_sort(block.bytes());
   return reorder(block, input.role, length(input.extent), rows);
 }
 
-std::int64_t Tailor::rows_on_all_ranks(std::size_t input) const {
+std::int64_t DataSpecialiser::rows_on_all_ranks(std::size_t input) const {
   const SizeId rows = signature_.inputs[input].size;
   const auto total = sizes_.find(on_all_ranks(signature_.sizes[rows].to_string()));
   return total != sizes_.end() ? total->second : length(rows);
 }
 
-IndexData Tailor::index(std::size_t input) const {
+IndexData DataSpecialiser::index(std::size_t input) const {
   const Input& declared = signature_.inputs[input];
   return {{inputs_[input]->data<BoundIndex>(), static_cast<std::size_t>(length(declared.size))},
           length(declared.extent)};
 }
 
-Tailor::Layout& Tailor::layout(const std::vector<std::size_t>& indices) const {
-  if (const auto found = layouts_.find(indices); found != layouts_.end()) return found->second;
+DataSpecialiser::Ordering& DataSpecialiser::ordering(const std::vector<std::size_t>& indices) const {
+  if (const auto found = orderings_.find(indices); found != orderings_.end()) return found->second;
   std::vector<IndexData> data(indices.size());
   std::ranges::transform(indices, data.begin(), [this](std::size_t input) { return index(input); });
   constexpr std::size_t kListsOfRows = 4;  // Two orders that compete, and the two sides of a sort.
   require_memory_to_sort(kListsOfRows * sizeof(std::uint32_t) * data.front().entries.size());
-  return layouts_.emplace(indices, Layout{choose_row_order(data, tailoring_.lanes)}).first->second;
+  return orderings_.emplace(indices, Ordering{choose_row_order(data, host_.lanes)}).first->second;
 }
 
 /// An addition to memory waits about ten cycles for the last one to the same element. A copy of the target for each
 /// lane avoids most of that, if the copies are few enough to clear and add up for each block of rows.
-bool Tailor::clashes(const IndexData& index, std::span<const std::uint32_t> order) const {
+bool DataSpecialiser::conflicts(const IndexData& index, std::span<const std::uint32_t> order) const {
   const std::size_t sample = std::min<std::size_t>(index.entries.size(), kBlockUnit);
-  if (tailoring_.lanes == 1 || std::cmp_greater(2 * index.extent * tailoring_.lanes, sample)) return false;
+  if (host_.lanes == 1 || std::cmp_greater(2 * index.extent * host_.lanes, sample)) return false;
   const auto entry = [&](std::size_t at) { return index.entries[order.empty() ? at : order[at]]; };
   std::size_t equal = 0;
   for (std::size_t at = 1; at < sample; ++at) equal += entry(at) == entry(at - 1);
   return 6 * equal > sample;
 }
 
-Variant Tailor::choose(const Choices& choices, std::size_t results) const {
+Variant DataSpecialiser::choose(const Choices& choices, std::size_t results) const {
   const std::scoped_lock lock(mutex_);
-  Variant variant{.streams = results > tailoring_.cache_bytes / sizeof(double)};
+  Variant variant{.streams = results > host_.cache_bytes / sizeof(double)};
   for (const SizeId size : choices.row_counts) {
     if (length(size) > kBlockUnit) variant.long_sizes.insert(size);
   }
   for (const std::size_t condition : choices.conditions) {
-    if (*inputs_[condition]->data() != 0) variant.holding.insert(condition);
+    if (*inputs_[condition]->data() != 0) variant.true_conditions.insert(condition);
   }
   for (const std::size_t input : choices.sinkable) {
-    if (2 * index(input).extent <= rows_on_all_ranks(input)) variant.repeating.insert(input);
+    if (2 * index(input).extent <= rows_on_all_ranks(input)) variant.many_to_one.insert(input);
   }
   std::map<SizeId, std::span<const std::uint32_t>> orders;
   for (const auto& [size, indices] : choices.reorderable) {
-    const RowOrder& order = layout(indices).order;
+    const RowOrder& order = ordering(indices).order;
     orders[size] = order.rows;
     for (std::size_t k = 0; k < indices.size(); ++k) {
-      if (order.steady[k]) variant.steady.insert(indices[k]);
+      if (order.strip_invariant[k]) variant.strip_invariant.insert(indices[k]);
     }
   }
   for (const std::size_t input : choices.indices) {
-    if (variant.steady.contains(input)) continue;
+    if (variant.strip_invariant.contains(input)) continue;
     const std::span<const std::uint32_t> order = orders[signature_.inputs[input].size];
-    if (is_uniform(index(input), order, tailoring_.lanes)) variant.uniform.insert(input);
-    if (clashes(index(input), order)) variant.clashing.insert(input);
+    if (is_uniform(index(input), order, host_.lanes)) variant.uniform.insert(input);
+    if (conflicts(index(input), order)) variant.conflicting.insert(input);
   }
   return variant;
 }
 
-Inputs Tailor::in_users_order() const {
+Inputs DataSpecialiser::in_users_order() const {
   const std::scoped_lock lock(mutex_);
   Inputs inputs = inputs_;
-  for (const auto& [indices, laid] : layouts_) {
-    if (laid.reordered.empty()) continue;
-    std::vector<std::uint32_t> inverse(laid.order.rows.size());
-    for (std::uint32_t at = 0; at < inverse.size(); ++at) inverse[laid.order.rows[at]] = at;
-    for (const auto& [position, block] : laid.reordered) {
+  for (const auto& [indices, ordered] : orderings_) {
+    if (ordered.reordered.empty()) continue;
+    std::vector<std::uint32_t> inverse(ordered.order.rows.size());
+    for (std::uint32_t at = 0; at < inverse.size(); ++at) inverse[ordered.order.rows[at]] = at;
+    for (const auto& [position, block] : ordered.reordered) {
       if (!inputs[position]) inputs[position] = reordered(*block, signature_.inputs[position], inverse);
     }
   }
   return inputs;
 }
 
-Inputs Tailor::arrange(const Choices& choices, const Plan& plan, Inputs inputs) const {
+Inputs DataSpecialiser::arrange(const Choices& choices, const Plan& plan, Inputs inputs) const {
   const std::scoped_lock lock(mutex_);
   InputSet read;
   for (const Plan* part : all_plans(plan)) {
@@ -110,17 +110,17 @@ Inputs Tailor::arrange(const Choices& choices, const Plan& plan, Inputs inputs) 
     const Input& input = plan.program.inputs[position];
     const auto indices = choices.reorderable.find(input.size);
     if (indices == choices.reorderable.end()) continue;
-    Layout& laid = layout(indices->second);
-    if (laid.order.rows.empty()) continue;
+    Ordering& ordered = ordering(indices->second);
+    if (ordered.order.rows.empty()) continue;
     auto& block = inputs[position];
     if (position >= inputs_.size()) {
-      block = reordered(*block, input, laid.order.rows);  // Derived for this entry point alone.
+      block = reordered(*block, input, ordered.order.rows);  // Derived for this entry point alone.
       continue;
     }
-    auto& shared = laid.reordered[position];
-    if (!shared) shared = reordered(*block, input, laid.order.rows);
+    auto& shared = ordered.reordered[position];
+    if (!shared) shared = reordered(*block, input, ordered.order.rows);
     block = shared;
-    if (input.role != Input::Role::Index) inputs_[position].reset();  // Other layouts are chosen from the indices.
+    if (input.role != Input::Role::Index) inputs_[position].reset();  // Other orderings are chosen from the indices.
   }
   return inputs;
 }

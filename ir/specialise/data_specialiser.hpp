@@ -12,11 +12,11 @@ namespace vecfuse::ir {
 
 /// Fits code and one data set to each other: picks the variant, and reorders the rows to suit it.
 /// Entry points that want the same order share one copy of the data, which replaces the original.
-class Tailor {
+class DataSpecialiser {
  public:
   /// The signature and the sizes outlive it.
-  Tailor(const Signature& signature, const SizeValues& sizes, Inputs inputs, Tailoring tailoring)
-      : signature_(signature), sizes_(sizes), inputs_(std::move(inputs)), tailoring_(tailoring) {}
+  DataSpecialiser(const Signature& signature, const SizeValues& sizes, Inputs inputs, HostTraits host)
+      : signature_(signature), sizes_(sizes), inputs_(std::move(inputs)), host_(host) {}
 
   /// `results` is how many numbers a call writes.
   Variant choose(const Choices& choices, std::size_t results) const;
@@ -25,7 +25,7 @@ class Tailor {
   Inputs arrange(const Choices& choices, const Plan& plan, Inputs inputs) const;
 
  private:
-  struct Layout {
+  struct Ordering {
     RowOrder order;
     std::map<std::size_t, std::shared_ptr<const Block>> reordered{};  ///< Those of `inputs_` so far.
   };
@@ -34,17 +34,17 @@ class Tailor {
   /// The same on every rank, since ranks must differentiate the same program.
   std::int64_t rows_on_all_ranks(std::size_t input) const;
   IndexData index(std::size_t input) const;
-  Layout& layout(const std::vector<std::size_t>& indices) const;
+  Ordering& ordering(const std::vector<std::size_t>& indices) const;
   std::shared_ptr<const Block> reordered(const Block& block, const Input& input,
                                          std::span<const std::uint32_t> rows) const;
-  bool clashes(const IndexData& index, std::span<const std::uint32_t> order) const;
+  bool conflicts(const IndexData& index, std::span<const std::uint32_t> order) const;
 
   const Signature& signature_;
   const SizeValues& sizes_;
-  mutable Inputs inputs_;  ///< Null where a layout has the only copy.
-  Tailoring tailoring_;
+  mutable Inputs inputs_;  ///< Null where a ordering has the only copy.
+  HostTraits host_;
   mutable std::mutex mutex_;
-  mutable std::map<std::vector<std::size_t>, Layout> layouts_;
+  mutable std::map<std::vector<std::size_t>, Ordering> orderings_;
 };
 
 }  // namespace vecfuse::ir

@@ -60,13 +60,13 @@ class Groups {
   std::vector<bool> starts_;
 };
 
-/// Deals one block of sorted rows into strips, the longest first so that the ends of inner loops are predictable.
-class Dealer {
+/// Packs one block of sorted rows into strips, the longest first so that the ends of inner loops are predictable.
+class StripPacker {
  public:
-  Dealer(const Groups& groups, std::size_t lanes, std::vector<Row>& order)
+  StripPacker(const Groups& groups, std::size_t lanes, std::vector<Row>& order)
       : groups_(groups), lanes_(lanes), order_(order) {}
 
-  void deal(std::size_t begin, std::size_t end) {
+  void pack(std::size_t begin, std::size_t end) {
     for (std::size_t first = begin, at = begin + 1; at <= end; ++at) {
       if (at < end && !groups_.starts_at(at) && at - first < kLongestStrip) continue;
       put_back({first, at - first});
@@ -128,11 +128,11 @@ class Dealer {
 };
 
 /// In gathers and scatters of one element. A group lies in more than one lane, and a strip has a cost of its own.
-double cost(std::size_t rows, std::size_t groups, std::size_t steady, std::size_t others) {
+double cost(std::size_t rows, std::size_t groups, std::size_t strip_invariant, std::size_t others) {
   constexpr double kLanesPerGroup = 1.25;
   constexpr double kStripCost = 0.5;
-  const double lanes = steady == 0 ? 0 : kLanesPerGroup * static_cast<double>(groups);
-  return lanes * (kStripCost + static_cast<double>(steady)) + static_cast<double>(rows * others);
+  const double lanes = strip_invariant == 0 ? 0 : kLanesPerGroup * static_cast<double>(groups);
+  return lanes * (kStripCost + static_cast<double>(strip_invariant)) + static_cast<double>(rows * others);
 }
 
 struct Candidate {
@@ -150,35 +150,38 @@ Candidate lay_out(std::span<const IndexData> indices, const std::vector<bool>& i
   }
   groups.join();
 
-  // Greedy: the index that adds the fewest groups joins the steady ones, for as long as that lowers the cost.
-  std::size_t steady = 0;
+  // Greedy: the index that adds the fewest groups joins the strip-invariant ones, for as long as that lowers the cost.
+  std::size_t strip_invariant = 0;
   std::size_t count = 0;
-  for (; steady < indices.size(); ++steady) {
+  for (; strip_invariant < indices.size(); ++strip_invariant) {
     std::size_t best = 0;
     std::size_t fewest = rows;
     for (std::size_t k = 0; k < indices.size(); ++k) {
       // Tables as long as the extent would cost more than all the rows do.
-      if (inner[k] || order.steady[k] || std::cmp_greater(indices[k].extent, 4 * rows)) continue;
+      if (inner[k] || order.strip_invariant[k] || std::cmp_greater(indices[k].extent, 4 * rows)) continue;
       if (const std::size_t with = groups.count_with(indices[k]); with < fewest)
         std::tie(best, fewest) = std::pair(k, with);
     }
-    const std::size_t others = indices.size() - steady;
-    if (fewest == rows || cost(rows, fewest, steady + 1, others - 1) >= cost(rows, count, steady, others)) break;
+    const std::size_t others = indices.size() - strip_invariant;
+    if (fewest == rows ||
+        cost(rows, fewest, strip_invariant + 1, others - 1) >= cost(rows, count, strip_invariant, others))
+      break;
     groups.split_by(indices[best]);
-    order.steady[best] = true;
+    order.strip_invariant[best] = true;
     count = fewest;
   }
-  if (steady == 0) return {std::move(order), std::numeric_limits<double>::infinity()};
+  if (strip_invariant == 0) return {std::move(order), std::numeric_limits<double>::infinity()};
 
   // Block by block, so that a block's rows belong to few groups that are near each other.
   order.rows.reserve(rows);
-  Dealer dealer(groups, lanes, order.rows);
+  StripPacker packer(groups, lanes, order.rows);
   for (std::size_t begin = 0; begin < rows; begin += kBlockUnit) {
-    dealer.deal(begin, std::min<std::size_t>(begin + kBlockUnit, rows));
+    packer.pack(begin, std::min<std::size_t>(begin + kBlockUnit, rows));
   }
-  double total = cost(rows, count, steady, 0);
+  double total = cost(rows, count, strip_invariant, 0);
   for (std::size_t k = 0; k < indices.size(); ++k) {
-    if (!order.steady[k]) total += static_cast<double>(is_uniform(indices[k], order.rows, lanes) ? rows / lanes : rows);
+    if (!order.strip_invariant[k])
+      total += static_cast<double>(is_uniform(indices[k], order.rows, lanes) ? rows / lanes : rows);
   }
   return {std::move(order), total};
 }
@@ -198,10 +201,10 @@ RowOrder choose_row_order(std::span<const IndexData> indices, int lanes) {
   if (rows >= std::numeric_limits<Row>::max()) return {none, {}};
 
   Candidate best = lay_out(indices, none, lanes);
-  if (best.order.rows.empty() || lanes == 1 || std::ranges::all_of(best.order.steady, std::identity())) {
+  if (best.order.rows.empty() || lanes == 1 || std::ranges::all_of(best.order.strip_invariant, std::identity())) {
     return std::move(best.order);
   }
-  Candidate crossed = lay_out(indices, best.order.steady, lanes);
+  Candidate crossed = lay_out(indices, best.order.strip_invariant, lanes);
   return std::move((crossed.cost < best.cost ? crossed : best).order);
 }
 

@@ -26,8 +26,8 @@ struct IndexData {
 };
 
 struct RowOrder {
-  /// Which of the indices are steady in the strips. If none is, no order pays and `rows` is empty.
-  std::vector<bool> steady;
+  /// Which of the indices are strip-invariant. If none is, no order pays and `rows` is empty.
+  std::vector<bool> strip_invariant;
   /// The user's row at each position.
   std::vector<std::uint32_t> rows;
 };

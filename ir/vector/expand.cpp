@@ -9,9 +9,9 @@ namespace vecfuse::ir {
 namespace {
 
 /// exp(-|x|) never overflows, and is the one `exp` that softplus, logistic and their slopes share at x and -x.
-Value decay(Value x) { return apply(Op::ExpNonPositive, -abs(x)); }
+Value exp_neg_abs(Value x) { return apply(Op::ExpNonPositive, -abs(x)); }
 
-Value log1p_decay(Value x) { return apply(Op::Log1pUnit, decay(x)); }
+Value log1p_exp_neg_abs(Value x) { return apply(Op::Log1pUnit, exp_neg_abs(x)); }
 
 }  // namespace
 
@@ -22,8 +22,8 @@ Value log_ratio(Value a, Value b) {
 
 // A NaN comes through the logarithm, so a select serves and is cheaper than max.
 std::pair<Value, Value> log_sum_parts(Op op, Value a, Value b) {
-  if (op == Op::Softplus) return {select(a < 0, 0, a), log1p_decay(a)};
-  return {select(a < b, b, a), log1p_decay(log_ratio(a, b))};
+  if (op == Op::Softplus) return {select(a < 0, 0, a), log1p_exp_neg_abs(a)};
+  return {select(a < b, b, a), log1p_exp_neg_abs(log_ratio(a, b))};
 }
 
 Value expansion(Op op, Value a, Value b, Value c) {
@@ -31,8 +31,8 @@ Value expansion(Op op, Value a, Value b, Value c) {
     case Op::AssumeFinite:
     case Op::AssumeModerate:
     case Op::StopGradient:
-    case Op::WithSlope: return a;
-    case Op::Shortcut: return c;
+    case Op::WithPartial: return a;
+    case Op::AssumeAtBind: return c;
     case Op::AddTerm: return a + b;
     case Op::Tanh: {
       const Value t = expm1(-2 * abs(a));
@@ -40,8 +40,8 @@ Value expansion(Op op, Value a, Value b, Value c) {
       return select(a == 0, a, select(a < 0, -magnitude, magnitude));
     }
     case Op::Logistic: {
-      const Value larger_half = 1 / (1 + decay(a));
-      return select(a < 0, decay(a) * larger_half, larger_half);
+      const Value larger_half = 1 / (1 + exp_neg_abs(a));
+      return select(a < 0, exp_neg_abs(a) * larger_half, larger_half);
     }
     case Op::Softplus:
     case Op::LogAddExp: {

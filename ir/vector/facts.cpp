@@ -50,7 +50,7 @@ Sign sign_of(const Program& program, const Node& node, const std::vector<Facts>&
     case Op::ScatterAdd:
     case Op::Cumsum:
     case Op::StopGradient:
-    case Op::WithSlope: return facts[a].sign;
+    case Op::WithPartial: return facts[a].sign;
     default: return Sign::Unknown;
   }
 }
@@ -88,7 +88,7 @@ bool may_be_product(const Node& node, const std::vector<Facts>& facts) {
 }  // namespace
 
 bool is_function(Op op) {
-  if (op == Op::StopGradient || op == Op::AddTerm || op == Op::WithSlope || op == Op::Shortcut) return false;
+  if (op == Op::StopGradient || op == Op::AddTerm || op == Op::WithPartial || op == Op::AssumeAtBind) return false;
   return is_elementwise(op) && category(op) != Category::Arithmetic;
 }
 

@@ -80,7 +80,7 @@ std::optional<Value> fold_identity(Graph& graph, Op op, const Operands& operands
     case Op::AddTerm:
       if (constant_of(b) == 0) return a;
       return constant_of(a) == 0 ? std::optional(b) : std::nullopt;
-    case Op::WithSlope: return graph.node(b).varies ? std::nullopt : std::optional(a);
+    case Op::WithPartial: return graph.node(b).varies ? std::nullopt : std::optional(a);
     case Op::Div:
       if (const auto divisor = constant_of(b)) {
         int exponent = 0;
@@ -97,7 +97,7 @@ std::optional<Value> fold_identity(Graph& graph, Op op, const Operands& operands
     case Op::GuardedDiv:
       if (constant_of(a) == 0) return Value(0);
       return is_finite_nonzero(a) || is_finite_nonzero(b) ? std::optional(a / b) : std::nullopt;
-    case Op::Shortcut:
+    case Op::AssumeAtBind:
       if (graph.node(a).varies) return c;
       [[fallthrough]];
     case Op::Select:

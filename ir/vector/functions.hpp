@@ -20,8 +20,8 @@ inline Value stop_gradient(Value x) { return apply(Op::StopGradient, x); }
 inline Value polygamma(int order, Value x) { return apply(Op::Polygamma, x, order); }
 
 /// `value`, whose derivative gains `slope` times that of `argument`. Higher derivatives differentiate `slope`.
-inline Value with_slope(Value value, Value argument, Value slope) {
-  return apply(Op::WithSlope, value, argument, slope);
+inline Value with_partial(Value value, Value argument, Value slope) {
+  return apply(Op::WithPartial, value, argument, slope);
 }
 
 /// `a + b`, with the promise that they do not nearly cancel. A sum over the result then takes a scalar operand, or
@@ -30,8 +30,8 @@ inline Value add_term(Value a, Value b) { return apply(Op::AddTerm, a, b); }
 
 /// `general`, or the cheaper `quick` in code for data of which the scalar `condition` holds. There the two must agree
 /// to within the accuracy that is promised.
-inline Value shortcut(Value condition, Value quick, Value general) {
-  return apply(Op::Shortcut, condition, quick, general);
+inline Value assume_at_bind(Value condition, Value quick, Value general) {
+  return apply(Op::AssumeAtBind, condition, quick, general);
 }
 
 /// A factor of less than this size can wait for its product without changing any result above 1e-288.

@@ -1,4 +1,4 @@
-// One block of a loop stage: its tiles, and the phases on each.
+// One block of a loop stage: its tiles, and the subloops on each.
 
 #include <algorithm>
 #include <set>
@@ -16,8 +16,8 @@ class LoopWriter {
  public:
   LoopWriter(PlanScope& scope, const ir::Stage& stage, const LoopShape& shape)
       : scope_(scope), writer_(scope.writer), loop_{scope, stage, shape, slots_for(scope, shape)} {
-    for (const Phase& phase : shape.phases)
-      std::ranges::copy(reductions_of(scope.plan, phase), std::back_inserter(reductions_));
+    for (const Subloop& subloop : shape.subloops)
+      std::ranges::copy(reductions_of(scope.plan, subloop), std::back_inserter(reductions_));
   }
 
   void emit(llvm::Value* begin, llvm::Value* end, llvm::function_ref<llvm::Value*(NodeId)> vector_of) {
@@ -110,8 +110,8 @@ class LoopWriter {
 
   Values emit_tile(llvm::Value* begin, llvm::Value* end) {
     Values totals;
-    for (const Phase& phase : loop_.shape.phases) {
-      std::ranges::copy(emit_phase(loop_, phase, begin, end), std::back_inserter(totals));
+    for (const Subloop& subloop : loop_.shape.subloops) {
+      std::ranges::copy(emit_subloop(loop_, subloop, begin, end), std::back_inserter(totals));
     }
     return totals;
   }
@@ -119,7 +119,7 @@ class LoopWriter {
   PlanScope& scope_;
   Writer& writer_;
   LoopScope loop_;
-  std::vector<NodeId> reductions_;  ///< Those to a scalar, in the order of the phases.
+  std::vector<NodeId> reductions_;  ///< Those to a scalar, in the order of the subloops.
   std::vector<NodeId> by_lane_;
   llvm::Value* columns_ = nullptr;  ///< Of the matrices in `v @ X`, together.
 };

@@ -12,33 +12,33 @@ namespace {
 
 using ir::NodeId;
 using ir::Op;
-using Action = Move::Action;
+using Action = TileOp::Action;
 
 constexpr int kLineDoubles = ir::Block::kLineDoubles;
 
 /// Products with a matrix keep a panel's rows in registers while they walk the columns.
-void emit_panels(const LoopScope& loop, const Phase& phase, llvm::Value* begin, llvm::Value* end) {
+void emit_panels(const LoopScope& loop, const Subloop& subloop, llvm::Value* begin, llvm::Value* end) {
   constexpr int kRegisters = 8;
   Writer& writer = loop.plan.writer;
-  const bool is_vec_mat = phase.kind == Phase::Kind::VecMat;
+  const bool is_vec_mat = subloop.kind == Subloop::Kind::VecMat;
   std::vector<const Mapping*> products;
-  std::vector<Move> slots;
-  for (const Move move : phase.moves) {
-    if (move.action == Action::Take || move.action == Action::Leave) {
-      slots.push_back(move);
+  std::vector<TileOp> slots;
+  for (const TileOp tile_op : subloop.tile_ops) {
+    if (tile_op.action == Action::LoadSlot || tile_op.action == Action::StoreSlot) {
+      slots.push_back(tile_op);
     } else {
-      products.push_back(&loop.mappings.at(move.node));
+      products.push_back(&loop.mappings.at(tile_op.node));
     }
   }
   const int registers_each = kRegisters / static_cast<int>(products.size());
   const int lanes = std::min<int>(ir::kPanelRows, registers_each * loop.plan.host.lanes);
   if (is_vec_mat) {
-    for (const Move slot : slots) writer.store(writer.number(0, lanes), loop.slot(slot, begin, end));
+    for (const TileOp slot : slots) writer.store(writer.number(0, lanes), loop.slot(slot, begin, end));
   }
   writer.loop(begin, end, writer.integer(lanes), {}, [&](llvm::Value* first, Values none) {
     if (is_vec_mat) {
       Values vectors;
-      for (const Move slot : slots) vectors.push_back(writer.load(loop.slot(slot, begin, first), lanes));
+      for (const TileOp slot : slots) vectors.push_back(writer.load(loop.slot(slot, begin, first), lanes));
       vec_mat(products, first, vectors);
     } else {
       const Values sums = mat_vec(products, first, lanes);
@@ -51,10 +51,10 @@ void emit_panels(const LoopScope& loop, const Phase& phase, llvm::Value* begin, 
 /// Streaming stores spare reading the lines that they overwrite, but are many times slower unless they fill a line at
 /// once. The caller's array may start anywhere, so each tile writes the whole lines that end in it, and carries its
 /// last rows over to the next. The two tiles at the ends of a block take ordinary stores.
-void emit_stream_out(const LoopScope& loop, const Phase& phase, llvm::Value* begin, llvm::Value* end) {
+void emit_stream_out(const LoopScope& loop, const Subloop& subloop, llvm::Value* begin, llvm::Value* end) {
   Writer& writer = loop.plan.writer;
-  llvm::Value* to = writer.at(loop.plan.address(phase.moves.front().node), begin);
-  llvm::Value* from = loop.slot(phase.moves.front(), begin, begin);
+  llvm::Value* to = writer.at(loop.plan.address(subloop.tile_ops.front().node), begin);
+  llvm::Value* from = loop.slot(subloop.tile_ops.front(), begin, begin);
   llvm::Value* count = writer.CreateSub(end, begin);
   llvm::Value* position =
       writer.CreateUDiv(writer.CreatePtrToInt(to, writer.getInt64Ty()), writer.integer(sizeof(double)));
@@ -66,7 +66,7 @@ void emit_stream_out(const LoopScope& loop, const Phase& phase, llvm::Value* beg
     return none;
   });
   writer.only_if(writer.CreateNot(at_an_end), {}, [&](Values none) {
-    const Move last = phase.moves.back();
+    const TileOp last = subloop.tile_ops.back();
     llvm::Value* wanted = last.action == Action::Prefetch ? writer.at(loop.plan.address(last.node), end) : nullptr;
     for (int row = 0; row < loop.shape.tile_rows; row += kLineDoubles) {
       if (wanted != nullptr) writer.prefetch(wanted, row, false);
@@ -79,34 +79,35 @@ void emit_stream_out(const LoopScope& loop, const Phase& phase, llvm::Value* beg
   writer.store(writer.load(writer.at(before, count), kLineDoubles), before);
 }
 
-/// The loops of the other kinds of phase.
-class PhaseWriter {
+/// The loops of the other kinds of subloop.
+class SubloopWriter {
  public:
-  PhaseWriter(const LoopScope& loop, const Phase& phase, llvm::Value* begin, llvm::Value* end)
+  SubloopWriter(const LoopScope& loop, const Subloop& subloop, llvm::Value* begin, llvm::Value* end)
       : loop_(loop),
         scope_(loop.plan),
         writer_(scope_.writer),
-        phase_(phase),
+        subloop_(subloop),
         native_lanes_(scope_.host.lanes),
         begin_(begin),
         end_(end),
-        moves_(loop, phase, begin) {}
+        tile_ops_(loop, subloop, begin) {}
 
   Values run() {
-    const int wide = native_lanes_ * phase_.vectors;
+    const int wide = native_lanes_ * subloop_.vectors;
     const int tail = tail_lanes(scope_.host);
-    if (masks_throughout()) return moves_.finished(emit_iterations(begin_, end_, tail, true, moves_.identities(tail)));
+    if (masks_throughout())
+      return tile_ops_.finished(emit_iterations(begin_, end_, tail, true, tile_ops_.identities(tail)));
 
-    const bool in_strips = phase_.kind == Phase::Kind::Strips;
-    const bool has_tail = phase_.needs_exact_end || in_strips;
+    const bool in_strips = subloop_.kind == Subloop::Kind::Strips;
+    const bool has_tail = subloop_.needs_exact_end || in_strips;
     llvm::Value* whole_end =
         writer_.CreateAnd(has_tail ? end_ : writer_.CreateAdd(end_, writer_.integer(wide - 1)), writer_.integer(-wide));
-    Values totals = moves_.identities(native_lanes_ * phase_.accumulators);
+    Values totals = tile_ops_.identities(native_lanes_ * subloop_.accumulators);
     totals = in_strips ? emit_strips(whole_end, std::move(totals))
                        : emit_iterations(begin_, whole_end, wide, false, std::move(totals));
-    totals = moves_.narrowed(std::move(totals), tail);
+    totals = tile_ops_.narrowed(std::move(totals), tail);
     if (has_tail) totals = emit_iterations(whole_end, end_, tail, tail > 1, std::move(totals));
-    return moves_.finished(std::move(totals));
+    return tile_ops_.finished(std::move(totals));
   }
 
  private:
@@ -114,8 +115,8 @@ class PhaseWriter {
 
   /// In a body that waits for memory, a mask in every iteration costs nothing and saves compiling it twice.
   bool masks_throughout() const {
-    return scope_.host.masking == Host::Masking::Free && phase_.kind == Phase::Kind::Rows && phase_.vectors == 1 &&
-           phase_.prefetches && phase_.needs_exact_end;
+    return scope_.host.masking == Host::Masking::Free && subloop_.kind == Subloop::Kind::Rows &&
+           subloop_.vectors == 1 && subloop_.prefetches && subloop_.needs_exact_end;
   }
 
   Values emit_iterations(llvm::Value* begin, llvm::Value* end, int lanes, bool masked, Values state) {
@@ -129,8 +130,8 @@ class PhaseWriter {
         rows.mask = writer_.CreateICmpSLT(llvm::ConstantDataVector::get(writer_.getContext(), lane_numbers),
                                           writer_.splat(left, lanes));
       }
-      if (phase_.fetches_next_tile && lanes >= kLineDoubles && !masked) fetch_next_tile(rows);
-      moves_.emit(rows, totals);
+      if (subloop_.fetches_next_tile && lanes >= kLineDoubles && !masked) fetch_next_tile(rows);
+      tile_ops_.emit(rows, totals);
       return totals;
     });
   }
@@ -157,19 +158,20 @@ class PhaseWriter {
     const std::size_t carried = state.size();
     std::vector<NodeId> scatters;
     std::vector<NodeId> scattered;  // One adjoint often goes through several indices.
-    for (const Move move : phase_.moves) {
-      if (!is_steady(scope_.plan, move.node)) continue;
-      if (move.action == Action::Compute) moves_.value(move.node) = mapping(move.node).gather(first, native_lanes_);
-      if (move.action != Action::Reduce) continue;
-      scatters.push_back(move.node);
-      const NodeId operand = scope_.node(move.node).args[0];
+    for (const TileOp tile_op : subloop_.tile_ops) {
+      if (!is_strip_invariant(scope_.plan, tile_op.node)) continue;
+      if (tile_op.action == Action::Compute)
+        tile_ops_.value(tile_op.node) = mapping(tile_op.node).gather(first, native_lanes_);
+      if (tile_op.action != Action::Reduce) continue;
+      scatters.push_back(tile_op.node);
+      const NodeId operand = scope_.node(tile_op.node).args[0];
       if (std::ranges::count(scattered, operand) == 0) scattered.push_back(operand);
     }
     state.resize(carried + scattered.size(), writer_.number(0, native_lanes_));
     state = writer_.do_while(end, std::move(state), [&](Values now) {
-      moves_.emit({.first = now.front(), .lanes = native_lanes_, .in_strip = true}, std::span(now).subspan(1));
+      tile_ops_.emit({.first = now.front(), .lanes = native_lanes_, .in_strip = true}, std::span(now).subspan(1));
       for (std::size_t k = 0; k < scattered.size(); ++k) {
-        now[carried + k] = writer_.CreateFAdd(now[carried + k], moves_.value(scattered[k]));
+        now[carried + k] = writer_.CreateFAdd(now[carried + k], tile_ops_.value(scattered[k]));
       }
       now.front() = writer_.CreateNSWAdd(now.front(), writer_.integer(native_lanes_));
       return now;
@@ -202,24 +204,24 @@ class PhaseWriter {
   const LoopScope& loop_;
   PlanScope& scope_;
   Writer& writer_;
-  const Phase& phase_;
+  const Subloop& subloop_;
   int native_lanes_;
   llvm::Value* begin_;
   llvm::Value* end_;
-  MoveWriter moves_;
+  TileOpWriter tile_ops_;
 };
 
 }  // namespace
 
 int tail_lanes(const Host& host) { return host.masking == Host::Masking::None ? 1 : host.lanes; }
 
-Values emit_phase(const LoopScope& loop, const Phase& phase, llvm::Value* begin, llvm::Value* end) {
-  switch (phase.kind) {
-    case Phase::Kind::Rows:
-    case Phase::Kind::Strips: return PhaseWriter(loop, phase, begin, end).run();
-    case Phase::Kind::MatVec:
-    case Phase::Kind::VecMat: emit_panels(loop, phase, begin, end); break;
-    case Phase::Kind::StreamOut: emit_stream_out(loop, phase, begin, end); break;
+Values emit_subloop(const LoopScope& loop, const Subloop& subloop, llvm::Value* begin, llvm::Value* end) {
+  switch (subloop.kind) {
+    case Subloop::Kind::Rows:
+    case Subloop::Kind::Strips: return SubloopWriter(loop, subloop, begin, end).run();
+    case Subloop::Kind::MatVec:
+    case Subloop::Kind::VecMat: emit_panels(loop, subloop, begin, end); break;
+    case Subloop::Kind::StreamOut: emit_stream_out(loop, subloop, begin, end); break;
   }
   return {};
 }

@@ -7,36 +7,37 @@ namespace {
 
 using ir::NodeId;
 using ir::Op;
-using Action = Move::Action;
+using Action = TileOp::Action;
 
 constexpr int kLineDoubles = ir::Block::kLineDoubles;
 
-bool reduces_to_scalar(const ir::Plan& plan, Move move) {
-  return move.action == Action::LogProduct || (move.action == Action::Reduce && plan.program[move.node].is_scalar());
+bool reduces_to_scalar(const ir::Plan& plan, TileOp tile_op) {
+  return tile_op.action == Action::LogProduct ||
+         (tile_op.action == Action::Reduce && plan.program[tile_op.node].is_scalar());
 }
 
 }  // namespace
 
-llvm::Value* LoopScope::slot(Move move, llvm::Value* tile, llvm::Value* row) const {
+llvm::Value* LoopScope::slot(TileOp tile_op, llvm::Value* tile, llvm::Value* row) const {
   Writer& writer = plan.writer;
-  llvm::Value* offset = writer.CreateAdd(writer.CreateSub(row, tile), writer.integer(shape.slot_offset(move.slot)));
+  llvm::Value* offset = writer.CreateAdd(writer.CreateSub(row, tile), writer.integer(shape.slot_offset(tile_op.slot)));
   return writer.CreateGEP(writer.getDoubleTy(), slots, offset);
 }
 
-std::vector<NodeId> reductions_of(const ir::Plan& plan, const Phase& phase) {
+std::vector<NodeId> reductions_of(const ir::Plan& plan, const Subloop& subloop) {
   std::vector<NodeId> nodes;
-  for (const Move move : phase.moves) {
-    if (reduces_to_scalar(plan, move)) nodes.push_back(move.node);
+  for (const TileOp tile_op : subloop.tile_ops) {
+    if (reduces_to_scalar(plan, tile_op)) nodes.push_back(tile_op.node);
   }
   return nodes;
 }
 
 /// Everything that the iterations share is computed ahead of them, since no pass will hoist it.
-MoveWriter::MoveWriter(const LoopScope& loop, const Phase& phase, llvm::Value* tile)
+TileOpWriter::TileOpWriter(const LoopScope& loop, const Subloop& subloop, llvm::Value* tile)
     : loop_(loop),
       scope_(loop.plan),
       writer_(scope_.writer),
-      phase_(phase),
+      subloop_(subloop),
       first_slot_(loop.slot({}, tile, writer_.integer(0))) {
   // Parameters and their gradients are many streams in few buffers, at the same offsets in each. Keeping buffers and
   // offsets apart takes far fewer registers than a pointer for each stream. The offsets that would not get a register
@@ -48,39 +49,39 @@ MoveWriter::MoveWriter(const LoopScope& loop, const Phase& phase, llvm::Value* t
       invariants_[operand] = writer_.splat(scope_.scalars[operand], scope_.host.lanes);
     }
   };
-  for (const Move move : phase_.moves) {
-    if (reduces_to_scalar(scope_.plan, move)) reductions_.push_back(move);
-    if (move.action == Action::Compute || move.action == Action::Patch) prepare_operands(move.node);
-    if (move.action == Action::Patch) prepare_operands(scope_.node(move.node).args[2]);
-    if (move.action != Action::Load && move.action != Action::Store) continue;
-    const auto [buffer, offset] = scope_.plan.places[move.node];
+  for (const TileOp tile_op : subloop_.tile_ops) {
+    if (reduces_to_scalar(scope_.plan, tile_op)) reductions_.push_back(tile_op);
+    if (tile_op.action == Action::Compute || tile_op.action == Action::SelectOrCall) prepare_operands(tile_op.node);
+    if (tile_op.action == Action::SelectOrCall) prepare_operands(scope_.node(tile_op.node).args[2]);
+    if (tile_op.action != Action::Load && tile_op.action != Action::Store) continue;
+    const auto [buffer, offset] = scope_.plan.places[tile_op.node];
     if (!buffers_.contains(buffer)) buffers_[buffer] = scope_.buffer(buffer);
     if (!offsets_.contains(offset) && offsets_.size() < kOffsetRegisters) offsets_[offset] = scope_.size(offset);
   }
 }
 
-void MoveWriter::emit(const Rows& rows, std::span<llvm::Value*> totals) {
+void TileOpWriter::emit(const Rows& rows, std::span<llvm::Value*> totals) {
   auto total = totals.begin();
-  for (const Move move : phase_.moves) {
-    const NodeId id = move.node;
+  for (const TileOp tile_op : subloop_.tile_ops) {
+    const NodeId id = tile_op.node;
     writer_.end_block_if_long();
-    const bool maps = move.action == Action::Compute || move.action == Action::Reduce;
-    if (rows.in_strip && maps && is_steady(scope_.plan, id)) continue;
-    switch (move.action) {
-      case Action::Load: values_[id] = writer_.load(stream(move, rows), rows.lanes, rows.mask); break;
+    const bool maps = tile_op.action == Action::Compute || tile_op.action == Action::Reduce;
+    if (rows.in_strip && maps && is_strip_invariant(scope_.plan, id)) continue;
+    switch (tile_op.action) {
+      case Action::Load: values_[id] = writer_.load(stream(tile_op, rows), rows.lanes, rows.mask); break;
       case Action::Reload:
         if (rows.mask == nullptr) values_[id] = writer_.load_again(address(id, rows), rows.lanes);
         break;
-      case Action::Store: writer_.store(values_[id], stream(move, rows), rows.mask); break;
+      case Action::Store: writer_.store(values_[id], stream(tile_op, rows), rows.mask); break;
       case Action::Prefetch: break;
-      case Action::Take: values_[id] = writer_.load(slot(move, rows), rows.lanes); break;
-      case Action::Leave: writer_.store(values_[id], slot(move, rows)); break;
+      case Action::LoadSlot: values_[id] = writer_.load(slot(tile_op, rows), rows.lanes); break;
+      case Action::StoreSlot: writer_.store(values_[id], slot(tile_op, rows)); break;
       case Action::Compute: values_[id] = compute(id, rows); break;
-      case Action::Patch: values_[id] = patch(id, rows); break;
+      case Action::SelectOrCall: values_[id] = select_or_call(id, rows); break;
       case Action::Reduce:
       case Action::LogProduct:
         if (scope_.node(id).is_scalar()) {
-          *total = masked(rows, accumulate(move, *total, rows), *total);
+          *total = masked(rows, accumulate(tile_op, *total, rows), *total);
           ++total;
         } else {
           mapping(id).scatter_add(rows.first, masked(rows, operand(id, 0, rows), writer_.number(0, rows.lanes)),
@@ -91,23 +92,23 @@ void MoveWriter::emit(const Rows& rows, std::span<llvm::Value*> totals) {
   }
 }
 
-llvm::Value* MoveWriter::slot(Move move, const Rows& rows) {
+llvm::Value* TileOpWriter::slot(TileOp tile_op, const Rows& rows) {
   llvm::Type* type = writer_.getDoubleTy();
   return writer_.CreateConstGEP1_64(type, writer_.CreateGEP(type, first_slot_, rows.first),
-                                    loop_.shape.slot_offset(move.slot) - loop_.shape.slot_offset(0));
+                                    loop_.shape.slot_offset(tile_op.slot) - loop_.shape.slot_offset(0));
 }
 
-llvm::Value* MoveWriter::address(NodeId id, const Rows& rows) {
+llvm::Value* TileOpWriter::address(NodeId id, const Rows& rows) {
   const auto [buffer, offset] = scope_.plan.places[id];
   return writer_.at(writer_.at(buffers_[buffer], rows.first),
                     offsets_.contains(offset) ? offsets_[offset] : scope_.size(offset));
 }
 
-llvm::Value* MoveWriter::stream(Move move, const Rows& rows) {
-  llvm::Value* here = address(move.node, rows);
+llvm::Value* TileOpWriter::stream(TileOp tile_op, const Rows& rows) {
+  llvm::Value* here = address(tile_op.node, rows);
   // For loads it pays only if done once a line.
-  const bool writes = move.action == Action::Store;
-  if (phase_.prefetches && (rows.mask == nullptr || rows.every_iteration) &&
+  const bool writes = tile_op.action == Action::Store;
+  if (subloop_.prefetches && (rows.mask == nullptr || rows.every_iteration) &&
       rows.lanes >= (writes ? 2 : kLineDoubles)) {
     for (int lane = 0; lane < rows.lanes; lane += kLineDoubles)
       writer_.prefetch(here, lane + (writes ? 2 : 3) * kLineDoubles, writes);
@@ -115,7 +116,7 @@ llvm::Value* MoveWriter::stream(Move move, const Rows& rows) {
   return here;
 }
 
-llvm::Value* MoveWriter::operand(NodeId id, std::size_t k, const Rows& rows) {
+llvm::Value* TileOpWriter::operand(NodeId id, std::size_t k, const Rows& rows) {
   const ir::Node& node = scope_.node(id);
   if (k >= node.operands().size()) return nullptr;
   const NodeId operand = node.args[k];
@@ -124,11 +125,11 @@ llvm::Value* MoveWriter::operand(NodeId id, std::size_t k, const Rows& rows) {
 }
 
 /// `value` in the lanes whose rows exist.
-llvm::Value* MoveWriter::masked(const Rows& rows, llvm::Value* value, llvm::Value* otherwise) {
+llvm::Value* TileOpWriter::masked(const Rows& rows, llvm::Value* value, llvm::Value* otherwise) {
   return rows.mask != nullptr ? writer_.CreateSelect(rows.mask, value, otherwise) : value;
 }
 
-llvm::Value* MoveWriter::compute(NodeId id, const Rows& rows) {
+llvm::Value* TileOpWriter::compute(NodeId id, const Rows& rows) {
   switch (const Op op = scope_.node(id).op) {
     case Op::Broadcast: return operand(id, 0, rows);
     case Op::Gather: return mapping(id).gather(rows.first, rows.lanes, rows.mask == nullptr);
@@ -137,7 +138,7 @@ llvm::Value* MoveWriter::compute(NodeId id, const Rows& rows) {
   }
 }
 
-llvm::Value* MoveWriter::patch(NodeId id, const Rows& rows) {
+llvm::Value* TileOpWriter::select_or_call(NodeId id, const Rows& rows) {
   llvm::Value* usual = operand(id, 1, rows);
   llvm::Value* is_usual = writer_.is_true(operand(id, 0, rows));
   llvm::Value* wanted = writer_.CreateNot(is_usual);
@@ -148,19 +149,19 @@ llvm::Value* MoveWriter::patch(NodeId id, const Rows& rows) {
 
 // Reductions to a scalar. A running product is kept less 1, so that it is as accurate as a sum of small terms.
 
-Values MoveWriter::identities(int lanes) const {
+Values TileOpWriter::identities(int lanes) const {
   Values values;
-  for (const Move move : reductions_) values.push_back(writer_.number(identity(scope_.node(move.node)), lanes));
+  for (const TileOp tile_op : reductions_) values.push_back(writer_.number(identity(scope_.node(tile_op.node)), lanes));
   return values;
 }
 
-llvm::Value* MoveWriter::join(Move reduction, llvm::Value* total, llvm::Value* term) {
+llvm::Value* TileOpWriter::join(TileOp reduction, llvm::Value* total, llvm::Value* term) {
   if (reduction.action == Action::Reduce) return writer_.evaluate(join_op(scope_.node(reduction.node)), {total, term});
   llvm::Value* factor = writer_.CreateFAdd(term, writer_.number(1, Writer::lanes_of(term)));
   return writer_.evaluate(Op::MulAdd, {total, factor, term});
 }
 
-Values MoveWriter::narrowed(Values totals, int lanes) {
+Values TileOpWriter::narrowed(Values totals, int lanes) {
   for (std::size_t k = 0; k < totals.size(); ++k) {
     totals[k] =
         writer_.narrow(totals[k], lanes, [&](llvm::Value* a, llvm::Value* b) { return join(reductions_[k], a, b); });
@@ -168,20 +169,20 @@ Values MoveWriter::narrowed(Values totals, int lanes) {
   return totals;
 }
 
-Values MoveWriter::finished(Values totals) {
+Values TileOpWriter::finished(Values totals) {
   for (std::size_t k = 0; k < totals.size(); ++k) {
     if (reductions_[k].action == Action::LogProduct) totals[k] = writer_.evaluate(Op::Log1p, {totals[k]});
   }
   return totals;
 }
 
-llvm::Value* MoveWriter::accumulate(Move move, llvm::Value* total, const Rows& rows) {
-  const NodeId id = move.action == Action::LogProduct ? scope_.node(move.node).args[0] : move.node;
+llvm::Value* TileOpWriter::accumulate(TileOp tile_op, llvm::Value* total, const Rows& rows) {
+  const NodeId id = tile_op.action == Action::LogProduct ? scope_.node(tile_op.node).args[0] : tile_op.node;
   const int lanes = Writer::lanes_of(total);
   for (int first = 0; first < rows.lanes; first += lanes) {
     const auto part = [&](std::size_t k) { return writer_.lanes_from(operand(id, k, rows), first, lanes); };
     total = scope_.node(id).op == Op::Dot ? writer_.evaluate(Op::MulAdd, {part(0), part(1), total})
-                                          : join(move, total, part(0));
+                                          : join(tile_op, total, part(0));
   }
   return total;
 }

@@ -9,7 +9,7 @@
 
 namespace vecfuse::jit {
 
-/// What the phases of one loop stage share while they are written.
+/// What the subloops of one loop stage share while they are written.
 struct LoopScope {
   PlanScope& plan;
   const ir::Stage& stage;
@@ -20,8 +20,8 @@ struct LoopScope {
   llvm::Value* begin = nullptr;
   llvm::Value* end = nullptr;
 
-  /// Where a row lies in the move's slot, in the tile that starts at `tile`.
-  llvm::Value* slot(Move move, llvm::Value* tile, llvm::Value* row) const;
+  /// Where a row lies in the tile op's slot, in the tile that starts at `tile`.
+  llvm::Value* slot(TileOp tile_op, llvm::Value* tile, llvm::Value* row) const;
 };
 
 /// The rows of one iteration.
@@ -34,13 +34,13 @@ struct Rows {
   bool every_iteration = false;  ///< Has a mask, and not only the last.
 };
 
-/// The reductions to a scalar that a phase has, in order.
-std::vector<ir::NodeId> reductions_of(const ir::Plan& plan, const Phase& phase);
+/// The reductions to a scalar that a subloop has, in order.
+std::vector<ir::NodeId> reductions_of(const ir::Plan& plan, const Subloop& subloop);
 
-/// Writes the body of a phase's loops. Its totals are the partial results of those reductions.
-class MoveWriter {
+/// Writes the body of a subloop's loops. Its totals are the partial results of those reductions.
+class TileOpWriter {
  public:
-  MoveWriter(const LoopScope& loop, const Phase& phase, llvm::Value* tile);
+  TileOpWriter(const LoopScope& loop, const Subloop& subloop, llvm::Value* tile);
 
   void emit(const Rows& rows, std::span<llvm::Value*> totals);
   /// In the iteration being written. A strip sets its gathers here, and reads what it scatters.
@@ -53,22 +53,22 @@ class MoveWriter {
 
  private:
   const Mapping& mapping(ir::NodeId id) const { return loop_.mappings.at(id); }
-  llvm::Value* slot(Move move, const Rows& rows);
+  llvm::Value* slot(TileOp tile_op, const Rows& rows);
   llvm::Value* address(ir::NodeId id, const Rows& rows);
-  llvm::Value* stream(Move move, const Rows& rows);
+  llvm::Value* stream(TileOp tile_op, const Rows& rows);
   llvm::Value* operand(ir::NodeId id, std::size_t k, const Rows& rows);
   llvm::Value* masked(const Rows& rows, llvm::Value* value, llvm::Value* otherwise);
   llvm::Value* compute(ir::NodeId id, const Rows& rows);
-  llvm::Value* patch(ir::NodeId id, const Rows& rows);
-  llvm::Value* join(Move reduction, llvm::Value* total, llvm::Value* term);
-  llvm::Value* accumulate(Move move, llvm::Value* total, const Rows& rows);
+  llvm::Value* select_or_call(ir::NodeId id, const Rows& rows);
+  llvm::Value* join(TileOp reduction, llvm::Value* total, llvm::Value* term);
+  llvm::Value* accumulate(TileOp tile_op, llvm::Value* total, const Rows& rows);
 
   const LoopScope& loop_;
   PlanScope& scope_;
   Writer& writer_;
-  const Phase& phase_;
+  const Subloop& subloop_;
   llvm::Value* first_slot_;  ///< Where its row 0 would be.
-  std::vector<Move> reductions_;
+  std::vector<TileOp> reductions_;
   std::unordered_map<ir::BufferId, llvm::Value*> buffers_;
   std::unordered_map<ir::SizeId, llvm::Value*> offsets_;
   std::unordered_map<ir::NodeId, llvm::Value*> invariants_;  ///< As one vector.

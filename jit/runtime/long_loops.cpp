@@ -7,9 +7,9 @@
 
 namespace vecfuse::jit {
 
-LongLoops::LongLoops(const ir::Plan& plan, const Divisions& divisions, Shared shared, std::size_t work_length,
+LongLoops::LongLoops(const ir::Plan& plan, const Partitions& partitions, Shared shared, std::size_t work_length,
                      int threads, const StackNeed& stack)
-    : plan_(plan), divisions_(divisions), shared_(shared) {
+    : plan_(plan), partitions_(partitions), shared_(shared) {
   if (threads > 1) threads_ = std::make_unique<Workers>(threads, stack);
   if (threads_ && threads_->count() == 1) threads_.reset();
 
@@ -17,10 +17,10 @@ LongLoops::LongLoops(const ir::Plan& plan, const Divisions& divisions, Shared sh
   std::size_t vectors = 0;
   std::size_t partials = 0;
   std::int64_t windows = 0;
-  for (const auto& [stage, division] : divisions) {
-    vectors = std::max(vectors, division.vectors.size());
-    partials = std::max(partials, division.scalars.size() * (threads_ ? division.blocks : 1));
-    for (const Division::Part& part : division.parts)
+  for (const auto& [stage, partition] : partitions) {
+    vectors = std::max(vectors, partition.vectors.size());
+    partials = std::max(partials, partition.scalars.size() * (threads_ ? partition.blocks : 1));
+    for (const Partition::Part& part : partition.parts)
       windows = std::max(windows, (threads_ ? part.offset : 0) + part.length);
   }
   partials_.resize(partials);
@@ -45,12 +45,12 @@ double* LongLoops::result(ir::NodeId id) const {
 
 void LongLoops::run(LongLoops* self, std::size_t stage, BlockFunction function, const double* invariants,
                     double* scalars) {
-  const Loop loop{self->divisions_.at(stage), function, invariants, scalars};
+  const Loop loop{self->partitions_.at(stage), function, invariants, scalars};
   const ir::Program& program = self->plan_.program;
-  std::ranges::transform(loop.division.scalars, scalars, [&](ir::NodeId id) { return identity(program[id]); });
-  for (const ir::NodeId id : loop.division.vectors)
+  std::ranges::transform(loop.partition.scalars, scalars, [&](ir::NodeId id) { return identity(program[id]); });
+  for (const ir::NodeId id : loop.partition.vectors)
     std::fill_n(self->result(id), self->shared_.sizes[program[id].size], 0.0);
-  if (self->threads_ && loop.division.parts.size() > 1) {
+  if (self->threads_ && loop.partition.parts.size() > 1) {
     self->run_shared(loop);
   } else {
     self->run_alone(loop);
@@ -58,7 +58,7 @@ void LongLoops::run(LongLoops* self, std::size_t stage, BlockFunction function, 
 }
 
 void LongLoops::run_alone(const Loop& loop) {
-  for (const Division::Part& part : loop.division.parts) {
+  for (const Partition::Part& part : loop.partition.parts) {
     aim(loop, part, windows_->data(), workers_.front());
     for (std::int64_t block = part.first_block; block < part.end_block; ++block) {
       run_block(loop, block, workers_.front(), partials_.data());
@@ -69,25 +69,25 @@ void LongLoops::run_alone(const Loop& loop) {
 }
 
 void LongLoops::run_shared(const Loop& loop) {
-  const Division& division = loop.division;
-  const auto partial = [&](std::int64_t block) { return partials_.data() + block * division.scalars.size(); };
+  const Partition& partition = loop.partition;
+  const auto partial = [&](std::int64_t block) { return partials_.data() + block * partition.scalars.size(); };
   const auto run_part = [&](std::int64_t number, int worker) {
-    const Division::Part& part = division.parts[number];
+    const Partition::Part& part = partition.parts[number];
     aim(loop, part, windows_->data() + part.offset, workers_[worker]);
     for (std::int64_t block = part.first_block; block < part.end_block; ++block) {
       run_block(loop, block, workers_[worker], partial(block));
     }
   };
-  threads_->for_each(std::ssize(division.parts), std::cref(run_part));
-  for (std::int64_t block = 0; block < division.blocks; ++block) join_scalars(loop, partial(block));
-  for (const Division::Part& part : division.parts) join_windows(loop, part, windows_->data() + part.offset);
+  threads_->for_each(std::ssize(partition.parts), std::cref(run_part));
+  for (std::int64_t block = 0; block < partition.blocks; ++block) join_scalars(loop, partial(block));
+  for (const Partition::Part& part : partition.parts) join_windows(loop, part, windows_->data() + part.offset);
 }
 
-void LongLoops::aim(const Loop& loop, const Division::Part& part, double* windows, Worker& worker) const {
+void LongLoops::aim(const Loop& loop, const Partition::Part& part, double* windows, Worker& worker) const {
   std::fill_n(windows, part.length, 0.0);
-  for (std::size_t k = 0; k < loop.division.vectors.size(); ++k) {
+  for (std::size_t k = 0; k < loop.partition.vectors.size(); ++k) {
     if (part.windows.empty()) {
-      worker.vectors[k] = result(loop.division.vectors[k]);
+      worker.vectors[k] = result(loop.partition.vectors[k]);
       continue;
     }
     // NOLINTNEXTLINE(performance-no-int-to-ptr): element 0 lies outside the window, where no pointer may be formed.
@@ -97,23 +97,23 @@ void LongLoops::aim(const Loop& loop, const Division::Part& part, double* window
 }
 
 void LongLoops::run_block(const Loop& loop, std::int64_t block, const Worker& worker, double* partial) const {
-  const std::int64_t begin = block * loop.division.block_rows;
+  const std::int64_t begin = block * loop.partition.block_rows;
   loop.function(shared_.buffers, shared_.sizes, worker.work, shared_.strips, loop.invariants, partial,
-                worker.vectors.data(), begin, std::min(begin + loop.division.block_rows, loop.division.rows));
+                worker.vectors.data(), begin, std::min(begin + loop.partition.block_rows, loop.partition.rows));
 }
 
 void LongLoops::join_scalars(const Loop& loop, const double* partial) const {
-  for (std::size_t k = 0; k < loop.division.scalars.size(); ++k) {
-    const bool is_maximum = join_op(plan_.program[loop.division.scalars[k]]) == ir::Op::Max;
+  for (std::size_t k = 0; k < loop.partition.scalars.size(); ++k) {
+    const bool is_maximum = join_op(plan_.program[loop.partition.scalars[k]]) == ir::Op::Max;
     double& total = loop.scalars[k];
     total = is_maximum ? ir::evaluate_scalar(ir::Op::Max, total, partial[k]) : total + partial[k];
   }
 }
 
-void LongLoops::join_windows(const Loop& loop, const Division::Part& part, const double* windows) const {
+void LongLoops::join_windows(const Loop& loop, const Partition::Part& part, const double* windows) const {
   for (std::size_t k = 0; k < part.windows.size(); ++k) {
     const auto [first, length, offset] = part.windows[k];
-    double* total = result(loop.division.vectors[k]) + first;
+    double* total = result(loop.partition.vectors[k]) + first;
     std::transform(total, total + length, windows + offset, total, std::plus());
   }
 }

@@ -19,7 +19,7 @@ using BlockFunction = void (*)(void* const* buffers, const std::int64_t* sizes, 
                                double* const* vectors, std::int64_t begin, std::int64_t end);
 
 /// By the position of the stage.
-using Divisions = std::map<std::size_t, Division>;
+using Partitions = std::map<std::size_t, Partition>;
 
 /// Runs the blocks of a plan's long loops for one workspace, and joins their results in order.
 class LongLoops {
@@ -32,7 +32,7 @@ class LongLoops {
     const StripLength* const* strips;
   };
 
-  LongLoops(const ir::Plan& plan, const Divisions& divisions, Shared shared, std::size_t work_length, int threads,
+  LongLoops(const ir::Plan& plan, const Partitions& partitions, Shared shared, std::size_t work_length, int threads,
             const StackNeed& stack);
 
   /// Generated code calls this.
@@ -43,7 +43,7 @@ class LongLoops {
 
  private:
   struct Loop {
-    const Division& division;
+    const Partition& partition;
     BlockFunction function;
     const double* invariants;
     double* scalars;
@@ -58,13 +58,13 @@ class LongLoops {
   void run_alone(const Loop& loop);
   void run_shared(const Loop& loop);
   /// Points the worker at the results, or at cleared windows.
-  void aim(const Loop& loop, const Division::Part& part, double* windows, Worker& worker) const;
+  void aim(const Loop& loop, const Partition::Part& part, double* windows, Worker& worker) const;
   void run_block(const Loop& loop, std::int64_t block, const Worker& worker, double* partial) const;
   void join_scalars(const Loop& loop, const double* partial) const;
-  void join_windows(const Loop& loop, const Division::Part& part, const double* windows) const;
+  void join_windows(const Loop& loop, const Partition::Part& part, const double* windows) const;
 
   const ir::Plan& plan_;
-  const Divisions& divisions_;
+  const Partitions& partitions_;
   Shared shared_;
   std::unique_ptr<Workers> threads_;  ///< Null for one.
   std::vector<Worker> workers_;

@@ -14,26 +14,27 @@ struct Reach {
 };
 
 /// By block: the elements of a reduction's result that it may add to.
-std::vector<Reach> reaches(const Division& division, const ir::Plan& plan, ir::NodeId id, const ir::Binding& binding) {
+std::vector<Reach> reaches(const Partition& partition, const ir::Plan& plan, ir::NodeId id,
+                           const ir::Binding& binding) {
   const ir::Node& node = plan.program[id];
-  std::vector<Reach> by_block(division.blocks, {0, binding.sizes[node.size]});
+  std::vector<Reach> by_block(partition.blocks, {0, binding.sizes[node.size]});
   if (sums_by_lane(plan, id)) return by_block;
   const auto* entries = binding.inputs[plan.program[node.args[1]].input()]->data<ir::BoundIndex>();
-  for (std::int64_t block = 0; block < division.blocks; ++block) {
-    const std::int64_t end = std::min((block + 1) * division.block_rows, division.rows);
-    const auto [low, high] = std::ranges::minmax(std::span(entries + block * division.block_rows, entries + end));
+  for (std::int64_t block = 0; block < partition.blocks; ++block) {
+    const std::int64_t end = std::min((block + 1) * partition.block_rows, partition.rows);
+    const auto [low, high] = std::ranges::minmax(std::span(entries + block * partition.block_rows, entries + end));
     // The lanes past the last row add 0 to the first element.
-    by_block[block] = {end == division.rows ? 0 : low, std::int64_t{high} + 1};
+    by_block[block] = {end == partition.rows ? 0 : low, std::int64_t{high} + 1};
   }
   return by_block;
 }
 
-std::vector<Division::Part> parts_of(std::int64_t blocks, std::int64_t blocks_each,
-                                     const std::vector<std::vector<Reach>>& by_vector) {
+std::vector<Partition::Part> parts_of(std::int64_t blocks, std::int64_t blocks_each,
+                                      const std::vector<std::vector<Reach>>& by_vector) {
   constexpr std::int64_t kLine = ir::Block::kLineDoubles;
-  std::vector<Division::Part> parts;
+  std::vector<Partition::Part> parts;
   for (std::int64_t first = 0; first < blocks; first += blocks_each) {
-    Division::Part part{first, std::min(first + blocks_each, blocks)};
+    Partition::Part part{first, std::min(first + blocks_each, blocks)};
     if (first > 0) {
       part.offset = parts.back().offset + parts.back().length;
       for (const std::vector<Reach>& by_block : by_vector) {
@@ -58,7 +59,7 @@ std::vector<ir::NodeId> reductions_in(const ir::Plan& plan, const ir::Stage& sta
   return nodes;
 }
 
-Division::Division(const ir::Plan& plan, const ir::Stage& stage, const ir::Binding& binding)
+Partition::Partition(const ir::Plan& plan, const ir::Stage& stage, const ir::Binding& binding)
     : scalars(reductions_in(plan, stage, true)),
       vectors(reductions_in(plan, stage, false)),
       rows(binding.sizes[stage.size]),

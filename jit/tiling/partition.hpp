@@ -20,7 +20,7 @@ std::vector<ir::NodeId> reductions_in(const ir::Plan& plan, const ir::Stage& sta
 /// Each block of rows has partial results of its own for the scalars. A *part* is a run of blocks that one thread
 /// takes. The first adds to the vectors themselves, and each other to *windows* that cover just the elements that its
 /// rows point to. There are as many parts as there is memory for windows.
-struct Division {
+struct Partition {
   struct Window {
     std::int64_t first = 0;
     std::int64_t length = 0;
@@ -35,7 +35,7 @@ struct Division {
     std::int64_t offset = 0;        ///< Among the windows of all parts.
   };
 
-  Division(const ir::Plan& plan, const ir::Stage& stage, const ir::Binding& binding);
+  Partition(const ir::Plan& plan, const ir::Stage& stage, const ir::Binding& binding);
 
   std::vector<ir::NodeId> scalars;
   std::vector<ir::NodeId> vectors;

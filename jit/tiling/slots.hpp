@@ -6,7 +6,7 @@
 
 namespace vecfuse::jit {
 
-/// Gives each Take its slot, and adds a Leave where that value is first made. Returns the number of slots.
-int assign_slots(std::vector<Phase>& phases);
+/// Gives each LoadSlot its slot, and adds a StoreSlot where that value is first made. Returns the number of slots.
+int assign_slots(std::vector<Subloop>& subloops);
 
 }  // namespace vecfuse::jit

@@ -7,12 +7,12 @@
 namespace vecfuse::jit {
 
 Strips::Strips(const ir::Plan& plan, const ir::Binding& binding, int lanes) : lengths_(binding.sizes.size()) {
-  std::map<ir::SizeId, std::vector<const ir::BoundIndex*>> steady;
+  std::map<ir::SizeId, std::vector<const ir::BoundIndex*>> strip_invariant;
   for (const ir::Node& node : plan.program.nodes) {
-    if (node.op != ir::Op::Input || !plan.variant.steady.contains(node.input())) continue;
-    steady[node.size].push_back(binding.inputs[node.input()]->data<ir::BoundIndex>());
+    if (node.op != ir::Op::Input || !plan.variant.strip_invariant.contains(node.input())) continue;
+    strip_invariant[node.size].push_back(binding.inputs[node.input()]->data<ir::BoundIndex>());
   }
-  for (const auto& [size, indices] : steady) {
+  for (const auto& [size, indices] : strip_invariant) {
     std::vector<StripLength>& lengths = lengths_[size];
     lengths.assign(binding.sizes[size] / lanes, 1);
     for (std::int64_t next = std::ssize(lengths) - 1; next > 0; --next) {

@@ -7,7 +7,7 @@
 
 namespace vecfuse::jit {
 
-/// For how many vectors of rows, this one included, every steady index keeps its entries.
+/// For how many vectors of rows, this one included, every strip-invariant index keeps its entries.
 using StripLength = std::uint8_t;
 
 /// Where a data set's strips end. They are read off the indices, so the code is right for any order of the rows.

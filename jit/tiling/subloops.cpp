@@ -14,7 +14,7 @@ namespace {
 
 using ir::NodeId;
 using ir::Op;
-using Action = Move::Action;
+using Action = TileOp::Action;
 
 constexpr int kLineDoubles = ir::Block::kLineDoubles;
 
@@ -23,13 +23,13 @@ constexpr std::int64_t kShortestTile = 128;
 constexpr std::int64_t kLongestTile = 256;  // It also keeps a running product, whose factors are at most 2, in range.
 constexpr int kMostStreams = 24;            // More are beyond the second cache's prefetcher.
 constexpr int kManyStreams = 8;
-// In `cost`, the most that a phase holds:
+// In `cost`, the most that a subloop holds:
 constexpr int kPlainCost = 80;
 constexpr int kPolynomialCost = 30;  // with a polynomial at its end,
 constexpr int kLeadInCost = 12;      // or before a polynomial that is longer than that by itself,
 constexpr int kLeadOutCost = 24;     // and with plain work after a polynomial,
 constexpr int kDividingCost = 34;    // which may take in a division.
-// In moves.
+// In tile ops.
 constexpr std::size_t kHugeBody = 1500;
 constexpr std::size_t kShortBody = 14;
 constexpr std::size_t kVeryShortBody = 6;
@@ -61,7 +61,7 @@ bool uses_divider(Op op, const Host& host) {
   return op == Op::Div || op == Op::GuardedDiv || op == Op::Sqrt || op == Op::Log1pUnit || op == Op::LogLess;
 }
 
-/// Each wants another kind of loop, so no two share a phase.
+/// Each wants another kind of loop, so no two share a subloop.
 enum class Work : std::uint8_t {
   Plain,
   Indexed,     ///< Goes lane by lane.
@@ -70,30 +70,30 @@ enum class Work : std::uint8_t {
   Matrix,
 };
 
-class Shaper {
+class LoopFission {
  public:
-  Shaper(const ir::Plan& plan, const ir::Stage& stage, const Host& host)
+  LoopFission(const ir::Plan& plan, const ir::Stage& stage, const Host& host)
       : plan_(plan), program_(plan.program), stage_(stage), host_(host) {}
 
   LoopShape run() {
-    cut(list_moves());
-    shape_.slots = assign_slots(shape_.phases);
+    cut(list_tile_ops());
+    shape_.slots = assign_slots(shape_.subloops);
     bool multiplies = false;
-    for (Phase& phase : shape_.phases) {
-      choose_loop(phase);
-      multiplies |= std::ranges::count(phase.moves, Action::LogProduct, &Move::action) > 0;
+    for (Subloop& subloop : shape_.subloops) {
+      choose_loop(subloop);
+      multiplies |= std::ranges::count(subloop.tile_ops, Action::LogProduct, &TileOp::action) > 0;
     }
     const bool is_long = plan_.variant.long_sizes.contains(stage_.size);
-    const auto polynomial = std::ranges::find_if(shape_.phases, [this](const Phase& phase) {
-      return phase.vectors * host_.lanes >= kLineDoubles && has(phase, Work::Polynomial);
+    const auto polynomial = std::ranges::find_if(shape_.subloops, [this](const Subloop& subloop) {
+      return subloop.vectors * host_.lanes >= kLineDoubles && has(subloop, Work::Polynomial);
     });
-    if (polynomial != shape_.phases.end()) polynomial->fetches_next_tile = shape_.phases.size() > 1 && is_long;
-    if (shape_.phases.size() > 1 || multiplies) {
+    if (polynomial != shape_.subloops.end()) polynomial->fetches_next_tile = shape_.subloops.size() > 1 && is_long;
+    if (shape_.subloops.size() > 1 || multiplies) {
       constexpr std::int64_t kFirstCacheDoubles = 2048;
       const std::int64_t fitting = kFirstCacheDoubles / std::max(shape_.slots, 1) & -ir::kPanelRows;
       shape_.tile_rows = std::clamp<std::int64_t>(fitting, kShortestTile, kLongestTile);
       // Reading and streaming must take turns often enough for the CPU to overlap them.
-      if (std::ranges::count(shape_.phases, Phase::Kind::StreamOut, &Phase::kind) > 0)
+      if (std::ranges::count(shape_.subloops, Subloop::Kind::StreamOut, &Subloop::kind) > 0)
         shape_.tile_rows = ir::kPanelRows;
     }
     // Not for a short loop: running on past its end into what the stack holds could be slowed by subnormals.
@@ -111,7 +111,7 @@ class Shaper {
   }
 
   /// The stage's work without its loads. Products with a matrix go first and last, where they split nothing.
-  std::vector<Move> list_moves() {
+  std::vector<TileOp> list_tile_ops() {
     std::unordered_map<NodeId, int> uses;
     for (const auto [action, id] : stage_.steps) {
       if (action == ir::Step::Action::Load) loaded_.insert(id);
@@ -123,76 +123,77 @@ class Shaper {
     const auto absorbs = [&](NodeId id) {
       return uses[id] == 1 && !loaded_.contains(id) && !program_[id].is_scalar() && absorbed.insert(id).second;
     };
-    std::vector<Move> moves;
+    std::vector<TileOp> tile_ops;
     for (const auto [action, id] : stage_.steps) {
       if (action == ir::Step::Action::Load) continue;
       const auto& args = program_[id].args;
-      Move move{static_cast<Action>(action), id};
+      TileOp tile_op{static_cast<Action>(action), id};
       if (op(id) == Op::Sum && op(args[0]) == Op::Log1pUnit && !is_tiny() && absorbs(args[0])) {
-        move.action = Action::LogProduct;
-      } else if (move.action == Action::Compute && op(id) == Op::Select &&
+        tile_op.action = Action::LogProduct;
+      } else if (tile_op.action == Action::Compute && op(id) == Op::Select &&
                  ir::category(op(args[2])) == ir::Category::Library && absorbs(args[2])) {
-        move.action = Action::Patch;
+        tile_op.action = Action::SelectOrCall;
       }
-      moves.push_back(move);
+      tile_ops.push_back(tile_op);
     }
-    // Each phase makes its own broadcasts, which cost nothing.
-    std::erase_if(moves, [&](Move move) {
-      return move.action == Action::Compute && (absorbed.contains(move.node) || op(move.node) == Op::Broadcast);
+    // Each subloop makes its own broadcasts, which cost nothing.
+    std::erase_if(tile_ops, [&](TileOp tile_op) {
+      return tile_op.action == Action::Compute &&
+             (absorbed.contains(tile_op.node) || op(tile_op.node) == Op::Broadcast);
     });
-    std::ranges::stable_sort(moves, {}, [this](Move move) {
-      if (work_of(move) != Work::Matrix) return std::pair(0, NodeId{});
-      return std::pair(op(move.node) == Op::MatVec ? -1 : 1, program_[move.node].args[1]);
+    std::ranges::stable_sort(tile_ops, {}, [this](TileOp tile_op) {
+      if (work_of(tile_op) != Work::Matrix) return std::pair(0, NodeId{});
+      return std::pair(op(tile_op.node) == Op::MatVec ? -1 : 1, program_[tile_op.node].args[1]);
     });
-    return moves;
+    return tile_ops;
   }
 
-  Work work_of(Move move) const {
-    if (move.action != Action::Compute && move.action != Action::Reduce) return Work::Plain;
-    const Op what = op(move.node);
+  Work work_of(TileOp tile_op) const {
+    if (tile_op.action != Action::Compute && tile_op.action != Action::Reduce) return Work::Plain;
+    const Op what = op(tile_op.node);
     if (ir::maps_rows(what)) return what == Op::MatVec || what == Op::VecMat ? Work::Matrix : Work::Indexed;
     if (ir::category(what) == ir::Category::Elementary) return Work::Polynomial;
     return ir::category(what) == ir::Category::Library ? Work::Call : Work::Plain;
   }
 
-  /// The values of the same row that the move reads.
-  std::vector<NodeId> reads(Move move) const {
-    if (move.action == Action::Store) return {move.node};
+  /// The values of the same row that the tile op reads.
+  std::vector<NodeId> reads(TileOp tile_op) const {
+    if (tile_op.action == Action::Store) return {tile_op.node};
     std::vector<NodeId> values;
     const auto add_operands = [&](NodeId id, std::size_t count) {
       for (std::size_t k = 0; k < count; ++k) {
         if (ir::reads_by_row(program_, program_[id], k)) values.push_back(program_[id].args[k]);
       }
     };
-    const std::size_t arity = ir::info(op(move.node)).arity;
-    const bool absorbs_last = move.action == Action::Patch || move.action == Action::LogProduct;
-    add_operands(move.node, absorbs_last ? arity - 1 : arity);
-    if (const NodeId last = program_[move.node].args[arity - 1]; absorbs_last)
+    const std::size_t arity = ir::info(op(tile_op.node)).arity;
+    const bool absorbs_last = tile_op.action == Action::SelectOrCall || tile_op.action == Action::LogProduct;
+    add_operands(tile_op.node, absorbs_last ? arity - 1 : arity);
+    if (const NodeId last = program_[tile_op.node].args[arity - 1]; absorbs_last)
       add_operands(last, ir::info(op(last)).arity);
     return values;
   }
 
-  /// The phase is one product so far, whose loads of the matrix can serve this one too.
+  /// The subloop is one product so far, whose loads of the matrix can serve this one too.
   bool shares_matrix(NodeId product) const {
-    const std::vector<Move>& moves = shape_.phases.back().moves;
-    const NodeId last = moves.back().node;
+    const std::vector<TileOp>& tile_ops = shape_.subloops.back().tile_ops;
+    const NodeId last = tile_ops.back().node;
     return work_ == Work::Matrix && op(last) == op(product) && program_[last].args[1] == program_[product].args[1] &&
-           std::ranges::count(moves, moves.back().action, &Move::action) == 1;
+           std::ranges::count(tile_ops, tile_ops.back().action, &TileOp::action) == 1;
   }
 
   /// The divider works beside the other units, so a polynomial that leaves it idle hides a division. That takes
   /// more registers than 16.
   int lead_out_cost() const {
-    const auto divides = [this](Move move) {
-      return move.action == Action::Compute && uses_divider(op(move.node), host_);
+    const auto divides = [this](TileOp tile_op) {
+      return tile_op.action == Action::Compute && uses_divider(op(tile_op.node), host_);
     };
-    const bool hides = host_.registers > 16 && std::ranges::count_if(shape_.phases.back().moves, divides) <= 1;
+    const bool hides = host_.registers > 16 && std::ranges::count_if(shape_.subloops.back().tile_ops, divides) <= 1;
     return hides ? kDividingCost : kLeadOutCost;
   }
 
-  bool ends_phase(Move move, int next_cost) const {
-    const Work next = work_of(move);
-    if (next == Work::Matrix) return !shares_matrix(move.node);
+  bool ends_subloop(TileOp tile_op, int next_cost) const {
+    const Work next = work_of(tile_op);
+    if (next == Work::Matrix) return !shares_matrix(tile_op.node);
     if (work_ == Work::Matrix) return true;
     if (is_tiny()) return false;
     if (next != Work::Plain && work_ != Work::Plain && next != work_) return true;
@@ -202,129 +203,136 @@ class Shaper {
     return cost_ + next_cost > (work_ == Work::Polynomial ? lead_out_cost() : kPlainCost);
   }
 
-  bool streams_out(Move move) const {
-    return move.action == Action::Store && plan_.variant.streams && !is_tiny() &&
-           plan_.buffers[plan_.places[move.node].buffer].space == ir::Buffer::Space::Result;
+  bool streams_out(TileOp tile_op) const {
+    return tile_op.action == Action::Store && plan_.variant.streams && !is_tiny() &&
+           plan_.buffers[plan_.places[tile_op.node].buffer].space == ir::Buffer::Space::Result;
   }
 
-  /// The streamed results of a phase leave one after another, each with an input arriving meanwhile.
-  void finish_phase() {
+  /// The streamed results of a subloop leave one after another, each with an input arriving meanwhile.
+  void finish_subloop() {
     if (streamed_.empty()) return;
-    std::vector<Move> loads = shape_.phases.back().moves;
-    std::erase_if(loads, [](Move move) { return move.action != Action::Load; });
+    std::vector<TileOp> loads = shape_.subloops.back().tile_ops;
+    std::erase_if(loads, [](TileOp tile_op) { return tile_op.action != Action::Load; });
     for (std::size_t k = 0; k < streamed_.size(); ++k) {
-      shape_.phases.push_back({Phase::Kind::StreamOut, {{Action::Take, streamed_[k]}, {Action::Store, streamed_[k]}}});
-      if (k < loads.size()) shape_.phases.back().moves.push_back({Action::Prefetch, loads[k].node});
+      shape_.subloops.push_back(
+          {Subloop::Kind::StreamOut, {{Action::LoadSlot, streamed_[k]}, {Action::Store, streamed_[k]}}});
+      if (k < loads.size()) shape_.subloops.back().tile_ops.push_back({Action::Prefetch, loads[k].node});
     }
     streamed_.clear();
   }
 
-  void start_phase() {
-    finish_phase();
-    shape_.phases.emplace_back();
+  void start_subloop() {
+    finish_subloop();
+    shape_.subloops.emplace_back();
     at_hand_.clear();
     work_ = Work::Plain;
     cost_ = streams_ = 0;
   }
 
-  void append(Move move) {
-    shape_.phases.back().moves.push_back(move);
-    at_hand_.insert(move.node);
-    streams_ += move.action == Action::Load || move.action == Action::Store;
-    made_.insert(move.node);
+  void append(TileOp tile_op) {
+    shape_.subloops.back().tile_ops.push_back(tile_op);
+    at_hand_.insert(tile_op.node);
+    streams_ += tile_op.action == Action::Load || tile_op.action == Action::Store;
+    made_.insert(tile_op.node);
   }
 
   void fetch(NodeId id) {
     if (at_hand_.contains(id)) return;
     if (loaded_.contains(id)) return append({Action::Load, id});
-    append({op(id) == Op::Broadcast ? Action::Compute : Action::Take, id});
+    append({op(id) == Op::Broadcast ? Action::Compute : Action::LoadSlot, id});
   }
 
-  void cut(const std::vector<Move>& moves) {
-    start_phase();
-    for (const Move move : moves) {
-      const Work work = work_of(move);
-      const int its_cost = move.action == Action::Store ? 0 : cost(op(move.node));
-      const bool is_vec_mat = move.action == Action::Reduce && op(move.node) == Op::VecMat;
-      if (streams_out(move)) {
-        make_for_slot(move.node);
-        streamed_.push_back(move.node);
+  void cut(const std::vector<TileOp>& tile_ops) {
+    start_subloop();
+    for (const TileOp tile_op : tile_ops) {
+      const Work work = work_of(tile_op);
+      const int its_cost = tile_op.action == Action::Store ? 0 : cost(op(tile_op.node));
+      const bool is_vec_mat = tile_op.action == Action::Reduce && op(tile_op.node) == Op::VecMat;
+      if (streams_out(tile_op)) {
+        make_for_slot(tile_op.node);
+        streamed_.push_back(tile_op.node);
         continue;
       }
-      if (is_vec_mat) make_for_slot(program_[move.node].args[0]);
-      const bool follows_its_value = move.action == Action::Store && work_ != Work::Matrix;
-      if (!shape_.phases.back().moves.empty() && !follows_its_value && ends_phase(move, its_cost)) start_phase();
-      const std::vector<NodeId> operands = reads(move);
+      if (is_vec_mat) make_for_slot(program_[tile_op.node].args[0]);
+      const bool follows_its_value = tile_op.action == Action::Store && work_ != Work::Matrix;
+      if (!shape_.subloops.back().tile_ops.empty() && !follows_its_value && ends_subloop(tile_op, its_cost))
+        start_subloop();
+      const std::vector<NodeId> operands = reads(tile_op);
       for (const NodeId id : operands) {
         // A regression's columns are needed at both ends of the body, and would crowd out its accumulators.
-        const bool reloads = op(move.node) == Op::Dot && operands.front() != operands.back() && loaded_.contains(id);
+        const bool reloads = op(tile_op.node) == Op::Dot && operands.front() != operands.back() && loaded_.contains(id);
         if (is_vec_mat) {
-          append({Action::Take, id});
+          append({Action::LoadSlot, id});
         } else if (reloads && at_hand_.contains(id)) {
           append({Action::Reload, id});
         } else {
           fetch(id);
         }
       }
-      append(move);
+      append(tile_op);
       if (work != Work::Plain) work_ = work;
       cost_ += its_cost;
     }
-    finish_phase();
+    finish_subloop();
   }
 
-  /// For a phase that can take its vector only from a slot.
+  /// For a subloop that can take its vector only from a slot.
   void make_for_slot(NodeId vector) {
     if (made_.contains(vector)) return;
-    if (work_ == Work::Matrix) start_phase();
+    if (work_ == Work::Matrix) start_subloop();
     fetch(vector);
   }
 
-  bool needs_exact_end(Move move) const {
-    if (move.action == Action::Load) {
-      const ir::Buffer::Space space = plan_.buffers[plan_.places[move.node].buffer].space;
+  bool needs_exact_end(TileOp tile_op) const {
+    if (tile_op.action == Action::Load) {
+      const ir::Buffer::Space space = plan_.buffers[plan_.places[tile_op.node].buffer].space;
       return space != ir::Buffer::Space::Bound && space != ir::Buffer::Space::Scratch;
     }
-    if (move.action == Action::Compute) return work_of(move) == Work::Call;
-    return move.action != Action::Reload && move.action != Action::Take && move.action != Action::Leave;
+    if (tile_op.action == Action::Compute) return work_of(tile_op) == Work::Call;
+    return tile_op.action != Action::Reload && tile_op.action != Action::LoadSlot &&
+           tile_op.action != Action::StoreSlot;
   }
 
-  bool has(const Phase& phase, Work work) const {
-    return std::ranges::any_of(phase.moves, [&](Move move) { return work_of(move) == work; });
+  bool has(const Subloop& subloop, Work work) const {
+    return std::ranges::any_of(subloop.tile_ops, [&](TileOp tile_op) { return work_of(tile_op) == work; });
   }
 
-  void choose_loop(Phase& phase) const {
-    if (phase.kind == Phase::Kind::StreamOut) return;
-    const auto count = [&](auto predicate) { return std::ranges::count_if(phase.moves, predicate); };
-    if (has(phase, Work::Matrix)) {
-      phase.kind = phase.moves.front().action == Action::Take ? Phase::Kind::VecMat : Phase::Kind::MatVec;
+  void choose_loop(Subloop& subloop) const {
+    if (subloop.kind == Subloop::Kind::StreamOut) return;
+    const auto count = [&](auto predicate) { return std::ranges::count_if(subloop.tile_ops, predicate); };
+    if (has(subloop, Work::Matrix)) {
+      subloop.kind =
+          subloop.tile_ops.front().action == Action::LoadSlot ? Subloop::Kind::VecMat : Subloop::Kind::MatVec;
       return;
     }
-    if (count([this](Move move) { return work_of(move) == Work::Indexed && is_steady(plan_, move.node); }) > 0) {
-      phase.kind = Phase::Kind::Strips;
+    if (count([this](TileOp tile_op) {
+          return work_of(tile_op) == Work::Indexed && is_strip_invariant(plan_, tile_op.node);
+        }) > 0) {
+      subloop.kind = Subloop::Kind::Strips;
     }
-    phase.needs_exact_end = count([this](Move move) { return needs_exact_end(move); }) > 0;
+    subloop.needs_exact_end = count([this](TileOp tile_op) { return needs_exact_end(tile_op); }) > 0;
     // The first cache's own prefetcher follows only a few streams, and none that is only written. With this many,
     // asking for lines ahead nearly halves the time of a loop whose data lies in the second cache.
-    phase.prefetches =
-        count([](Move move) { return move.action == Action::Load || move.action == Action::Store; }) >= kManyStreams;
+    subloop.prefetches = count([](TileOp tile_op) {
+                           return tile_op.action == Action::Load || tile_op.action == Action::Store;
+                         }) >= kManyStreams;
     // More lanes of these are only more to compile, and of a huge body too much more.
-    if (has(phase, Work::Indexed) || has(phase, Work::Call) || is_tiny() || stage_.steps.size() > kHugeBody) return;
+    if (has(subloop, Work::Indexed) || has(subloop, Work::Call) || is_tiny() || stage_.steps.size() > kHugeBody) return;
 
     const auto reductions =
-        count([](Move move) { return move.action == Action::Reduce || move.action == Action::LogProduct; });
-    if (has(phase, Work::Polynomial)) {
-      phase.vectors = 4;
-    } else if (reductions > 0 && phase.moves.size() <= kVeryShortBody) {
-      phase.vectors = phase.accumulators = 4;  // Or it would wait for its own accumulator.
-    } else if (reductions > 0 && reductions <= host_.registers / 4 && phase.moves.size() <= kShortBody) {
-      phase.vectors = phase.accumulators = 2;
-    } else if (host_.registers < 32 && std::ranges::count(phase.moves, Action::Reload, &Move::action) > 0) {
+        count([](TileOp tile_op) { return tile_op.action == Action::Reduce || tile_op.action == Action::LogProduct; });
+    if (has(subloop, Work::Polynomial)) {
+      subloop.vectors = 4;
+    } else if (reductions > 0 && subloop.tile_ops.size() <= kVeryShortBody) {
+      subloop.vectors = subloop.accumulators = 4;  // Or it would wait for its own accumulator.
+    } else if (reductions > 0 && reductions <= host_.registers / 4 && subloop.tile_ops.size() <= kShortBody) {
+      subloop.vectors = subloop.accumulators = 2;
+    } else if (host_.registers < 32 && std::ranges::count(subloop.tile_ops, Action::Reload, &TileOp::action) > 0) {
       // A regression is bound by its loads. Two vectors share those of the coefficients that got no register.
-      phase.vectors = 2;
-      phase.prefetches = false;
-    } else if (shape_.phases.size() > 1) {
-      phase.vectors = std::clamp(kLineDoubles / host_.lanes, 1, 2);  // Loads are prefetched only a line at a time.
+      subloop.vectors = 2;
+      subloop.prefetches = false;
+    } else if (shape_.subloops.size() > 1) {
+      subloop.vectors = std::clamp(kLineDoubles / host_.lanes, 1, 2);  // Loads are prefetched only a line at a time.
     }
   }
 
@@ -334,9 +342,9 @@ class Shaper {
   const Host& host_;
   LoopShape shape_;
   std::unordered_set<NodeId> loaded_;
-  std::unordered_set<NodeId> made_;  ///< By some phase so far.
+  std::unordered_set<NodeId> made_;  ///< By some subloop so far.
 
-  // Of the phase being filled.
+  // Of the subloop being filled.
   std::unordered_set<NodeId> at_hand_;
   Work work_ = Work::Plain;
   int cost_ = 0;
@@ -353,7 +361,7 @@ std::int64_t LoopShape::slot_offset(int slot) const {
 }
 
 LoopShape shape_loop(const ir::Plan& plan, const ir::Stage& stage, const Host& host) {
-  return Shaper(plan, stage, host).run();
+  return LoopFission(plan, stage, host).run();
 }
 
 Op join_op(const ir::Node& reduction) { return reduction.op == Op::Maximum ? Op::Max : Op::Add; }
@@ -362,8 +370,8 @@ double identity(const ir::Node& reduction) {
   return reduction.op == Op::Maximum ? -std::numeric_limits<double>::infinity() : 0;
 }
 
-bool is_steady(const ir::Plan& plan, NodeId id) {
-  return ir::maps_rows(plan.program[id].op) && plan.variant.steady.contains(map_input(plan, id));
+bool is_strip_invariant(const ir::Plan& plan, NodeId id) {
+  return ir::maps_rows(plan.program[id].op) && plan.variant.strip_invariant.contains(map_input(plan, id));
 }
 
 bool is_uniform(const ir::Plan& plan, NodeId id) {
@@ -372,7 +380,7 @@ bool is_uniform(const ir::Plan& plan, NodeId id) {
 
 bool sums_by_lane(const ir::Plan& plan, NodeId id) {
   const Op op = plan.program[id].op;
-  return op == Op::VecMat || (op == Op::ScatterAdd && plan.variant.clashing.contains(map_input(plan, id)));
+  return op == Op::VecMat || (op == Op::ScatterAdd && plan.variant.conflicting.contains(map_input(plan, id)));
 }
 
 }  // namespace vecfuse::jit

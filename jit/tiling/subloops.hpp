@@ -9,11 +9,11 @@
 // How a loop stage is cut up for one CPU.
 //
 // A CPU overlaps the iterations of a loop only as far as its scheduler can see, which is less than one iteration of a
-// long body. So such a body is cut into *phases*: short loops that take turns on a *tile* of rows, and hand values on
+// long body. So such a body is cut into *subloops*: short loops that take turns on a *tile* of rows, and hand values on
 // through *slots*, arrays of a tile's length that stay in the first cache.
 namespace vecfuse::jit {
 
-struct Move {
+struct TileOp {
   enum class Action : std::uint8_t {
     // As in ir::Step.
     Load,
@@ -21,12 +21,12 @@ struct Move {
     Store,
     Reduce,
 
-    Reload,      ///< A Load of what was loaded before, in place of holding it in a register.
-    Prefetch,    ///< The next tile of what another phase loads.
-    Take,        ///< From a slot.
-    Leave,       ///< In a slot.
-    Patch,       ///< A Select, and the library call that is its last operand only if some lane wants that.
-    LogProduct,  ///< A Sum and its operand, a Log1pUnit, as the logarithm of a running product.
+    Reload,        ///< A Load of what was loaded before, in place of holding it in a register.
+    Prefetch,      ///< The next tile of what another subloop loads.
+    LoadSlot,      ///< From a slot.
+    StoreSlot,     ///< In a slot.
+    SelectOrCall,  ///< A Select, and the library call that is its last operand only if some lane wants that.
+    LogProduct,    ///< A Sum and its operand, a Log1pUnit, as the logarithm of a running product.
   };
 
   Action action;
@@ -34,17 +34,17 @@ struct Move {
   int slot = 0;
 };
 
-struct Phase {
+struct Subloop {
   enum class Kind : std::uint8_t {
     Rows,
-    Strips,     ///< Has gathers or scatters by a steady index. See ir/specialise/row_order.hpp.
-    MatVec,     ///< One, or two with the same matrix, each with its Leave.
-    VecMat,     ///< The same, each after its Take.
-    StreamOut,  ///< A Take and its Store, past the caches; and perhaps a Prefetch.
+    Strips,     ///< Has gathers or scatters by a strip-invariant index. See ir/specialise/row_order.hpp.
+    MatVec,     ///< One, or two with the same matrix, each with its StoreSlot.
+    VecMat,     ///< The same, each after its LoadSlot.
+    StreamOut,  ///< A LoadSlot and its Store, past the caches; and perhaps a Prefetch.
   };
 
   Kind kind = Kind::Rows;
-  std::vector<Move> moves{};
+  std::vector<TileOp> tile_ops{};
   int vectors = 1;       ///< In one iteration. LLVM splits the wide values that result, which interleaves the vectors.
   int accumulators = 1;  ///< Vectors for each reduction.
   bool prefetches = false;
@@ -57,8 +57,8 @@ struct Phase {
 struct LoopShape {
   static constexpr std::int64_t kStackDoubles = 2048;
 
-  std::vector<Phase> phases;
-  std::int64_t tile_rows = 0;  ///< At most; a multiple of ir::kPanelRows. 0 if one phase runs through all the rows.
+  std::vector<Subloop> subloops;
+  std::int64_t tile_rows = 0;  ///< At most; a multiple of ir::kPanelRows. 0 if one subloop runs through all the rows.
   int slots = 0;
   bool slots_on_stack = false;  ///< So that more rows never need more scratch memory for them.
 
@@ -73,8 +73,8 @@ LoopShape shape_loop(const ir::Plan& plan, const ir::Stage& stage, const Host& h
 ir::Op join_op(const ir::Node& reduction);
 double identity(const ir::Node& reduction);
 
-/// The Gather or ScatterAdd is by an index that is steady in strips.
-bool is_steady(const ir::Plan& plan, ir::NodeId id);
+/// The Gather or ScatterAdd is by an index that is strip-invariant.
+bool is_strip_invariant(const ir::Plan& plan, ir::NodeId id);
 /// The same for an index that is uniform.
 bool is_uniform(const ir::Plan& plan, ir::NodeId id);
 /// The reduction collects a vector of partial sums for each element of its result.

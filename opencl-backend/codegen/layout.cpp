@@ -8,10 +8,10 @@
 namespace vecfuse::opencl {
 namespace {
 
-using Content = Bank::Content;
+using Content = PackedBuffer::Content;
 using Passing = Parameter::Passing;
 
-struct BankKind {
+struct PackedBufferKind {
   std::string_view name;
   Type type;
   Passing passing;
@@ -20,11 +20,14 @@ struct BankKind {
 };
 
 /// By Content. In all they take under a third of the 1,024 bytes of arguments that every device has.
-constexpr std::array kBankKinds{
-    BankKind{"parameters", Type::Real, Passing::Read, 1}, BankKind{"seed", Type::Real, Passing::Read, 1},
-    BankKind{"result", Type::Real, Passing::Write, 2},    BankKind{"scratch", Type::Real, Passing::Write, 8},
-    BankKind{"data", Type::Real, Passing::Read, 16},      BankKind{"index", Type::Int, Passing::Read, 6},
-    BankKind{"sorted", Type::Int, Passing::Read, 6},
+constexpr std::array kPackedBufferKinds{
+    PackedBufferKind{"parameters", Type::Real, Passing::Read, 1},
+    PackedBufferKind{"seed", Type::Real, Passing::Read, 1},
+    PackedBufferKind{"result", Type::Real, Passing::Write, 2},
+    PackedBufferKind{"scratch", Type::Real, Passing::Write, 8},
+    PackedBufferKind{"data", Type::Real, Passing::Read, 16},
+    PackedBufferKind{"index", Type::Int, Passing::Read, 6},
+    PackedBufferKind{"sorted", Type::Int, Passing::Read, 6},
 };
 
 }  // namespace
@@ -38,7 +41,7 @@ std::vector<ir::NodeId> totals_of(const ir::Program& program, const ir::Stage& s
   return totals;
 }
 
-Layout::Layout(const ir::Plan& plan) : plan_(plan) {
+DeviceLayout::DeviceLayout(const ir::Plan& plan) : plan_(plan) {
   const ir::Program& program = plan.program;
   std::vector<const ir::Stage*> made_in(program.nodes.size());
   for (const ir::Stage& stage : plan.stages) {
@@ -53,25 +56,25 @@ Layout::Layout(const ir::Plan& plan) : plan_(plan) {
   }
 }
 
-bool Layout::is_at_hand(ir::NodeId id) const {
+bool DeviceLayout::is_at_hand(ir::NodeId id) const {
   const ir::Op op = plan_.program[id].op;
   if (op == ir::Op::Slice) return plan_.buffers[plan_.places[id].buffer].space != ir::Buffer::Space::Scratch;
   return ir::category(op) == ir::Category::Leaf;
 }
 
-Location Layout::find(Content content, std::uint64_t key, std::uint32_t member) {
+Location DeviceLayout::find(Content content, std::uint64_t key, std::uint32_t member) {
   auto& arrays = arrays_[content];
   if (const auto found = arrays.find(key); found != arrays.end()) return found->second;
-  const BankKind& kind = kBankKinds.at(static_cast<std::size_t>(content));
+  const PackedBufferKind& kind = kPackedBufferKinds.at(static_cast<std::size_t>(content));
   const std::string name = fmt::format("{}{}", kind.name, arrays.size() % kind.most);
-  const auto [number, is_new] = bank_numbers_.try_emplace(name, banks_.size());
-  if (is_new) banks_.push_back({content, {name, kind.type, kind.passing}, {}});
-  std::vector<std::uint32_t>& members = banks_[number->second].members;
+  const auto [number, is_new] = packed_buffer_numbers_.try_emplace(name, packed_buffers_.size());
+  if (is_new) packed_buffers_.push_back({content, {name, kind.type, kind.passing}, {}});
+  std::vector<std::uint32_t>& members = packed_buffers_[number->second].members;
   members.push_back(member);
   return arrays[key] = {number->second, static_cast<std::uint32_t>(members.size() - 1)};
 }
 
-Location Layout::place(ir::NodeId id) {
+Location DeviceLayout::place(ir::NodeId id) {
   const auto [buffer_id, offset] = plan_.places[id];
   const ir::Buffer& buffer = plan_.buffers[buffer_id];
   Location location;
@@ -90,17 +93,17 @@ Location Layout::place(ir::NodeId id) {
   return location;
 }
 
-Location Layout::positions(ir::NodeId index) {
+Location DeviceLayout::positions(ir::NodeId index) {
   const auto input = static_cast<std::uint32_t>(plan_.program[index].input());
   return find(Content::Positions, input, input);
 }
 
-Location Layout::staging(ir::SizeId size, std::size_t k) {
+Location DeviceLayout::staging(ir::SizeId size, std::size_t k) {
   // The upper half of the key keeps these apart from the plan's own scratch.
   return find(Content::Scratch, (std::uint64_t{k + 1} << 32) | size, size);
 }
 
-std::size_t Layout::entry(const Location& location) {
+std::size_t DeviceLayout::entry(const Location& location) {
   const auto [found, is_new] = entries_.try_emplace(location, table_.size());
   if (is_new) table_.push_back(location);
   return found->second;

@@ -14,7 +14,7 @@
 namespace vecfuse::opencl {
 
 /// One buffer on the device, and one argument of the kernels that use it.
-struct Bank {
+struct PackedBuffer {
   enum class Content : std::uint8_t {
     Parameters,
     Seed,
@@ -31,14 +31,15 @@ struct Bank {
   std::vector<std::uint32_t> members;
 };
 
-/// Each array in a bank starts at a multiple of this many elements, which is where memory transactions start.
+/// Each array in a packed buffer starts at a multiple of this many elements, which is where memory transactions start.
 constexpr std::int64_t aligned(std::int64_t count) { return divide_up(count, 32) * 32; }
 
-/// A number that is known once data is bound: the start of a bank's member plus a size, either of which may be absent.
+/// A number that is known once data is bound: the start of a packed buffer's member plus a size, either of which may be
+/// absent.
 struct Location {
   static constexpr std::uint32_t kNone = std::numeric_limits<std::uint32_t>::max();
 
-  std::uint32_t bank = kNone;
+  std::uint32_t packed_buffer = kNone;
   std::uint32_t member = 0;
   ir::SizeId offset = kNone;
 
@@ -46,9 +47,9 @@ struct Location {
 };
 
 /// Hands out places as kernels ask for them, so that only what is used goes to the device.
-class Layout {
+class DeviceLayout {
  public:
-  explicit Layout(const ir::Plan& plan);
+  explicit DeviceLayout(const ir::Plan& plan);
 
   Location place(ir::NodeId id);
   /// The sorted positions of an index's rows.
@@ -64,18 +65,18 @@ class Layout {
   bool has_slot(ir::NodeId id) const { return slots_.contains(id); }
   std::int64_t slot(ir::NodeId id) const { return slots_.at(id); }
 
-  const std::vector<Bank>& banks() const { return banks_; }
+  const std::vector<PackedBuffer>& packed_buffers() const { return packed_buffers_; }
   const std::vector<Location>& table() const { return table_; }
   std::int64_t slot_count() const { return std::ssize(slots_); }
 
  private:
   /// The array that `key` stands for among those of its content, which is added if it is new.
-  Location find(Bank::Content content, std::uint64_t key, std::uint32_t member);
+  Location find(PackedBuffer::Content content, std::uint64_t key, std::uint32_t member);
 
   const ir::Plan& plan_;
-  std::vector<Bank> banks_;
-  std::map<Bank::Content, std::map<std::uint64_t, Location>> arrays_;
-  std::map<std::string, std::uint32_t> bank_numbers_;
+  std::vector<PackedBuffer> packed_buffers_;
+  std::map<PackedBuffer::Content, std::map<std::uint64_t, Location>> arrays_;
+  std::map<std::string, std::uint32_t> packed_buffer_numbers_;
   std::vector<Location> table_;
   std::map<Location, std::size_t> entries_;
   std::map<ir::NodeId, std::int64_t> slots_;

@@ -24,22 +24,22 @@ constexpr std::int64_t kShortLoop = 32;
 /// one in vectors).
 class StageWriter {
  public:
-  StageWriter(const ir::Plan& plan, const ir::Stage& stage, const Style& style, Layout& layout)
+  StageWriter(const ir::Plan& plan, const ir::Stage& stage, const Style& style, DeviceLayout& layout)
       : program_(plan.program), stage_(stage), style_(style), layout_(layout) {}
 
   StageCode write(std::size_t number) {
     const bool is_serial = stage_.kind == ir::Stage::Kind::Scalar;
     if (stage_.kind == ir::Stage::Kind::Scan) {
       const NodeId id = stage_.steps.front().node;
-      sequels_.push_back({id, layout_.place(program_[id].args[0]), layout_.place(id)});
+      epilogues_.push_back({id, layout_.place(program_[id].args[0]), layout_.place(id)});
     } else if (is_serial) {
       write_scalars();
     } else {
       write_loop();
     }
-    if (body_.empty()) return {std::nullopt, std::move(sequels_)};
+    if (body_.empty()) return {std::nullopt, std::move(epilogues_)};
     Signature signature{fmt::format("{}_{}", is_serial ? "scalars" : "loop", number), std::move(parameters_)};
-    return {KernelSource{std::move(signature), head_ + body_, is_serial}, std::move(sequels_)};
+    return {KernelSource{std::move(signature), head_ + body_, is_serial}, std::move(epilogues_)};
   }
 
  private:
@@ -72,10 +72,11 @@ class StageWriter {
   std::string extent(const ir::Node& user) { return size(program_.input_of(user.args[1]).extent); }
 
   std::string pointer(const Location& location) {
-    const Parameter& bank = layout_.banks()[location.bank].parameter;
-    return define(fmt::format("__global {}{}*", bank.passing == Passing::Read ? "const " : "", style_.name(bank.type)),
+    const Parameter& packed_buffer = layout_.packed_buffers()[location.packed_buffer].parameter;
+    return define(fmt::format("__global {}{}*", packed_buffer.passing == Passing::Read ? "const " : "",
+                              style_.name(packed_buffer.type)),
                   fmt::format("p{}", layout_.entry(location)),
-                  fmt::format("{} + {}", use(bank), table_entry(location)));
+                  fmt::format("{} + {}", use(packed_buffer), table_entry(location)));
   }
   std::string pointer(NodeId id) { return pointer(layout_.place(id)); }
 
@@ -129,8 +130,8 @@ class StageWriter {
     for (const auto [action, id] : stage_.steps) {
       const ir::Node& node = program_[id];
       if (action != Action::Reduce || node.is_scalar()) continue;
-      sequels_.push_back({id, layout_.staging(stage_.size, sequels_.size()), layout_.place(id),
-                          node.op == Op::VecMat ? layout_.place(node.args[1]) : Location{}});
+      epilogues_.push_back({id, layout_.staging(stage_.size, epilogues_.size()), layout_.place(id),
+                            node.op == Op::VecMat ? layout_.place(node.args[1]) : Location{}});
     }
 
     line("long i = first_row(get_global_id(0));");
@@ -209,7 +210,7 @@ class StageWriter {
                               : expression(is_maximum(id) ? Op::Max : Op::Add, type(), total, term));
       return;
     }
-    const std::string staging = pointer(std::ranges::find(sequels_, id, &Sequel::node)->from);
+    const std::string staging = pointer(std::ranges::find(epilogues_, id, &Epilogue::node)->from);
     if (node.op == Op::VecMat) {
       store(term, staging);
       return;
@@ -236,10 +237,10 @@ class StageWriter {
   const ir::Program& program_;
   const ir::Stage& stage_;
   const Style& style_;
-  Layout& layout_;
+  DeviceLayout& layout_;
 
   std::vector<Parameter> parameters_;
-  std::vector<Sequel> sequels_;
+  std::vector<Epilogue> epilogues_;
   std::set<std::string> declared_;
   std::string head_;
   std::string body_;
@@ -249,7 +250,7 @@ class StageWriter {
 
 }  // namespace
 
-StageCode write_stage(const ir::Plan& plan, std::size_t stage, const Style& style, Layout& layout) {
+StageCode write_stage(const ir::Plan& plan, std::size_t stage, const Style& style, DeviceLayout& layout) {
   return StageWriter(plan, plan.stages[stage], style, layout).write(stage);
 }
 

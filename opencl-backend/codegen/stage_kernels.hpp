@@ -11,7 +11,7 @@ namespace vecfuse::opencl {
 
 /// Work that a shared kernel does after the stage's own: a scan, or the rest of a ScatterAdd or VecMat, whose operand
 /// the loop has only written down.
-struct Sequel {
+struct Epilogue {
   ir::NodeId node;
   Location from;
   Location to;
@@ -19,13 +19,13 @@ struct Sequel {
 };
 
 struct StageCode {
-  /// Absent if there is nothing to do for one. Its parameters are the banks that it uses, by their names, and those
-  /// that it needs of `table`, `scalars`, `rows`, `totals` and `totals_at`. Work-group g of n leaves its part of the
-  /// stage's k-th total at `totals[totals_at + k * n + g]`.
+  /// Absent if there is nothing to do for one. Its parameters are the packed buffers that it uses, by their names, and
+  /// those that it needs of `table`, `scalars`, `rows`, `totals` and `totals_at`. Work-group g of n leaves its part of
+  /// the stage's k-th total at `totals[totals_at + k * n + g]`.
   std::optional<KernelSource> kernel;
-  std::vector<Sequel> sequels;
+  std::vector<Epilogue> epilogues;
 };
 
-StageCode write_stage(const ir::Plan& plan, std::size_t stage, const Style& style, Layout& layout);
+StageCode write_stage(const ir::Plan& plan, std::size_t stage, const Style& style, DeviceLayout& layout);
 
 }  // namespace vecfuse::opencl

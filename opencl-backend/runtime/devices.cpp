@@ -75,13 +75,13 @@ std::vector<Id> list_ids(std::string_view what, cl_int none, auto function, auto
   return ids;
 }
 
-struct Survey {
+struct Inventory {
   std::vector<Platform> platforms;
   std::vector<FoundDevice> devices;
 };
 
-Survey ask_drivers() {
-  Survey found;
+Inventory ask_drivers() {
+  Inventory found;
   for (cl_platform_id id : list_ids<cl_platform_id>("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR, clGetPlatformIDs)) {
     Platform& platform = found.platforms.emplace_back();
     try {
@@ -107,14 +107,14 @@ Survey ask_drivers() {
   return found;
 }
 
-Survey survey() {
+Inventory inventory() {
   // Loaders and drivers set themselves up in these calls, and not all do that safely under threads.
   static std::mutex mutex;
   static bool have_started = false;
   const os::ForkSafeLock lock(mutex);
   require_own_driver();
   if (have_started) return ask_drivers();
-  Survey found;
+  Inventory found;
   start_drivers([&] { found = ask_drivers(); });
   have_started = true;
   return found;
@@ -147,10 +147,10 @@ bool matches(const Device& device, const std::string& wanted) {
 
 }  // namespace
 
-std::vector<Platform> list_platforms() { return survey().platforms; }
+std::vector<Platform> list_platforms() { return inventory().platforms; }
 
 FoundDevice find_device(const std::string& wanted, Precision precision) {
-  const Survey found = survey();
+  const Inventory found = inventory();
   if (found.devices.empty()) fail_without_devices(found.platforms);
 
   const auto lacks_precision = [&](const Device& device) { return precision == Precision::F64 && !device.has_fp64; };

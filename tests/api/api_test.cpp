@@ -210,7 +210,7 @@ TEST_CASE("binding data of the same kind compiles nothing") {
   builder.output("f", dot(x, builder.data("y", Size("N"))));
   const auto compiled = std::make_shared<api::CompiledState>(ir::Graph::of({x})->program(), nullptr, Options{});
   const ir::Choices choices = compiled->choices(Mode::Gradient, 0);
-  const api::Entry& prepared = compiled->entry(Mode::Gradient, 0, choices.likeliest());
+  const api::EntryPoint& prepared = compiled->entry(Mode::Gradient, 0, choices.likeliest());
   for (const std::size_t rows : {30, 1000}) {
     const api::ModelState model(compiled, {{"g", Random(rows).indices(rows, 2)}, {"y", Vector(rows, 1)}}, {});
     CHECK(&model.entry_for(Mode::Gradient, 0, choices) == &prepared);

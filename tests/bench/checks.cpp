@@ -23,26 +23,26 @@ struct Outcome {
   std::string err;
 };
 
-/// Runs as fusebench does, with `change` made to the last contest.
-Outcome run_changed(const Settings& settings, const std::function<void(Contest&)>& change) {
-  Schedule contests = schedule(settings);
-  contests.back() = [make = contests.back(), change] {
-    Contest contest = make();
-    change(contest);
-    return contest;
+/// Runs as fusebench does, with `change` made to the last benchmark.
+Outcome run_changed(const Settings& settings, const std::function<void(Benchmark&)>& change) {
+  BenchmarkList benchmarks = schedule(settings);
+  benchmarks.back() = [make = benchmarks.back(), change] {
+    Benchmark benchmark = make();
+    change(benchmark);
+    return benchmark;
   };
   std::ostringstream out;
   std::ostringstream err;
-  const Checks checks = run(contests, settings, {out, err});
+  const Checks checks = run(benchmarks, settings, {out, err});
   return {checks, out.str(), err.str()};
 }
 
-using Fault = std::function<void(const Call&, Result&)>;
+using Fault = std::function<void(const CallArguments&, Result&)>;
 
 Outcome run_with_fault(const Settings& settings, const Fault& fault) {
-  return run_changed(settings, [&](Contest& contest) {
-    Function& function = contest.contestants.back().function;
-    function = [right = function, fault](const Call& call) {
+  return run_changed(settings, [&](Benchmark& benchmark) {
+    Function& function = benchmark.implementations.back().function;
+    function = [right = function, fault](const CallArguments& call) {
       Result result = right(call);
       fault(call, result);
       return result;
@@ -70,7 +70,7 @@ Settings workload(const std::string& name, Mode mode) {
 
 /// Multiplies the result that is particular to the mode.
 Fault scale(Mode mode, double factor) {
-  return [=](const Call& call, Result& result) {
+  return [=](const CallArguments& call, Result& result) {
     double& derivative = mode == Mode::Jvp ? result.slope : call.out.back();
     (mode == Mode::Value ? result.value : derivative) *= factor;
   };
@@ -90,10 +90,10 @@ TEST_CASE("a planted mismatch or NaN in the chain stops the run") {
 TEST_CASE("a row in single precision has wider tolerances, which still catch an error") {
   const double factor = GENERATE(1 + 1e-6, 1.01);
   for (const Settings& settings : {chain(Mode::Gradient), workload("logistic", Mode::Gradient)}) {
-    const Outcome outcome = run_changed(settings, [&](Contest& contest) {
-      Contestant& row = contest.contestants.back();
-      row.entry.precision = Precision::F32;
-      row.function = [right = row.function, factor](const Call& call) {
+    const Outcome outcome = run_changed(settings, [&](Benchmark& benchmark) {
+      Implementation& row = benchmark.implementations.back();
+      row.info.precision = Precision::F32;
+      row.function = [right = row.function, factor](const CallArguments& call) {
         const Result result = right(call);
         for (double& entry : call.out) entry *= factor;
         return result;
@@ -105,17 +105,18 @@ TEST_CASE("a row in single precision has wider tolerances, which still catch an 
 
 TEST_CASE("a gradient that is not written does not pass with another row's") {
   check_caught(run_changed(chain(Mode::Gradient),
-                           [](Contest& contest) {
-                             contest.contestants.back().function = [reference = contest.reference](const Call& call) {
-                               return Result{reference(call, Precision::F64).value.value};
-                             };
+                           [](Benchmark& benchmark) {
+                             benchmark.implementations.back().function =
+                                 [reference = benchmark.reference](const CallArguments& call) {
+                                   return Result{reference(call, Precision::F64).value.value};
+                                 };
                            }),
                "gradient/fused: gradient, entry 0: got nan");
 }
 
 TEST_CASE("a row that remembers its first result is caught") {
   std::optional<Result> first;
-  const Fault stale = [&](const Call&, Result& result) { result = *(first = first.value_or(result)); };
+  const Fault stale = [&](const CallArguments&, Result& result) { result = *(first = first.value_or(result)); };
   check_caught(run_with_fault(chain(Mode::Value), stale), "value/fused");
 }
 
@@ -140,16 +141,16 @@ TEST_CASE("finite differences catch a wrong derivative on which all strategies a
   const Mode mode = GENERATE(Mode::Gradient, Mode::Jvp, Mode::Hvp);
   CAPTURE(mode_name(mode));
   constexpr double factor = 1.001;
-  const Outcome outcome = run_changed(workload("logistic", mode), [](Contest& contest) {
-    contest.reference = [right = contest.reference](const Call& call, Precision precision) {
+  const Outcome outcome = run_changed(workload("logistic", mode), [](Benchmark& benchmark) {
+    benchmark.reference = [right = benchmark.reference](const CallArguments& call, Precision precision) {
       Reference reference = right(call, precision);
       for (Expected& entry : reference.gradient) entry.value *= factor;
       for (Expected& entry : reference.hvp) entry.value *= factor;
       reference.slope.value *= factor;
       return reference;
     };
-    Function& function = contest.contestants.back().function;
-    function = [right = function](const Call& call) {
+    Function& function = benchmark.implementations.back().function;
+    function = [right = function](const CallArguments& call) {
       Result result = right(call);
       for (double& entry : call.out) entry *= factor;
       result.slope *= factor;
@@ -177,7 +178,7 @@ TEST_CASE_METHOD(Folder, "awkward models raise no false alarm") {
                                    "y": [0.3, 1.7, -0.9, -0.4, 0.2, -1.3, 0.8, -0.1, -0.3]})")},
                    .point = file("x.json", fmt::format(R"({{"a": {}, "b": {}}})", a, b)),
                    .check_only = true},
-                  [](Contest&) {});
+                  [](Benchmark&) {});
   CHECK(outcome.err.empty());
   CHECK(outcome.checks == (has_difference ? Checks::Passed : Checks::Inconclusive));
 }
@@ -185,14 +186,14 @@ TEST_CASE_METHOD(Folder, "awkward models raise no false alarm") {
 TEST_CASE("a row that cannot run is left out with one note, unless it was asked for") {
   const auto make = [](const std::string& row, Mode mode) {
     if (row == "opencl") throw Error(Error::Kind::Unavailable, "no device");
-    return std::vector{Contestant{{row, mode}}};
+    return std::vector{Implementation{{row, mode}}};
   };
   Lineup lineup{{"opencl", "arena"}, {Mode::Value, Mode::Gradient}};
-  Contest contest;
-  enter(contest, lineup, make);
-  CHECK(contest.contestants.size() == 2);
-  CHECK(contest.notes == std::vector<std::string>{"opencl is left out: no device"});
+  Benchmark benchmark;
+  enter(benchmark, lineup, make);
+  CHECK(benchmark.implementations.size() == 2);
+  CHECK(benchmark.notes == std::vector<std::string>{"opencl is left out: no device"});
 
   lineup.asked_for = true;
-  CHECK_THROWS_WITH(enter(contest, lineup, make), "no device");
+  CHECK_THROWS_WITH(enter(benchmark, lineup, make), "no device");
 }

@@ -32,7 +32,7 @@ std::vector<Shape> shapes() {
 
 /// Gives the function an output with margins, and checks that it keeps off them.
 Function fenced(const Function& function) {
-  return [function](const Call& call) {
+  return [function](const CallArguments& call) {
     constexpr std::ptrdiff_t margin = 8;
     Buffer padded(call.out.size() + 2 * margin, NAN);
     const std::span<double> inside = std::span(padded).subspan(margin, call.out.size());
@@ -55,16 +55,16 @@ Row timed(const std::string& name, Mode mode, const std::vector<double>& samples
 TEST_CASE("every variant of the hand-written rows is right") {
   for (const Shape shape : shapes()) {
     CAPTURE(shape.n, shape.ops);
-    Contest contest{.inputs = chain_inputs(shape, 1), .reference = std::bind_front(chain_reference, shape)};
+    Benchmark benchmark{.inputs = chain_inputs(shape, 1), .reference = std::bind_front(chain_reference, shape)};
     for (const Mode mode : {Mode::Value, Mode::Gradient, Mode::Jvp}) {
       for (const char* row : {"hand-scalar", "hand-simd"}) {
         for (const auto& [entry, function, device_time] : hand::variants(row, mode, shape)) {
-          contest.contestants.push_back({entry, fenced(function)});
+          benchmark.implementations.push_back({entry, fenced(function)});
         }
       }
     }
-    CHECK(contest.contestants.size() >= 6);
-    const std::vector<std::string> failures = cross_check(contest).failures;
+    CHECK(benchmark.implementations.size() >= 6);
+    const std::vector<std::string> failures = cross_check(benchmark).failures;
     CAPTURE(failures);
     CHECK(failures.empty());
   }
@@ -74,9 +74,9 @@ TEST_CASE("the floor moves every byte that the chain does") {
   for (const Shape shape : shapes()) {
     CAPTURE(shape.n, shape.ops);
     Inputs inputs = chain_inputs(shape, 1);
-    const Call call = inputs.at(0);
+    const CallArguments call = inputs.at(0);
     for (const Mode mode : {Mode::Value, Mode::Gradient, Mode::Jvp}) {
-      for (const Contestant& floor : hand::variants("floor", mode, shape)) {
+      for (const Implementation& floor : hand::variants("floor", mode, shape)) {
         const Result result = fenced(floor.function)(call);
         CHECK((mode == Mode::Gradient ? std::ranges::equal(call.out, call.x)
                                       : std::abs(result.value - total(call.x)) < 1e-3));
@@ -181,8 +181,8 @@ TEST_CASE("the table gives each row's figures, and ends with the deciding ratios
       {timed("arena", Mode::Value, {24}), timed("loops", Mode::Value, {3}), timed("fused", Mode::Value, {12}),
        timed("jit", Mode::Value, {1.4, 1.5, 1.6, 1.6, 1.4}), timed("hand-simd", Mode::Value, {1.2}),
        timed("loops", Mode::Gradient, {10}), timed("jit", Mode::Gradient, {2.5})}};
-  standings.rows[3].entry.compile_ms = 8.5;
-  standings.rows[3].entry.paid_start_up = true;
+  standings.rows[3].info.compile_ms = 8.5;
+  standings.rows[3].info.paid_start_up = true;
 
   std::string table = to_table(standings);
   CHECK(table.ends_with("\nvalue: arena/jit 16.0x, arena/loops 8.00x, arena/fused 2.00x; gradient: loops/jit 4.00x\n"));

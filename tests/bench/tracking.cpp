@@ -28,7 +28,7 @@ Record read_record(const fs::path& path) { return parse_record(io::read_text(pat
 }  // namespace
 
 TEST_CASE_METHOD(Tracking, "every format version that was ever written is read") {
-  for (int version = 1; version <= bench::format_version; ++version) {
+  for (int version = 1; version <= bench::kFormatVersion; ++version) {
     for (const char* kind : {"run", "suite-run"}) {
       const fs::path fixture = formats / fmt::format("{}-{}.json", kind, version);
       const Record record = read_record(fixture);

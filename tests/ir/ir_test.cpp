@@ -32,7 +32,7 @@ std::ptrdiff_t loops(const ir::Plan& plan) {
 std::ptrdiff_t scratch(const ir::Plan& plan) {
   return std::ranges::count(plan.buffers, ir::Buffer::Space::Scratch, &ir::Buffer::space);
 }
-ir::Plan gradient_plan(const ir::Program& program) { return ir::lower(program, Mode::Gradient, 0, {}).call; }
+ir::Plan gradient_plan(const ir::Program& program) { return ir::plan_entry(program, Mode::Gradient, 0, {}).call; }
 
 TEST_CASE("sizes are sums in a normal form") {
   const Size n("N");
@@ -101,11 +101,12 @@ TEST_CASE("a loop ends only where a finished reduction or a whole vector is need
     CHECK(scratch(plan) == 2);
   }
   SECTION("a sum that can wait joins a later loop") {
-    const ir::Plan plan = ir::lower(b.finish(sum(exp(raw)) + sum(raw - sum(y * y + scale))), Mode::Value, 0, {}).call;
+    const ir::Plan plan =
+        ir::plan_entry(b.finish(sum(exp(raw)) + sum(raw - sum(y * y + scale))), Mode::Value, 0, {}).call;
     CHECK(loops(plan) == 2);
   }
   SECTION("costly work that two loops need is done once") {
-    const ir::Plan plan = ir::lower(b.finish(sum(sin(exp(raw) - mean(exp(raw))))), Mode::Value, 0, {}).call;
+    const ir::Plan plan = ir::plan_entry(b.finish(sum(sin(exp(raw) - mean(exp(raw))))), Mode::Value, 0, {}).call;
     CHECK(loops(plan) == 2);
     CHECK(scratch(plan) == 1);
   }
@@ -115,7 +116,7 @@ TEST_CASE("one op a stage reuses its scratch buffers") {
   Sketch b;
   Value x = b.param("x", b.n);
   for (int i = 0; i < 20; ++i) x = sin(x);
-  const ir::Plan plan = ir::lower(b.finish(sum(x)), Mode::Value, 0, {.fuse = false}).call;
+  const ir::Plan plan = ir::plan_entry(b.finish(sum(x)), Mode::Value, 0, {.fuse = false}).call;
   CHECK(loops(plan) == 21);
   CHECK(scratch(plan) == 2);
 }
@@ -127,7 +128,7 @@ TEST_CASE("work on data alone and other outputs stay out of a call") {
   const ir::Program program = b.finish(sum(x * (y - mean(y)) - lgamma(y + 1)), {sin(x)});
   const ir::Hoisted hoisted = ir::hoist_data_work(program);
   CHECK(count(hoisted.setup, Op::Lgamma) == 1);
-  const ir::Lowered lowered = ir::lower(hoisted.rest, Mode::Gradient, 0, {});
+  const ir::EntryPlans lowered = ir::plan_entry(hoisted.rest, Mode::Gradient, 0, {});
   CHECK(lowered.setup.stages.empty());
   CHECK(loops(lowered.call) == 1);
   CHECK(count(lowered.call.program, Op::Lgamma) + count(lowered.call.program, Op::Sin) == 0);

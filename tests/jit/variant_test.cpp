@@ -1,4 +1,4 @@
-// Code that is made to suit its data, and loops that are cut into phases, against `arena`, which has neither.
+// Code that is made to suit its data, and loops that are cut into subloops, against `arena`, which has neither.
 
 #include <algorithm>
 #include <cmath>
@@ -74,8 +74,8 @@ TEST_CASE("a row order keeps every row once, and makes few strips") {
       CAPTURE(lanes, rows);
       Random random(rows);
       const Entries groups = uneven_groups(random, rows, 20);
-      const auto [steady, order] = ir::choose_row_order(std::array{ir::IndexData{groups, 20}}, lanes);
-      REQUIRE(steady == std::vector{true});
+      const auto [strip_invariant, order] = ir::choose_row_order(std::array{ir::IndexData{groups, 20}}, lanes);
+      REQUIRE(strip_invariant == std::vector{true});
       std::vector<std::uint32_t> all(rows);
       std::iota(all.begin(), all.end(), 0);
       std::vector<std::uint32_t> sorted = order;
@@ -96,10 +96,12 @@ TEST_CASE("nested indices are steady together, and of crossed ones the coarser")
   for (auto& entry : coarse) entry /= 10;
   Entries distinct(2000);
   std::iota(distinct.begin(), distinct.end(), 0);
-  const auto steady = [](std::vector<ir::IndexData> indices) { return ir::choose_row_order(indices, 4).steady; };
-  CHECK(steady({{fine, 150}, {coarse, 15}}) == std::vector{true, true});
-  CHECK(steady({{fine, 150}, {crossed, 60}}) == std::vector{false, true});
-  CHECK(steady({{distinct, 2000}}) == std::vector{false});
+  const auto strip_invariant = [](std::vector<ir::IndexData> indices) {
+    return ir::choose_row_order(indices, 4).strip_invariant;
+  };
+  CHECK(strip_invariant({{fine, 150}, {coarse, 15}}) == std::vector{true, true});
+  CHECK(strip_invariant({{fine, 150}, {crossed, 60}}) == std::vector{false, true});
+  CHECK(strip_invariant({{distinct, 2000}}) == std::vector{false});
 }
 
 /// Every person with every item, item by item, but for each `gap`th cell.
@@ -117,8 +119,8 @@ TEST_CASE("in a fully crossed design the lanes are persons, who meet the items i
   const auto [persons, items] = crossed_design(203, 14);
   for (const int lanes : {4, 8}) {
     const std::array indices{ir::IndexData{persons, 203}, ir::IndexData{items, 14}};
-    const auto [steady, order] = ir::choose_row_order(indices, lanes);
-    CHECK(steady == std::vector{true, false});
+    const auto [strip_invariant, order] = ir::choose_row_order(indices, lanes);
+    CHECK(strip_invariant == std::vector{true, false});
     CHECK(ir::is_uniform(indices[1], order, lanes));
     CHECK_FALSE(ir::is_uniform(indices[0], order, lanes));
   }
@@ -317,8 +319,8 @@ TEST_CASE("streamed results are whole at every length and alignment, and nothing
   const ir::Program program = ir::without_dead_code(ir::Graph::of({f})->program());
   for (const int bits : {0, 128}) {
     const auto backend = jit::backend(bits);
-    const ir::Plan plan = ir::lower(program, Mode::Gradient, 0, backend->target(),
-                                    {.long_sizes = {program.inputs[0].size}, .streams = true})
+    const ir::Plan plan = ir::plan_entry(program, Mode::Gradient, 0, backend->target(),
+                                         {.long_sizes = {program.inputs[0].size}, .streams = true})
                               .call;
     const auto code = backend->compile(plan);
     for (const std::int64_t rows : {0, 5, 32, 33, 64, 65, 96, 203, 16'384 + 99}) {
