@@ -64,7 +64,7 @@ install_build_packages() {
 
 install_test_packages() {
   install_build_packages 'libcatch2-dev|catch2' libboost-dev libmpfr-dev qemu-user \
-    pocl-opencl-icd oclgrind mesa-opencl-icd libnlopt-dev locales libopenmpi-dev openmpi-bin pkgconf
+    pocl-opencl-icd oclgrind mesa-opencl-icd libnlopt-dev locales libopenmpi-dev openmpi-bin pkgconf python3
 }
 
 # configure FOLDER [CMAKE ARGUMENTS]. A folder that is configured already keeps its generator.

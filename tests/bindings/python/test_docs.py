@@ -1,13 +1,5 @@
-import doctest
-import re
-
-from support import ROOT
+from support import ROOT, run_python
 
 
-def test_the_manual_s_snippets(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    snippets = re.findall(r"^```pycon\n(.*?)^```", (ROOT / "docs/embedding.md").read_text(), re.DOTALL | re.MULTILINE)
-    session = doctest.DocTestParser().get_doctest("\n".join(snippets), {}, "embedding.md", None, 0)
-    results = doctest.DocTestRunner().run(session)
-    assert results.attempted > 0
-    assert results.failed == 0
+def test_the_python_blocks_of_every_page():
+    run_python(ROOT / "tests/docs/check_manual.py", "--python")
