@@ -5,7 +5,7 @@
 #include "api/bind/bind.hpp"
 #include "io/files.hpp"
 #include "io/text/encoding.hpp"
-#include "ir/lower/program_access.hpp"
+#include "ir/lower/program.hpp"
 #include "lang/parse.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/parse.hpp"

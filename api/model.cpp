@@ -13,6 +13,7 @@
 #include "api/state.hpp"
 #include "api/strategies.hpp"
 #include "interp/backends.hpp"
+#include "ir/lower/program.hpp"
 #include "ir/passes/passes.hpp"
 #include "ir/plan/split.hpp"
 #include "os/fork_guard.hpp"
@@ -37,9 +38,9 @@ bool has_non_finite(const ir::Signature& signature, const Inputs& inputs) {
 
 }  // namespace
 
-CompiledState::CompiledState(const ir::Program& source, std::shared_ptr<const ir::Written> written,
+CompiledState::CompiledState(const ir::Program& source, std::shared_ptr<const array::Graph> graph,
                              const Options& options)
-    : written_(std::move(written)),
+    : graph_(std::move(graph)),
       options_(options),
       strategy_(options.strategy.value_or(default_strategy())),
       backend_(make_backend(strategy_, options)),
@@ -132,8 +133,8 @@ void ModelState::copy_data(const Data& data) {
   std::optional<ResolvedInputs> resolved;
   run_collectively(ranks_, [&] {
     groupings = resolved.emplace(program, data).groupings();
-    if (const ir::Written* written = compiled_->written())
-      for (const Grouping& grouping : groupings) require_stated_order(*written, grouping);
+    if (const array::Graph* graph = compiled_->graph())
+      for (const Grouping& grouping : groupings) require_stated_order(*graph, grouping);
   });
   groupings = agree_on_labels(ranks_, program, std::move(groupings), split);
   size_values_ = agree_on_sizes(ranks_, program, resolved.value(), split);
@@ -235,7 +236,8 @@ EntryRunner ModelState::make_runner(Mode mode, std::size_t output) const {
 
 Compiled::Compiled(const Program& program, const Options& options) {
   const os::ForkGuard guard;  // LLVM and the OpenCL drivers set themselves up here.
-  state_ = std::make_shared<const api::CompiledState>(*program.body_, program.written_, options);
+  state_ = std::make_shared<const api::CompiledState>(ir::ProgramAccess::body(program),
+                                                      ir::ProgramAccess::graph(program), options);
 }
 
 void Compiled::prepare(Mode mode, std::size_t output) const { state_->prepare(mode, output); }

@@ -4,7 +4,7 @@
 #include <queue>
 #include <vector>
 
-#include "ir/lower/program_access.hpp"
+#include "ir/lower/program.hpp"
 #include "ir/vector/rewrite.hpp"
 #include "vecfuse/diagnose.hpp"
 
@@ -68,7 +68,7 @@ ir::Program join_outputs(const ir::Program& program) {
   std::vector<std::size_t> marks(program.nodes.size());
   for (std::size_t first = 1, next = 1; first < outputs.size(); first = next) {
     mark(program, outputs[first].node, first, marks);
-    std::vector<Value> parts;
+    std::vector<ir::Value> parts;
     for (std::size_t added = 0; next < outputs.size(); ++next) {
       added += mark(program, outputs[next].node, first, marks) + 1;
       if (added > kMostNodesAdded) break;

@@ -30,14 +30,14 @@ struct EntryPoint {
 
 class CompiledState {
  public:
-  /// `written` is null for a program that the library made from a user's, which was checked.
-  CompiledState(const ir::Program& source, std::shared_ptr<const ir::Written> written, const Options& options);
+  /// `graph` is null for a program that the library made from a user's, which was checked.
+  CompiledState(const ir::Program& source, std::shared_ptr<const array::Graph> graph, const Options& options);
 
   Strategy strategy() const { return strategy_; }
   const Options& options() const { return options_; }
   /// The source program, with its work on data alone replaced by the results of `setup`.
   const ir::Program& program() const { return program_; }
-  const ir::Written* written() const { return written_.get(); }
+  const array::Graph* graph() const { return graph_.get(); }
   const ir::Plan& setup() const { return setup_; }
   const ir::Target& target() const { return target_; }
 
@@ -57,7 +57,7 @@ class CompiledState {
   /// The caller holds the mutex.
   EntryPoint& planned(Mode mode, std::size_t output, const ir::Variant& variant) const;
 
-  std::shared_ptr<const ir::Written> written_;
+  std::shared_ptr<const array::Graph> graph_;
   Options options_;
   Strategy strategy_;
   std::unique_ptr<ir::Backend> backend_;

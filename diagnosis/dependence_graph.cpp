@@ -4,159 +4,155 @@
 
 #include <algorithm>
 
-#include "ir/lower/program_access.hpp"
+#include "ir/lower/program.hpp"
 
 namespace vecfuse::api {
-namespace {
 
-using ir::Op;
-using Access = ir::ProgramAccess;
-
-}  // namespace
+using array::Op;
 
 DependenceGraph::DependenceGraph(const Evaluation& evaluation)
     : evaluation_(evaluation),
-      calls_(Access::written(evaluation.program).transcript.calls),
-      program_{Access::body(evaluation.program), Access::written(evaluation.program).program.nodes,
-               Access::written(evaluation.program).program.outputs},
-      data_(program_, evaluation.data),
-      sizes_(resolve_sizes(program_, data_)),
-      producers_(calls_.size() + 1) {
-  for (std::size_t k = 0; k < calls_.size(); ++k) {
-    const Call& call = calls_[k];
-    const auto is_literal = [&](Use use) { return program_[use.node].op == Op::Constant && !producers_[use.giver]; };
-    const bool is_signed_literal = call.reads_like == Op::Neg && is_literal(call.arguments[0]);
-    if (is_signed_literal || program_[call.result].op == Op::Input) continue;
-    const auto passed_on = std::ranges::find(call.arguments, call.result, &Use::node);
-    producers_[k + 1] = passed_on == call.arguments.end() ? k : producers_[passed_on->giver];
+      source_(*ir::ProgramAccess::graph(evaluation.program)),
+      lowered_(ir::lower(source_)),
+      data_(lowered_.program, evaluation.data),
+      sizes_(resolve_sizes(lowered_.program, data_)) {
+  std::vector<NodeId> input_nodes;
+  for (NodeId id = 0; id < source_.node_count(); ++id) {
+    const array::Node& node = source_[id];
+    const ir::NodeId value = lowered_.values[id];
+    if (node.op == Op::Input) input_nodes.push_back(id);
+    const auto passed_on =
+        std::ranges::find(node.operands, value, [&](NodeId operand) { return lowered_.values[operand]; });
+    origins_.push_back(passed_on != node.operands.end() ? origins_[*passed_on] : id);
+    if (input_of(id) != nullptr) origins_.back() = input_nodes[lowered_.program[value].input()];
+    const bool is_signed_literal = node.op == Op::Map && node.function().name == "-" && node.operands.size() == 1 &&
+                                   lowered_.program[value].op == ir::Op::Constant &&
+                                   !is_computed_[origins_[node.operands[0]]];
+    is_computed_.push_back(node.is_operation() && !is_signed_literal);
   }
 }
 
 std::size_t DependenceGraph::length(ir::SizeId size) const {
-  return static_cast<std::size_t>(ir::evaluate(program_.sizes[size], sizes_));
+  return static_cast<std::size_t>(ir::evaluate(source_.sizes[size], sizes_));
 }
 
-Element DependenceGraph::element(Use value, std::size_t position) const {
-  return {value.node, program_[value.node].is_scalar() ? 0 : position, producers_[value.giver]};
+Element DependenceGraph::element(NodeId value, std::size_t position) const {
+  return {origins_[value], source_[value].shape.empty() ? 0 : position};
 }
 
 Element DependenceGraph::output_element(std::size_t output, std::size_t position) const {
-  return element(Access::written(evaluation_.program).transcript.outputs[output], position);
+  return element(source_.outputs()[output].node, position);
 }
 
 Element DependenceGraph::parameter_element(std::size_t flat_position) const {
-  for (ir::NodeId node = 0;; ++node) {
-    if (program_[node].op != Op::Input || !program_[node].varies) continue;
-    const ir::Input& input = program_.input_of(node);
-    if (flat_position < length(input.offset) + length(input.size)) return {node, flat_position - length(input.offset)};
+  for (NodeId id = 0;; ++id) {
+    const ir::Input* input = input_of(id);
+    if (input != nullptr && input->varies() && flat_position < length(input->offset) + length(input->size))
+      return {id, flat_position - length(input->offset)};
   }
 }
 
-std::vector<std::size_t> DependenceGraph::calls_behind(std::size_t output) const {
-  std::vector<bool> is_needed(calls_.size());
-  if (const auto last = output_element(output, 0).producer) is_needed[*last] = true;
-  std::vector<std::size_t> behind;
-  for (std::size_t k = calls_.size(); k-- > 0;) {
-    if (!is_needed[k]) continue;
-    behind.push_back(k);
-    for (const Use argument : calls_[k].arguments)
-      if (const auto producer = producers_[argument.giver]) is_needed[*producer] = true;
+std::vector<NodeId> DependenceGraph::operations_behind(std::size_t output) const {
+  std::vector<bool> is_needed(source_.node_count());
+  is_needed[output_element(output, 0).node] = true;
+  std::vector<NodeId> behind;
+  for (NodeId id = source_.node_count(); id-- > 0;) {
+    if (!is_needed[id] || !is_computed_[id]) continue;
+    behind.push_back(id);
+    for (const NodeId operand : source_[id].operands) is_needed[origins_[operand]] = true;
   }
   std::ranges::reverse(behind);
   return behind;
 }
 
-const Array* DependenceGraph::array_of(ir::NodeId node) const {
-  return program_[node].op == Op::Input && !program_[node].varies ? data_.find(program_.input_of(node).name) : nullptr;
+const ir::Input* DependenceGraph::input_of(NodeId id) const {
+  const ir::NodeId value = lowered_.values[id];
+  return lowered_.program[value].op == ir::Op::Input ? &lowered_.program.input_of(value) : nullptr;
 }
 
-const Grouping* DependenceGraph::grouping(ir::SizeId size) const {
-  const auto found = std::ranges::find(data_.groupings(), size, &Grouping::size);
-  return found == data_.groupings().end() ? nullptr : &*found;
+const Array* DependenceGraph::array_of(NodeId id) const {
+  const ir::Input* input = input_of(id);
+  return input != nullptr && !input->varies() ? data_.find(input->name) : nullptr;
 }
 
-std::size_t DependenceGraph::points_to(ir::NodeId index, std::size_t row) const {
-  return static_cast<std::size_t>(array_of(index)->values[row] - program_.input_of(index).from);
+std::size_t DependenceGraph::points_to(NodeId index, std::size_t row) const {
+  return static_cast<std::size_t>(array_of(index)->values[row] - input_of(index)->from);
 }
 
-std::vector<std::size_t> DependenceGraph::rows_pointing_to(ir::NodeId index, std::size_t position) const {
+std::vector<std::size_t> DependenceGraph::rows_pointing_to(NodeId index, std::size_t position) const {
   std::vector<std::size_t> rows;
-  for (std::size_t row = 0, count = length(program_[index].size); row < count; ++row)
+  for (std::size_t row = 0, count = length(source_[index].size()); row < count; ++row)
     if (points_to(index, row) == position) rows.push_back(row);
   return rows;
 }
 
-std::vector<Element> DependenceGraph::sources(const Call& call, std::size_t position) const {
+std::vector<Element> DependenceGraph::sources(const array::Node& operation, std::size_t position) const {
   std::vector<Element> found;
-  const auto add = [&](Use value, std::size_t at) { found.push_back(element(value, at)); };
-  if (is_elementwise(call)) {
-    for (const Use argument : call.arguments) add(argument, position);
-    return found;
-  }
-  const Use v = call.arguments.front();
-  const Use map = call.arguments.back();  // An index or a matrix, where the call has one.
-  switch (call.reads_like) {
-    case Op::Slice: add(v, length(call.offset) + position); break;
-    case Op::Gather: add(v, points_to(map.node, position)); break;
+  if (operation.operands.empty()) return found;
+  const auto add = [&](NodeId value, std::size_t at) { found.push_back(element(value, at)); };
+  const NodeId v = operation.operands.front();
+  const NodeId map = operation.operands.back();  // An index or a matrix, where the operation has one.
+  switch (operation.op) {
+    case Op::Map:
+      for (const NodeId operand : operation.operands) add(operand, position);
+      break;
+    case Op::Slice: add(v, length(operation.offset()) + position); break;
+    case Op::Take: add(v, points_to(map, position)); break;
     case Op::ScatterAdd:
-      for (const std::size_t row : rows_pointing_to(map.node, position)) add(v, row);
+      for (const std::size_t row : rows_pointing_to(map, position)) add(v, row);
       break;
     case Op::Concat:
-      for (const Use part : call.arguments) {
-        const std::size_t count = length(program_[part.node].size);
+      for (const NodeId part : operation.operands) {
+        const std::size_t count = length(source_[part].size());
         if (position < count) return {element(part, position)};
         position -= count;
       }
       break;
     case Op::MatVec:
     case Op::VecMat: {
-      const std::size_t columns = length(program_.input_of(map.node).extent);
-      for (std::size_t k = 0, count = length(program_[v.node].size); k < count; ++k) {
+      const std::size_t columns = length(source_[map].shape[1]);
+      for (std::size_t k = 0, count = length(source_[v].size()); k < count; ++k) {
         add(v, k);
-        add(map, call.reads_like == Op::MatVec ? position * columns + k : k * columns + position);
+        add(map, operation.op == Op::MatVec ? position * columns + k : k * columns + position);
       }
       break;
     }
     default: {
-      const std::size_t count = call.reads_like == Op::Cumsum ? position + 1 : length(program_[v.node].size);
+      const std::size_t count = operation.op == Op::Cumsum ? position + 1 : length(source_[v].size());
       for (std::size_t k = 0; k < count; ++k) add(v, k);
     }
   }
   return found;
 }
 
-bool DependenceGraph::belongs_to(Element element, Use value) const {
-  return element.node == value.node && element.producer == producers_[value.giver];
-}
-
-std::vector<std::size_t> DependenceGraph::readers(const Call& call, Element source) const {
+std::vector<std::size_t> DependenceGraph::readers(const array::Node& operation, Element source) const {
   std::vector<std::size_t> found;
-  if (std::ranges::none_of(call.arguments, [&](Use argument) { return belongs_to(source, argument); })) return found;
+  if (std::ranges::none_of(operation.operands, [&](NodeId operand) { return belongs_to(source, operand); }))
+    return found;
   const std::size_t at = source.position;
-  const std::size_t count = length(program_[call.result].size);
-  const ir::NodeId index = call.arguments.back().node;
-  const bool is_scalar = program_[source.node].is_scalar();
-  if (call.reads_like == Op::Concat) {
+  const std::size_t count = length(operation.size());
+  const NodeId index = operation.operands.back();
+  const bool is_scalar = source_[source.node].shape.empty();
+  if (operation.op == Op::Concat) {
     std::size_t offset = 0;
-    for (const Use part : call.arguments) {
+    for (const NodeId part : operation.operands) {
       if (belongs_to(source, part)) found.push_back(offset + at);
-      offset += length(program_[part.node].size);
+      offset += length(source_[part].size());
     }
-  } else if (call.reads_like == Op::Slice) {
-    if (const std::size_t offset = length(call.offset); at >= offset && at < offset + count) found = {at - offset};
-  } else if (call.reads_like == Op::Gather) {
+  } else if (operation.op == Op::Slice) {
+    if (const std::size_t offset = length(operation.offset()); at >= offset && at < offset + count)
+      found = {at - offset};
+  } else if (operation.op == Op::Take) {
     found = rows_pointing_to(index, at);
-  } else if (call.reads_like == Op::ScatterAdd && !is_scalar) {
+  } else if (operation.op == Op::ScatterAdd && !is_scalar) {
     found = {points_to(index, at)};
-  } else if (is_elementwise(call) && !is_scalar) {
+  } else if (operation.op == Op::Map && !is_scalar) {
     found = {at};
   } else {
-    for (std::size_t k = call.reads_like == Op::Cumsum ? at : 0; k < count; ++k) found.push_back(k);
+    for (std::size_t k = operation.op == Op::Cumsum ? at : 0; k < count; ++k) found.push_back(k);
   }
   return found;
 }
-
-bool is_elementwise(const Call& call) { return ir::is_elementwise(call.reads_like); }
 
 std::string element_name(const Variable& variable, std::size_t position) {
   return variable.is_scalar ? variable.name : fmt::format("{}[{}]", variable.name, position);

@@ -1,73 +1,71 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "api/bind/bind.hpp"
-#include "api/bind/resolved_inputs.hpp"
-#include "ir/array/transcript.hpp"
+#include "ir/lower/lower.hpp"
 #include "vecfuse/diagnose.hpp"
 
 namespace vecfuse::api {
 
-using Call = ir::Transcript::Call;
-using Use = ir::Transcript::Use;
+using array::NodeId;
 
-/// One number of a value. A matrix counts row by row.
+/// One number of a node of the array graph. A matrix counts row by row.
 struct Element {
-  ir::NodeId node;
+  NodeId node;
   std::size_t position;
-  std::optional<std::size_t> producer{};  ///< The call that computed it. None for an input or a literal.
 
   friend auto operator<=>(const Element&, const Element&) = default;
 };
 
-/// An evaluation in its author's terms: the calls that were written, and not the nodes inside a density.
+/// The array graph of an evaluation, with its sizes and indices known: which element is computed from which.
 class DependenceGraph {
  public:
   /// The evaluation outlives this.
   explicit DependenceGraph(const Evaluation& evaluation);
 
   const Evaluation& evaluation() const { return evaluation_; }
-  /// With its dead code.
-  const ir::Program& program() const { return program_; }
-  const std::vector<Call>& calls() const { return calls_; }
+  const array::Graph& source() const { return source_; }
+  const array::Node& operator[](NodeId id) const { return source_[id]; }
+  const ir::Lowered& lowered() const { return lowered_; }
 
   std::size_t length(ir::SizeId size) const;
-  /// Its producer is never a call that only passes a value on.
-  Element element(Use value, std::size_t position) const;
+  /// Its node is never one that only passes a value on, as a name does or a product with 1.
+  Element element(NodeId value, std::size_t position) const;
   Element output_element(std::size_t output, std::size_t position) const;
   Element parameter_element(std::size_t flat_position) const;
-  /// The producers of all that an output is computed from, in order.
-  std::vector<std::size_t> calls_behind(std::size_t output) const;
-  /// Null unless the node is an input that comes from the data.
-  const Array* array_of(ir::NodeId node) const;
+  /// As against being an input or a literal.
+  bool is_computed(Element element) const { return is_computed_[element.node]; }
+  /// The operations that an output is computed by, in order.
+  std::vector<NodeId> operations_behind(std::size_t output) const;
+  /// Null unless the node comes to an input.
+  const ir::Input* input_of(NodeId id) const;
+  /// Null unless it comes to an input from the data.
+  const Array* array_of(NodeId id) const;
   /// Null unless the elements of such vectors are groups with labels.
-  const Grouping* grouping(ir::SizeId size) const;
+  const Grouping* grouping(ir::SizeId size) const { return find_grouping(data_.groupings(), size); }
 
-  /// The elements of its arguments that a call reads for one position of its result.
-  std::vector<Element> sources(const Call& call, std::size_t position) const;
-  /// The inverse: the positions of a call's result that read an element.
-  std::vector<std::size_t> readers(const Call& call, Element source) const;
+  /// The elements of its operands that an operation reads for one position of its result.
+  std::vector<Element> sources(const array::Node& operation, std::size_t position) const;
+  /// The inverse: the positions of an operation's result that read an element.
+  std::vector<std::size_t> readers(const array::Node& operation, Element source) const;
   /// Whether the element is one of that value's.
-  bool belongs_to(Element element, Use value) const;
+  bool belongs_to(Element element, NodeId value) const { return element.node == origins_[value]; }
 
  private:
-  std::size_t points_to(ir::NodeId index, std::size_t row) const;
-  std::vector<std::size_t> rows_pointing_to(ir::NodeId index, std::size_t position) const;
+  std::size_t points_to(NodeId index, std::size_t row) const;
+  std::vector<std::size_t> rows_pointing_to(NodeId index, std::size_t position) const;
 
   const Evaluation& evaluation_;
-  const std::vector<Call>& calls_;
-  ir::Program program_;
+  const array::Graph& source_;
+  ir::Lowered lowered_;
   ResolvedInputs data_;
   SizeValues sizes_;
-  std::vector<std::optional<std::size_t>> producers_;  ///< By Use::giver.
+  std::vector<NodeId> origins_;  ///< By node: the one whose value it passes on, or itself.
+  std::vector<bool> is_computed_;
 };
-
-/// Whether each element of the result comes from the same element of each argument.
-bool is_elementwise(const Call& call);
 
 /// `name` for a scalar, and else `name[position]`.
 std::string element_name(const Variable& variable, std::size_t position);

@@ -14,7 +14,7 @@
 #include "io/files.hpp"
 #include "io/json/manifest.hpp"
 #include "io/text/json_text.hpp"
-#include "ir/lower/program_access.hpp"
+#include "ir/lower/program.hpp"
 #include "lang/parse.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/diagnose.hpp"

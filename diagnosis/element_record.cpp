@@ -1,6 +1,5 @@
 #include "diagnosis/element_record.hpp"
 
-#include <fmt/args.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,57 +9,60 @@
 
 #include "io/labels/provenance.hpp"
 #include "io/text/json_text.hpp"
-#include "ir/lower/program_access.hpp"
+#include "ir/lower/program.hpp"
 #include "lang/fault.hpp"
+#include "lang/to_text.hpp"
 
 namespace vecfuse::api {
 namespace {
 
-using ir::Op;
-using Role = ir::Input::Role;
+using array::Op;
 
-bool adds_up(const Call& call) {
-  return ir::category(call.reads_like) == ir::Category::Reduction || call.reads_like == Op::Cumsum ||
-         call.reads_like == Op::MatVec;
+bool adds_up(const array::Node& operation) {
+  const Op op = operation.op;
+  return op == Op::Reduce || op == Op::Cumsum || op == Op::ScatterAdd || op == Op::MatVec || op == Op::VecMat;
 }
 
-/// The call as it was written, with numbers for its operands.
+/// The operation as it was written, with numbers for its operands.
 std::string spell(const DependenceGraph& graph, const ElementRecord& record) {
-  if (record.call->reads_like == Op::Concat) return "concat(...)";
-  fmt::dynamic_format_arg_store<fmt::format_context> arguments;
-  for (const double operand : record.operands) arguments.push_back(describe_number(operand));
-  for (const auto [node, giver] : is_elementwise(*record.call) ? std::vector<Use>() : record.call->arguments)
-    arguments.push_back(graph.program()[node].op == Op::Input ? graph.program().input_of(node).name : "...");
-  std::string text = fmt::vformat(record.call->form, arguments);
-  if (adds_up(*record.call) && record.least <= record.greatest)
+  const array::Node& operation = *record.operation;
+  if (operation.op == Op::Concat) return "concat(...)";
+  std::vector<std::string> words(operation.operands.size(), "...");
+  for (std::size_t k = 0; k < words.size(); ++k) {
+    if (const ir::Input* input = graph.input_of(operation.operands[k])) words[k] = input->name;
+    if (operation.op == Op::Map) words[k] = describe_number(record.operands[k]);
+  }
+  std::string text = lang::spell(graph.source(), operation, words);
+  if (adds_up(operation) && record.least <= record.greatest)
     text += fmt::format(", of numbers from {} to {},", describe_number(record.least), describe_number(record.greatest));
   return text;
 }
 
-std::string with_place(const DependenceGraph& graph, const Call& call, const std::string& cause) {
-  const std::string& source = graph.program().source;
+std::string with_place(const DependenceGraph& graph, array::Position position, const std::string& cause) {
+  const std::string& source = graph.source().source;
+  const auto [line, column] = position;
   if (const std::string* text = ir::ProgramAccess::text(graph.evaluation().program))
-    return lang::report(*text, source, {static_cast<int>(call.line), static_cast<int>(call.column)}, cause);
-  return call.line == 0 ? cause : fmt::format("{}:{}:{}: {}", source, call.line, call.column, cause);
+    return lang::report(*text, source, {line, column}, cause);
+  return line == 0 ? cause : fmt::format("{}:{}:{}: {}", source, line, column, cause);
 }
 
-/// The sources of a call that belong to one position of its result. Most of a sum's belong to no one row.
-std::vector<Element> own_sources(const DependenceGraph& graph, const Call& call, std::size_t position) {
-  const Use last = call.arguments.empty() ? Use{} : call.arguments.back();
-  if (call.reads_like == Op::Gather) return {graph.element(last, position), graph.sources(call, position).front()};
-  if (!adds_up(call)) return graph.sources(call, position);
+/// The sources that belong to one position of an operation's result. Most of a sum's belong to no one row.
+std::vector<Element> own_sources(const DependenceGraph& graph, const array::Node& operation, std::size_t position) {
+  if (operation.op == Op::Take)
+    return {graph.element(operation.operands[1], position), graph.sources(operation, position).front()};
+  if (!adds_up(operation)) return graph.sources(operation, position);
 
-  if (std::ranges::any_of(call.arguments, [&](Use argument) {
-        return graph.array_of(argument.node) != nullptr && graph.program().input_of(argument.node).role != Role::Index;
+  if (std::ranges::any_of(operation.operands, [&](NodeId operand) {
+        return graph.array_of(operand) != nullptr && graph.input_of(operand)->role != ir::Input::Role::Index;
       })) {
-    for (const Element source : graph.sources(call, position))
+    for (const Element source : graph.sources(operation, position))
       if (const Array* array = graph.array_of(source.node);
           array != nullptr && !std::isfinite(array->values[source.position]))
         return {source};
   }
-  if (call.reads_like == Op::Cumsum) return {graph.element(last, position)};
-  const std::size_t columns =
-      call.reads_like == Op::MatVec ? graph.length(graph.program().input_of(last.node).extent) : 0;
+  const NodeId last = operation.operands.back();
+  if (operation.op == Op::Cumsum) return {graph.element(last, position)};
+  const std::size_t columns = operation.op == Op::MatVec ? graph.length(graph[last].shape[1]) : 0;
   if (columns > 0) return {graph.element(last, position * columns)};
   return {};
 }
@@ -79,22 +81,22 @@ std::string describe_row(const DependenceGraph& graph, Element element) {
   std::string numbers;
   for (std::size_t k = 0; k < std::min(columns, kMostShown); ++k)
     numbers += (k == 0 ? "" : ", ") + describe_number(matrix.values[row * columns + k]);
-  return fmt::format("{}[{}] = [{}{}] {}", graph.program().input_of(element.node).name, row, numbers,
+  return fmt::format("{}[{}] = [{}{}] {}", graph.input_of(element.node)->name, row, numbers,
                      columns > kMostShown ? ", ..." : "", describe_place(graph, element));
 }
 
 }  // namespace
 
-ElementRecord::ElementRecord(const DependenceGraph& graph, const Trace& trace, std::size_t call_number, std::size_t at)
-    : call(&graph.calls()[call_number]),
+ElementRecord::ElementRecord(const DependenceGraph& graph, const Trace& trace, NodeId id, std::size_t at)
+    : operation(&graph[id]),
       position(at),
-      value(trace.value({call->result, at})),
-      derivative(trace.derivative({call->result, at})),
+      value(trace.value({id, at})),
+      derivative(trace.derivative({id, at})),
       least(std::numeric_limits<double>::infinity()),
       greatest(-least) {
-  for (const Element source : graph.sources(*call, at)) {
+  for (const Element source : graph.sources(*operation, at)) {
     const double operand = trace.value(source);
-    if (is_elementwise(*call)) operands.push_back(operand);
+    if (operation->op == Op::Map) operands.push_back(operand);
     least = std::fmin(least, operand);
     greatest = std::fmax(greatest, operand);
   }
@@ -111,10 +113,10 @@ std::size_t row_of(const DependenceGraph& graph, Element datum) {
 }
 
 std::string describe_datum(const DependenceGraph& graph, Element element) {
-  const ir::Input& input = graph.program().input_of(element.node);
+  const ir::Input& input = *graph.input_of(element.node);
   const Array& array = *graph.array_of(element.node);
   const double value = array.values[element.position];
-  const Grouping* groups = input.role == Role::Index ? graph.grouping(input.extent) : nullptr;
+  const Grouping* groups = input.role == ir::Input::Role::Index ? graph.grouping(input.extent) : nullptr;
   const std::string shown = groups != nullptr
                                 ? io::json_string(groups->labels[static_cast<std::size_t>(value - input.from)])
                                 : describe_number(value);
@@ -126,18 +128,18 @@ std::string describe_datum(const DependenceGraph& graph, Element element) {
   return fmt::format("{}[{}] = {} {}", input.name, subscript, shown, describe_place(graph, element));
 }
 
-std::vector<Element> data_behind(const DependenceGraph& graph, const Call& call, std::size_t position) {
+std::vector<Element> data_behind(const DependenceGraph& graph, const array::Node& operation, std::size_t position) {
   constexpr std::size_t kMostShown = 4;
   constexpr std::size_t kMostVisited = 10'000;
   std::vector<Element> data;
   std::set<Element> seen;
-  std::vector<std::pair<const Call*, std::size_t>> queue{{&call, position}};
+  std::vector<std::pair<const array::Node*, std::size_t>> queue{{&operation, position}};
   for (std::size_t next = 0; next < std::min(queue.size(), kMostVisited) && data.size() < kMostShown; ++next) {
     const auto [reader, at] = queue[next];
     for (const Element source : own_sources(graph, *reader, at)) {
       if (!seen.insert(source).second) continue;
-      if (source.producer) {
-        queue.emplace_back(&graph.calls()[*source.producer], source.position);
+      if (graph.is_computed(source)) {
+        queue.emplace_back(&graph[source.node], source.position);
       } else if (graph.array_of(source.node) != nullptr) {
         data.push_back(source);
       }
@@ -147,13 +149,13 @@ std::vector<Element> data_behind(const DependenceGraph& graph, const Call& call,
 }
 
 std::string describe(const DependenceGraph& graph, const ElementRecord& record, const std::string& predicate) {
-  const ir::SizeId size = graph.program()[record.call->result].size;
+  const ir::SizeId size = record.operation->size();
   std::string cause = spell(graph, record) + " " + predicate;
   if (size != ir::kScalar) cause += fmt::format(", at position {}", record.position);
   if (const Grouping* groups = graph.grouping(size))
     cause += fmt::format(" ({})", io::json_string(groups->labels[record.position]));
-  std::string text = with_place(graph, *record.call, cause) + "\n";
-  for (const Element datum : data_behind(graph, *record.call, record.position)) {
+  std::string text = with_place(graph, record.operation->position, cause) + "\n";
+  for (const Element datum : data_behind(graph, *record.operation, record.position)) {
     const Array& array = *graph.array_of(datum.node);
     const bool stands_for_row = array.shape.size() == 2 && std::isfinite(array.values[datum.position]);
     text += fmt::format("  with {}\n", stands_for_row ? describe_row(graph, datum) : describe_datum(graph, datum));

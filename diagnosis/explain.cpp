@@ -6,7 +6,7 @@
 #include <chrono>
 
 #include "api/strategies.hpp"
-#include "ir/lower/program_access.hpp"
+#include "ir/lower/program.hpp"
 #include "ir/passes/passes.hpp"
 #include "ir/passes/pipeline.hpp"
 #include "ir/plan/summary.hpp"

@@ -21,14 +21,13 @@ std::string find_first_divergence(const Evaluation& evaluation, const Options& o
   const auto direction = along ? std::optional(Direction::of_parameter(evaluation, *along)) : std::nullopt;
   Trace reference(graph, {Strategy::Arena}, direction);
   Trace other(graph, options, direction);
-  for (const std::size_t k : graph.calls_behind(output)) {
-    reference.visit(k);
-    other.visit(k);
-    const ir::NodeId node = graph.calls()[k].result;
-    for (std::size_t at = 0, length = graph.length(graph.program()[node].size); at < length; ++at) {
+  for (const NodeId node : graph.operations_behind(output)) {
+    reference.visit(node);
+    other.visit(node);
+    for (std::size_t at = 0, length = graph.length(graph[node].size()); at < length; ++at) {
       const bool in_value = differ(reference.value({node, at}), other.value({node, at}));
       if (!in_value && !differ(reference.derivative({node, at}), other.derivative({node, at}))) continue;
-      const ElementRecord expected(graph, reference, k, at);
+      const ElementRecord expected(graph, reference, node, at);
       const std::string predicate =
           fmt::format("{} {} on arena, but {} on {}", in_value ? "is" : "has the derivative",
                       describe_number(in_value ? expected.value : expected.derivative),

@@ -15,8 +15,6 @@ namespace vecfuse {
 namespace api {
 namespace {
 
-using ir::Op;
-
 /// Native code for a program that stores every value would be slow to make, and `loops` computes the same functions.
 Options for_tracing(Options options) {
   if (options.strategy.value_or(default_strategy()) == Strategy::Jit) options.strategy = Strategy::Loops;
@@ -43,8 +41,8 @@ class Search {
     if (is_reproduced(result)) return follow(result, symptom);
     const std::optional<NonFinitePartial> partial = find_non_finite_partial(graph_, trace_, flat_position);
     if (!partial) return unexplained(symptom);
-    trace_.visit(partial->call);
-    first_.emplace(graph_, trace_, partial->call, partial->position);
+    trace_.visit(partial->node);
+    first_.emplace(graph_, trace_, partial->node, partial->position);
     first_->derivative = partial->slope;
     derivative_ = "partial derivative";
     if (std::isfinite(partial->slope) || partial->adjoint == 0) {
@@ -56,15 +54,15 @@ class Search {
 
  private:
   bool is_reproduced(Element result) {
-    if (!result.producer) return true;
-    trace_.visit(*result.producer);
+    if (!graph_.is_computed(result)) return true;
+    trace_.visit(result.node);
     return !std::isfinite(number(result));
   }
 
   NonFinite follow(std::optional<Element> at, const std::string& symptom) {
-    while (at && at->producer) {
-      trace_.visit(*at->producer);
-      first_.emplace(graph_, trace_, *at->producer, at->position);
+    while (at && graph_.is_computed(*at)) {
+      trace_.visit(at->node);
+      first_.emplace(graph_, trace_, at->node, at->position);
       at = step_back(*first_);
     }
     return report(symptom, at);
@@ -72,7 +70,7 @@ class Search {
 
   double number(Element element) const { return in_derivative_ ? trace_.derivative(element) : trace_.value(element); }
 
-  /// The operand to blame, unless it is the call itself.
+  /// The operand to blame, unless it is the operation itself.
   std::optional<Element> step_back(const ElementRecord& here) {
     const std::vector<Element> sources = taken_sources(here);
     // Another parameter's infinite slope meets a 0 in the direction, and shows as a NaN. So infinities come first.
@@ -105,10 +103,11 @@ class Search {
 
   /// Without what a select, a minimum or a maximum has left out.
   std::vector<Element> taken_sources(const ElementRecord& here) const {
-    std::vector<Element> sources = graph_.sources(*here.call, here.position);
-    const Op op = here.call->reads_like;
-    if (op == Op::Select) return {sources[here.operands[0] != 0 ? 1 : 2]};
-    if ((op == Op::Min || op == Op::Max || op == Op::Maximum) && !std::isnan(here.value))
+    std::vector<Element> sources = graph_.sources(*here.operation, here.position);
+    const bool is_function = here.operation->op == array::Op::Map || here.operation->op == array::Op::Reduce;
+    const std::string_view name = is_function ? here.operation->function().name : "";
+    if (name == "select") return {sources[here.operands[0] != 0 ? 1 : 2]};
+    if ((name == "min" || name == "max") && !std::isnan(here.value))
       std::erase_if(sources, [&](Element source) { return trace_.value(source) != here.value; });
     return sources;
   }
@@ -130,13 +129,13 @@ class Search {
 
   /// `given` is the input or literal that was not finite to begin with, if any.
   NonFinite report(const std::string& symptom, std::optional<Element> given) const {
-    const bool is_input = given && graph_.program()[given->node].op == Op::Input;
+    const bool is_input = given && graph_.input_of(given->node) != nullptr;
     const bool is_datum = given && graph_.array_of(given->node) != nullptr;
     NonFinite found{symptom};
     if (is_datum) {
       found.text += ", because the data has " + describe_datum(graph_, *given);
     } else if (is_input) {
-      const ir::Input& input = graph_.program().input_of(given->node);
+      const ir::Input& input = *graph_.input_of(given->node);
       const std::vector<double>& flat = in_derivative_ ? trace_.direction()->flat : graph_.evaluation().x;
       found.text += fmt::format(", because the {} {} is {}", in_derivative_ ? "direction in" : "parameter",
                                 element_name({input.name, 0, 0, input.size == ir::kScalar}, given->position),
@@ -144,7 +143,7 @@ class Search {
     } else if (!first_) {
       found.text += ", as the program says in so many words";
     }
-    if (is_datum && !graph_.program()[given->node].is_scalar()) found.row = row_of(graph_, *given);
+    if (is_datum && !graph_[given->node].shape.empty()) found.row = row_of(graph_, *given);
     if (!first_) {
       found.text += ".\n";
       return found;
@@ -152,12 +151,12 @@ class Search {
 
     found.text += is_input ? ". It is first used here:\n" : ". The first operation that made it so:\n";
     found.text += describe(graph_, *first_, predicate(*first_)) + later_.value_or("");
-    found.line = static_cast<int>(first_->call->line);
-    found.column = static_cast<int>(first_->call->column);
+    found.line = first_->operation->position.line;
+    found.column = first_->operation->position.column;
     found.operands = first_->operands;
     found.position = first_->position;
-    for (const Element datum : data_behind(graph_, *first_->call, first_->position))
-      if (found.row == 0 && !graph_.program()[datum.node].is_scalar()) found.row = row_of(graph_, datum);
+    for (const Element datum : data_behind(graph_, *first_->operation, first_->position))
+      if (found.row == 0 && !graph_[datum.node].shape.empty()) found.row = row_of(graph_, datum);
     return found;
   }
 
@@ -165,8 +164,8 @@ class Search {
   Trace trace_;
   bool in_derivative_;
   const char* derivative_;              ///< What to call it.
-  std::optional<ElementRecord> first_;  ///< The earliest call so far.
-  std::optional<std::string> later_;    ///< A call after it, where the fault changed its form.
+  std::optional<ElementRecord> first_;  ///< The earliest operation so far.
+  std::optional<std::string> later_;    ///< One after it, where the fault changed its form.
 };
 
 std::optional<std::size_t> first_not_finite(const std::vector<double>& numbers) {

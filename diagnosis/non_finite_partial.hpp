@@ -7,11 +7,11 @@
 
 namespace vecfuse::api {
 
-/// An element of a call at which reverse mode has a finite adjoint, and passes on one that is not.
+/// An element of an operation at which reverse mode has a finite adjoint, and passes on one that is not.
 struct NonFinitePartial {
-  std::size_t call;
+  NodeId node;
   std::size_t position;
-  double slope;    ///< The call's own partial derivative.
+  double slope;    ///< Its own partial derivative.
   double adjoint;  ///< Of its result.
 };
 

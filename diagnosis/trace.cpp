@@ -4,7 +4,7 @@
 #include <array>
 #include <unordered_set>
 
-#include "ir/lower/program_access.hpp"
+#include "ir/lower/program.hpp"
 #include "ir/passes/passes.hpp"
 #include "ir/vector/rewrite.hpp"
 
@@ -12,12 +12,6 @@ namespace vecfuse::api {
 namespace {
 
 constexpr std::size_t kBatchElements = std::size_t{1} << 24;
-
-std::vector<ir::NodeId> nodes_of(const Call& call) {
-  std::vector<ir::NodeId> nodes{call.result};
-  for (const Use argument : call.arguments) nodes.push_back(argument.node);
-  return nodes;
-}
 
 /// One output: the values, and then their derivatives. Differentiating it goes along the same direction again.
 ir::Program with_derivatives(const ir::Program& program) {
@@ -41,39 +35,47 @@ Trace::Trace(const DependenceGraph& graph, Options options, std::optional<Direct
     : graph_(graph), options_(std::move(options)), along_(std::move(along)) {
   std::unordered_set<ir::NodeId> taken;
   std::size_t elements = 0;
-  for (std::size_t k = 0; k < graph.calls().size(); ++k) {
-    for (const ir::NodeId node : nodes_of(graph.calls()[k]))
-      if (is_computed(node) && taken.insert(node).second) elements += graph.length(graph.program()[node].size);
-    if (elements < kBatchElements && k + 1 < graph.calls().size()) continue;
-    batch_ends_.push_back(k + 1);
+  for (NodeId id = 0; id < graph.source().node_count(); ++id) {
+    for (const ir::NodeId node : values_at(id))
+      if (taken.insert(node).second) elements += graph.length(graph.lowered().program[node].size);
+    if (elements < kBatchElements && id + 1 < graph.source().node_count()) continue;
+    batch_ends_.push_back(id + 1);
     taken.clear();
     elements = 0;
   }
 }
 
 /// Indices and matrices are not values, so they are read from the data.
-bool Trace::is_computed(ir::NodeId node) const {
-  return graph_.array_of(node) == nullptr || graph_.program().input_of(node).role == ir::Input::Role::Data;
+bool Trace::is_value(NodeId node) const {
+  return graph_.array_of(node) == nullptr || graph_.input_of(node)->role == ir::Input::Role::Data;
 }
 
-void Trace::visit(std::size_t call) {
-  const auto batch = static_cast<std::size_t>(std::ranges::upper_bound(batch_ends_, call) - batch_ends_.begin());
+std::vector<ir::NodeId> Trace::values_at(NodeId id) const {
+  if (!graph_[id].is_operation()) return {};
+  std::vector<ir::NodeId> values{graph_.lowered().values[id]};
+  for (const NodeId operand : graph_[id].operands)
+    if (is_value(operand)) values.push_back(graph_.lowered().values[operand]);
+  return values;
+}
+
+void Trace::visit(NodeId operation) {
+  const auto batch = static_cast<std::size_t>(std::ranges::upper_bound(batch_ends_, operation) - batch_ends_.begin());
   if (batch != batch_) compute(batch);
   batch_ = batch;
 }
 
 /// As an ordinary program, whose one output is all the values joined.
 void Trace::compute(std::size_t batch) {
-  ir::Rewriter rewriter(graph_.program());
+  ir::Rewriter rewriter(graph_.lowered().program);
   rewriter.copy_all();
-  std::vector<Value> parts;
+  std::vector<ir::Value> parts;
   std::size_t total = 0;
   offsets_.clear();
-  for (std::size_t k = batch == 0 ? 0 : batch_ends_[batch - 1]; k < batch_ends_[batch]; ++k) {
-    for (const ir::NodeId node : nodes_of(graph_.calls()[k])) {
-      if (!is_computed(node) || !offsets_.try_emplace(node, total).second) continue;
+  for (NodeId id = batch == 0 ? 0 : batch_ends_[batch - 1]; id < batch_ends_[batch]; ++id) {
+    for (const ir::NodeId node : values_at(id)) {
+      if (!offsets_.try_emplace(node, total).second) continue;
       parts.push_back(rewriter[node]);
-      total += graph_.length(graph_.program()[node].size);
+      total += graph_.length(graph_.lowered().program[node].size);
     }
   }
   rewriter.graph().output("trace", ir::join(rewriter.graph(), parts));
@@ -91,13 +93,17 @@ void Trace::compute(std::size_t batch) {
   derivatives_.erase(derivatives_.begin(), derivatives_.end() - static_cast<std::ptrdiff_t>(total));
 }
 
+std::size_t Trace::offset_of(Element element) const {
+  return offsets_.at(graph_.lowered().values[element.node]) + element.position;
+}
+
 double Trace::value(Element element) const {
-  if (!is_computed(element.node)) return graph_.array_of(element.node)->values[element.position];
-  return values_[offsets_.at(element.node) + element.position];
+  if (!is_value(element.node)) return graph_.array_of(element.node)->values[element.position];
+  return values_[offset_of(element)];
 }
 
 double Trace::derivative(Element element) const {
-  return along_ && is_computed(element.node) ? derivatives_[offsets_.at(element.node) + element.position] : 0;
+  return along_ && is_value(element.node) ? derivatives_[offset_of(element)] : 0;
 }
 
 }  // namespace vecfuse::api

@@ -44,8 +44,9 @@ class ExpressionParser {
 
   /// Reads prefix operators and open brackets up to a number or a name.
   void read_operand() {
-    if (operands_.size() >= ir::kMostNodes)
-      throw Fault(lexer_.peek().place, fmt::format("the program is too large: the limit is {} nodes", ir::kMostNodes));
+    if (operands_.size() >= array::kMostNodes)
+      throw Fault(lexer_.peek().place,
+                  fmt::format("the program is too large: the limit is {} nodes", array::kMostNodes));
     for (;;) {
       const Token token = lexer_.peek();
       if (const auto precedence = prefix_precedence(token)) {

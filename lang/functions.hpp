@@ -11,7 +11,7 @@ namespace vecfuse::lang {
 bool is_function(std::string_view name);
 void require_function(const Token& name);
 
-/// The function must exist. Checks the number and kinds of the arguments.
+/// The function or operator must exist. Checks the number and kinds of the arguments.
 Value call(const Token& name, std::span<const Operand> arguments);
 Fault wrong_arguments(const Token& name, std::size_t count);
 

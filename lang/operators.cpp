@@ -2,41 +2,30 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
+#include <utility>
+
+#include "lang/functions.hpp"
 
 namespace vecfuse::lang {
 namespace {
 
-struct Infix {
-  std::string_view spelling;
-  Precedence precedence;
-  Value (*apply)(Value, Value);
-};
-
-// clang-format off
-constexpr std::array kInfixes{
-    Infix{"or",  Precedence::Or,         vecfuse::operator||},
-    Infix{"and", Precedence::And,        vecfuse::operator&&},
-    Infix{"<",   Precedence::Comparison, vecfuse::operator<},
-    Infix{"<=",  Precedence::Comparison, vecfuse::operator<=},
-    Infix{">",   Precedence::Comparison, vecfuse::operator>},
-    Infix{">=",  Precedence::Comparison, vecfuse::operator>=},
-    Infix{"==",  Precedence::Comparison, vecfuse::operator==},
-    Infix{"!=",  Precedence::Comparison, vecfuse::operator!=},
-    Infix{"+",   Precedence::Sum,        vecfuse::operator+},
-    Infix{"-",   Precedence::Sum,        vecfuse::operator-},
-    Infix{"*",   Precedence::Product,    vecfuse::operator*},
-    Infix{"/",   Precedence::Product,    vecfuse::operator/},
-    Infix{"@",   Precedence::Product,    nullptr},
-    Infix{"^",   Precedence::Power,      vecfuse::pow},
-};
-// clang-format on
-
-const Infix* find_infix(const Token& token) {
-  const auto* found = std::ranges::find(kInfixes, token.text, &Infix::spelling);
-  return found == kInfixes.end() ? nullptr : found;
-}
+constexpr auto kInfixes = std::to_array<std::pair<std::string_view, Precedence>>({
+    {"or", Precedence::Or},
+    {"and", Precedence::And},
+    {"<", Precedence::Comparison},
+    {"<=", Precedence::Comparison},
+    {">", Precedence::Comparison},
+    {">=", Precedence::Comparison},
+    {"==", Precedence::Comparison},
+    {"!=", Precedence::Comparison},
+    {"+", Precedence::Sum},
+    {"-", Precedence::Sum},
+    {"*", Precedence::Product},
+    {"/", Precedence::Product},
+    {"@", Precedence::Product},
+    {"^", Precedence::Power},
+});
 
 bool is_matrix(const Operand& operand) { return std::holds_alternative<ScaledMatrix>(operand.meaning); }
 
@@ -72,13 +61,13 @@ std::optional<Precedence> prefix_precedence(const Token& token) {
 }
 
 std::optional<Precedence> infix_precedence(const Token& token) {
-  if (const Infix* infix = find_infix(token)) return infix->precedence;
+  for (const auto& [spelling, precedence] : kInfixes)
+    if (token.is(spelling)) return precedence;
   return std::nullopt;
 }
 
 Operand apply_prefix(const Token& op, const Operand& operand) {
-  if (op.is("not")) return {!operand.value(), op};
-  return is_matrix(operand) ? scale(operand, op, -1) : Operand{-operand.value(), op};
+  return op.is("-") && is_matrix(operand) ? scale(operand, op, -1) : Operand{call(op, {&operand, 1}), op};
 }
 
 Operand apply_infix(const Token& op, const Operand& left, const Operand& right) {
@@ -86,7 +75,7 @@ Operand apply_infix(const Token& op, const Operand& left, const Operand& right) 
   if (is_matrix(left) && (op.is("*") || op.is("/"))) return scale(left, op, right.value());
   const Value first = left.value();
   if (is_matrix(right) && op.is("*")) return scale(right, op, first);
-  return {find_infix(op)->apply(first, right.value()), op};
+  return {op.is("^") ? pow(first, right.value()) : call(op, std::array{left, right}), op};
 }
 
 }  // namespace vecfuse::lang

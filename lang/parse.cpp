@@ -6,13 +6,14 @@
 #include <set>
 #include <vector>
 
-#include "ir/lower/program_access.hpp"
+#include "ir/lower/program.hpp"
 #include "lang/expression.hpp"
 #include "lang/fault.hpp"
 #include "lang/lexer.hpp"
 #include "lang/scope.hpp"
 #include "lang/sizes.hpp"
 #include "lang/spelling.hpp"
+#include "lang/stan_hints.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/parse.hpp"
 
@@ -24,13 +25,17 @@ class StatementParser {
  public:
   StatementParser(std::string_view text, Scope& scope) : lexer_(text), scope_(scope) {}
 
-  Program program() {
+  void read_all() {
     while (lexer_.peek().kind != Token::Kind::EndOfText) {
-      if (!lexer_.peek().ends_line()) statement();
+      const Lexer start = lexer_;
+      try {
+        if (!lexer_.peek().ends_line()) statement();
+      } catch (const Fault& fault) {
+        throw stan_hint(start).value_or(fault);
+      }
       lexer_.take();
     }
     if (outputs_.empty()) throw Fault(lexer_.peek().place, "the program has no output; add 'output name = ...'");
-    return scope_.at(lexer_.peek()).build();
   }
 
  private:
@@ -142,28 +147,25 @@ class StatementParser {
 
 }  // namespace
 
-Program parse(std::string_view text, const std::string& source, const Tap& tap) {
-  if (text.size() > kMostTextBytes) {
-    throw Error(Error::Kind::Program, fmt::format("{}: the program is too large: the limit for its text is {} MiB",
-                                                  source, kMostTextBytes >> 20));
+}  // namespace lang
+
+Program parse(std::string_view text, const std::string& source) {
+  if (text.size() > lang::kMostTextBytes) {
+    array::fail(fmt::format("{}: the program is too large: the limit for its text is {} MiB", source,
+                            lang::kMostTextBytes >> 20));
   }
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
 
-  Scope scope(source, tap);
+  lang::Scope scope(source);
   try {
-    Program program = StatementParser(text, scope).program();
-    ir::ProgramAccess::keep_text(program, text);
-    return program;
-  } catch (const Fault& fault) {
-    throw Error(Error::Kind::Program, report(text, source, fault.place(), fault.what()));
+    lang::StatementParser(text, scope).read_all();
+    return ir::ProgramAccess::make(std::move(scope.graph()), text);
+  } catch (const lang::Fault& fault) {
+    array::fail(lang::report(text, source, fault.place(), fault.what()));
   } catch (const Error& error) {
-    throw Error(Error::Kind::Program, report(text, source, scope.place(), error.what()));
+    array::fail(lang::report(text, source, {scope.graph().position.line, scope.graph().position.column}, error.what()));
   }
 }
-
-}  // namespace lang
-
-Program parse(std::string_view text, const std::string& source) { return lang::parse(text, source, nullptr); }
 
 }  // namespace vecfuse

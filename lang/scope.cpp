@@ -33,7 +33,7 @@ Value Operand::value() const {
               fmt::format("{0} is a matrix, not a value; it is used as in {1} @ v or v @ {1}", name, token.text));
 }
 
-Scope::Scope(const std::string& source, Tap tap) : builder_(source), tap_(std::move(tap)) {
+Scope::Scope(const std::string& source) : builder_(source) {
   const auto constant = [&](std::string_view name, double number) {
     symbols_.emplace(name, Symbol{builder_.constant(number), Role::Constant});
   };
@@ -43,8 +43,7 @@ Scope::Scope(const std::string& source, Tap tap) : builder_(source), tap_(std::m
 }
 
 Builder& Scope::at(const Token& token) {
-  place_ = token.place;
-  builder_.locate(place_.line, place_.column);
+  builder_.locate(token.place.line, token.place.column);
   return builder_;
 }
 
@@ -82,9 +81,8 @@ void Scope::define(const Token& name, const Meaning& meaning, Role role) {
   if (symbols_.size() >= kMostNames)
     throw Fault(name.place, fmt::format("the program is too large: the limit is {} names", kMostNames));
   const auto* value = std::get_if<Value>(&meaning);
-  const bool is_tapped = tap_ && value != nullptr && role != Role::Size;
-  symbols_.insert_or_assign(name.text,
-                            Symbol{is_tapped ? tap_(at(name), name.text, *value) : meaning, role, name.place.line});
+  Symbol& symbol = symbols_.insert_or_assign(name.text, Symbol{meaning, role, name.place.line}).first->second;
+  if (value != nullptr && role != Role::Size) symbol.meaning = graph().let(std::string(name.text), *value);
 }
 
 }  // namespace vecfuse::lang

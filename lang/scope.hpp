@@ -6,9 +6,8 @@
 #include <unordered_map>
 #include <variant>
 
+#include "ir/array/graph.hpp"
 #include "lang/lexer.hpp"
-#include "lang/parse.hpp"
-#include "vecfuse/program.hpp"
 
 namespace vecfuse::lang {
 
@@ -46,12 +45,12 @@ class Scope {
     int line = 0;
   };
 
-  Scope(const std::string& source, Tap tap);
+  explicit Scope(const std::string& source);
 
   /// The builder, for an operation that stands at `token`. Operators on values need this call first too.
   Builder& at(const Token& token);
-  /// Where the latest operation stands, which is where an Error from the builder belongs.
-  Place place() const { return place_; }
+  /// Its position is that of the latest operation, which is where an Error from the builder belongs.
+  array::Graph& graph() const { return array::Graph::of(builder_); }
 
   const Symbol* find(std::string_view name) const;
   /// `rest` is the text after the name, in which a definition that comes too late is looked for.
@@ -63,8 +62,6 @@ class Scope {
 
  private:
   Builder builder_;
-  Tap tap_;
-  Place place_;
   std::unordered_map<std::string_view, Symbol> symbols_;
 };
 

@@ -1,21 +1,15 @@
 #include <array>
 #include <numbers>
 
-#include "ir/array/transcript.hpp"
-#include "ir/lower/links.hpp"
 #include "ir/math/special_series.hpp"
-#include "ir/vector/functions.hpp"
 #include "ir/vector/graph.hpp"
 #include "ir/vector/special_slopes.hpp"
 #include "stats/density_terms.hpp"
-#include "vecfuse/densities.hpp"
+#include "stats/links.hpp"
 
-namespace vecfuse {
+namespace vecfuse::stats {
 namespace {
 
-using namespace lang;
-using ir::guarded_mul;
-using ir::stop_gradient;
 using ir::special::kAsymptoticFrom;
 using ir::special::kHalfLogTwoPi;
 using ir::special::polynomial;
@@ -25,7 +19,7 @@ constexpr double kLogPi = 1.14472988584940017414;
 // The family needs no checks. A negative scale has a NaN log, a scale of 0 gives inf - inf, and an infinite outcome
 // makes the core -inf.
 Value location_scale(Value core, Value log_constant, Value sigma) {
-  return ir::add_term(core, log_constant - Positive(sigma).log);
+  return add_term(core, log_constant - Positive(sigma).log);
 }
 
 // At the end of the support, a shape of 1 parts a density of 0 from an infinite one.
@@ -66,21 +60,18 @@ Value half_step_remainder(Value h) {
 }  // namespace
 
 Value normal_lpdf(Value y, Value mu, Value sigma) {
-  ir::Transcribed call("normal_lpdf({}, {}, {})", {y, mu, sigma});
-  return call.gives(location_scale(normal_core(y, mu, sigma), -kHalfLogTwoPi, sigma));
+  return location_scale(normal_core(y, mu, sigma), -kHalfLogTwoPi, sigma);
 }
 
 Value lognormal_lpdf(Value y, Value mu, Value sigma) {
-  ir::Transcribed call("lognormal_lpdf({}, {}, {})", {y, mu, sigma});
   const Positive outcome(y);
   const Value in_support = outcome.is_valid();
   const Value log_y = outcome.clamp_to_support(in_support).log;
   const Value of_outcome = support_term(in_support, y) - log_y;
-  return call.gives(location_scale(ir::add_term(normal_core(log_y, mu, sigma), of_outcome), -kHalfLogTwoPi, sigma));
+  return location_scale(add_term(normal_core(log_y, mu, sigma), of_outcome), -kHalfLogTwoPi, sigma);
 }
 
 Value student_t_lpdf(Value y, Value nu, Value mu, Value sigma) {
-  ir::Transcribed call("student_t_lpdf({}, {}, {}, {})", {y, nu, mu, sigma});
   const Value z = (y - mu) / sigma;
   const Value root = sqrt(nu);
   const Value x = z / root;
@@ -101,40 +92,35 @@ Value student_t_lpdf(Value y, Value nu, Value mu, Value sigma) {
                     {{y - mu, z_slope / sigma}, {nu, 0.5 * (share / nu - deviance(1, -share, -log_spread))}}),
       d_log_sigma);
   const Value log_constant = half_step_remainder(0.5 * nu) - kHalfLogTwoPi + validity_term(is_positive_finite(nu));
-  return call.gives(ir::add_term(core, log_constant - stop_gradient(scale.log)));
+  return add_term(core, log_constant - stop_gradient(scale.log));
 }
 
 Value cauchy_lpdf(Value y, Value mu, Value sigma) {
-  ir::Transcribed call("cauchy_lpdf({}, {}, {})", {y, mu, sigma});
   const Value z = (y - mu) / sigma;
   const auto [log_spread, d_log_spread] = heavy_tail(z);
-  return call.gives(location_scale(with_partials(-log_spread, {{z, -2 * d_log_spread}}), -kLogPi, sigma));
+  return location_scale(with_partials(-log_spread, {{z, -2 * d_log_spread}}), -kLogPi, sigma);
 }
 
 Value logistic_lpdf(Value y, Value mu, Value sigma) {
-  ir::Transcribed call("logistic_lpdf({}, {}, {})", {y, mu, sigma});
   const Value z = (y - mu) / sigma;
-  return call.gives(location_scale(with_partials(-(softplus(z) + softplus(-z)), {{z, -tanh(0.5 * z)}}), 0, sigma));
+  return location_scale(with_partials(-(softplus(z) + softplus(-z)), {{z, -tanh(0.5 * z)}}), 0, sigma);
 }
 
 Value double_exponential_lpdf(Value y, Value mu, Value sigma) {
-  ir::Transcribed call("double_exponential_lpdf({}, {}, {})", {y, mu, sigma});
   const Value distance = ir::Graph::require(abs((y - mu) / sigma), ir::Exactness::Edges);
-  return call.gives(location_scale(-distance, -std::numbers::ln2, sigma));
+  return location_scale(-distance, -std::numbers::ln2, sigma);
 }
 
 Value exponential_lpdf(Value y, Value rate) {
-  ir::Transcribed call("exponential_lpdf({}, {})", {y, rate});
   const Value in_support = is_non_negative_finite(y);
   const Positive positive(rate);
   const Value x = clamp_to_support(in_support, y, 0);
-  return call.gives(density(-(positive.is_link ? guarded_mul(rate, x) : rate * x), support_term(in_support, y),
-                            positive.log + validity_term(positive.is_valid())));
+  return density(-(positive.is_link ? guarded_mul(rate, x) : rate * x), support_term(in_support, y),
+                 positive.log + validity_term(positive.is_valid()));
 }
 
 // The rate times a Poisson term for the count shape - 1 at the mean rate * y.
 Value gamma_lpdf(Value y, Value shape, Value rate) {
-  ir::Transcribed call("gamma_lpdf({}, {}, {})", {y, shape, rate});
   const Value in_support = Positive(y).is_valid_or_zero();
   const Positive x = Positive(y).clamp_to_support(in_support);
   const Positive b(rate);
@@ -148,13 +134,12 @@ Value gamma_lpdf(Value y, Value shape, Value rate) {
   core = b.is_link ? b.with_partial(core, shape - mean) : b.with_partial(core, shape, -x.value);
   core = x.with_partial(core, power, -rate);
   const Value log_constant = stop_gradient(b.log + select(large, log_peak_from_one(power), -lgamma(shape)));
-  return call.gives(density(core, support_term(in_support, y),
-                            log_constant + validity_term(is_positive_finite(shape) && b.is_valid())));
+  return density(core, support_term(in_support, y),
+                 log_constant + validity_term(is_positive_finite(shape) && b.is_valid()));
 }
 
 // shape / y times a Poisson term for the count shape at the mean scale / y.
 Value inv_gamma_lpdf(Value y, Value shape, Value scale) {
-  ir::Transcribed call("inv_gamma_lpdf({}, {}, {})", {y, shape, scale});
   const Value in_support = Positive(y).is_valid();
   const Positive x = Positive(y).clamp_to_support(in_support);
   const Positive b(scale);
@@ -162,17 +147,16 @@ Value inv_gamma_lpdf(Value y, Value shape, Value scale) {
   Value core = with_partials(-deviance(shape, mean - shape, b.log - x.log - log(shape)),
                              {{shape, digamma_gap(shape) - log_quotient(x, Positive(shape), b)}});
   core = b.with_partial(x.with_partial(core, mean - shape), shape, -1 / x.value);
-  return call.gives(
-      density(core, support_term(in_support, y) - x.log,
-              stop_gradient(log_peak(shape) + log(shape)) + validity_term(is_positive_finite(shape) && b.is_valid())));
+  return density(
+      core, support_term(in_support, y) - x.log,
+      stop_gradient(log_peak(shape) + log(shape)) + validity_term(is_positive_finite(shape) && b.is_valid()));
 }
 
 // With both shapes large, a + b - 1 times a binomial term for a - 1 successes and b - 1 failures.
 Value beta_lpdf(Value y, Value a, Value b) {
-  ir::Transcribed call("beta_lpdf({}, {}, {})", {y, a, b});
   // A beta regression has the shapes p * precision and (1 - p) * precision.
-  a = ir::with_exact_complement(a);
-  b = ir::with_exact_complement(b);
+  a = with_exact_complement(a);
+  b = with_exact_complement(b);
   const Value in_support = Chance(y).is_valid();
   const Chance chance = Chance(y).clamp_to_support(in_support);
   const auto& [p, log_p, log_q, is_link] = chance;
@@ -186,13 +170,12 @@ Value beta_lpdf(Value y, Value a, Value b) {
   const Value core = with_partials(
       kernel, {chance.partial(hits, misses), {a, log_p - ir::lbeta_slope(a, b)}, {b, log_q - ir::lbeta_slope(b, a)}});
   const Value peak = log_peak_from_one(hits) + log_peak_from_one(misses) - log_peak_from_one(trials) + log1p(trials);
-  return call.gives(density(core, support_term(in_support, y),
-                            stop_gradient(select(large, peak, -lbeta(a, b))) +
-                                validity_term(is_positive_finite(a) && is_positive_finite(b))));
+  return density(
+      core, support_term(in_support, y),
+      stop_gradient(select(large, peak, -lbeta(a, b))) + validity_term(is_positive_finite(a) && is_positive_finite(b)));
 }
 
 Value weibull_lpdf(Value y, Value shape, Value scale) {
-  ir::Transcribed call("weibull_lpdf({}, {}, {})", {y, shape, scale});
   const Value in_support = Positive(y).is_valid_or_zero();
   const Positive x = Positive(y).clamp_to_support(in_support);
   const Positive b(scale);
@@ -206,23 +189,19 @@ Value weibull_lpdf(Value y, Value shape, Value scale) {
                                     : x.with_partial(core, shape - 1, -shape / scale * exp(log_growth));
   core = b.is_link ? b.with_partial(core, shape * expm1(log_hazard))
                    : ir::with_partial(core, scale, shape / scale * expm1(log_hazard));
-  return call.gives(
-      density(core, support_term(in_support, y),
-              log(shape) - stop_gradient(b.log) + validity_term(is_positive_finite(shape) && b.is_valid())));
+  return density(core, support_term(in_support, y),
+                 log(shape) - stop_gradient(b.log) + validity_term(is_positive_finite(shape) && b.is_valid()));
 }
 
 Value uniform_lpdf(Value y, Value lower, Value upper) {
-  ir::Transcribed call("uniform_lpdf({}, {}, {})", {y, lower, upper});
   const Value valid = -kInfinity < lower && lower < upper && upper < kInfinity;
-  return call.gives(ir::add_term(support_term(lower <= y && y <= upper, y), validity_term(valid) - log(upper - lower)));
+  return add_term(support_term(lower <= y && y <= upper, y), validity_term(valid) - log(upper - lower));
 }
 
 Value normal_lcdf(Value y, Value mu, Value sigma) {
-  ir::Transcribed call("normal_lcdf({}, {}, {})", {y, mu, sigma});
-  const auto [z, value, z_slope] = ir::LogNormalCdf((y - mu) / sigma);
+  const auto [z, value, z_slope] = LogNormalCdf((y - mu) / sigma);
   const Value slope = z_slope / sigma;
-  return call.gives(
-      ir::add_term(with_partials(value, {{y, slope}, {mu, -slope}, {sigma, -(slope * z)}}), validity_term(sigma > 0)));
+  return add_term(with_partials(value, {{y, slope}, {mu, -slope}, {sigma, -(slope * z)}}), validity_term(sigma > 0));
 }
 
-}  // namespace vecfuse
+}  // namespace vecfuse::stats

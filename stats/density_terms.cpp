@@ -4,13 +4,12 @@
 #include <numbers>
 #include <utility>
 
-#include "ir/lower/links.hpp"
 #include "ir/math/elementary.hpp"
 #include "ir/math/special_series.hpp"
-#include "ir/vector/functions.hpp"
 #include "ir/vector/graph.hpp"
+#include "stats/links.hpp"
 
-namespace vecfuse::lang {
+namespace vecfuse::stats {
 namespace {
 
 /// Marks a check, so that what it reads is computed as written.
@@ -28,13 +27,13 @@ std::pair<Value, Value> split_log(const Positive& x) {
 }  // namespace
 
 Value density(Value core, Value of_outcome, Value of_parameters) {
-  return ir::add_term(ir::add_term(core, of_outcome), of_parameters);
+  return add_term(add_term(core, of_outcome), of_parameters);
 }
 
 Value validity_term(Value valid) { return select(deciding(valid), 0, std::numeric_limits<double>::quiet_NaN()); }
 
 Value support_term(Value in_support, Value outcome) {
-  return ir::stop_gradient(select(deciding(in_support), 0, min(outcome, -kInfinity)));
+  return stop_gradient(select(deciding(in_support), 0, min(outcome, -kInfinity)));
 }
 
 // The stated slope spares everything upstream the guarded multiplications that follow a select.
@@ -47,27 +46,27 @@ Value is_positive_finite(Value x) { return x > 0 && x < kInfinity; }
 Value is_non_negative_finite(Value x) { return x >= 0 && x < kInfinity; }
 
 Value with_partials(Value value, std::initializer_list<StatedPartial> partials) {
-  Value result = ir::stop_gradient(value);
+  Value result = stop_gradient(value);
   for (const auto& [argument, slope] : partials) result = ir::with_partial(result, argument, slope);
   return result;
 }
 
 Positive::Positive(Value x) : value(x) {
-  const auto link = ir::log_of_link(x);
+  const auto link = log_of_link(x);
   is_link = link.has_value();
   can_vanish = link && link->can_vanish;
-  log = link ? link->log : ir::Graph::require(vecfuse::log(x), ir::Exactness::Edges);
+  log = link ? link->log : ir::Graph::require(ir::log(x), ir::Exactness::Edges);
 }
 
 Positive Positive::clamp_to_support(Value in_support) const {
   Positive result = *this;
-  result.value = lang::clamp_to_support(in_support, value, 1);
-  result.log = is_link ? lang::clamp_to_support(in_support, log, 0) : vecfuse::log(result.value);
+  result.value = stats::clamp_to_support(in_support, value, 1);
+  result.log = is_link ? stats::clamp_to_support(in_support, log, 0) : ir::log(result.value);
   return result;
 }
 
 Value Positive::with_partial(Value core, Value of_log, Value of_value) const {
-  if (!is_link) return ir::with_partial(core, value, ir::add_term(ir::guarded_div(of_log, value), of_value));
+  if (!is_link) return ir::with_partial(core, value, add_term(guarded_div(of_log, value), of_value));
   core = ir::with_partial(core, log, of_log);
   return ir::constant_of(of_value) == 0 ? core : ir::with_partial(core, value, of_value);
 }
@@ -82,25 +81,25 @@ Value log_quotient(const Positive& a, const Positive& b, const Positive& c) {
 Value digamma_gap(Value x) { return select(x < 1, log(x) - digamma(x), ir::special::digamma_remainder(x)); }
 
 Chance::Chance(Value p) : p(p) {
-  const auto link = ir::log_of_link(p);
-  const auto complement = ir::log1p_of_link(-p);
+  const auto link = log_of_link(p);
+  const auto complement = log1p_of_link(-p);
   is_link = link || complement;
   log_p = link ? link->log : log(p);
   log_q = complement ? *complement : log1p(-p);
 }
 
 Chance Chance::clamp_to_support(Value in_support) const {
-  if (!is_link) return Chance(lang::clamp_to_support(in_support, p, 0.5));
+  if (!is_link) return Chance(stats::clamp_to_support(in_support, p, 0.5));
   Chance result = *this;
-  result.p = lang::clamp_to_support(in_support, p, 0.5);
-  result.log_p = lang::clamp_to_support(in_support, log_p, -std::numbers::ln2);
-  result.log_q = lang::clamp_to_support(in_support, log_q, -std::numbers::ln2);
+  result.p = stats::clamp_to_support(in_support, p, 0.5);
+  result.log_p = stats::clamp_to_support(in_support, log_p, -std::numbers::ln2);
+  result.log_q = stats::clamp_to_support(in_support, log_q, -std::numbers::ln2);
   return result;
 }
 
 StatedPartial Chance::partial(Value hits, Value misses) const {
-  if (!is_link) return {p, ir::guarded_div(hits, p) - ir::guarded_div(misses, 1 - p)};
-  return {ir::with_partial(ir::with_partial(ir::stop_gradient(p), log_p, hits), log_q, misses), 1};
+  if (!is_link) return {p, guarded_div(hits, p) - guarded_div(misses, 1 - p)};
+  return {ir::with_partial(ir::with_partial(stop_gradient(p), log_p, hits), log_q, misses), 1};
 }
 
 Value log_peak_from_one(Value count) {
@@ -108,7 +107,7 @@ Value log_peak_from_one(Value count) {
 }
 
 Value log_peak(Value count) {
-  const Value direct = ir::guarded_mul(count, log(count)) - count - lgamma(count + 1);
+  const Value direct = guarded_mul(count, log(count)) - count - lgamma(count + 1);
   return select(count < 1, direct, log_peak_from_one(count));
 }
 
@@ -119,14 +118,13 @@ Value deviance(Value count, Value excess, Value log_ratio) {
   const Value v = excess / (twice + excess);
   const Value square = v * v;
   const Value near_peak = v * (excess - twice * square * ir::special::polynomial(kAtanhTail, square));
-  return select(square < 1.0 / 64, near_peak, excess - ir::guarded_mul(count, log_ratio));
+  return select(square < 1.0 / 64, near_peak, excess - guarded_mul(count, log_ratio));
 }
 
 Value are_small(Value counts) { return max(counts) <= 512; }
 
 Value count_deviance(Value count, Value excess, Value log_ratio) {
-  return ir::assume_at_bind(are_small(count), excess - ir::guarded_mul(count, log_ratio),
-                            deviance(count, excess, log_ratio));
+  return assume_at_bind(are_small(count), excess - guarded_mul(count, log_ratio), deviance(count, excess, log_ratio));
 }
 
 Value binomial_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q) {
@@ -137,10 +135,10 @@ Value binomial_deviance(Value hits, Value misses, Value excess, Value log_p, Val
 Value binomial_count_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q) {
   const Value trials = hits + misses;
   const Value direct =
-      ir::guarded_mul(hits, log_p - log(hits / trials)) + ir::guarded_mul(misses, log_q - log(misses / trials));
+      guarded_mul(hits, log_p - log(hits / trials)) + guarded_mul(misses, log_q - log(misses / trials));
   // Without trials both guards would hide a NaN.
-  return ir::assume_at_bind(are_small(trials) && min(trials) > 0, -direct,
-                            binomial_deviance(hits, misses, excess, log_p, log_q));
+  return assume_at_bind(are_small(trials) && min(trials) > 0, -direct,
+                        binomial_deviance(hits, misses, excess, log_p, log_q));
 }
 
-}  // namespace vecfuse::lang
+}  // namespace vecfuse::stats

@@ -1,18 +1,15 @@
 #pragma once
 
 #include <initializer_list>
-#include <limits>
 
-#include "vecfuse/value.hpp"
+#include "stats/functions.hpp"
 
 // The pieces that log densities are made of.
 //
 // A density is `core + of_outcome + of_parameters`, so that a sum keeps only the core in its loop. Checks are terms
 // too: 0 where they pass. Where the accurate formula for a value has branches, or would cancel when differentiated,
 // the slopes are stated beside it with `with_partials`.
-namespace vecfuse::lang {
-
-inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+namespace vecfuse::stats {
 
 Value density(Value core, Value of_outcome, Value of_parameters);
 
@@ -49,7 +46,7 @@ struct Positive {
   Value value;
   Value log;
   bool is_link = false;
-  bool can_vanish = false;  ///< As for ir::LogOfLink.
+  bool can_vanish = false;  ///< As for LogOfLink.
 };
 
 /// log(a * b / c), as exact as if the product had been formed. A sum of three logarithms would lose their size.
@@ -93,4 +90,4 @@ Value binomial_deviance(Value hits, Value misses, Value excess, Value log_p, Val
 /// The same for counts, as in `count_deviance`.
 Value binomial_count_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q);
 
-}  // namespace vecfuse::lang
+}  // namespace vecfuse::stats

@@ -1,20 +1,14 @@
 #include <array>
 
-#include "ir/array/transcript.hpp"
-#include "ir/lower/links.hpp"
 #include "ir/math/special_series.hpp"
-#include "ir/vector/functions.hpp"
 #include "ir/vector/special_slopes.hpp"
 #include "stats/density_terms.hpp"
-#include "vecfuse/densities.hpp"
+#include "stats/links.hpp"
 
-namespace vecfuse {
+namespace vecfuse::stats {
 namespace {
 
-using namespace lang;
 namespace special = ir::special;
-using ir::guarded_div;
-using ir::stop_gradient;
 
 // Adding 2^52 rounds a double to a whole number. Counts are data, which bind works on in double for every back end.
 Value is_count(Value x) {
@@ -96,51 +90,44 @@ Value neg_binomial(const Count& count, Value phi, Value excess, Value log_p, Val
 }  // namespace
 
 Value bernoulli_lpmf(Value y, Value p) {
-  ir::Transcribed call("bernoulli_lpmf({}, {})", {y, p});
-  if (const auto logit_p = ir::logit_of_link(p)) return call.gives(bernoulli_logit_lpmf(y, *logit_p));
+  if (const auto logit_p = logit_of_link(p)) return bernoulli_logit_lpmf(y, *logit_p);
   const Value hit = y == 1;
   const Chance chance(p);
   const Value core = chance.is_link ? select(hit, chance.log_p, chance.log_q) : log_of_either(hit, p);
-  return call.gives(density(core, support_term(hit || y == 0, y), validity_term(chance.is_valid())));
+  return density(core, support_term(hit || y == 0, y), validity_term(chance.is_valid()));
 }
 
 Value bernoulli_logit_lpmf(Value y, Value logit_p) {
-  ir::Transcribed call("bernoulli_logit_lpmf({}, {})", {y, logit_p});
   const Value hit = y == 1;
-  return call.gives(ir::add_term(-softplus(select(hit, -1, 1) * logit_p), support_term(hit || y == 0, y)));
+  return add_term(-softplus(select(hit, -1, 1) * logit_p), support_term(hit || y == 0, y));
 }
 
 Value binomial_lpmf(Value y, Value trials, Value p) {
-  ir::Transcribed call("binomial_lpmf({}, {}, {})", {y, trials, p});
-  if (const auto logit_p = ir::logit_of_link(p)) return call.gives(binomial_logit_lpmf(y, trials, *logit_p));
+  if (const auto logit_p = logit_of_link(p)) return binomial_logit_lpmf(y, trials, *logit_p);
   const auto [hits, misses, term] = Trials(y, trials);
   const Chance chance(p);
   const Value value = -binomial_count_deviance(hits, misses, misses * p - hits * (1 - p), chance.log_p, chance.log_q);
-  return call.gives(
-      density(with_partials(value, {chance.partial(hits, misses)}), term, validity_term(chance.is_valid())));
+  return density(with_partials(value, {chance.partial(hits, misses)}), term, validity_term(chance.is_valid()));
 }
 
 Value binomial_logit_lpmf(Value y, Value trials, Value logit_p) {
-  ir::Transcribed call("binomial_logit_lpmf({}, {}, {})", {y, trials, logit_p});
   const auto [hits, misses, term] = Trials(y, trials);
   const Value excess = misses * logistic(logit_p) - hits * logistic(-logit_p);
   const Value value = -binomial_count_deviance(hits, misses, excess, -softplus(-logit_p), -softplus(logit_p));
-  return call.gives(ir::add_term(with_partials(value, {{logit_p, -excess}}), term));
+  return add_term(with_partials(value, {{logit_p, -excess}}), term);
 }
 
 Value poisson_lpmf(Value y, Value rate) {
-  ir::Transcribed call("poisson_lpmf({}, {})", {y, rate});
-  const auto link = ir::log_of_link(rate);
-  if (link && !link->can_vanish) return call.gives(poisson_log_lpmf(y, link->log));
+  const auto link = log_of_link(rate);
+  if (link && !link->can_vanish) return poisson_log_lpmf(y, link->log);
   const auto [count, support] = Count(y);
   const Value value = -count_deviance(count, rate - count, log_ratio(Positive(rate).log, count));
   const Value core = link ? with_partials(value, {{link->log, count}, {rate, -1}})
                           : with_partials(value, {{rate, poisson_slope(count, rate)}});
-  return call.gives(density(core, log_peak(count) + support, validity_term(rate >= 0)));
+  return density(core, log_peak(count) + support, validity_term(rate >= 0));
 }
 
 Value poisson_log_lpmf(Value y, Value log_rate) {
-  ir::Transcribed call("poisson_log_lpmf({}, {})", {y, log_rate});
   // With the log ratio d at hand, the deviance is count (exp(d) - 1 - d), whose series needs no division.
   static constexpr std::array kExpTail{1.0 / 2,   1.0 / 6,    1.0 / 24,    1.0 / 120,
                                        1.0 / 720, 1.0 / 5040, 1.0 / 40320, 1.0 / 362880};
@@ -150,16 +137,15 @@ Value poisson_log_lpmf(Value y, Value log_rate) {
   const Value square = d * d;
   const Value direct = excess - count * d;
   const Value near_peak = count * square * special::polynomial(kExpTail, d);
-  const Value value = -ir::assume_at_bind(are_small(count), direct, select(square < 1.0 / 64, near_peak, direct));
-  return call.gives(ir::add_term(with_partials(value, {{log_rate, -excess}}), log_peak(count) + support));
+  const Value value = -assume_at_bind(are_small(count), direct, select(square < 1.0 / 64, near_peak, direct));
+  return add_term(with_partials(value, {{log_rate, -excess}}), log_peak(count) + support);
 }
 
 Value neg_binomial_2_lpmf(Value y, Value mu, Value phi) {
-  ir::Transcribed call("neg_binomial_2_lpmf({}, {}, {})", {y, mu, phi});
-  if (const auto link = ir::log_of_link(mu)) {
+  if (const auto link = log_of_link(mu)) {
     const Value lp = neg_binomial_2_log_lpmf(y, link->log, phi);
-    if (!link->can_vanish) return call.gives(lp);
-    return call.gives(ir::with_partial(lp, mu, select(link->log == -kInfinity && y == 0, -phi / (mu + phi), 0)));
+    if (!link->can_vanish) return lp;
+    return ir::with_partial(lp, mu, select(link->log == -kInfinity && y == 0, -phi / (mu + phi), 0));
   }
   const Count count(y);
   const Value total = mu + phi;
@@ -170,18 +156,17 @@ Value neg_binomial_2_lpmf(Value y, Value mu, Value phi) {
   const Value log_q = with_partials(-max(logit_p, 0) - spill, {{mu, -1 / total}, {phi, mu / total / phi}});
   const Value lp = neg_binomial(count, phi, q * (mu - count.value), min(logit_p, 0) - spill, log_q,
                                 {mu, q * poisson_slope(count.value, mu)});
-  return call.gives(ir::add_term(lp, validity_term(is_non_negative_finite(mu))));
+  return add_term(lp, validity_term(is_non_negative_finite(mu)));
 }
 
 Value neg_binomial_2_log_lpmf(Value y, Value log_mu, Value phi) {
-  ir::Transcribed call("neg_binomial_2_log_lpmf({}, {}, {})", {y, log_mu, phi});
   const Count count(y);
   const Value logit_p = log_mu - log(phi);
   const Value p = logistic(logit_p);
   const Value q = logistic(-logit_p);
   const Value gap = phi * p - count.value * q;
   const Value excess = with_partials(gap, {{log_mu, (count.value + phi) * p * q}, {phi, p * gap / phi}});
-  return call.gives(neg_binomial(count, phi, excess, -softplus(-logit_p), -softplus(logit_p), {log_mu, -excess}));
+  return neg_binomial(count, phi, excess, -softplus(-logit_p), -softplus(logit_p), {log_mu, -excess});
 }
 
-}  // namespace vecfuse
+}  // namespace vecfuse::stats

@@ -10,27 +10,23 @@
 namespace vecfuse::api {
 namespace {
 
-using Call = ir::Transcript::Call;
-using Use = ir::Transcript::Use;
-using ir::Op;
+using array::NodeId;
+using array::Op;
 
-/// Goes by the calls as they were written, so that the answer does not depend on what folding makes of them.
+/// Goes by the array graph, so that the answer does not depend on what folding makes of it.
 class OrderCheck {
  public:
-  OrderCheck(const ir::Written& written, const Grouping& grouping)
-      : written_(written), program_(written.program), grouping_(grouping) {}
+  OrderCheck(const array::Graph& graph, const Grouping& grouping) : graph_(graph), grouping_(grouping) {}
 
   void run() {
-    for (const ir::Input& input : program_.inputs) {
+    for (const ir::Input& input : graph_.inputs) {
       for (const ir::SizeId size : {input.size, input.extent})
         if (size != grouping_.size && involves_groups(size))
-          fail(0, fmt::format("the size {} in the declaration of '{}'", program_.sizes[size].to_string(), input.name));
+          fail(0, fmt::format("the size {} in the declaration of '{}'", graph_.sizes[size].to_string(), input.name));
     }
-    for (const Call& call : written_.transcript.calls) layouts_.push_back(check(call));
-    for (std::size_t k = 0; k < program_.outputs.size(); ++k) {
-      if (layouts_[written_.transcript.outputs[k].giver] != kPlain)
-        fail(0, fmt::format("the output '{}', which is made by concat,", program_.outputs[k].name));
-    }
+    for (NodeId id = 0; id < graph_.node_count(); ++id) layouts_.push_back(check(graph_[id]));
+    for (const auto& [name, node] : graph_.outputs())
+      if (layouts_[node] != kPlain) fail(0, fmt::format("the output '{}', which is made by concat,", name));
   }
 
  private:
@@ -41,42 +37,41 @@ class OrderCheck {
 
   bool involves_groups(ir::SizeId size) const {
     if (size == grouping_.size) return true;
-    const auto& terms = program_.sizes[size].terms();
+    const auto& terms = graph_.sizes[size].terms();
     return std::ranges::find(terms, grouping_.name, &Size::Term::first) != terms.end();
   }
 
-  bool has_groups(Use value) const {
-    return involves_groups(program_[value.node].size) || layouts_[value.giver] != kPlain;
-  }
-
-  Layout check(const Call& call) {
-    const ir::SizeId size = program_[call.result].size;
-    const bool reads_groups = std::ranges::any_of(call.arguments, [&](Use value) { return has_groups(value); });
-    if (call.reads_like == Op::Slice && (reads_groups || involves_groups(size) || involves_groups(call.offset)))
-      fail(call.line, size == ir::kScalar ? "taking an element by its position" : "a slice");
-    if (call.reads_like == Op::Cumsum && reads_groups) fail(call.line, "cumsum");
-    if (call.reads_like == Op::Concat) {
+  Layout check(const array::Node& node) {
+    const ir::SizeId size = node.size();
+    const int line = node.position.line;
+    const bool reads_groups = std::ranges::any_of(node.operands, [&](NodeId value) {
+      return involves_groups(graph_[value].size()) || layouts_[value] != kPlain;
+    });
+    if (node.op == Op::Slice && (reads_groups || involves_groups(size) || involves_groups(node.offset())))
+      fail(line, size == ir::kScalar ? "taking an element by its position" : "a slice");
+    if (node.op == Op::Cumsum && reads_groups) fail(line, "cumsum");
+    if (node.op == Op::Concat) {
       if (size == grouping_.size) {
-        if (call.arguments.size() > 1) fail(call.line, "concat");
+        if (node.operands.size() > 1) fail(line, "concat");
         return kPlain;
       }
       if (!reads_groups) return kPlain;
       Parts parts;
-      for (const Use part : call.arguments) parts.emplace_back(program_[part.node].size, layouts_[part.giver]);
+      for (const NodeId part : node.operands) parts.emplace_back(graph_[part].size(), layouts_[part]);
       return known_.try_emplace(std::move(parts), known_.size() + 1).first->second;
     }
     std::optional<Layout> common;
-    for (const Use value : call.arguments) {
-      if (program_[value.node].is_scalar()) continue;
-      if (common.value_or(layouts_[value.giver]) != layouts_[value.giver])
-        fail(call.line, "lining up the result of concat with other values");
-      common = layouts_[value.giver];
+    for (const NodeId value : node.operands) {
+      if (graph_[value].shape.empty()) continue;
+      if (common.value_or(layouts_[value]) != layouts_[value])
+        fail(line, "lining up the result of concat with other values");
+      common = layouts_[value];
     }
     return size == ir::kScalar ? kPlain : common.value_or(kPlain);
   }
 
-  [[noreturn]] void fail(std::uint32_t line, const std::string& what) const {
-    std::string place = line == 0 ? program_.source : fmt::format("{}:{}", program_.source, line);
+  [[noreturn]] void fail(int line, const std::string& what) const {
+    std::string place = line == 0 ? graph_.source : fmt::format("{}:{}", graph_.source, line);
     if (!place.empty()) place += ": ";
     throw Error(Error::Kind::Data,
                 fmt::format("{}{} depends on the order of the labels of {}, which nothing states; {}", place, what,
@@ -85,17 +80,16 @@ class OrderCheck {
 
   using Parts = std::vector<std::pair<ir::SizeId, Layout>>;
 
-  const ir::Written& written_;
-  const ir::Program& program_;
+  const array::Graph& graph_;
   const Grouping& grouping_;
-  std::vector<Layout> layouts_{kPlain};  ///< By Use::giver.
+  std::vector<Layout> layouts_;  ///< By node.
   std::map<Parts, Layout> known_;
 };
 
 }  // namespace
 
-void require_stated_order(const ir::Written& written, const Grouping& grouping) {
-  if (!grouping.is_stated && !grouping.labels.empty()) OrderCheck(written, grouping).run();
+void require_stated_order(const array::Graph& graph, const Grouping& grouping) {
+  if (!grouping.is_stated && !grouping.labels.empty()) OrderCheck(graph, grouping).run();
 }
 
 }  // namespace vecfuse::api

@@ -8,7 +8,7 @@
 #include "api/c/boundary.hpp"
 #include "io/labels/reading.hpp"
 #include "io/text/json_text.hpp"
-#include "ir/lower/program_access.hpp"
+#include "ir/lower/program.hpp"
 #include "vecfuse/diagnose.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/files.hpp"

@@ -15,7 +15,7 @@
 #include "bindings/python/gil.hpp"
 #include "bindings/python/runner.hpp"
 #include "bindings/python/source.hpp"
-#include "ir/lower/program_access.hpp"
+#include "ir/lower/program.hpp"
 #include "vecfuse/c_model.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/parse.hpp"

@@ -11,7 +11,6 @@ namespace vecfuse {
 namespace ir {
 struct Program;
 struct ProgramAccess;
-struct Written;
 }  // namespace ir
 
 /// A finished function of data and parameters. Immutable, and cheap to copy.
@@ -21,13 +20,10 @@ class Program {
   std::string to_text() const;
 
  private:
-  friend class Builder;
-  friend class Compiled;
   friend struct ir::ProgramAccess;
-  Program(std::shared_ptr<const ir::Program> body, std::shared_ptr<const ir::Written> written)
-      : body_(std::move(body)), written_(std::move(written)) {}
+  Program() = default;
   std::shared_ptr<const ir::Program> body_;
-  std::shared_ptr<const ir::Written> written_;
+  std::shared_ptr<const array::Graph> graph_;
   std::shared_ptr<const std::string> text_;
 };
 
@@ -70,10 +66,12 @@ class Builder {
   /// Where in the source the operations made from now on stand, for messages. Both count from 1.
   void locate(int line, int column);
 
+  /// Throws Error if there is no output, or if the program is past a limit once its functions are expanded.
   Program build() const;
 
  private:
-  std::unique_ptr<ir::Graph> graph_;
+  friend class array::Graph;
+  std::unique_ptr<array::Graph> graph_;
 };
 
 }  // namespace vecfuse

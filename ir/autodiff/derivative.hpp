@@ -4,8 +4,8 @@
 
 #include "ir/autodiff/autodiff.hpp"
 #include "ir/autodiff/partials.hpp"
-#include "ir/vector/functions.hpp"
 #include "ir/vector/graph.hpp"
+#include "ir/vector/value.hpp"
 
 namespace vecfuse::ir {
 

@@ -5,9 +5,9 @@
 #include <stdexcept>
 
 #include "ir/vector/expand.hpp"
-#include "ir/vector/functions.hpp"
 #include "ir/vector/graph.hpp"
 #include "ir/vector/special_slopes.hpp"
+#include "ir/vector/value.hpp"
 
 namespace vecfuse::ir {
 namespace {

@@ -183,7 +183,8 @@ Program mark_exact_work(Program program) {
     if (node.op != Op::Sum || node.exactness < Rounding || !scanned.contains(node.args[0])) return rewriter.copy(id);
     // A sum has no order of its own, but must equal the end of a running sum that it meets.
     const Value terms = rewriter[node.args[0]];
-    return element(concat({0, cumsum(terms)}), *terms.size());
+    const Value running = join(rewriter.graph(), std::array<Value, 2>{0, cumsum(terms)});
+    return slice_at(running, program.sizes[size_of(terms)], kScalar);
   });
   return rewriter.finish();
 }

@@ -3,7 +3,7 @@
 #include <numbers>
 #include <stdexcept>
 
-#include "ir/vector/functions.hpp"
+#include "ir/vector/value.hpp"
 
 namespace vecfuse::ir {
 namespace {

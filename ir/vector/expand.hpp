@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "ir/math/op.hpp"
-#include "vecfuse/value.hpp"
+#include "ir/vector/value.hpp"
 
 namespace vecfuse::ir {
 

@@ -1,13 +1,10 @@
 #include "ir/vector/fold.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "ir/math/scalar.hpp"
 #include "ir/vector/expand.hpp"
-#include "vecfuse/error.hpp"
 
 namespace vecfuse::ir {
 namespace {
@@ -130,23 +127,20 @@ bool commutes(Op op) {
 
 std::optional<double> constant_of(Value value) { return Graph::constant_of(value); }
 
-SizeId common_size(Graph& graph, SizeId a, SizeId b) {
-  if (a == kScalar || b == kScalar || a == b) return std::max(a, b);
-  const SizeTable& sizes = graph.program().sizes;
-  throw Error(Error::Kind::Program, fmt::format("the sizes do not match: one vector has size {} and the other {}",
-                                                sizes[a].to_string(), sizes[b].to_string()));
-}
-
 Value apply(Op op, Value a, Value b, Value c) {
   Operands operands{a, b, c};
   Graph* graph = Graph::of({a, b, c});
+  if (!is_elementwise(op)) {
+    if (size_of(a) == kScalar) return a;
+    return make(*graph, {.op = op, .size = category(op) == Category::Reduction ? kScalar : size_of(a)}, a);
+  }
   if (graph == nullptr) return *fold_constants(op, operands);
 
   // An elementwise op takes scalars as they are, so broadcasts move outwards and scalar work leaves the loop.
   SizeId size = kScalar;
   Node node{.op = op};
   for (Value& operand : std::span(operands).first(info(op).arity)) {
-    size = common_size(*graph, size, size_of(operand));
+    size = std::max(size, size_of(operand));
     operand = operand_of(*graph, Op::Broadcast, operand).value_or(operand);
     node.size = std::max(node.size, size_of(operand));
   }

@@ -2,11 +2,10 @@
 
 #include <span>
 
-#include "ir/vector/functions.hpp"
 #include "ir/vector/graph.hpp"
 
 // Nodes are simplified as they are made, so every pass folds as it goes. Only exact identities are used: `0 * x`,
-// `x - x` and even `x + 0` (which is not x at -0) stay. Elementwise ops are made by `apply` in functions.hpp.
+// `x - x` and even `x + 0` (which is not x at -0) stay. Elementwise ops are made by `apply` in value.hpp.
 namespace vecfuse::ir {
 
 /// A node like `like` (its op, size and payload) on other operands.
@@ -18,8 +17,5 @@ Value broadcast(Graph& graph, Value value, SizeId size);
 Value slice_at(Value vector, const Size& offset, SizeId size);
 /// Concatenation as a balanced tree, so that finding a part takes a logarithmic number of steps.
 Value join(Graph& graph, std::span<const Value> parts);
-
-/// Throws Error unless the two can be operands of one elementwise op.
-SizeId common_size(Graph& graph, SizeId a, SizeId b);
 
 }  // namespace vecfuse::ir

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "vecfuse/value.hpp"
+#include "ir/vector/value.hpp"
 
 // The gamma functions of positive numbers as builder code without branches, which runs in vectors.
 namespace vecfuse::ir {

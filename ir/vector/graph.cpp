@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "vecfuse/error.hpp"
-
 namespace vecfuse::ir {
 namespace {
 
@@ -78,18 +76,11 @@ Value Graph::input(std::size_t position) {
   return intern({.op = Op::Input, .size = program_.inputs[position].size, .payload = position});
 }
 
-Value Graph::declare(Input input) {
-  program_.inputs.push_back(std::move(input));
-  return this->input(program_.inputs.size() - 1);
-}
+Value Graph::declare(Input input) { return this->input(program_.declare(std::move(input))); }
 
 void Graph::output(const std::string& name, Value value) { program_.outputs.push_back({name, id(value)}); }
 
-NodeId Graph::id(Value value) {
-  if (value.graph_ == nullptr) return constant(value.number_).node_;
-  of({value, this->value(0)});
-  return value.node_;
-}
+NodeId Graph::id(Value value) { return (value.graph_ == nullptr ? constant(value.number_) : value).node_; }
 
 Value Graph::value(NodeId id) {
   Value value;
@@ -98,26 +89,10 @@ Value Graph::value(NodeId id) {
   return value;
 }
 
-// Only a literal has a number, so a graph's value keeps its call in that place.
-Transcript::Use Graph::use(Value value) {
-  return {id(value), value.graph_ != nullptr ? static_cast<std::uint32_t>(value.number_) : 0};
-}
-
-Value Graph::given_by(Value value, std::size_t call) {
-  if (value.graph_ != nullptr) value.number_ = static_cast<double>(call);
-  return value;
-}
-
 Graph* Graph::of(std::initializer_list<Value> values) {
-  Graph* graph = nullptr;
-  for (const Value& value : values) {
-    if (value.graph_ == nullptr) continue;
-    if (graph != nullptr && graph != value.graph_) {
-      throw Error(Error::Kind::Program, "values from two different builders are used together");
-    }
-    graph = value.graph_;
-  }
-  return graph;
+  for (const Value& value : values)
+    if (value.graph_ != nullptr) return value.graph_;
+  return nullptr;
 }
 
 std::optional<double> Graph::constant_of(Value value) {
@@ -135,5 +110,7 @@ SizeId size_of(Value value) {
   Graph* graph = Graph::of({value});
   return graph != nullptr ? graph->node(value).size : kScalar;
 }
+
+Value count(Value value) { return size_of(value) == kScalar ? 1 : Graph::of({value})->count(size_of(value)); }
 
 }  // namespace vecfuse::ir

@@ -3,12 +3,10 @@
 #include <initializer_list>
 #include <optional>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
-#include "ir/array/transcript.hpp"
 #include "ir/vector/program.hpp"
-#include "vecfuse/value.hpp"
+#include "ir/vector/value.hpp"
 
 namespace vecfuse::ir {
 
@@ -34,9 +32,6 @@ class Graph {
   /// A literal becomes a constant node.
   NodeId id(Value value);
   Value value(NodeId id);
-  /// The node, with the call that `given_by` marked the value with.
-  Transcript::Use use(Value value);
-  static Value given_by(Value value, std::size_t call);
   /// A copy, since the array moves as it grows.
   Node node(Value value) { return program_[id(value)]; }
   SizeId size_id(const Size& size) { return program_.sizes.intern(size); }
@@ -45,24 +40,14 @@ class Graph {
   /// Leaves the graph empty.
   Program finish() { return without_dead_code(std::move(program_)); }
 
-  /// The graph that the values belong to, or null if all are literals. Throws Error if there are two.
+  /// The graph that the values belong to, or null if all are literals.
   static Graph* of(std::initializer_list<Value> values);
   static std::optional<double> constant_of(Value value);
-  static Value input_of(Index index) { return index.input_; }
-  static Value input_of(Matrix matrix) { return matrix.input_; }
-  static Index as_index(Value input) { return Index(input); }
-  static Matrix as_matrix(Value input) { return Matrix(input); }
 
-  /// Where in the source new nodes stand.
+  /// The line of the source that new nodes come from.
   std::uint32_t line = 0;
-  std::uint32_t column = 0;
   /// The least that new nodes get, and old ones that are asked for again.
   Exactness exactness = Exactness::Free;
-  /// Of the inputs and of the outputs that a Builder has declared.
-  std::unordered_set<std::string> input_names;
-  std::unordered_set<std::string> output_names;
-  /// Only a Builder keeps one.
-  std::optional<Transcript> transcript;
 
  private:
   NodeId& slot_for(const Node& node);
@@ -71,9 +56,5 @@ class Graph {
   /// Open addressing over node ids: programs of millions of nodes pass through here once for each pass.
   std::vector<NodeId> slots_;
 };
-
-/// Whether two values are the same node or the same number. (Their `==` builds a comparison.)
-bool identical(Value a, Value b);
-SizeId size_of(Value value);
 
 }  // namespace vecfuse::ir

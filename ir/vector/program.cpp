@@ -10,6 +10,20 @@ SizeId SizeTable::intern(const Size& size) {
   return entry->second;
 }
 
+std::size_t Signature::declare(Input input) {
+  if (input.role == Input::Role::Param) {
+    input.offset = sizes.intern(dimension);
+    dimension = dimension + sizes[input.size];
+  }
+  inputs.push_back(std::move(input));
+  return inputs.size() - 1;
+}
+
+void Signature::add_size_names(const Size& size) {
+  for (const auto& [name, coefficient] : size.terms())
+    if (std::ranges::find(size_names, name) == size_names.end()) size_names.push_back(name);
+}
+
 bool never_negative(const Size& size) {
   return size.constant() >= 0 && std::ranges::all_of(size.terms(), [](const auto& term) { return term.second > 0; });
 }

@@ -115,6 +115,11 @@ struct Signature {
   std::vector<Input> inputs;
   std::vector<Requirement> requirements;
   Size dimension;  ///< Of the flat parameter vector.
+
+  /// Gives its position. A parameter goes at the end of the flat vector.
+  std::size_t declare(Input input);
+  /// Those that are new.
+  void add_size_names(const Size& size);
 };
 
 struct Output {

@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include "ir/math/special_series.hpp"
-#include "vecfuse/value.hpp"
+#include "ir/vector/value.hpp"
 
 // Differences of digamma as builder code. Subtracting two calls would lose every digit where b is far below a.
 namespace vecfuse::ir {

@@ -11,6 +11,7 @@
 namespace vecfuse::opencl {
 namespace {
 
+using ir::Value;
 using std::numbers::pi;
 
 // Polygamma and lbeta are those of ir/math/special.cpp, without branches or loops.

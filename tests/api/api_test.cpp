@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "api/state.hpp"
-#include "ir/vector/graph.hpp"
+#include "ir/lower/program.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/harness.hpp"
 #include "tests/support/random_program.hpp"
@@ -208,7 +208,8 @@ TEST_CASE("binding data of the same kind compiles nothing") {
   Builder builder;
   const Value x = gather(builder.param("x", 2), builder.index("g", Size("N"), 2));
   builder.output("f", dot(x, builder.data("y", Size("N"))));
-  const auto compiled = std::make_shared<api::CompiledState>(ir::Graph::of({x})->program(), nullptr, Options{});
+  const auto compiled =
+      std::make_shared<api::CompiledState>(ir::ProgramAccess::body(builder.build()), nullptr, Options{});
   const ir::Choices choices = compiled->choices(Mode::Gradient, 0);
   const api::EntryPoint& prepared = compiled->entry(Mode::Gradient, 0, choices.likeliest());
   for (const std::size_t rows : {30, 1000}) {

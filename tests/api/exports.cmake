@@ -6,11 +6,14 @@ execute_process(COMMAND ${NM} --dynamic --defined-only --extern-only --demangle 
 string(REGEX REPLACE "\\[abi:[a-z0-9]+\\]" "" table "${table}")
 string(REGEX MATCHALL "[^\n]+" rows "${table}")
 
-file(GLOB headers ${ROOT}/include/vecfuse/*.hpp)
+file(GLOB headers ${ROOT}/include/vecfuse/*)
 foreach(header IN LISTS headers)
   file(READ ${header} text)
   string(APPEND declarations "${text}")
 endforeach()
+
+# A row of the table of functions, as a declaration.
+string(REGEX REPLACE "VECFUSE_[A-Z]+\\(([^,]+), " " \\1" declarations "${declarations} operator&&( operator||( operator!(")
 
 foreach(row IN LISTS rows)
   string(REGEX REPLACE "^[0-9a-f]+ . " "" symbol "${row}")

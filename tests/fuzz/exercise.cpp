@@ -9,7 +9,7 @@
 #include <string>
 
 #include "io/files.hpp"
-#include "ir/lower/program_access.hpp"
+#include "ir/lower/program.hpp"
 #include "vecfuse/files.hpp"
 #include "vecfuse/vecfuse.hpp"
 

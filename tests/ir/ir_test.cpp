@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interp/backends.hpp"
+#include "ir/lower/program.hpp"
 #include "ir/passes/passes.hpp"
 #include "ir/passes/pipeline.hpp"
 #include "ir/vector/fold.hpp"
@@ -20,7 +21,7 @@ class Sketch : public Builder {
   ir::Program finish(Value objective, const std::vector<Value>& more = {}) {
     output("f", objective);
     for (std::size_t k = 0; k < more.size(); ++k) output("more" + std::to_string(k), more[k]);
-    return ir::without_dead_code(ir::Graph::of({objective})->program());
+    return ir::ProgramAccess::body(build());
   }
   const Size n{"N"};
 };

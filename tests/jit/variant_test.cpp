@@ -6,11 +6,11 @@
 #include <numeric>
 
 #include "api/bind/bind.hpp"
+#include "ir/lower/program.hpp"
 #include "ir/passes/passes.hpp"
 #include "ir/passes/pipeline.hpp"
 #include "ir/specialise/choices.hpp"
 #include "ir/specialise/row_order.hpp"
-#include "ir/vector/graph.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/harness.hpp"
 
@@ -134,7 +134,7 @@ TEST_CASE("rows may be reordered only where nothing shows their order") {
     const Value rows = gather(builder.param("a", Size("J")), g) * builder.data("y", n);
     const Value result = objective(builder, rows);
     builder.output("f", result);
-    return !ir::list_choices(ir::without_dead_code(ir::Graph::of({result})->program())).reorderable.empty();
+    return !ir::list_choices(ir::ProgramAccess::body(builder.build())).reorderable.empty();
   };
   const Size n("N");
   CHECK(reorderable([](Builder&, Value rows) { return sum(exp(rows - max(rows))); }));
@@ -316,7 +316,7 @@ TEST_CASE("streamed results are whole at every length and alignment, and nothing
   const Value a = builder.param("a", n);
   const Value f = sum(a * builder.param("b", n) + a);
   builder.output("f", f);
-  const ir::Program program = ir::without_dead_code(ir::Graph::of({f})->program());
+  const ir::Program program = ir::ProgramAccess::body(builder.build());
   for (const int bits : {0, 128}) {
     const auto backend = jit::backend(bits);
     const ir::Plan plan = ir::plan_entry(program, Mode::Gradient, 0, backend->target(),

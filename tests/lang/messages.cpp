@@ -145,10 +145,34 @@ TEST_CASE("names") {
   CHECK_THAT(message_for("data N, N"), ContainsSubstring("1:9: 'N' is already defined"));
 }
 
+TEST_CASE("Stan's statements are shown in our spelling") {
+  check_all({
+      {"y `~ normal(x, 2 * exp(x));", "as in 'output lp = sum(normal_lpdf(y, x, 2 * exp(x)))'"},
+      {"y[1:]`~poisson_log(x)  // counts", "as in 'output lp = sum(poisson_log_lpmf(y[1:], x))'"},
+      {"y `~ dirichlet(beta);", "as in 'output lp = sum(normal_lpdf(y, mu, sigma))'"},
+      {"y `~ cauchy(0, 5) T[0, ];", "as in 'output lp = sum(normal_lpdf(y, mu, sigma))'"},
+      {"target `+= normal_lpdf(y | 0, 1);", "'output lp = prior + likelihood'"},
+      {"x `+= 1", "there is no '+='"},
+      {"param s`<lower=0>", "'sigma = exp(log_sigma)'"},
+      {"param`<lower = 0, upper = 1> p", "there are no bounds"},
+      {"real`<lower=0> s;", "there are no bounds"},
+      {"array[N] int`<upper=1> z;", "data needs none"},
+      {"`for (i in 1:N) y[i] ~ normal(0, 1);", "there are no loops"},
+      {"`for i in range(N):", "there are no loops"},
+      {"`if (x > 0) {", "select(condition, a, b)"},
+      {"`vector[N] z;", "there are no types"},
+      {"`data {", "there are no blocks"},
+      {"`transformed parameters {", "there are no blocks"},
+  });
+  // None of its words is reserved.
+  CHECK(message_for("param lower, real\nfor = real<lower\ntarget = for\nif = target\noutput if").empty());
+  check_all({{"for = `nothing", "unknown name"}});
+}
+
 TEST_CASE("statements") {
   check_all({
       {"`real b", "a line starts with data, index, param, output"},
-      {"y `~ normal(0, 1)", "unexpected character '~'"},
+      {"a = `~x", "unexpected character '~'"},
       {"y`[0] = 1", "expected '=' after 'y'"},
       {"a = 1`;", "a statement ends with its line"},
       {"  `+ x", "a line continues only while a bracket is open"},
@@ -276,6 +300,13 @@ TEST_CASE("a program past a limit of size is an error") {
 
 TEST_CASE("calls count towards the limit of nodes even if they fold away") {
   CHECK_THAT(message_for("output f = 1" + repeat("*1", 1'200'001)), ContainsSubstring("the limit is 1200000 nodes"));
+}
+
+TEST_CASE("a program that its functions expand past the limit of nodes is refused at the call that does it") {
+  const std::string message =
+      message_for("param x\na = " + repeat("student_t_lpdf(", 9000) + "x" + repeat(",x,0,1)", 9000) +
+                  "\noutput f = " + repeat("beta_lpdf(x,x,", 9000) + "a" + repeat(")", 9000));
+  CHECK_THAT(message, ContainsSubstring("m.vf:3:") && ContainsSubstring("the limit is 1200000 nodes"));
 }
 
 TEST_CASE("damaged text is accepted, or refused with a place") {

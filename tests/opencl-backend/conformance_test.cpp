@@ -5,8 +5,8 @@
 #include <limits>
 #include <numeric>
 
+#include "ir/array/graph.hpp"
 #include "ir/math/special.hpp"
-#include "ir/vector/functions.hpp"
 #include "tests/opencl-backend/device.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/op_cases.hpp"
@@ -107,7 +107,10 @@ TEST_CASE("the functions that OpenCL lacks agree with the CPU's, at poles and in
   Builder builder;
   const Value a = builder.param("a", std::ssize(x));
   std::vector<Value> functions{lbeta(a, builder.data("b", std::ssize(y)))};
-  for (int order = 0; order < kOrders; ++order) functions.push_back(ir::polygamma(order, a));
+  static constexpr array::Function kPolygamma{
+      .name = "polygamma", .expand = [](auto given) { return ir::apply(ir::Op::Polygamma, given[0], given[1]); }};
+  for (int order = 0; order < kOrders; ++order)
+    functions.push_back(array::call(kPolygamma, std::array{a, Value(order)}));
   builder.output("all", concat(functions));
 
   const Vector results = Caller(Compiled(builder.build(), on_device()).bind({{"b", y}})).value(x);

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <limits>
 
-#include "ir/vector/functions.hpp"
+#include "ir/array/graph.hpp"
 #include "tests/stats/density_table.hpp"
 #include "tests/support/catch.hpp"
 
@@ -138,7 +138,7 @@ void check(const Density& density, const std::vector<Case>& all, const std::vect
 }
 
 double folded(const Density& density, const Point& at) {
-  return ir::constant_of(density.expression({at.begin(), at.end()})).value();
+  return array::Graph::literal(density.expression({at.begin(), at.end()}));
 }
 
 }  // namespace

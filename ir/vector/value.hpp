@@ -2,17 +2,42 @@
 
 #include <optional>
 
-#include "ir/math/op.hpp"
-#include "vecfuse/value.hpp"
+#include "ir/vector/program.hpp"
 
-// Operations on builder values that are for the compiler and the density library, not for users.
+// Arithmetic on the nodes of a vector program under construction, for the passes and the library of functions.
 namespace vecfuse::ir {
 
-/// Any elementwise op. Operands past its arity are ignored.
+class Graph;
+
+/// A node of a Graph, or a plain number, which goes with any graph.
+class Value {
+ public:
+  Value(double number = 0) : number_(number) {}
+
+ private:
+  friend class Graph;
+  Graph* graph_ = nullptr;
+  NodeId node_ = 0;
+  double number_ = 0;
+};
+
+/// An elementwise op, or a reduction or running sum of `a` alone. Operands past its arity are ignored.
 Value apply(Op op, Value a, Value b = {}, Value c = {});
+
+#define VECFUSE_UNPACK(...) __VA_ARGS__
+#define VECFUSE_PRIMITIVE(name, parameters, op) \
+  inline Value name VECFUSE_TYPED parameters { return apply(Op::op, VECFUSE_UNPACK parameters); }
+#define VECFUSE_ALIAS(name, parameters, meaning) \
+  inline Value name VECFUSE_TYPED parameters { return meaning; }
+#include "vecfuse/functions.def"
 
 /// The number, if the value is a constant scalar.
 std::optional<double> constant_of(Value value);
+/// Whether two values are the same node or the same number. (Their `==` builds a comparison.)
+bool identical(Value a, Value b);
+SizeId size_of(Value value);
+/// How many elements it has.
+Value count(Value value);
 
 inline Value guarded_mul(Value a, Value b) { return apply(Op::GuardedMul, a, b); }
 inline Value guarded_div(Value a, Value b) { return apply(Op::GuardedDiv, a, b); }

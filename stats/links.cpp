@@ -1,15 +1,20 @@
-#include "ir/lower/links.hpp"
+#include "stats/links.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "ir/math/special_series.hpp"
 #include "ir/vector/fold.hpp"
 
-namespace vecfuse::ir {
+namespace vecfuse::stats {
 namespace {
+
+using ir::Exactness;
+using ir::Graph;
+using ir::kScalar;
+using ir::Op;
 
 /// Operands are shared, so a search without a bound could take exponential time.
 constexpr int kMaxDepth = 8;
@@ -39,7 +44,7 @@ struct Term {
   }
   bool is_one_minus() const { return node.op == Op::Sub && constant_of(a) == 1; }
 
-  Node node;
+  ir::Node node;
   Value a, b, c;
 };
 
@@ -105,8 +110,7 @@ struct Product {
   bool is_positive() const { return constant_of(factor) == 1 && !may_be_negative; }
   Value logarithm() const {
     const Value of_links = scale == 1 ? log : log + std::log(scale);
-    return constant_of(factor) == 1 ? of_links
-                                    : of_links + power * Graph::require(vecfuse::log(factor), Exactness::Edges);
+    return constant_of(factor) == 1 ? of_links : of_links + power * Graph::require(ir::log(factor), Exactness::Edges);
   }
 };
 
@@ -234,7 +238,39 @@ std::optional<Product> find_product(Value x, int depth) {
   }
 }
 
+std::optional<Value> log_through_link(Op op, Value a, Value b) {
+  const auto log_of = [](Value x) {
+    const auto link = log_of_link(x);
+    return link ? std::optional(link->log) : std::nullopt;
+  };
+  switch (op) {
+    case Op::Log: return log_of(a);
+    case Op::Log1p: return log1p_of_link(a);
+    case Op::Log1mexp: return log_of(-expm1(a));
+    case Op::Logit: {
+      if (const auto t = logit_of_link(a)) return t;
+      // Near 1/2 the difference cancels, but no more than rounding p would cost.
+      const auto log_p = log_of(a);
+      const auto log_q = log_p ? log1p_of_link(-a) : std::nullopt;
+      return log_q ? std::optional(*log_p - *log_q) : std::nullopt;
+    }
+    case Op::Xlogy: {
+      const auto log_b = log_of(b);
+      return log_b ? std::optional(times_log(a, *log_b)) : std::nullopt;
+    }
+    default: return std::nullopt;
+  }
+}
+
 }  // namespace
+
+Value apply_to_links(Op op, std::span<const Value> operands) {
+  std::array<Value, 3> given{};
+  std::ranges::copy(operands, given.begin());
+  const auto& [a, b, c] = given;
+  const std::optional<Value> log = log_through_link(op, a, b);
+  return log ? *log : apply(op, a, b, c);
+}
 
 std::optional<LogOfLink> log_of_link(Value x) {
   const auto product = find_product(x, 0);
@@ -261,9 +297,7 @@ Value with_exact_complement(Value x) {
 }
 
 // Unlike a guarded product this keeps a NaN in x, and unlike a select it keeps the slope in x at 0.
-Value times_log(Value x, Value log) {
-  return x * select(x == 0 && !(abs(log) < std::numeric_limits<double>::infinity()), 0, log);
-}
+Value times_log(Value x, Value log) { return x * select(x == 0 && !(abs(log) < kInfinity), 0, log); }
 
 LogNormalCdf::LogNormalCdf(Value unbounded) {
   // Far left, the cdf is the density times series(1 / z^2) / -z. The switch comes before erfc underflows in float.
@@ -279,13 +313,13 @@ LogNormalCdf::LogNormalCdf(Value unbounded) {
   const Value right = z > 0;
   const Value far = z < kFarLeft;
   const Value tail = 0.5 * erfc(select(right, z, -z) * (std::numbers::sqrt2 / 2));
-  const Value log_density = -0.5 * z * z - special::kHalfLogTwoPi;
+  const Value log_density = -0.5 * z * z - ir::special::kHalfLogTwoPi;
   const Value inverse = 1 / z;
-  const Value far_slope = -z / special::polynomial(kMillsSeries, inverse * inverse);
+  const Value far_slope = -z / ir::special::polynomial(kMillsSeries, inverse * inverse);
 
   const Value log_left = log(select(far, far_slope, tail));
   value = select(right, log1p(-tail), select(far, log_density - log_left, log_left));
   slope = select(far, far_slope, exp(log_density) / select(right, 1 - tail, tail));
 }
 
-}  // namespace vecfuse::ir
+}  // namespace vecfuse::stats

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
-#include "vecfuse/value.hpp"
+#include "stats/functions.hpp"
 
 // A link takes the real line to a rate or a probability, as exp and logistic do. In its tails it rounds to 0, 1 or
 // infinity long before its logarithm is out of range, so these find that logarithm from the link's own argument.
 // Each gives nothing for a value that is no link.
-namespace vecfuse::ir {
+namespace vecfuse::stats {
 
 struct LogOfLink {
   Value log;
@@ -21,6 +22,9 @@ std::optional<LogOfLink> log_of_link(Value x);
 std::optional<Value> log1p_of_link(Value x);
 /// `t`, if p is logistic(t) in any of its usual spellings.
 std::optional<Value> logit_of_link(Value p);
+
+/// A primitive as a user wrote it: if it takes the logarithm of a link, by one of the above.
+Value apply_to_links(ir::Op op, std::span<const Value> operands);
 
 /// The same value, with a factor `1 - p` taken from the link of p if it has one.
 Value with_exact_complement(Value x);
@@ -36,4 +40,4 @@ struct LogNormalCdf {
   Value slope;
 };
 
-}  // namespace vecfuse::ir
+}  // namespace vecfuse::stats

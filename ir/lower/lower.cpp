@@ -1,0 +1,54 @@
+#include "ir/lower/lower.hpp"
+
+#include <stdexcept>
+
+#include "ir/vector/fold.hpp"
+
+namespace vecfuse::ir {
+namespace {
+
+Value lower_node(Graph& graph, const array::Node& node, std::span<const Value> operands) {
+  const auto map_rows = [&](Op op, Value v) { return make(graph, {.op = op, .size = node.size()}, v, operands[1]); };
+  switch (node.op) {
+    case array::Op::Input: return graph.input(node.input());
+    case array::Op::Constant: return graph.constant(node.constant());
+    case array::Op::Let: return operands[0];
+    case array::Op::Count: return graph.count(node.counted());
+    case array::Op::Map:
+    case array::Op::Reduce:
+    case array::Op::Cumsum: graph.exactness = node.function().exactness; return node.function().expand(operands);
+    case array::Op::Take: return map_rows(Op::Gather, operands[0]);
+    case array::Op::ScatterAdd: return map_rows(Op::ScatterAdd, broadcast(graph, operands[0], size_of(operands[1])));
+    case array::Op::MatVec: return map_rows(Op::MatVec, operands[0]);
+    case array::Op::VecMat: return map_rows(Op::VecMat, operands[0]);
+    case array::Op::Slice: return slice_at(operands[0], Size(graph.program().sizes[node.offset()]), node.size());
+    case array::Op::Concat: return join(graph, operands);
+  }
+  throw std::logic_error("an array op has no lowering");
+}
+
+}  // namespace
+
+Lowered lower(const array::Graph& source, const LoweringHook& hook) {
+  Graph graph(source, source.node_count());
+  std::vector<NodeId> values(source.node_count());
+  std::vector<Value> operands;
+  for (array::NodeId id = 0; id < source.node_count(); ++id) {
+    const array::Node& node = source[id];
+    operands.clear();
+    for (const array::NodeId operand : node.operands) operands.push_back(graph.value(values[operand]));
+    graph.line = static_cast<std::uint32_t>(node.position.line);
+    const Value value = lower_node(graph, node, operands);
+    graph.exactness = Exactness::Free;
+    // An expansion may fold to a scalar, or ignore the operand that has the shape.
+    const Value whole = broadcast(graph, value, node.size());
+    values[id] = graph.id(hook ? hook(graph, id, whole) : whole);
+  }
+  for (const auto& [name, node] : source.outputs()) graph.output(name, graph.value(values[node]));
+  Program& program = graph.program();
+  // Slices and counts can use names that no input has; bind must find values for those too.
+  for (SizeId id = 0; id < source.sizes.count(); ++id) program.add_size_names(source.sizes[id]);
+  return {std::move(program), std::move(values)};
+}
+
+}  // namespace vecfuse::ir

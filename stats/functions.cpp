@@ -1,0 +1,92 @@
+// What is made of the rows of vecfuse/functions.def: the expansions, the table and the public functions.
+
+#include "stats/functions.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "stats/density_terms.hpp"
+#include "stats/links.hpp"
+#include "vecfuse/densities.hpp"
+
+namespace vecfuse {
+namespace stats {
+
+#define VECFUSE_LIBRARY(name, parameters, op, ...) Value name VECFUSE_TYPED parameters __VA_ARGS__
+#include "vecfuse/functions.def"
+
+namespace {
+
+using array::Function;
+
+constexpr std::size_t arity(std::string_view parameters) { return std::ranges::count(parameters, ',') + 1; }
+
+/// `+` for `operator+`.
+constexpr std::string_view spelling(std::string_view name) {
+  constexpr std::string_view kKeyword = "operator";
+  return name.starts_with(kKeyword) ? name.substr(name.find_first_not_of(' ', kKeyword.size())) : name;
+}
+
+/// A function of several values, as one of a span.
+template <class Callable, class V, std::size_t... kPositions>
+V spread(std::span<const V> arguments) {
+  return Callable()(arguments[kPositions]...);
+}
+
+/// `Callable` serves both kinds of value, as the function's name does.
+template <class Callable, std::size_t... kPositions>
+constexpr Function make_row(std::string_view name, std::string_view parameters, array::Op op, Callable /*callable*/,
+                            std::index_sequence<kPositions...> /*positions*/) {
+  return {.name = spelling(name),
+          .parameters = parameters.substr(1, parameters.size() - 2),
+          .build = spread<Callable, vecfuse::Value, kPositions...>,
+          .op = op,
+          .expand = spread<Callable, Value, kPositions...>,
+          .is_operator = spelling(name) != name};
+}
+
+template <ir::Op kOp>
+constexpr Function primitive(Function row) {
+  if (!ir::is_elementwise(kOp)) row.op = kOp == ir::Op::Cumsum ? array::Op::Cumsum : array::Op::Reduce;
+  row.expand = [](std::span<const Value> operands) { return apply_to_links(kOp, operands); };
+  row.exactness = ir::Exactness::Edges;
+  return row;
+}
+
+#define VECFUSE_ROW(name, parameters, op)                                      \
+  make_row(                                                                    \
+      #name, #parameters, array::Op::op, [](auto... x) { return name(x...); }, \
+      std::make_index_sequence<arity(#parameters)>())
+
+constexpr std::array kFunctions{
+#define VECFUSE_FUNCTION(name, parameters, ...) VECFUSE_ROW(name, parameters, Map),
+#define VECFUSE_PRIMITIVE(name, parameters, op) primitive<ir::Op::op>(VECFUSE_ROW(name, parameters, Map)),
+#define VECFUSE_LIBRARY(name, parameters, op, ...) VECFUSE_ROW(name, parameters, op),
+#include "vecfuse/functions.def"
+    // In C++ these two take more than values.
+    Function{"scatter_add", "v, index",
+             [](auto given) { return scatter_add(given[0], array::Graph::as_index(given[1])); }},
+    Function{"concat", "a, ...", [](auto given) { return concat({given.begin(), given.end()}); }},
+};
+
+consteval const Function& find(std::string_view name, std::string_view parameters) {
+  return *std::ranges::find_if(kFunctions, [&](const Function& row) {
+    return row.name == spelling(name) && arity(row.parameters) == arity(parameters);
+  });
+}
+
+}  // namespace
+
+std::span<const Function> functions() { return kFunctions; }
+
+}  // namespace stats
+
+#define VECFUSE_FUNCTION(name, parameters, ...)                                                 \
+  Value name VECFUSE_TYPED parameters {                                                         \
+    return array::call(stats::find(#name, #parameters), std::array{VECFUSE_UNPACK parameters}); \
+  }
+#define VECFUSE_ALIAS(name, parameters, meaning) \
+  Value name VECFUSE_TYPED parameters { return meaning; }
+#include "vecfuse/functions.def"
+
+}  // namespace vecfuse

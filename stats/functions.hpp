@@ -1,0 +1,23 @@
+#pragma once
+
+#include <limits>
+#include <span>
+
+#include "ir/array/graph.hpp"
+#include "ir/vector/value.hpp"
+
+namespace vecfuse::stats {
+
+using ir::Value;
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// The expansions, which may call each other.
+#define VECFUSE_LIBRARY(name, parameters, ...) Value name VECFUSE_TYPED parameters;
+#define VECFUSE_DENSITY VECFUSE_LIBRARY
+#include "vecfuse/functions.def"
+
+/// Every function and operator of the language.
+std::span<const array::Function> functions();
+
+}  // namespace vecfuse::stats
