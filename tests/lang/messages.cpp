@@ -122,6 +122,10 @@ TEST_CASE("a function with another meaning is never offered") {
     for (const char* ending : {"lccdf", "cdf", "ccdf", "pdf", "pmf", "lupdf", "rng", "logsf", "ppf", "log"})
       names.push_back(fmt::format("{}_{}", family, ending));
   }
+  std::erase_if(names, [](const std::string& name) {
+    return message_for("a = " + name + "()").find("found 0 arguments") != std::string::npos;
+  });
+  CHECK(names.size() > 100);  // Those that the language does not have.
   for (const std::string& name : names)
     CHECK_THAT(message_for("a = " + name + "(1)"), ContainsSubstring("unknown function '" + name + "'\n"));
 }

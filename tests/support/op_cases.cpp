@@ -137,7 +137,7 @@ void add_structural(std::vector<OpCase>& cases) {
       [](N n) { return Vector{-n.s * total(n.x) / n.a[0]}; });
   add("dot", [](O o) { return dot(o.x, o.y); }, [](N n) { return Vector{inner_product(n.x, n.y)}; });
   add(
-      "centred", [](O o) { return o.x - mean(o.x); },
+      "mean", [](O o) { return o.x - mean(o.x); },
       [](N n) {
         return tabulate(n.x.size(),
                         [&](std::size_t i) { return n.x[i] - total(n.x) / static_cast<double>(n.x.size()); });
