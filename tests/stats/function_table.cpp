@@ -13,6 +13,9 @@ namespace {
 
 using Sampler = std::function<Point(Draws&)>;
 
+Real sinh(const Real& x) { return (expm1(x) - expm1(-x)) / 2; }
+Real cosh(const Real& x) { return (exp(x) + exp(-x)) / 2; }
+
 double close_to(double centre, Draws& draws) { return centre + draws.sign() * draws.magnitude(-17, 0); }
 
 Sampler between(double low, double high) {
@@ -73,6 +76,7 @@ const std::vector<Function>& functions() {
   const Sampler exp_range = either(between(-750, 750), around({0, ln2 / 2, -ln2 / 2, 709.78, -708.4, -745.1, -37}));
   const Sampler angles = either(near_quarter_turn, either(between(-8, 8), between(-1.1e6, 1.1e6)));
   const Sampler gamma_range = either(between(-20, 20), around({0, 1, 2, 1.4616321449683623, -0.504, -2.457, -4, 10}));
+  const Sampler hyperbolic_range = either(between(-712, 712), around({0, ln2, -64, 64, 709.78, 710.47}));
   const auto tails = both_signs({0, 1e-20, 0.3, 5, 20, 40, 300});
   const auto waves = both_signs({0, 1e-20, 0.3, 1.5707963, std::numbers::pi, 1e6});
   const auto bells = both_signs({0, 1e-20, 0.3, 5.1, 25.3});
@@ -89,6 +93,8 @@ const std::vector<Function>& functions() {
       {UNARY(tan), 4, Ulp, near_quarter_turn, waves},
       {UNARY(atan), 4, Ulp, between(-4, 4), both_signs({0, 1e-20, 0.3, 1e50})},
       {UNARY(tanh), 4, Ulp, either(between(-20, 20), between(-1, 1)), tails},
+      {UNARY(sinh), 4, Ulp, hyperbolic_range, tails},
+      {UNARY(cosh), 4, Ulp, hyperbolic_range, tails},
       {UNARY(erf), 4, Ulp, between(-6, 6), bells},
       {UNARY(erfc), 4, Ulp, either(between(-6, 28), between(0, 2)), bells},
       {UNARY(lgamma), 4, UlpOrAbsolute, gamma_range, gammas},
