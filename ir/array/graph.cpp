@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "vecfuse/error.hpp"
@@ -10,11 +11,13 @@ namespace vecfuse::array {
 
 void fail(const std::string& message) { throw Error(Error::Kind::Program, message); }
 
+void Graph::check_size() { limiter.check(*this, std::max(operations_, constants_.size()), outputs_.size()); }
+
 Value Graph::add(Node node) {
   node.position = position;
   operations_ += node.is_operation();
   nodes_.push_back(std::move(node));
-  limiter.check(*this, operations_, outputs_.size());
+  check_size();
   return value(node_count() - 1);
 }
 
@@ -42,7 +45,7 @@ void Graph::output(const std::string& name, Value value) {
   const NodeId node = id(value);
   if (!output_names_.insert(name).second) fail(fmt::format("output '{}' is declared twice", name));
   outputs_.push_back({name, node});
-  limiter.check(*this, operations_, outputs_.size());
+  check_size();
 }
 
 NodeId Graph::id(Value value) {

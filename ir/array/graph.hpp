@@ -113,6 +113,8 @@ class Graph : public ir::Signature {
   SizeLimiter limiter;
 
  private:
+  void check_size();
+
   std::vector<Node> nodes_;
   std::vector<Named> outputs_;
   std::vector<Named> names_;
