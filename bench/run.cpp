@@ -48,6 +48,7 @@ Checks run(const BenchmarkList& benchmarks, const Settings& settings, const Cons
   Checks checks = Checks::Passed;
   std::vector<Standings> all;
   std::set<std::string> notes;
+  std::string agreement;
   for (std::size_t index = 0; index < benchmarks.size(); ++index) {
     const std::string prefix = benchmarks.size() > 1 ? fmt::format("[{}/{}] ", index + 1, benchmarks.size()) : "";
     Benchmark benchmark;
@@ -66,16 +67,21 @@ Checks run(const BenchmarkList& benchmarks, const Settings& settings, const Cons
     for (const std::string& failure : verdict.failures) console.err << "fusebench: " << failure << '\n';
     if (!verdict.failures.empty()) return Checks::Failed;
     if (!verdict.is_complete) checks = Checks::Inconclusive;
+    agreement = verdict.agreement;
     if (!settings.check_only) all.push_back(time_benchmark(benchmark, verdict, settings.min_time, {console, prefix}));
   }
 
   // Only now, so that a failure late in a sweep leaves no timings either.
-  if (!all.empty()) console.out << fmt::format("\n{}; {}, {} build\n", cpu_name(), build().compiler, build().type);
-  for (const Standings& standings : all) {
-    if (all.size() > 1) console.out << '\n' << standings.title.heading << '\n';
-    console.out << to_table(standings) << std::flush;
+  if (!all.empty()) {
+    console.out << fmt::format("\n{}; {}, {} build\n{}", cpu_name(), build().compiler, build().type, to_preface(all));
   }
-  console.out << to_crossovers(all) << std::flush;
+  for (const Standings& standings : all) {
+    console.out << '\n' << (all.size() > 1 ? standings.title.heading + '\n' : "") << to_table(standings);
+  }
+  console.out << to_crossovers(all) << (all.size() == 1 ? "" : "\n")
+              << (checks == Checks::Passed ? agreement : "No result differs, but not all could be checked: see above.")
+              << '\n'
+              << std::flush;
   if (settings.json) write_result(*settings.json, to_json(all, settings.min_time));
   return checks;
 }

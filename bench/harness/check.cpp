@@ -115,6 +115,7 @@ class Findings {
     if (comparison.failed() && failed_rows_.insert(row).second) failures_.push_back(describe_failure(row, comparison));
   }
 
+  bool has(Kind kind) const { return worst_.contains(kind); }
   const std::vector<std::string>& failures() const { return failures_; }
 
   std::string table() const {
@@ -177,6 +178,11 @@ Verdict cross_check(Benchmark& benchmark) {
   }
   verdict.summary = fmt::format("objective {:.11g}; cross-check against {} {}\n{}", objective, benchmark.reference_name,
                                 verdict.failures.empty() ? outcome : "FAILED", findings.table());
+  const bool has_slopes = findings.has(Kind::SlopeDifference) || findings.has(Kind::HvpDifference);
+  const char* derivatives = findings.has(Kind::Gradient) ? "gradients" : "derivatives";
+  verdict.agreement =
+      fmt::format("All the {} agree with {} and with finite differences.", derivatives, benchmark.reference_name);
+  if (!has_slopes) verdict.agreement = "All the values agree. No derivative was run.";
   return verdict;
 }
 

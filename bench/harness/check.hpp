@@ -9,6 +9,7 @@ namespace vecfuse::bench {
 
 struct Verdict {
   std::string summary;                ///< The largest differences, as lines for people.
+  std::string agreement;              ///< What has been shown if the check passed, as a sentence.
   std::vector<std::string> failures;  ///< A line for each row that is wrong. Empty if the check passed.
   std::vector<double> objectives;     ///< Each implementation's value at the first point; NaN if it has no results.
   bool is_complete = true;            ///< False if a result had nothing to be compared with.

@@ -34,7 +34,10 @@ struct Standings {
   }
 };
 
-/// For people. The last line has the ratios that decide between strategies, where their rows were run.
+/// What a reader must know before the tables: the device, and the terms that they use.
+std::string to_preface(const std::vector<Standings>& all);
+
+/// For people: what each row is, its figures, and in the last lines what fusion is worth.
 std::string to_table(const Standings& standings);
 
 /// For a sweep over n: a line for each series and mode, with the size from which `opencl` beats the CPU's strategies.

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <limits>
 
+#include "bench/harness/legend.hpp"
 #include "bench/harness/machine.hpp"
 #include "vecfuse/error.hpp"
 
@@ -58,11 +59,8 @@ Mode to_mode(const CLI::Option* option, const std::string& word) {
 std::string to_row(const CLI::Option* option, const std::string& word) {
   // A strategy that this build lacks is still known: asking for it has an exit status of its own.
   std::vector<std::string> names;
-  for (const auto strategy : {Strategy::Arena, Strategy::Loops, Strategy::Fused, Strategy::Jit, Strategy::OpenCl}) {
-    names.emplace_back(to_string(strategy));
-  }
-  for (const auto row : {kLoopsScalarRow, kHandScalarRow, kHandSimdRow, kHandCachedRow, kHandOpenclRow, kFloorRow})
-    names.emplace_back(row);
+  names.reserve(kLegend.size());
+  for (const LegendEntry& row : kLegend) names.emplace_back(row.name);
   return one_of(option, word, names);
 }
 

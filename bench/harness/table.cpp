@@ -2,131 +2,217 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
-#include <optional>
+#include <map>
+#include <sstream>
 
 #include "bench/harness/figure.hpp"
+#include "bench/harness/legend.hpp"
 #include "bench/harness/report.hpp"
-#include "bench/harness/settings.hpp"
 
 namespace vecfuse::bench {
 namespace {
 
-/// Null if the row did not run.
-const Timing* timing_of(const Standings& standings, Mode mode, std::string_view name) {
-  for (const Row& row : standings.rows) {
-    if (row.info.mode == mode && row.info.name == name) return &row.timing;
+constexpr std::size_t kScreenWidth = 100;
+
+using Words = std::vector<std::string>;
+
+template <class T>
+void add_once(std::vector<T>& list, const T& item) {
+  if (std::ranges::find(list, item) == list.end()) list.push_back(item);
+}
+
+/// As lines that fit the screen.
+std::string wrapped(const std::string& text) {
+  Words lines;
+  std::istringstream words(text);
+  for (std::string word; words >> word;) {
+    if (!lines.empty() && lines.back().size() + word.size() < kScreenWidth) {
+      lines.back() += " " + word;
+    } else {
+      lines.push_back(lines.empty() ? word : "  " + word);
+    }
   }
-  return nullptr;
+  return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 
-/// Empty unless both ran.
-std::string ratio(const Timing* above, const Timing* below, const char* unknown = "?") {
-  if (above == nullptr || below == nullptr) return "";
-  if (!above->is_steady() || !below->is_steady()) return unknown;
-  return figure(median(above->samples) / median(below->samples)) + "x";
+/// Every ratio on the screen is this one, so that higher is always faster.
+std::string speed_up(const Row& row, const Row* base) {
+  if (base == nullptr) return "";
+  if (!row.timing.is_steady() || !base->timing.is_steady()) return "?";
+  return figure(median(base->timing.samples) / median(row.timing.samples)) + "x";
 }
 
-std::string figure_of(const std::vector<double>& samples) { return samples.empty() ? "" : figure(median(samples)); }
-
-using Line = std::vector<std::string>;
-
-Line header(const Standings& standings, Mode mode) {
-  return {std::string(mode_name(mode)),
-          "µs/call",
-          "in kernels",
-          "in transfers",
-          "ns/" + standings.title.unit,
-          "over arena",
-          "to hand-simd",
-          "spread",
-          "compile ms ",
-          ""};
-}
-
-Line cells(const Standings& standings, const Row& row) {
-  const RowInfo& entry = row.info;
-  const std::vector<double>& samples = row.timing.samples;
-  const double time = median(samples);
-  const auto units = static_cast<double>(standings.title.units);
-  std::string remark = entry.threads > 1 ? fmt::format("{} threads", entry.threads) : entry.variant;
-  if (!row.timing.is_steady()) remark += remark.empty() ? "unsteady" : ", unsteady";
-  return {"  " + entry.name,
-          figure(time),
-          figure_of(row.timing.kernel_samples),
-          figure_of(row.timing.transfer_samples),
-          units > 0 ? figure(1e3 * time / units) : "",
-          ratio(timing_of(standings, entry.mode, "arena"), &row.timing),
-          ratio(&row.timing, timing_of(standings, entry.mode, kHandSimdRow)),
-          fmt::format("{:.1f}%", 100 * spread(samples)),
-          entry.compile_ms > 0 ? fmt::format("{:.2f}{}", entry.compile_ms, entry.paid_start_up ? '*' : ' ') : "",
-          remark};
-}
-
-/// The first and the last column are words, and those between are numbers. A column that no row fills is left out.
-std::string lay_out(const Line& line, const std::vector<bool>& filled) {
-  std::string text = fmt::format("{:<14}", line.front());
-  for (std::size_t column = 1; column + 1 < line.size(); ++column) {
-    if (filled[column]) text += fmt::format("{:>13}", line[column]);
+/// The rows of a benchmark, with a line for each strategy and a column for each mode.
+class Grid {
+ public:
+  explicit Grid(const Standings& standings) {
+    for (const Row& row : standings.rows) {
+      const RowInfo& info = row.info;
+      const std::string label = info.threads > 1 ? fmt::format("{}, {} threads", info.name, info.threads) : info.name;
+      add_once(labels_, label);
+      add_once(modes_, info.mode);
+      lines_[label][info.mode] = &row;
+    }
   }
-  text += " " + line.back();
-  text.erase(text.find_last_not_of(' ') + 1);
-  return text + "\n";
-}
 
-std::string device_line(const Standings& standings) {
-  const auto row = std::ranges::find_if(standings.rows, [](const Row& each) { return !each.info.device.empty(); });
-  if (row == standings.rows.end()) return "";
-  return fmt::format("OpenCL device: {}, in {}{}\n", row->info.device, to_string(row->info.precision),
-                     row->timing.kernel_samples.empty() ? "; it has no clock for kernels and transfers" : "");
-}
+  const Words& labels() const { return labels_; }
+  const std::vector<Mode>& modes() const { return modes_; }
 
-std::string deciding_ratios(const Standings& standings) {
-  struct Pair {
-    Mode mode;
-    std::string_view slower;
-    std::string_view faster;
+  /// Null if it did not run.
+  const Row* find(const std::string& label, Mode mode) const {
+    return lines_.contains(label) && lines_.at(label).contains(mode) ? lines_.at(label).at(mode) : nullptr;
+  }
+
+  /// `figures` gives a row's cells, as many for each row. A line ends with its rows' distinct remarks.
+  std::string lay_out(const std::function<Words(const Row&)>& figures,
+                      const std::function<std::string(const Row&)>& remark) const {
+    Words lines{""};
+    for (const std::string& label : labels_) lines.push_back(label);
+    for (const std::size_t width = widest(lines); std::string & line : lines) line.resize(width, ' ');
+    for (const Mode mode : modes_) {
+      Words cells = column(mode, figures);
+      cells.insert(cells.begin(), std::string(mode_name(mode)));
+      const std::size_t width = widest(cells) + (modes_.size() > 3 ? 1 : 2);
+      lines.front() += fmt::format("{:^{}}", "  " + cells.front(), width);
+      for (std::size_t i = 1; i < lines.size(); ++i) lines[i] += fmt::format("{:>{}}", cells[i], width);
+    }
+    for (std::size_t i = 0; i < labels_.size(); ++i) {
+      Words remarks;
+      for (const auto& [mode, row] : lines_.at(labels_[i])) remarks.push_back(remark(*row));
+      if (std::ranges::equal(remarks, Words(remarks.size(), remarks.front()))) remarks.resize(1);
+      lines[i + 1] += fmt::format("  {}", fmt::join(remarks, " | "));
+    }
+    for (std::string& line : lines) line.erase(line.find_last_not_of(' ') + 1);
+    return fmt::format("{}\n", fmt::join(lines, "\n"));
+  }
+
+ private:
+  static std::size_t widest(const Words& words) { return std::ranges::max(words, {}, &std::string::size).size(); }
+
+  /// Each line's figures in one mode, aligned to the right.
+  Words column(Mode mode, const std::function<Words(const Row&)>& figures) const {
+    std::vector<Words> parts;
+    for (std::size_t i = 0; i < labels_.size(); ++i) {
+      const Row* row = find(labels_[i], mode);
+      const Words cells = row != nullptr ? figures(*row) : Words();
+      parts.resize(std::max(parts.size(), cells.size()), Words(labels_.size()));
+      for (std::size_t part = 0; part < cells.size(); ++part) parts[part][i] = cells[part];
+    }
+    Words cells(labels_.size());
+    for (const Words& part : parts) {
+      for (std::size_t i = 0; i < cells.size(); ++i) cells[i] += fmt::format(" {:>{}}", part[i], widest(part));
+    }
+    return cells;
+  }
+
+  Words labels_;
+  std::vector<Mode> modes_;
+  std::map<std::string, std::map<Mode, const Row*>> lines_;
+};
+
+std::string times(const Grid& grid) {
+  const std::string base = std::ranges::count(grid.labels(), "arena") > 0 ? "arena" : grid.labels().front();
+  const auto figures = [&](const Row& row) {
+    return Words{(row.timing.is_steady() ? "" : "~") + figure(median(row.timing.samples)),
+                 speed_up(row, grid.find(base, row.info.mode))};
   };
-  constexpr std::array kPairs{Pair{Mode::Value, "arena", "jit"}, Pair{Mode::Value, "arena", "loops"},
-                              Pair{Mode::Value, "arena", "fused"}, Pair{Mode::Gradient, "loops", "jit"}};
+  return fmt::format("Time in µs/call, and speed-up over {}. In every ratio here, higher is faster.\n", base) +
+         grid.lay_out(figures, [](const Row& row) { return std::string(describe_row(row.info.name)); });
+}
+
+std::string details(const Grid& grid, const Title& title) {
+  const auto figures = [&](const Row& row) {
+    const RowInfo& info = row.info;
+    return Words{
+        title.units > 0 ? figure(1e3 * median(row.timing.samples) / static_cast<double>(title.units)) : "-",
+        fmt::format("{:.1f}%", 100 * spread(row.timing.samples)),
+        info.compile_ms > 0 ? fmt::format("{}{}", info.paid_start_up ? "*" : "", figure(info.compile_ms)) : ""};
+  };
+  return fmt::format("Time in ns/{}, spread of the samples, and compile time in ms.\n", title.unit) +
+         grid.lay_out(figures, [](const Row& row) { return row.info.variant; });
+}
+
+std::string device_times(const Grid& grid) {
   std::string text;
-  std::optional<Mode> last_mode;
-  for (const auto& [mode, slower, faster] : kPairs) {
-    const std::string factor =
-        ratio(timing_of(standings, mode, slower), timing_of(standings, mode, faster), "cannot tell");
-    if (factor.empty()) continue;
-    text += mode == last_mode ? ", " : fmt::format("{}{}: ", last_mode ? "; " : "\n", mode_name(mode));
-    text += fmt::format("{}/{} {}", slower, faster, factor);
-    last_mode = mode;
+  for (const std::string& label : grid.labels()) {
+    Words parts;
+    for (const Mode mode : grid.modes()) {
+      const Row* row = grid.find(label, mode);
+      if (row == nullptr || row->timing.kernel_samples.empty()) continue;
+      parts.push_back(fmt::format("{} {} + {}", mode_name(mode), figure(median(row->timing.kernel_samples)),
+                                  figure(median(row->timing.transfer_samples))));
+    }
+    if (!parts.empty())
+      text += wrapped(fmt::format("{}, µs in kernels + transfers: {}", label, fmt::join(parts, ", ")));
   }
-  return text.empty() ? text : text + "\n";
+  return text;
+}
+
+std::string footnotes(const std::vector<Row>& rows) {
+  std::string text;
+  if (std::ranges::any_of(rows, [](const Row& row) { return row.info.paid_start_up; })) {
+    text += "* first in this process, so it includes the compiler's start-up\n";
+  }
+  if (!std::ranges::all_of(rows, &Timing::is_steady, &Row::timing)) {
+    text += "~ unsteady: too noisy to tell a time or a ratio; try a quieter machine, or a longer --min-time\n";
+  }
+  return text;
+}
+
+/// A sentence that leads with the gradient, if its ratio is known. Empty unless both strategies ran.
+std::string compare(const Grid& grid, std::string_view topic, const std::string& label, const std::string& base) {
+  std::vector<std::pair<std::string_view, std::string>> ratios;
+  for (const Mode mode : grid.modes()) {
+    if (grid.find(label, mode) == nullptr || grid.find(base, mode) == nullptr) continue;
+    ratios.emplace(mode == Mode::Gradient ? ratios.begin() : ratios.end(), mode_name(mode),
+                   speed_up(*grid.find(label, mode), grid.find(base, mode)));
+  }
+  if (ratios.empty()) return "";
+  const auto lead = std::ranges::find_if(ratios, [](const auto& ratio) { return ratio.second != "?"; });
+  if (lead == ratios.end()) return wrapped(fmt::format("{}: too noisy to compare {} with {}.", topic, label, base));
+  Words others;
+  for (const auto& ratio : ratios) {
+    if (&ratio != &*lead) others.push_back(fmt::format("{} {}", ratio.first, ratio.second));
+  }
+  return wrapped(fmt::format("{}: {} is {} as fast as {} for the {}{}.", topic, label, lead->second, base, lead->first,
+                             others.empty() ? "" : fmt::format(" ({})", fmt::join(others, ", "))));
+}
+
+std::string conclusion(const Grid& grid, const Title& title) {
+  std::string text = compare(grid, "What fusion is worth", "jit", "loops");
+  if (text.empty()) {
+    text = "This run cannot tell what fusion is worth: that takes both loops and jit, on one thread.\n";
+  } else if (title.family == "model") {
+    text += wrapped(std::string(kNotFusionAlone));
+  }
+  return text + compare(grid, "SIMD without fusion", "loops", "arena") +
+         compare(grid, "Fusion without a compiler", "fused", "arena") +
+         compare(grid, "Against code by hand", "jit", std::string(kHandSimdRow));
 }
 
 }  // namespace
 
-std::string to_table(const Standings& standings) {
-  std::vector<Line> lines;
-  std::vector<bool> filled(header(standings, Mode::Value).size());
-  for (const Row& row : standings.rows) {
-    lines.push_back(cells(standings, row));
-    for (std::size_t column = 0; column < filled.size(); ++column) {
-      if (!lines.back()[column].empty()) filled[column] = true;
+std::string to_preface(const std::vector<Standings>& all) {
+  Words devices;
+  Words terms{std::string(kWhatFusionIs)};
+  for (const Standings& standings : all) {
+    for (const auto& [info, objective, timing] : standings.rows) {
+      const auto* mode = std::ranges::find(kModeLegend, mode_name(info.mode), &LegendEntry::name);
+      if (mode != kModeLegend.end()) add_once(terms, fmt::format("{} is {}.", mode->name, mode->description));
+      if (info.device.empty()) continue;
+      add_once(devices, wrapped(fmt::format(
+                            "OpenCL device: {}, in {}{}", info.device, to_string(info.precision),
+                            timing.kernel_samples.empty() ? "; it has no clock for kernels and transfers" : "")));
     }
   }
+  return fmt::format("{}{}", fmt::join(devices, ""), wrapped(fmt::format("{}", fmt::join(terms, " "))));
+}
 
-  std::string text;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    const Mode mode = standings.rows[i].info.mode;
-    if (i == 0 || mode != standings.rows[i - 1].info.mode) text += "\n" + lay_out(header(standings, mode), filled);
-    text += lay_out(lines[i], filled);
-  }
-  if (std::ranges::any_of(standings.rows, [](const Row& row) { return row.info.paid_start_up; })) {
-    text += "* first in this process, so it includes the compiler's start-up\n";
-  }
-  if (!std::ranges::all_of(standings.rows, &Timing::is_steady, &Row::timing)) {
-    text += "unsteady: too noisy to tell a time or a ratio; try a quieter machine, or a longer --min-time\n";
-  }
-  return text + device_line(standings) + deciding_ratios(standings);
+std::string to_table(const Standings& standings) {
+  if (standings.rows.empty()) return "";
+  const Grid grid(standings);
+  return times(grid) + "\n" + details(grid, standings.title) + device_times(grid) + footnotes(standings.rows) + "\n" +
+         conclusion(grid, standings.title);
 }
 
 }  // namespace vecfuse::bench

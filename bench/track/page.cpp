@@ -58,9 +58,9 @@ std::string to_page(const std::vector<Record>& runs, double threshold, const std
   append(about, setting_of(last));
   const bool many = runs.size() > 1;
   const std::string title = many ? "Benchmark history of " + counted(runs.size(), "run") : "Benchmark run";
-  return fmt::format("{}<title>{}</title>\n<style>\n{}</style>\n<h1>{}</h1>\n<p>{}{}</p>\n{}{}{}</html>\n", kHead,
+  return fmt::format("{}<title>{}</title>\n<style>\n{}</style>\n<h1>{}</h1>\n<p>{}{}</p>\n{}{}{}{}</html>\n", kHead,
                      title, kPageStyle, title, many ? "Latest: " : "", html(about),
-                     remark.empty() ? "" : "<p>" + html(remark) + "</p>\n",
+                     remark.empty() ? "" : "<p>" + html(remark) + "</p>\n", legend_section(runs),
                      many ? history_sections(runs, threshold) : "", run_sections(last));
 }
 

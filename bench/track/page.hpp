@@ -15,7 +15,8 @@ namespace vecfuse::bench::track {
 /// that order, or empty.
 std::string to_page(const std::vector<Record>& runs, double threshold, const std::string& remark);
 
-/// Its parts: the strategies of one run side by side and against n; and each row over the runs.
+/// Its parts: what the rows are; the strategies of one run side by side and against n; and each row over the runs.
+std::string legend_section(const std::vector<Record>& runs);
 std::string run_sections(const Record& run);
 std::string history_sections(const std::vector<Record>& runs, double threshold);
 

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "bench/harness/legend.hpp"
 #include "bench/harness/timing.hpp"
 #include "bench/track/chart.hpp"
 #include "bench/track/page.hpp"
@@ -11,11 +12,7 @@ namespace {
 using Rows = std::vector<const RowRecord*>;
 
 /// A strategy has one colour throughout.
-std::string style_of(const std::string& strategy) {
-  static const std::set<std::string> known{"arena",       "loops",     "fused",       "jit",   "opencl",
-                                           "hand-scalar", "hand-simd", "hand-opencl", "floor", "loops-scalar"};
-  return known.contains(strategy) ? strategy : "hue0";
-}
+std::string style_of(const std::string& strategy) { return describe_row(strategy).empty() ? "hue0" : strategy; }
 
 /// What a call's time is divided by: cells of the chain, or rows of a model. 0 if the name does not say.
 double work_of(const RowName& name) { return name.number("n") * (name.family == "chain" ? name.number("ops") : 1); }
@@ -132,6 +129,25 @@ std::string against_n(const Record& run) {
 }
 
 }  // namespace
+
+std::string legend_section(const std::vector<Record>& runs) {
+  std::set<std::string, std::less<>> words;
+  for (const Record& run : runs) {
+    for (const RowRecord& row : run.rows) {
+      if (const auto name = RowName::parse(row.name)) words.insert({name->family, name->mode, name->strategy});
+    }
+  }
+  std::string table;
+  const auto add = [&](const LegendEntry& entry) {
+    if (words.contains(entry.name))
+      table += fmt::format("<tr><td class='word'>{}<td>{}\n", entry.name, entry.description);
+  };
+  std::ranges::for_each(kLegend, add);
+  std::ranges::for_each(kModeLegend, add);
+  if (table.empty()) return "";
+  return fmt::format("<h2>Legend</h2>\n<p>{} {}</p>\n<table class='list'>\n{}</table>\n", kWhatFusionIs,
+                     words.contains("model") ? kNotFusionAlone : "", table);
+}
 
 std::string run_sections(const Record& run) { return against_n(run) + side_by_side(run); }
 

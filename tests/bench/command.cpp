@@ -93,13 +93,9 @@ TEST_CASE_METHOD(Shell, "the default run reports every row once") {
     }
   }
 
-  const std::string last_line = out.substr(out.rfind('\n', out.size() - 2) + 1);
-  CHECK_THAT(last_line, ContainsSubstring("arena/loops") && ContainsSubstring("arena/fused"));
-  if (has(Strategy::Jit)) {
-    CHECK_THAT(last_line, ContainsSubstring("value: arena/jit") && ContainsSubstring("gradient: loops/jit"));
-  } else {
-    CHECK_THAT(out, ContainsSubstring("jit is left out"));
-  }
+  CHECK(std::ranges::count(out, '\n') <= 45);
+  CHECK(out.ends_with("\nAll the gradients agree with a hand-derived gradient and with finite differences.\n"));
+  CHECK_THAT(out, ContainsSubstring(has(Strategy::Jit) ? "\nWhat fusion is worth: " : "jit is left out"));
 }
 
 TEST_CASE_METHOD(Shell, "lists sweep without repeats, and a pool that is not the default is in the name") {
@@ -121,7 +117,9 @@ TEST_CASE_METHOD(Shell, "each number of threads is a row of jit") {
 
 TEST_CASE_METHOD(Shell, "a chain of 1,000 ops passes its checks") {
   CHECK(status_of("--ops 1000 --pool 2 --check-only") == 0);
-  CHECK_THAT(out, ContainsSubstring("passed") && !ContainsSubstring("/call"));
+  CHECK_THAT(out, ContainsSubstring("passed") && ContainsSubstring("gradients agree") && !ContainsSubstring("/call"));
+  CHECK(status_of("--mode value --strategy loops --check-only") == 0);
+  CHECK(out.ends_with("\nAll the values agree. No derivative was run.\n"));
 }
 
 TEST_CASE_METHOD(Shell, "every workload passes its checks, down to one row") {
@@ -175,7 +173,7 @@ TEST_CASE_METHOD(Shell, "a check that had nothing to compare with does not pass"
   file("m.vf", "param a\noutput f = " + objective);
   file("a.json", R"({"a": 1})");
   CHECK(status_of("--model m.vf --at a.json --check-only " + flags) == 4);
-  CHECK_THAT(out, !ContainsSubstring("passed"));
+  CHECK_THAT(out, !ContainsSubstring("passed") && !ContainsSubstring("agree"));
   CHECK(status_of("--model m.vf --at a.json --min-time 0.001 " + flags) == 0);
   CHECK_THAT(out, !ContainsSubstring("passed") && ContainsSubstring("/call"));
 }

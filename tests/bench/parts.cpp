@@ -175,37 +175,74 @@ TEST_CASE("a sweep says from which size the device wins for good") {
   CHECK(crossover({1}).empty());
 }
 
-TEST_CASE("the table gives each row's figures, and ends with the deciding ratios") {
-  Standings standings{
-      {.unit = "cell", .units = 4000},
-      {timed("arena", Mode::Value, {24}), timed("loops", Mode::Value, {3}), timed("fused", Mode::Value, {12}),
-       timed("jit", Mode::Value, {1.4, 1.5, 1.6, 1.6, 1.4}), timed("hand-simd", Mode::Value, {1.2}),
-       timed("loops", Mode::Gradient, {10}), timed("jit", Mode::Gradient, {2.5})}};
+TEST_CASE("the table says what each row is, gives its figures, and ends with what fusion is worth") {
+  Standings standings{{.family = "chain", .unit = "cell", .units = 4000},
+                      {timed("arena", Mode::Value, {24}), timed("loops", Mode::Value, {3}),
+                       timed("fused", Mode::Value, {48}), timed("jit", Mode::Value, {1.4, 1.5, 1.6, 1.6, 1.4}),
+                       timed("hand-simd", Mode::Value, {1.2}), timed("arena", Mode::Gradient, {50}),
+                       timed("loops", Mode::Gradient, {10}), timed("jit", Mode::Gradient, {2.5})}};
   standings.rows[3].info.compile_ms = 8.5;
   standings.rows[3].info.paid_start_up = true;
+  standings.rows[4].info.variant = "avx2";
 
-  std::string table = to_table(standings);
-  CHECK(table.ends_with("\nvalue: arena/jit 16.0x, arena/loops 8.00x, arena/fused 2.00x; gradient: loops/jit 4.00x\n"));
-  const auto repeated_spaces = std::ranges::unique(table, [](char a, char b) { return a == ' ' && b == ' '; });
-  table.erase(repeated_spaces.begin(), repeated_spaces.end());
-  CHECK_THAT(table, ContainsSubstring(" jit 1.50 0.375 16.0x 1.25x 13.3% 8.50*\n"));
+  CHECK(to_table(standings) == R"(Time in µs/call, and speed-up over arena. In every ratio here, higher is faster.
+              value       gradient
+arena       24.0  1.00x   50.0 1.00x  a loop per op, a call per element
+loops       3.00  8.00x   10.0 5.00x  a SIMD loop per op
+fused       48.0 0.500x               ops fused, interpreted per element
+jit         1.50  16.0x   2.50 20.0x  ops fused, compiled to SIMD code
+hand-simd   1.20  20.0x               fused by hand, with SIMD
 
-  standings.rows.erase(standings.rows.begin(), standings.rows.begin() + 5);
-  CHECK_THAT(to_table(standings), !ContainsSubstring("arena") && ContainsSubstring("\ngradient: loops/jit 4.00x\n"));
+Time in ns/cell, spread of the samples, and compile time in ms.
+                 value           gradient
+arena        6.00  0.0%          12.5 0.0%
+loops       0.750  0.0%          2.50 0.0%
+fused        12.0  0.0%
+jit         0.375 13.3% *8.50   0.625 0.0%
+hand-simd   0.300  0.0%                      avx2
+* first in this process, so it includes the compiler's start-up
+
+What fusion is worth: jit is 4.00x as fast as loops for the gradient (value 2.00x).
+SIMD without fusion: loops is 5.00x as fast as arena for the gradient (value 8.00x).
+Fusion without a compiler: fused is 0.500x as fast as arena for the value.
+Against code by hand: jit is 0.800x as fast as hand-simd for the value.
+)");
+}
+
+TEST_CASE("the conclusion claims no more than the rows show") {
+  Standings standings{{.family = "model"}, {timed("loops", Mode::Hvp, {10}), timed("jit", Mode::Hvp, {2.5})}};
+  CHECK_THAT(to_table(standings), ContainsSubstring("speed-up over loops") && !ContainsSubstring("arena") &&
+                                      ContainsSubstring("jit is 4.00x as fast as loops for the hvp.\n") &&
+                                      ContainsSubstring("not fusion alone"));
+  CHECK_THAT(to_preface({standings}), ContainsSubstring("hvp is the Hessian") && !ContainsSubstring("jvp"));
+
+  standings.rows[1].info.threads = 4;
+  CHECK_THAT(to_table(standings), ContainsSubstring("\njit, 4 threads   2.50 4.00x") && !ContainsSubstring("as fast") &&
+                                      ContainsSubstring("cannot tell what fusion is worth"));
+}
+
+TEST_CASE("a row on a device shows its kernels and transfers") {
+  Standings standings{{}, {timed("opencl", Mode::Value, {9})}};
+  standings.rows[0].info.device = "gpu";
+  CHECK_THAT(to_preface({standings}), ContainsSubstring("OpenCL device: gpu, in f64; it has no clock"));
+  standings.rows[0].timing.kernel_samples = {2};
+  standings.rows[0].timing.transfer_samples = {3};
+  CHECK_THAT(to_preface({standings}), ContainsSubstring("OpenCL device: gpu, in f64\n"));
+  CHECK_THAT(to_table(standings), ContainsSubstring("\nopencl, µs in kernels + transfers: value 2.00 + 3.00\n"));
 }
 
 TEST_CASE("a row that is too noisy, or always interrupted, gets no ratio") {
-  const Timing arena = GENERATE(Timing{{11, 12, 38, 140, 160}, {12}},
+  const Timing noisy = GENERATE(Timing{{11, 12, 36, 140, 160}, {12}},
                                 Timing{.samples = {36, 36, 36}, .cpu_samples = {12, 12, 12}, .is_on_one_thread = true});
   const Standings standings{{},
-                            {{{"arena"}, 0, arena},
-                             timed("jit", Mode::Value, {1.2}),
-                             timed("loops", Mode::Gradient, {10}),
-                             timed("jit", Mode::Gradient, {2.5})}};
-  const std::string table = to_table(standings);
-  CHECK(table.ends_with("\nvalue: arena/jit cannot tell; gradient: loops/jit 4.00x\n"));
-  CHECK(std::ranges::count(table, '?') == 2);
-  CHECK_THAT(table, ContainsSubstring(" unsteady\n"));
+                            {timed("arena", Mode::Gradient, {90}),
+                             {{"loops", Mode::Gradient}, 0, noisy},
+                             timed("jit", Mode::Gradient, {1.2}),
+                             timed("loops", Mode::Jvp, {10}),
+                             timed("jit", Mode::Jvp, {2.5})}};
+  CHECK_THAT(to_table(standings), ContainsSubstring("~36.0     ?") && ContainsSubstring("\n~ unsteady: ") &&
+                                      ContainsSubstring("jit is 4.00x as fast as loops for the jvp (gradient ?).\n") &&
+                                      ContainsSubstring("too noisy to compare loops with arena.\n"));
   CHECK_THAT(to_json({standings}, 1), ContainsSubstring(R"("unsteady": true)"));
 }
 

@@ -35,6 +35,8 @@ TEST_CASE_METHOD(Tracking, "a report loads nothing, orders runs by date, and mar
   const std::string page = text_of("one.html");
   CHECK_THAT(page, ContainsSubstring("ns per cell") && ContainsSubstring("<g class='floor'>") &&
                        ContainsSubstring("<td class='bar jit'>"));
+  CHECK_THAT(page,
+             ContainsSubstring("jit<td>ops fused, compiled to SIMD code") && !ContainsSubstring("hand-cached<td>"));
   for (const char* word : {"http:", "https:", "src=", "<link", "<script", "url(", "@import", "nan"}) {
     CHECK_THAT(page, !ContainsSubstring(word));
   }

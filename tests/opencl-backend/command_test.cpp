@@ -101,7 +101,7 @@ TEST_CASE_METHOD(Commands, "the test of a device passes, and finds a kernel that
 TEST_CASE_METHOD(Commands, "fusebench times the device", "[commands]") {
   check(fusebench(
             "--n 9,1100 --ops 4 --strategy loops,opencl,hand-opencl --mode gradient --device portable --json run.json"),
-        0, {"passed", "in kernels", "in transfers", "OpenCL device: ", "chain of 4 ops, gradient: opencl "});
+        0, {"passed", "in kernels + transfers", "OpenCL device: ", "chain of 4 ops, gradient: opencl "});
   CHECK_THAT(io::read_text(path() / "run.json"), ContainsSubstring("chain/gradient/hand-opencl/n:9/ops:4") &&
                                                      ContainsSubstring("\"kernel_time\"") &&
                                                      ContainsSubstring("\"device\""));
