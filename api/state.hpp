@@ -9,6 +9,7 @@
 
 #include "api/bind/bind.hpp"
 #include "api/fallback.hpp"
+#include "api/ranks/peers.hpp"
 #include "ir/passes/pipeline.hpp"
 #include "ir/plan/backend.hpp"
 #include "ir/specialise/data_specialiser.hpp"
@@ -75,7 +76,7 @@ class ModelState {
 
   const CompiledState& compiled() const { return *compiled_; }
   const SizeValues& size_values() const { return size_values_; }
-  /// The variant for this data.
+  /// The variant for this data. Once the model is shared, the caller holds the mutex.
   const EntryPoint& entry_for(Mode mode, std::size_t output, const ir::Choices& choices) const;
   EntryRunner make_runner(Mode mode, std::size_t output) const;
 
@@ -87,23 +88,24 @@ class ModelState {
 
  private:
   struct BoundEntry {
-    const EntryPoint& entry;
+    const EntryCode* code = nullptr;
     EntryCode::Binding binding;
   };
 
-  void copy_data(const Data& data);
+  Inputs copy_data(const Data& data, Peers& peers);
   void list_variables();
   ir::Binding bind(const ir::Plan& plan, Inputs inputs) const;
   /// `inputs`, extended to those of `user` by the results of `setup`.
-  Inputs run_setup(const ir::Plan& setup, const ir::Signature& user, Inputs inputs) const;
+  Inputs run_setup(const ir::Plan& setup, const ir::Signature& user, Inputs inputs, Peers& peers) const;
+  BoundEntry bind_entry(Mode mode, std::size_t output, const ir::Choices& choices, Peers& peers) const;
 
   std::shared_ptr<const CompiledState> compiled_;
   Ranks ranks_;
   SizeValues size_values_;
   Inputs inputs_;  ///< Unless the specialiser has them.
   bool infinite_data_ = false;
-  std::optional<ir::DataSpecialiser> specialiser_;
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;  ///< For the two below, which change on the first use of an entry point.
+  mutable std::optional<ir::DataSpecialiser> specialiser_;
   mutable std::map<std::pair<Mode, std::size_t>, BoundEntry> bound_;
 };
 

@@ -32,7 +32,7 @@ IndexData DataSpecialiser::index(std::size_t input) const {
           length(declared.extent)};
 }
 
-DataSpecialiser::Ordering& DataSpecialiser::ordering(const std::vector<std::size_t>& indices) const {
+DataSpecialiser::Ordering& DataSpecialiser::ordering(const std::vector<std::size_t>& indices) {
   if (const auto found = orderings_.find(indices); found != orderings_.end()) return found->second;
   std::vector<IndexData> data(indices.size());
   std::ranges::transform(indices, data.begin(), [this](std::size_t input) { return index(input); });
@@ -52,8 +52,7 @@ bool DataSpecialiser::conflicts(const IndexData& index, std::span<const std::uin
   return 6 * equal > sample;
 }
 
-Variant DataSpecialiser::choose(const Choices& choices, std::size_t results) const {
-  const std::scoped_lock lock(mutex_);
+Variant DataSpecialiser::choose(const Choices& choices, std::size_t results) {
   Variant variant{.streams = results > host_.cache_bytes / sizeof(double)};
   for (const SizeId size : choices.row_counts) {
     if (length(size) > kBlockUnit) variant.long_sizes.insert(size);
@@ -82,7 +81,6 @@ Variant DataSpecialiser::choose(const Choices& choices, std::size_t results) con
 }
 
 Inputs DataSpecialiser::in_users_order() const {
-  const std::scoped_lock lock(mutex_);
   Inputs inputs = inputs_;
   for (const auto& [indices, ordered] : orderings_) {
     if (ordered.reordered.empty()) continue;
@@ -95,8 +93,7 @@ Inputs DataSpecialiser::in_users_order() const {
   return inputs;
 }
 
-Inputs DataSpecialiser::arrange(const Choices& choices, const Plan& plan, Inputs inputs) const {
-  const std::scoped_lock lock(mutex_);
+Inputs DataSpecialiser::arrange(const Choices& choices, const Plan& plan, Inputs inputs) {
   InputSet read;
   for (const Plan* part : all_plans(plan)) {
     // The plans share their data, but each numbers its own seeds.

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "ir/specialise/choices.hpp"
@@ -19,10 +18,11 @@ class DataSpecialiser {
       : signature_(signature), sizes_(sizes), inputs_(std::move(inputs)), host_(host) {}
 
   /// `results` is how many numbers a call writes.
-  Variant choose(const Choices& choices, std::size_t results) const;
+  Variant choose(const Choices& choices, std::size_t results);
+  /// Puts back the order of those inputs whose originals are gone.
   Inputs in_users_order() const;
-  /// The inputs of the plan and its rounds, from the same in the user's order.
-  Inputs arrange(const Choices& choices, const Plan& plan, Inputs inputs) const;
+  /// The inputs of the plan and its rounds, from the same in the user's order. Frees the originals that it reorders.
+  Inputs arrange(const Choices& choices, const Plan& plan, Inputs inputs);
 
  private:
   struct Ordering {
@@ -34,17 +34,16 @@ class DataSpecialiser {
   /// The same on every rank, since ranks must differentiate the same program.
   std::int64_t rows_on_all_ranks(std::size_t input) const;
   IndexData index(std::size_t input) const;
-  Ordering& ordering(const std::vector<std::size_t>& indices) const;
+  Ordering& ordering(const std::vector<std::size_t>& indices);
   std::shared_ptr<const Block> reordered(const Block& block, const Input& input,
                                          std::span<const std::uint32_t> rows) const;
   bool conflicts(const IndexData& index, std::span<const std::uint32_t> order) const;
 
   const Signature& signature_;
   const SizeValues& sizes_;
-  mutable Inputs inputs_;  ///< Null where a ordering has the only copy.
+  Inputs inputs_;  ///< Null where an ordering has the only copy.
   HostTraits host_;
-  mutable std::mutex mutex_;
-  mutable std::map<std::vector<std::size_t>, Ordering> orderings_;
+  std::map<std::vector<std::size_t>, Ordering> orderings_;
 };
 
 }  // namespace vecfuse::ir

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "api/bind/bind.hpp"
+#include "ir/plan/backend.hpp"
+#include "os/fork_guard.hpp"
+#include "vecfuse/model.hpp"
+#include "vecfuse/ranks.hpp"
+
+// All that binding knows of other ranks. Everything here is called by all ranks together, and throws the same Error on
+// all or on none, so that no rank is left waiting. With one rank nothing is sent.
+namespace vecfuse::api {
+
+/// That the ranks were compiled alike, so that their all-reduces will match, and that they get the same bits from the
+/// work that each repeats. If not, their samplers would part and deadlock.
+void require_alike(const Ranks& ranks, const ir::Program& program, const ir::Plan& setup, Strategy strategy,
+                   const Options& options);
+
+/// To be taken before a lock that is held around `Peers::run`. Empty for several ranks: no guard may wait for other
+/// ranks, and a child process is not one of them.
+std::optional<os::ForkGuard> fork_guard_for_lock(const Ranks& ranks);
+
+/// The other ranks, during one piece of work that all do.
+class Peers {
+ public:
+  /// `work` runs under a ForkGuard, and may throw anywhere, as in a single process. The other ranks learn of that at
+  /// their next exchange, or at the end.
+  static void run(const Ranks& ranks, const std::function<void(Peers&)>& work);
+
+  /// Does `communicate`, which makes all-reduces, once it is known that no rank has failed.
+  void exchange(const std::function<void()>& communicate);
+
+  bool on_any(bool holds);
+
+  /// Checks this rank's groupings against the others', and adds any that it lacks because it has no rows.
+  void agree_on_labels(const ir::Signature& signature, const std::string& split, std::vector<Grouping>& groupings);
+  /// A rank without rows cannot tell the columns of its matrices, nor the number of its labelled groups.
+  SizeValues sizes_of_others(const ir::Signature& signature, const std::string& split, const ResolvedInputs& data);
+  /// Checks that only the split size differs, and adds its total.
+  void agree_on_sizes(const ir::Signature& signature, const std::string& split, SizeValues& sizes);
+  /// Checks that the inputs which are not split are the same everywhere.
+  void agree_on_data(const ir::Signature& signature, const std::string& split, const Inputs& inputs);
+
+  // Ranks must get the same bits, so with several of them nothing is fitted to the machine that need not be.
+  int setup_vector_bits() const;
+  ir::HostTraits in_common(ir::HostTraits host) const;
+
+ private:
+  explicit Peers(const Ranks& ranks) : ranks_(ranks) {}
+
+  bool is_alone() const { return ranks_.count == 1; }
+
+  const Ranks& ranks_;
+  std::optional<os::ForkGuard> guard_{std::in_place};  ///< Empty during an exchange, and after one that threw.
+};
+
+}  // namespace vecfuse::api
