@@ -6,7 +6,7 @@ find_package(Git QUIET)
 
 # All but main, so that tests can call it.
 vecfuse_library(vecfuse_bench EXCEPT "^(main|track/|peers/)|hand_kernels|first_gradient|model_memory"
-  USES vecfuse::vecfuse vecfuse_io benchmark::benchmark CLI11::CLI11 nlohmann_json::nlohmann_json)
+  USES vecfuse::vecfuse vecfuse_io vecfuse_numeric benchmark::benchmark CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(vecfuse_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR} INTERFACE ${PROJECT_SOURCE_DIR})
 if(TARGET vecfuse_opencl)
   target_link_libraries(vecfuse_bench PRIVATE vecfuse_opencl)

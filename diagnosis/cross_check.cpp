@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <random>
 
 #include "api/strategies.hpp"
 #include "diagnosis/element_record.hpp"
 #include "diagnosis/finite_differences.hpp"
 #include "diagnosis/first_divergence.hpp"
+#include "diagnosis/objective.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/error.hpp"
 
@@ -16,9 +16,9 @@ namespace vecfuse {
 namespace api {
 namespace {
 
-/// Each output, and then the gradient.
-using Results = std::vector<std::vector<double>>;
+using numeric::Results;
 
+/// Each output, and then the gradient.
 Results compute(const Model& model, std::span<const double> weights, std::span<const double> x) {
   auto numbers = static_cast<double>(model.dimension());
   for (const Variable& output : model.outputs()) numbers += static_cast<double>(output.size);
@@ -39,37 +39,13 @@ Results compute(const Model& model, std::span<const double> weights, std::span<c
   return results;
 }
 
-/// Rounding errors grow with cancellation, which no fixed tolerance suits. So this measures how far each result moves
-/// when the parameters do by a little more than rounding. Both points are to one side of `x`, or a jump at a tie would
-/// count as rounding, and excuse a strategy that breaks the tie another way.
 Results measure_tolerances(const Model& model, std::span<const double> weights, std::span<const double> x,
                            const Results& exact, Precision precision) {
-  const double nudge = precision == Precision::F64 ? 1e-11 : 1e-5;
-  const double least_scale = precision == Precision::F64 ? 1e-3 : 1e-1;
-  Results tolerances;
-  for (const std::vector<double>& result : exact) {
-    double largest = 0;
-    for (const double number : result) largest = std::isfinite(number) ? std::max(largest, std::abs(number)) : largest;
-    tolerances.emplace_back(result.size(), nudge * largest);
-  }
-  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): a check must give the same answer each time.
-  for (int trial = 0; trial < 4; ++trial) {
-    std::vector<double> near(x.size());
-    std::vector<double> far(x.size());
-    for (std::size_t k = 0; k < x.size(); ++k) {
-      const double step = nudge * random_weight(random) * std::max(std::abs(x[k]), least_scale);
-      near[k] = x[k] + step;
-      far[k] = x[k] + 2 * step;
-    }
-    const Results from = compute(model, weights, near);
-    const Results to = compute(model, weights, far);
-    for (std::size_t r = 0; r < exact.size(); ++r) {
-      for (std::size_t k = 0; k < exact[r].size(); ++k)
-        if (const double change = std::abs(to[r][k] - from[r][k]); std::isfinite(change))
-          tolerances[r][k] = std::max(tolerances[r][k], 20 * change);
-    }
-  }
-  return tolerances;
+  const numeric::Nudge nudge = precision == Precision::F64 ? numeric::kDoubleNudge : numeric::Nudge{1e-5, 1e-1};
+  Results least;
+  for (const auto& result : exact) least.emplace_back(result.size(), nudge.share * numeric::largest_finite(result));
+  return numeric::widen_by_nudging(
+      std::move(least), [&](auto point) { return compute(model, weights, point); }, x, nudge);
 }
 
 struct Difference {

@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "diagnosis/objective.hpp"
+
 namespace vecfuse::api {
 namespace {
 
@@ -29,13 +31,44 @@ std::vector<Group> divide(const Model& model, std::size_t budget) {
   return groups;
 }
 
+/// A point, with the objective's value and magnitude there. `x` is moved for each call, and put back.
+struct Origin {
+  Objective& objective;
+  std::vector<double> x;
+  double value;
+  double magnitude;
+};
+
+/// Along the axis of one element, or in a random direction through several.
+numeric::SlopeVerdict test_group(Origin& origin, std::span<const double> gradient, std::size_t first,
+                                 std::size_t count) {
+  const auto moved = std::span(origin.x).subspan(first, count);
+  const std::vector<double> start(moved.begin(), moved.end());
+  std::vector<double> direction(count, 1);
+  const auto value_at = [&](double offset) {
+    for (std::size_t k = 0; k < count; ++k) moved[k] = start[k] + offset * direction[k];
+    const double value = origin.objective.value(origin.x);
+    std::ranges::copy(start, moved.begin());
+    return value;
+  };
+  numeric::Section section{numeric::Section::Kind::Axis, value_at, origin.value, origin.magnitude, start.front()};
+  if (count > 1) {
+    section.kind = numeric::Section::Kind::Group;
+    section.centre = 0;
+    std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): a check must give the same answer each time.
+    for (std::size_t k = 0; k < count; ++k)
+      direction[k] = numeric::random_weight(random) * std::max(std::abs(start[k]), 1.0);
+  }
+  return numeric::test_slope(section, std::inner_product(direction.begin(), direction.end(), &gradient[first], 0.0));
+}
+
 }  // namespace
 
 SlopeCheck check_slopes(const Model& model, std::span<const double> weights, std::span<const double> x) {
   Objective objective(model, weights);
   const std::vector<double> gradient = objective.gradient(x);
   const double value = objective.value(x);
-  Section::Origin origin{objective, {x.begin(), x.end()}, value, objective.magnitude()};
+  Origin origin{objective, {x.begin(), x.end()}, value, objective.magnitude()};
 
   const std::size_t budget = affordable_groups(model);
   std::size_t halvings_left = std::max<std::size_t>(budget / 8, 32);
@@ -45,9 +78,8 @@ SlopeCheck check_slopes(const Model& model, std::span<const double> weights, std
   while (!waiting.empty()) {
     const auto [first, count] = waiting.back();
     waiting.pop_back();
-    Section section(origin, first, count);
-    const SlopeVerdict verdict = test_slope(section, section.slope_of(gradient));
-    const auto* comparison = std::get_if<SlopeComparison>(&verdict);
+    const numeric::SlopeVerdict verdict = test_group(origin, gradient, first, count);
+    const auto* comparison = std::get_if<numeric::SlopeComparison>(&verdict);
     if (comparison != nullptr && (count == 1 || comparison->severity() <= 1)) {
       check.compared += count;
       if (!check.worst || comparison->severity() > check.worst->severity()) check.worst = {*comparison, first, count};

@@ -5,14 +5,14 @@
 #include <span>
 #include <string_view>
 
-#include "diagnosis/slope_test.hpp"
+#include "diagnosis/numeric/slope_test.hpp"
 #include "vecfuse/model.hpp"
 
 namespace vecfuse::api {
 
 /// Positions are in the flat parameter vector.
 struct SlopeCheck {
-  struct Worst : SlopeComparison {
+  struct Worst : numeric::SlopeComparison {
     std::size_t position;
     std::size_t count;  ///< Of the elements that moved together.
   };

@@ -7,15 +7,10 @@
 #include <span>
 #include <vector>
 
+#include "diagnosis/numeric/sensitivity.hpp"
 #include "vecfuse/model.hpp"
 
 namespace vecfuse::api {
-
-/// Of either sign, and from 0.5 to 1 in size, so that no term is lost and errors seldom cancel.
-inline double random_weight(std::minstd_rand& random) {
-  const double share = static_cast<double>(random() % 2001) / 1000 - 1;
-  return std::copysign(0.5 + 0.5 * std::abs(share), share);
-}
 
 /// The scalar whose gradient is checked: the first output, or a weighted sum of it if it is a vector.
 class Objective {
@@ -31,7 +26,7 @@ class Objective {
     Workspace(model).value(0, x, weights);
     std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): a check must give the same answer each time.
     for (double& weight : weights)
-      weight = random_weight(random) / (std::isfinite(weight) ? std::max(std::abs(weight), 1.0) : 1);
+      weight = numeric::random_weight(random) / (std::isfinite(weight) ? std::max(std::abs(weight), 1.0) : 1);
     return weights;
   }
 

@@ -182,10 +182,6 @@ Reference chain_reference(Shape shape, const CallArguments& call, Precision prec
   Reference reference;
   const CarefulSum value = objective(shape, call.x);
   reference.value = expect(value.value(), value.size());
-  const auto evaluate = [shape](std::span<const double> x, std::span<double> result) {
-    result[0] = objective(shape, x).value();
-  };
-  reference.slope_difference = finite_difference(evaluate, call, {&reference.value, 1}, {1e-5, 1}).front();
 
   reference.gradient = gradient(shape, call.x);
   CarefulSum slope;
@@ -195,6 +191,8 @@ Reference chain_reference(Shape shape, const CallArguments& call, Precision prec
     slope.add(entry.value * call.direction[i]);
   }
   reference.slope = expect(slope.value(), slope.size());
+  const auto evaluate = [shape](std::span<const double> x) { return std::vector{objective(shape, x).value()}; };
+  reference.slope_difference = finite_difference(evaluate, call, {&reference.value, 1}, {&reference.slope, 1}).front();
   return reference;
 }
 

@@ -98,11 +98,13 @@ bool has_finite_difference(Mode mode, const CallArguments& call, const Reference
   double size = 1;
   if (mode == Mode::Hvp) {
     for (const Expected& entry : reference.hvp) size = std::max(size, std::abs(entry.value));
-    return std::ranges::all_of(reference.hvp_difference, [&](Expected each) { return each.tolerance <= 0.01 * size; });
+    return std::ranges::equal(reference.hvp_difference, reference.hvp, [&](Expected difference, Expected exact) {
+      return widened(difference, exact).tolerance <= 0.01 * size;
+    });
   }
   if (mode == Mode::Value) return true;
   for (std::size_t i = 0; i < call.x.size(); ++i) size += std::abs(reference.gradient[i].value * call.direction[i]);
-  return reference.slope_difference.tolerance <= 0.01 * size;
+  return widened(reference.slope_difference, reference.slope).tolerance <= 0.01 * size;
 }
 
 /// Keeps the worst comparison of each kind, and the first failure of each row.

@@ -166,10 +166,11 @@ TEST_CASE_METHOD(Folder, "awkward models raise no false alarm") {
       {"sum(bernoulli_logit_lpmf(y > 0, a + 1e6 * b * x))", 0, 1e-6, true},  // A feature narrower than most steps.
       {"sum((y - a)^2) + sum((x - b)^2)", 0, 0, true},                       // The optimum, where the gradient cancels.
       {"sum(abs(y - a)) + sum(max(x, b))", 0.3, 0.1, false},                 // On kinks.
-      {"sum(select(x > b, a * y, 0))", 2, 0.1, false},                       // On a step.
-      {"sum(a * y) + 1e12 * b^2 + 1e15", 0.5, 0.5, true},                    // A constant that swamps the rest.
-      {"sum(x^2 * log(a)) + sqrt(b)", 1e-12, 1e-9, false},                   // Nearer to a pole than any step.
-      {"sum(exp(40 * a * x) * b)", 9, -3, true},                             // Huge.
+      {"max(a, 0.5) + b^2", 0.5, 0.1, false},               // On a kink whose slope is that of one side.
+      {"sum(select(x > b, a * y, 0))", 2, 0.1, false},      // On a step.
+      {"sum(a * y) + 1e12 * b^2 + 1e15", 0.5, 0.5, true},   // A constant that swamps the rest.
+      {"sum(x^2 * log(a)) + sqrt(b)", 1e-12, 1e-9, false},  // Nearer to a pole than any step.
+      {"sum(exp(40 * a * x) * b)", 9, -3, true},            // Huge.
   }));
   CAPTURE(objective);
   const Outcome outcome =

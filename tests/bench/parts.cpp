@@ -118,11 +118,30 @@ TEST_CASE("a finite difference finds its step at any scale") {
   const std::vector<double> zero{0};
   const std::vector<double> one{1};
   const Expected rounding{0, 1e-15};
-  const Expected slope = finite_difference([&](auto x, auto result) { result[0] = bump(x[0]); }, {zero, one, {}},
-                                           {&rounding, 1}, {0x1p-30, 8})
-                             .front();
+  // Whatever slope it is asked about, it answers with the true one.
+  const Expected claimed{rate * GENERATE(1.0, 1.001, 2.0)};
+  const Expected slope =
+      finite_difference([&](auto x) { return std::vector{bump(x[0])}; }, {zero, one, {}}, {&rounding, 1}, {&claimed, 1})
+          .front();
   CHECK(std::abs(slope.value - rate) <= slope.tolerance);
   CHECK(slope.tolerance < 1e-4 * rate);
+}
+
+TEST_CASE("each of many results has its own finite difference") {
+  const std::vector<double> zero{0};
+  const std::vector<double> one{1};
+  std::vector<Expected> slopes(70'000);
+  for (std::size_t k = 0; k < slopes.size(); ++k) slopes[k].value = static_cast<double>(k);
+  int calls = 0;
+  const auto function = [&](std::span<const double> x) {
+    ++calls;
+    std::vector<double> results(slopes.size());
+    for (std::size_t k = 0; k < results.size(); ++k) results[k] = slopes[k].value * x[0];
+    return results;
+  };
+  const auto found = finite_difference(function, {zero, one, {}}, std::vector<Expected>(slopes.size()), slopes);
+  CHECK(std::ranges::equal(found, slopes, [](Expected a, Expected b) { return std::abs(a.value - b.value) < 1e-6; }));
+  CHECK(calls == 4);
 }
 
 TEST_CASE("seeded draws do not depend on the standard library") {

@@ -1,10 +1,14 @@
-#include "diagnosis/slope_test.hpp"
+#include "diagnosis/numeric/slope_test.hpp"
 
-#include <algorithm>
+#include <array>
 #include <limits>
+#include <numbers>
 #include <optional>
+#include <span>
 
-namespace vecfuse::api {
+#include "diagnosis/numeric/sensitivity.hpp"
+
+namespace vecfuse::numeric {
 namespace {
 
 constexpr std::string_view kNotFinite = "the slope is not finite";
@@ -29,29 +33,47 @@ struct Difference : SlopeComparison {
 /// Richardson's, from central differences over a step and over half of it.
 double extrapolate(double whole, double half) { return half + (half - whole) / 3; }
 
+/// About ten times a value's typical rounding error, which goes by the terms that cancel in it and not by its size.
+/// Over so short a span, fourth differences hold nothing else. They are to one side, since a jump is not rounding.
+double measure_noise(const Section& section, double step) {
+  std::array<double, 16> values{};
+  const double spacing = step / (100 * std::numbers::phi);
+  for (std::size_t k = 0; k < values.size(); ++k) values[k] = section.value_at(spacing * static_cast<double>(k + 1));
+  std::size_t count = values.size();
+  for (int order = 0; order < 4; ++order) {
+    --count;
+    for (std::size_t k = 0; k < count; ++k) values[k] = values[k + 1] - values[k];
+  }
+  return largest_finite(std::span(values).first(count));
+}
+
 class SlopeTest {
  public:
-  SlopeTest(Section& section, double slope)
-      : section_(section), slope_(slope), rounding_(kRounding * std::max(section.magnitude(), 1.0)) {}
+  SlopeTest(const Section& section, double slope)
+      : section_(section),
+        slope_(slope),
+        rounding_(std::min(kRounding * std::max(section.magnitude, 1.0), section.most_rounding)) {}
 
   SlopeVerdict run() {
     const std::optional<Difference> central = closest_central();
     const bool central_agrees = central && central->severity() <= 1;
+    if (central_agrees && is_line()) return tighten(*central);
     if (central_agrees) {
       const SlopeVerdict verdict = sharpen(*central);
       if (std::holds_alternative<SlopeComparison>(verdict)) return verdict;
     } else if (central && jumps()) {
-      return *central;
+      return is_line() ? SlopeVerdict(kUnsettled) : *central;
     }
     const std::string_view doubt = central_agrees ? kHidden : kUnsettled;
     // One element's kink would leave room for an error in another.
-    if (!section_.is_axis()) return doubt;
+    if (section_.kind == Section::Kind::Group) return doubt;
 
     const std::optional<Difference> left = settled_one_sided(-1);
     const std::optional<Difference> right = settled_one_sided(1);
     const bool has_kink =
         left && right && std::abs(left->difference - right->difference) > left->allowed + right->allowed;
     if (central && central->refutes(10) && !has_kink) return refute(*central);
+    if (is_line()) return doubt;
     if (!left && !right) return central || has_finite_side_ ? doubt : kIsolated;
 
     // At a kink, any slope between those of the two sides is right. At the edge of a domain there is one side.
@@ -64,15 +86,25 @@ class SlopeTest {
   }
 
  private:
-  double allowed(double noise, double width) const { return 1e-6 * std::abs(slope_) + noise / width; }
-  double noise(double step) { return std::max(rounding_, 4 * section_.measure_noise(step)); }
+  bool is_line() const { return section_.kind == Section::Kind::Line; }
+  /// A line's slope is a sum, in which an error in one term is diluted.
+  double allowed(double noise, double width) const {
+    return (is_line() ? 1e-7 : 1e-6) * std::abs(slope_) + noise / width;
+  }
+  double noise(double step) { return std::max(rounding_, 4 * measure_noise(section_, step)); }
+
+  /// Chords close in on the function as they shorten, unless they span a jump or a pole.
+  bool closes_in(double step) const {
+    const auto sag = [&](double by) { return (section_.value_at(by) + section_.value_at(-by)) / 2 - section_.value; };
+    return std::abs(sag(step / 2)) <= section_.most_rounding + 2 * std::abs(sag(step) - sag(step / 2));
+  }
 
   /// No one step suits every curvature, so others are tried until one agrees.
   std::optional<Difference> closest_central() {
     const double scale = section_.scale();
     std::optional<Difference> best;
-    for (const double step : {1e-5 * scale, 1e-3 * scale, 1e-7 * scale, 1e-9 * scale,
-                              1e-5 * std::abs(section_.centre()), 1e-11 * scale, 1e-13 * scale}) {
+    for (const double step : {1e-5 * scale, 1e-3 * scale, 1e-7 * scale, 1e-9 * scale, 1e-5 * std::abs(section_.centre),
+                              1e-11 * scale, 1e-13 * scale}) {
       const double width = section_.width(step);
       Difference trial{{slope_, section_.central_difference(step), allowed(rounding_, width)}};
       if (!std::isfinite(trial.difference)) continue;
@@ -82,7 +114,9 @@ class SlopeTest {
       if (!std::isfinite(half)) continue;
       // Where there is no curvature to see, extrapolating would only magnify the rounding.
       if (std::abs(half - trial.difference) > rounding_ / width) trial.difference = extrapolate(trial.difference, half);
-      if (best && std::abs(trial.difference - slope_) >= 0.5 * std::abs(best->difference - slope_)) continue;
+      const bool is_closer = !best || std::abs(trial.difference - slope_) < 0.5 * std::abs(best->difference - slope_);
+      // A line has no one-sided differences to fall back on, so it goes on until a step settles on some slope.
+      if (!is_closer && (!is_line() || (best->is_settled() && best->difference != 0))) continue;
       if (trial.severity() > 1) trial.allowed = allowed(noise(step), width);
       // A short step is allowed much rounding, so coming closer within that is no evidence against a settled one.
       if (best && best->is_settled() && std::abs(trial.difference - best->difference) <= trial.allowed) continue;
@@ -131,18 +165,33 @@ class SlopeTest {
   /// An agreement that allows too much is tried again over longer steps, which divide the rounding by more.
   SlopeVerdict sharpen(const SlopeComparison& agreement) {
     // An objective that is flat at 0 has no size of its own.
-    const double size = slope_ == 0 && section_.magnitude() == 0 ? 1 : std::min(section_.magnitude(), 1.0);
+    const double size = slope_ == 0 && section_.magnitude == 0 ? 1 : std::min(section_.magnitude, 1.0);
     double most_allowed = kLeastResolution * std::max(std::abs(slope_), size);
     if (agreement.allowed > most_allowed) most_allowed = std::max(most_allowed, kLeastResolution * nearby_slope());
     if (agreement.allowed <= most_allowed) return agreement;
     const double scale = section_.scale();
-    for (const double step : {1e-5 * std::abs(section_.centre()), 1e-3 * scale, 1e-2 * scale, kLongestStep * scale}) {
+    for (const double step : {1e-5 * std::abs(section_.centre), 1e-3 * scale, 1e-2 * scale, kLongestStep * scale}) {
       const double difference = extrapolate(section_.central_difference(step), section_.central_difference(step / 2));
       const SlopeComparison trial{slope_, difference, most_allowed};
-      if (kRounding * section_.magnitude() / section_.width(step) <= most_allowed && trial.severity() <= 1)
-        return trial;
+      if (kRounding * section_.magnitude / section_.width(step) <= most_allowed && trial.severity() <= 1) return trial;
     }
     return kHidden;
+  }
+
+  /// An agreement that allows mostly for rounding gives way to a longer step's difference, if that is consistent with
+  /// it and has a smaller error. The caller judges whether the result is fine enough.
+  SlopeComparison tighten(SlopeComparison best) {
+    if (best.allowed <= 2 * allowed(0, 1)) return best;
+    for (const double step : {1e-4, 1e-3, 1e-2}) {
+      if (!closes_in(step)) break;
+      const double half = section_.central_difference(step / 2);
+      const double difference = extrapolate(section_.central_difference(step), half);
+      const double change = std::abs(extrapolate(half, section_.central_difference(step / 4)) - difference);
+      const double error = allowed(noise(step), section_.width(step)) + 10 * change;
+      if (error < best.allowed && std::abs(difference - best.difference) <= best.allowed)
+        best = {slope_, difference, error};
+    }
+    return best;
   }
 
   /// Terms that cancel can round a short step away altogether, and then a difference of 0 says nothing.
@@ -151,7 +200,7 @@ class SlopeTest {
     return sharpen({slope_, 0, INFINITY});
   }
 
-  Section& section_;
+  const Section& section_;
   double slope_;
   double rounding_;
   bool has_finite_side_ = false;
@@ -159,8 +208,8 @@ class SlopeTest {
 
 }  // namespace
 
-SlopeVerdict test_slope(Section& section, double slope) {
+SlopeVerdict test_slope(const Section& section, double slope) {
   return std::isfinite(slope) ? SlopeTest(section, slope).run() : kNotFinite;
 }
 
-}  // namespace vecfuse::api
+}  // namespace vecfuse::numeric

@@ -1,0 +1,2 @@
+# Checks on plain functions of numbers. An archive of its own, since fusebench uses them too.
+vecfuse_library(vecfuse_numeric)
