@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 
+#include "io/text/words.hpp"
 #include "vecfuse/diagnose.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/files.hpp"
@@ -14,10 +14,10 @@ namespace vecfuse::cli {
 namespace {
 
 Mode parse_mode(const std::string& name) {
-  constexpr std::array<std::string_view, 5> kModes{"value", "gradient", "jvp", "vjp", "hvp"};
-  const auto* const found = std::ranges::find(kModes, name);
-  if (found != kModes.end()) return static_cast<Mode>(found - kModes.begin());
-  throw Error(Error::Kind::Usage, fmt::format("unknown mode '{}': the modes are {}", name, fmt::join(kModes, ", ")));
+  const auto* const found = std::ranges::find(io::kModeNames, name);
+  if (found != io::kModeNames.end()) return static_cast<Mode>(found - io::kModeNames.begin());
+  throw Error(Error::Kind::Usage,
+              fmt::format("unknown mode '{}': the modes are {}", name, fmt::join(io::kModeNames, ", ")));
 }
 
 }  // namespace

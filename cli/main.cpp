@@ -15,6 +15,7 @@
 #include "cli/eval.hpp"
 #include "cli/explain.hpp"
 #include "cli/replay.hpp"
+#include "io/text/words.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/model.hpp"
@@ -54,9 +55,9 @@ void add_request(CLI::App& command, RequestArguments& arguments) {
       ->allow_extra_args(false);
   add_text(command, "--at", "FILE", arguments.at, "The parameters' values, as JSON");
   const auto set_mark = [&arguments](const std::string& mark) {
-    if (mark != "point" && mark != "comma" && mark != "." && mark != ",")
-      throw CLI::ValidationError("--decimal", "the mark must be point or comma, not '" + mark + "'");
-    arguments.decimal_mark = mark == "point" || mark == "." ? DecimalMark::Point : DecimalMark::Comma;
+    const std::optional<DecimalMark> parsed = io::parse_decimal_mark(mark);
+    if (!parsed) throw CLI::ValidationError("--decimal", "the mark must be point or comma, not '" + mark + "'");
+    arguments.decimal_mark = *parsed;
   };
   command.add_option_function<std::string>("--decimal", set_mark, "The decimal mark in tables: point or comma")
       ->type_name("MARK");

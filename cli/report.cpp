@@ -139,9 +139,8 @@ std::string to_json(const std::vector<Section>& sections, const Model& model) {
     for (const Variable& variable : *variables) labelled.insert(variable.size_name);
   std::erase_if(labelled, [&](const std::string& size) { return model.levels(size).empty(); });
   if (!labelled.empty()) {
-    append_object(json, "levels", labelled, std::identity(), [&](const std::string& size) {
-      json += '[' + join(model.levels(size), ", ", io::json_string) + ']';
-    });
+    append_object(json, "levels", labelled, std::identity(),
+                  [&](const std::string& size) { io::append_json(json, model.levels(size)); });
   }
   json += "\n}\n";
   return json;

@@ -86,7 +86,7 @@ class Checker {
     for (const Strategy strategy : strategies()) {
       if (strategy != Strategy::Arena) try_strategy(strategy == own_ ? own : Options{strategy, own.max_vector_bits});
     }
-    check_.text += parting_;
+    check_.text += divergence_;
     check_gradient();
     check_.agrees = !check_.differs && is_complete_;
     return check_;
@@ -128,7 +128,7 @@ class Checker {
                          std::abs(found[result][at] - exact_[result][at]), tolerances[result][at]);
     }
     check_.differs = true;
-    if (parting_.empty()) parting_ = locate(options, result, at);
+    if (divergence_.empty()) divergence_ = locate(options, result, at);
     return fmt::format("DIFFERS: {} is {}, but {} on arena, with {:.1e} allowed", place,
                        describe_number(found[result][at]), describe_number(exact_[result][at]), tolerances[result][at]);
   }
@@ -186,7 +186,7 @@ class Checker {
   Results exact_;
   Results tolerances_;
   Model fastest_;  ///< That agrees with the reference. Finite differences take many calls.
-  std::string parting_;
+  std::string divergence_;
   bool is_complete_ = true;
   CrossCheck check_;
 };

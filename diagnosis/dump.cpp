@@ -38,17 +38,6 @@ void append_name(std::string& json, const std::string& name) {
   json += fmt::format("{}\n  {}: ", json == "{" ? "" : ",", io::json_string(name));
 }
 
-/// `append(k)` writes item k.
-template <class Append>
-void append_list(std::string& json, std::size_t count, Append append) {
-  json += '[';
-  for (std::size_t k = 0; k < count; ++k) {
-    if (k > 0) json += ", ";
-    append(k);
-  }
-  json += ']';
-}
-
 class Writer {
  public:
   explicit Writer(const Evaluation& evaluation)
@@ -63,7 +52,7 @@ class Writer {
     for (const api::Grouping& grouping : data_.groupings()) {
       labelled.insert(grouping.name);
       append_name(json, grouping.name);
-      append_list(json, grouping.labels.size(), [&](std::size_t k) { json += io::json_string(grouping.labels[k]); });
+      io::append_json(json, grouping.labels);
     }
     for (const auto& [name, size] : sizes_) {
       if (labelled.contains(name) ||
@@ -103,14 +92,14 @@ class Writer {
     const std::span<const double> values = array.values;
     if (array.shape.empty()) return io::append_json(json, values[0]);
     if (array.shape.size() == 2) {
-      return append_list(json, array.shape[0], [&](std::size_t row) {
+      return io::append_json_list(json, array.shape[0], [&](std::size_t row) {
         io::append_json(json, values.subspan(row * array.shape[1], array.shape[1]));
       });
     }
     const api::Grouping* grouping =
         input.role == Role::Index ? api::find_grouping(data_.groupings(), input.extent) : nullptr;
     if (grouping == nullptr) return io::append_json(json, values);
-    append_list(json, values.size(), [&](std::size_t row) {
+    io::append_json_list(json, values.size(), [&](std::size_t row) {
       json += io::json_string(grouping->labels[static_cast<std::size_t>(values[row] - input.from)]);
     });
   }
@@ -207,10 +196,10 @@ Dump read_dump(const fs::path& folder) {
     array->second.origin = origin.file;
     array->second.provenance = std::make_shared<const io::Provenance>(origin.provenance);
   }
-  const api::ResolvedInputs fitted(body, data);
-  const api::SizeValues sizes = api::resolve_sizes(body, fitted);
+  const api::ResolvedInputs resolved(body, data);
+  const api::SizeValues sizes = api::resolve_sizes(body, resolved);
   const auto read_flat = [&](const char* name) {
-    return api::flatten_parameters(body, sizes, fitted.groupings(), io::read_data({folder / name}));
+    return api::flatten_parameters(body, sizes, resolved.groupings(), io::read_data({folder / name}));
   };
   Options options{parse_strategy(manifest.strategy), manifest.max_vector_bits, manifest.device,
                   parse_precision(manifest.precision)};

@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "api/strategies.hpp"
+#include "io/text/words.hpp"
 #include "ir/lower/program.hpp"
 #include "ir/passes/passes.hpp"
 #include "ir/passes/pipeline.hpp"
@@ -25,7 +26,6 @@ namespace vecfuse {
 namespace {
 
 constexpr std::array<std::string_view, 7> kForms{"stages", "ir", "gradient", "plan", "llvm", "asm", "opencl"};
-constexpr std::array kModes{"value", "gradient", "jvp", "vjp", "hvp"};
 
 /// A table of the time between one pass's end and the next.
 class PassTimes {
@@ -80,9 +80,9 @@ class Explainer {
     users.nodes.insert(users.nodes.end(), setup.program.nodes.begin(), setup.program.nodes.end());
     const std::string at_bind = ir::summarise_setup(hoisted_.setup, users) + ir::summarise_setup(setup.program, users);
     return fmt::format("{}{}the {} of {}, on {}\n\nonce for each data set\n{}\neach call\n{}\n{}", source_.source,
-                       source_.source.empty() ? "" : ": ", kModes.at(static_cast<std::size_t>(mode_)),
-                       source_.outputs[output_].name, to_string(strategy), at_bind.empty() ? "  nothing\n" : at_bind,
-                       ir::summarise_stages(call), times_.text());
+                       source_.source.empty() ? "" : ": ", io::mode_name(mode_), source_.outputs[output_].name,
+                       to_string(strategy), at_bind.empty() ? "  nothing\n" : at_bind, ir::summarise_stages(call),
+                       times_.text());
   }
 
  private:

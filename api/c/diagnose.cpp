@@ -63,9 +63,8 @@ vecfuse_status vecfuse_element_labels(const vecfuse_compiled* compiled, const ve
   return give_text(json, "json", message, [&] {
     auto labels = element_labels(required(compiled, "compiled")->program, required(data, "data")->arrays);
     std::string list;
-    for (const std::string& label : labels[required(name, "name")])
-      list += (list.empty() ? "" : ", ") + io::json_string(label);
-    return '[' + list + ']';
+    io::append_json(list, labels[required(name, "name")]);
+    return list;
   });
 }
 

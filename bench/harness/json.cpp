@@ -1,7 +1,6 @@
 #include <benchmark/benchmark.h>
-#include <fmt/format.h>
+#include <fmt/chrono.h>
 
-#include <array>
 #include <cmath>
 #include <ctime>
 #include <nlohmann/json.hpp>
@@ -15,15 +14,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string now() {
-  const std::time_t seconds = std::time(nullptr);
-  std::tm parts{};
-  gmtime_r(&seconds, &parts);
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S+00:00", &parts);
-  return text.data();
-}
-
 Json context(double min_time) {
   const benchmark::CPUInfo& cpu = benchmark::CPUInfo::Get();
   Json caches = Json::array();
@@ -31,7 +21,7 @@ Json context(double min_time) {
     caches.push_back(
         {{"type", cache.type}, {"level", cache.level}, {"size", cache.size}, {"num_sharing", cache.num_sharing}});
   }
-  return {{"date", now()},
+  return {{"date", fmt::format("{:%Y-%m-%dT%H:%M:%S}+00:00", fmt::gmtime(std::time(nullptr)))},
           {"host_name", benchmark::SystemInfo::Get().name},
           {"executable", "fusebench"},
           {"num_cpus", cpu.num_cpus},

@@ -74,7 +74,7 @@ Precision to_precision(const CLI::Option* option, const std::string& word) {
 }
 
 DecimalMark to_decimal_mark(const CLI::Option* option, const std::string& word) {
-  return one_of(option, word, {"point", "comma"}) == "point" ? DecimalMark::Point : DecimalMark::Comma;
+  return io::parse_decimal_mark(one_of(option, word, {"point", "comma"})).value();
 }
 
 std::filesystem::path to_path(const CLI::Option* option, const std::string& word) {
@@ -113,17 +113,6 @@ auto list(const CLI::Option* option, auto convert) {
 }
 
 }  // namespace
-
-std::string_view mode_name(Mode mode) {
-  switch (mode) {
-    case Mode::Value: return "value";
-    case Mode::Gradient: return "gradient";
-    case Mode::Jvp: return "jvp";
-    case Mode::Vjp: return "vjp";
-    case Mode::Hvp: return "hvp";
-  }
-  return {};
-}
 
 std::optional<Settings> parse_arguments(int count, const char* const* arguments,
                                         const std::vector<std::string>& known_workloads) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/text/words.hpp"
 #include "vecfuse/model.hpp"
 
 namespace vecfuse::bench {
@@ -48,7 +49,7 @@ struct Settings {
 std::optional<Settings> parse_arguments(int count, const char* const* arguments,
                                         const std::vector<std::string>& known_workloads);
 
-std::string_view mode_name(Mode mode);
+using io::mode_name;
 
 template <class T>
 std::vector<T> or_default(const std::vector<T>& given, const std::vector<T>& fallback) {

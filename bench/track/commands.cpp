@@ -1,8 +1,10 @@
 #include "bench/track/commands.hpp"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
-#include <array>
 #include <cctype>
+#include <ctime>
 
 #include "bench/harness/destination.hpp"
 #include "bench/harness/machine.hpp"
@@ -27,12 +29,8 @@ Suite read_suite(const fs::path& path) { return parse_suite(io::read_text(path),
 
 /// DATE-REVISION.json, so that a history lists in order. No earlier run is replaced.
 fs::path new_file_in(const fs::path& folder, std::string revision) {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> date{};
-  std::strftime(date.data(), date.size(), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &parts));
   std::ranges::replace_if(revision, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.'; }, '-');
-  const std::string stem = fmt::format("{}-{:.60}", date.data(), revision);
+  const std::string stem = fmt::format("{:%Y%m%dT%H%M%S}Z-{:.60}", fmt::gmtime(std::time(nullptr)), revision);
   fs::path path = folder / (stem + ".json");
   for (int copy = 2; fs::exists(path); ++copy) path = folder / fmt::format("{}_{}.json", stem, copy);
   return path;

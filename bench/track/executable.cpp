@@ -19,10 +19,7 @@
 namespace vecfuse::bench::track {
 namespace {
 
-struct CloseFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, CloseFile>;
+using File = std::unique_ptr<std::FILE, decltype([](std::FILE* file) { std::fclose(file); })>;
 
 void check(bool succeeded) {
   if (!succeeded) throw std::system_error(errno, std::generic_category(), "cannot start a process");

@@ -1,6 +1,6 @@
 #include "bench/track/page.hpp"
 
-#include <array>
+#include <fmt/chrono.h>
 
 #include "bench/track/run_names.hpp"
 #include "bench/track/text.hpp"
@@ -24,11 +24,7 @@ void append(std::string& list, const std::string& item) {
 }  // namespace
 
 std::string date_of(const Record& run) {
-  std::tm parts{};
-  if (!run.context.date || gmtime_r(&*run.context.date, &parts) == nullptr) return "";
-  std::array<char, 40> text{};
-  std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M UTC", &parts);
-  return text.data();
+  return run.context.date ? fmt::format("{:%Y-%m-%d %H:%M} UTC", fmt::gmtime(*run.context.date)) : "";
 }
 
 std::string setting_of(const Record& run) {

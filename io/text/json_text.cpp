@@ -25,12 +25,11 @@ void append_json(std::string& json, double x) {
 }
 
 void append_json(std::string& json, std::span<const double> numbers) {
-  json += '[';
-  for (const double& x : numbers) {
-    if (&x != numbers.data()) json += ", ";
-    append_json(json, x);
-  }
-  json += ']';
+  append_json_list(json, numbers.size(), [&](std::size_t k) { append_json(json, numbers[k]); });
+}
+
+void append_json(std::string& json, std::span<const std::string> labels) {
+  append_json_list(json, labels.size(), [&](std::size_t k) { json += json_string(labels[k]); });
 }
 
 std::string json_string(std::string_view text) {
