@@ -7,7 +7,6 @@
 #include <limits>
 #include <optional>
 
-#include "io/labels/provenance.hpp"
 #include "io/labels/reading.hpp"
 #include "io/text/cell.hpp"
 #include "os/memory.hpp"
@@ -19,10 +18,6 @@ namespace {
 using Role = ir::Input::Role;
 
 [[noreturn]] void fail(const std::string& message) { throw Error(Error::Kind::Data, message); }
-
-[[noreturn]] void fail(const ir::Input& input, const Array& array, const std::string& fault) {
-  refuse({&input, &array}, fault);
-}
 
 bool comes_from_data(const ir::Input& input) { return !input.varies() && input.role != Role::Derived; }
 
@@ -68,17 +63,18 @@ const Array* find_array(const ir::Input& input, const ResolvedInputs& data) {
   const Array* found = data.find(input.name);
   if (found == nullptr) return nullptr;
   const Array& array = *found;
-  if (!array.defect.empty()) fail(input, array, array.defect);
+  if (!array.defect.empty()) refuse({&input, &array}, array.defect);
 
   const std::size_t rank = dimensions(input).size();
   if (array.shape.size() != rank && !is_empty_matrix(input, array)) {
     constexpr std::array kWanted{"a scalar", "a vector", "a matrix"};
-    fail(input, array, fmt::format("must be {}, but is {}", kWanted[rank], describe_shape(array.shape)));
+    refuse({&input, &array}, fmt::format("must be {}, but is {}", kWanted[rank], describe_shape(array.shape)));
   }
   double count = 1;
   for (const std::size_t length : array.shape) count *= static_cast<double>(length);
   if (count != static_cast<double>(array.values.size())) {
-    fail(input, array, fmt::format("is {}, but holds {} values", describe_shape(array.shape), array.values.size()));
+    refuse({&input, &array},
+           fmt::format("is {}, but holds {} values", describe_shape(array.shape), array.values.size()));
   }
   return found;
 }
@@ -97,9 +93,8 @@ const Array& checked_array(const ir::Signature& signature, const SizeValues& siz
     const Size& size = signature.sizes[dimensions(input)[k]];
     const std::int64_t expected = ir::evaluate(size, sizes);
     if (std::cmp_equal(array.shape[k], expected)) continue;
-    fail(input, array,
-         fmt::format("has {} {}, but needs {}{}", array.shape[k], unit(input, k),
-                     size.is_constant() ? "" : size.to_string() + " = ", expected));
+    refuse({&input, &array}, fmt::format("has {} {}, but needs {}{}", array.shape[k], unit(input, k),
+                                         size.is_constant() ? "" : size.to_string() + " = ", expected));
   }
   return array;
 }
@@ -180,12 +175,11 @@ class SizeResolver {
     const Array* found = data_.find(name);
     if (found == nullptr) return;
     const Array& array = *found;
-    const std::string size = fmt::format("{}{}size '{}'", array.origin, array.origin.empty() ? "" : ": ", name);
-    if (!array.defect.empty()) fail(fmt::format("{} {}", size, array.defect));
+    if (!array.defect.empty()) refuse_data(found, fmt::format("size '{}' {}", name, array.defect));
     if (!array.shape.empty() || array.values.size() != 1) return;
     const double value = array.values[0];
     if (!(value >= 0 && value <= static_cast<double>(ir::kLargestSize) && value == std::floor(value))) {
-      fail(fmt::format("{} is {}, but must be a whole number from 0 to 2^53", size, value));
+      refuse_data(found, fmt::format("size '{}' is {}, but must be a whole number from 0 to 2^53", name, value));
     }
     values_[name] = static_cast<std::int64_t>(value);
     sources_[name] = "as given in the data";
@@ -199,9 +193,8 @@ class SizeResolver {
       const auto [entry, is_first] = values_.try_emplace(name, array.shape[k]);
       if (is_first) sources_[name] = fmt::format("from the {} of '{}'", unit(input, k), input.name);
       if (std::cmp_equal(array.shape[k], entry->second)) continue;
-      fail(input, array,
-           fmt::format("has {} {}, but needs {} = {} ({})", array.shape[k], unit(input, k), name, entry->second,
-                       sources_[name]));
+      refuse({&input, &array}, fmt::format("has {} {}, but needs {} = {} ({})", array.shape[k], unit(input, k), name,
+                                           entry->second, sources_[name]));
     }
   }
 
@@ -222,8 +215,7 @@ class SizeResolver {
 std::string describe_bad_index(const ir::Input& input, const Size& into, std::int64_t extent, const Array& array,
                                std::size_t position) {
   const double value = array.values[position];
-  const io::Provenance provenance = array.provenance ? *array.provenance : io::Provenance();
-  const std::string found = fmt::format("has {} at {}", value, provenance.place(input.name, position));
+  const std::string found = fmt::format("has {} at {}", value, place_of({&input, &array}, position));
   if (value != std::floor(value)) return found + ", which is not a whole number";
   std::string hint;
   if (input.from == 1 && value == 0) hint = "; if it counts from 0, declare it `from 0`";
@@ -237,15 +229,14 @@ std::string describe_bad_index(const ir::Input& input, const Size& into, std::in
 std::shared_ptr<ir::Block> copy_index(const ir::Input& input, const Array& array, const Size& into,
                                       std::int64_t extent) {
   if (extent > std::numeric_limits<ir::BoundIndex>::max()) {
-    fail(input, array,
-         fmt::format("points into {} = {} elements, but the limit for an index is {}", into.to_string(), extent,
-                     std::numeric_limits<ir::BoundIndex>::max()));
+    refuse({&input, &array}, fmt::format("points into {} = {} elements, but the limit for an index is {}",
+                                         into.to_string(), extent, std::numeric_limits<ir::BoundIndex>::max()));
   }
   auto block = std::make_shared<ir::Block>(array.values.size(), sizeof(ir::BoundIndex));
   for (std::size_t i = 0; i < array.values.size(); ++i) {
     const double value = array.values[i];
     if (!(value >= input.from && value < static_cast<double>(extent + input.from) && value == std::floor(value))) {
-      fail(input, array, describe_bad_index(input, into, extent, array, i));
+      refuse({&input, &array}, describe_bad_index(input, into, extent, array, i));
     }
     block->data<ir::BoundIndex>()[i] = static_cast<ir::BoundIndex>(value) - input.from;
   }
@@ -305,9 +296,7 @@ std::vector<double> flatten_parameters(const ir::Signature& signature, const Siz
                                        std::span<const Grouping> groupings, const Data& given) {
   const ResolvedInputs point(signature, given, groupings);
   for (const auto& [name, array] : given) {
-    if (point.uses(array)) continue;
-    fail(fmt::format("{}{}'{}' is not a parameter of the program", array.origin, array.origin.empty() ? "" : ": ",
-                     name));
+    if (!point.uses(array)) refuse_data(&array, fmt::format("'{}' is not a parameter of the program", name));
   }
   std::vector<double> flat;
   for (const ir::Input& input : signature.inputs) {

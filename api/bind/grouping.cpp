@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "io/labels/provenance.hpp"
 #include "io/labels/reading.hpp"
 #include "io/text/cell.hpp"
 #include "io/text/json_text.hpp"
@@ -17,11 +18,17 @@ const Grouping* find_grouping(std::span<const Grouping> groupings, ir::SizeId si
   return found == groupings.end() ? nullptr : &*found;
 }
 
+void refuse_data(const Array* array, const std::string& message) {
+  throw Error(Error::Kind::Data, array == nullptr || array->origin.empty() ? message : array->origin + ": " + message);
+}
+
+std::string place_of(const Given& given, std::size_t position) {
+  return (given.array->provenance ? *given.array->provenance : io::Provenance()).place(given.input->name, position);
+}
+
 void refuse(const Given& given, const std::string& fault) {
-  const std::string& origin = given.array->origin;
-  throw Error(Error::Kind::Data, fmt::format("{}{}{} '{}' {}", origin, origin.empty() ? "" : ": ",
-                                             given.input->role == ir::Input::Role::Param ? "parameter" : "input",
-                                             given.input->name, fault));
+  const char* kind = given.input->role == ir::Input::Role::Param ? "parameter" : "input";
+  refuse_data(given.array, fmt::format("{} '{}' {}", kind, given.input->name, fault));
 }
 
 std::vector<ir::SizeId> dimensions(const ir::Input& input) {

@@ -30,6 +30,12 @@ struct Given {
   const Array* array;
 };
 
+/// Throws an Error that names the array's file, if there is an array and it has one.
+[[noreturn]] void refuse_data(const Array* array, const std::string& message);
+
+/// `g[0] (row 2, column 1)`.
+std::string place_of(const Given& given, std::size_t position);
+
 /// Throws an Error that names the array's file and the input, and goes on with `fault`.
 [[noreturn]] void refuse(const Given& given, const std::string& fault);
 

@@ -13,7 +13,6 @@
 #include "io/text/encoding.hpp"
 #include "io/text/json_text.hpp"
 #include "os/memory.hpp"
-#include "vecfuse/error.hpp"
 
 namespace vecfuse::api {
 namespace {
@@ -21,8 +20,7 @@ namespace {
 using Views = std::vector<std::string_view>;
 
 [[noreturn]] void refuse_size(const SizeSources& sources, const std::string& fault) {
-  const std::string origin = sources.own != nullptr && !sources.own->origin.empty() ? sources.own->origin + ": " : "";
-  throw Error(Error::Kind::Data, fmt::format("{}size '{}' {}", origin, sources.name, fault));
+  refuse_data(sources.own, fmt::format("size '{}' {}", sources.name, fault));
 }
 
 std::vector<std::string> copy_of(const Views& labels) {
@@ -30,11 +28,6 @@ std::vector<std::string> copy_of(const Views& labels) {
   for (const std::string_view label : labels) bytes += sizeof(std::string) + label.size();
   os::require_memory_to_read(bytes);
   return {labels.begin(), labels.end()};
-}
-
-/// `g[0] (row 2, column 1)`.
-std::string place_of(const Given& index, std::size_t position) {
-  return (index.array->provenance ? *index.array->provenance : io::Provenance()).place(index.input->name, position);
 }
 
 /// The first row whose label passes the test.
