@@ -37,21 +37,16 @@ nb::object as_output(const Variable& output, const Result& result) {
   return output.is_scalar ? nb::float_(result.values.front()) : result.array;
 }
 
-Model bind_without_gil(const Compiled& compiled, const Data& data) {
-  const WithoutGil released;
-  return compiled.bind(data);
-}
-
 class PythonModel {
  public:
   PythonModel(const Source& source, const nb::dict& arrays)
-      : runner_(bind_without_gil(source.compiled, to_data(arrays))),
+      : runner_(without_gil([&source, data = to_data(arrays)] { return source.compiled.bind(data); })),
         context_(to_c(model())),
         dimension_(model().dimension()) {}
   PythonModel(const PythonModel&) = delete;
   PythonModel& operator=(const PythonModel&) = delete;
 
-  /// Freeing code may wait for another thread's compilation.
+  /// Freeing large data takes time, in which Python's other threads may run.
   ~PythonModel() {
     const WithoutGil released;
     context_.reset();

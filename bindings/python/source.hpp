@@ -13,7 +13,7 @@ struct Source {
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
 
-  /// Freeing code may wait for another thread's compilation.
+  /// Freeing a large program's code takes time, in which Python's other threads may run.
   ~Source() {
     const WithoutGil released;
     const Compiled last = std::move(compiled);
