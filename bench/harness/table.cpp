@@ -186,7 +186,7 @@ std::string conclusion(const Grid& grid, const Title& title) {
     text += wrapped(std::string(kNotFusionAlone));
   }
   return text + compare(grid, "SIMD without fusion", "loops", "arena") +
-         compare(grid, "Fusion without a compiler", "fused", "arena") +
+         compare(grid, "Interpreted fusion", "fused", "arena") +
          compare(grid, "Against code by hand", "jit", std::string(kHandSimdRow));
 }
 

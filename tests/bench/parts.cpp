@@ -223,7 +223,7 @@ hand-simd   0.300  0.0%                      avx2
 
 What fusion is worth: jit is 4.00x as fast as loops for the gradient (value 2.00x).
 SIMD without fusion: loops is 5.00x as fast as arena for the gradient (value 8.00x).
-Fusion without a compiler: fused is 0.500x as fast as arena for the value.
+Interpreted fusion: fused is 0.500x as fast as arena for the value.
 Against code by hand: jit is 0.800x as fast as hand-simd for the value.
 )");
 }
