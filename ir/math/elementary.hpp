@@ -61,6 +61,12 @@ template <class V>
   return {k, biased_k, high, mul_add(r_squared, polynomial(kExpTail, r, r_squared), low)};
 }
 
+/// The nearest multiple of `unit`, a power of two.
+template <class V>
+V rounded(V x, double unit = 1) {
+  return (x + V(kRounder * unit)) - V(kRounder * unit);
+}
+
 /// 2^(n - 1023) from n + kRounder.
 template <class V>
 V power_of_two(V biased) {
@@ -156,7 +162,6 @@ template <class V>
 /// log(x) - near for a positive normal x, where `near` is a multiple of 2^-32 within about 1e-5 of the logarithm.
 template <class V>
 [[gnu::always_inline]] inline V log_less(V x, V near) {
-  const auto rounded = [](V value, double unit) { return (value + V(kRounder * unit)) - V(kRounder * unit); };
   const auto [k, m] = reduce_log(x);
   const V f = m - V(1);
   // s = f / (2 + f) in two parts. The first is short, so what it leaves of f can be found exactly.

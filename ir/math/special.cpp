@@ -1,29 +1,18 @@
 #include "ir/math/special.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <limits>
 
 #include "ir/math/special_series.hpp"
 
 namespace vecfuse::ir::special {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
-template <class T>
-T positive_digamma(T x) {
-  if (x < 1) return positive_digamma(x + 1) - 1 / x;
-  return std::log(x) - digamma_remainder(x);
-}
-
 template <class T>
 T positive_trigamma(T x) {
   const int steps = x < kAsymptoticFrom ? kAsymptoticFrom - static_cast<int>(x) : 0;
   const T t = 1 / (x + steps);
-  T total = t + t * t * (0.5 + t * polynomial(kBernoulli, t * t));
+  T total = t + t * t * polygamma_series(t, 1);
   for (int k = steps; k-- > 0;) total += 1 / (x + k) / (x + k);
   return total;
 }
@@ -52,15 +41,7 @@ long double polygamma_magnitude(long double x, double n) {
     if (term < 1e-20L * total) return scale * total;
   }
   const long double at = x + terms;
-  long double tail = 1 + n / (2 * at);
-  long double factor = 1;
-  double m = 0;
-  for (const double bernoulli : kBernoulli) {
-    factor *= (n + m) / at * ((n + m + 1) / at) / ((m + 1) * (m + 2));
-    tail += bernoulli * factor;
-    m += 2;
-  }
-  return scale * (total + tail * std::pow(x / at, n));
+  return scale * (total + (1 + polygamma_series(1 / at, n) / at) * std::pow(x / at, n));
 }
 
 bool is_odd(double n) { return std::fmod(n, 2) == 1; }
@@ -101,20 +82,7 @@ double polygamma(double x, double order) {
 }
 
 double lbeta(double a, double b) {
-  if (std::isnan(a) || std::isnan(b) || a < 0 || b < 0) return kNan;
-  const double p = std::min(a, b);
-  const double q = std::max(a, b);
-  if (p == 0) return kInfinity;
-  if (q == kInfinity) return -kInfinity;
-  // B(x, 1) is 1 / x, which makes the uniform beta density exactly 0.
-  if (p == 1 || q == 1) return 0 - std::log(p * q);
-  if (q < 1) return lgamma(p) + (lgamma(q) - lgamma(p + q));
-  // Stirling's formula, with the large terms that cancel taken out beforehand.
-  const double remainders = stirling_remainder(q) - stirling_remainder(p + q);
-  const double log_growth = std::log1p(p / q);
-  if (p < 1) return (lgamma(p) - p * std::log(q)) + (remainders + (p - (p + q - 0.5) * log_growth));
-  const double constant = kHalfLogTwoPi + stirling_remainder(p) + remainders;
-  return (constant - 0.5 * std::log(q) - q * log_growth) - (p - 0.5) * std::log1p(q / p);
+  return std::isunordered(a, b) ? kNan : ordered_lbeta(std::min(a, b), std::max(a, b));
 }
 
 }  // namespace vecfuse::ir::special

@@ -1,10 +1,26 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstddef>
 
-// Series shared by the scalar special functions and by the builder code for their slopes.
+#include "ir/math/elementary.hpp"
+#include "ir/math/special.hpp"
+
+// Formulas of the special functions, written once over a type T. On numbers they compute, and on a program's values
+// they write code without branches.
 namespace vecfuse::ir::special {
+
+using elementary::kInfinity;
+using elementary::kNan;
+using std::log;
+using std::log1p;
+
+auto select(bool condition, auto if_true, auto if_false) { return condition ? if_true : if_false; }
+
+/// A select between two computations. On numbers only one of them runs.
+auto branch(bool condition, auto if_true, auto if_false) { return condition ? if_true() : if_false(); }
+auto branch(auto condition, auto if_true, auto if_false) { return select(condition, if_true(), if_false()); }
 
 /// Stirling's series and its derivatives, cut off as below, are exact to double precision from this argument up.
 inline constexpr int kAsymptoticFrom = 10;
@@ -28,11 +44,11 @@ inline constexpr auto kLgammaSeries = bernoulli_over([](double m) { return m * (
 /// digamma(x) = log(x) - 1 / (2 x) - series(1 / x^2) / x^2
 inline constexpr auto kDigammaSeries = bernoulli_over([](double m) { return m; });
 
-/// By Horner's rule, on numbers or builder values. The constant term comes first.
-template <class T, std::size_t N>
-T polynomial(const std::array<double, N>& coefficients, T x) {
+/// By Horner's rule. The constant term comes first.
+template <class T>
+T polynomial(const auto& coefficients, T x) {
   T total = coefficients.back();
-  for (std::size_t i = N - 1; i-- > 0;) total = total * x + coefficients[i];
+  for (std::size_t i = coefficients.size() - 1; i-- > 0;) total = total * x + coefficients[i];
   return total;
 }
 
@@ -63,6 +79,47 @@ T digamma_remainder(T x) {
                                      21.7284583656804,  4.6452484389383715, 0.31592088051073586};
   const T t = 1 / x;
   return t * (0.5 + t * polynomial(kAbove, t) / polynomial(kBelow, t));
+}
+
+template <class T>
+T positive_digamma(T x) {
+  const T from_one = select(x < 1, x + 1, x);
+  return log(from_one) - digamma_remainder(from_one) - select(x < 1, 1 / x, 0);
+}
+
+/// By Euler-Maclaurin, the polygamma of order n > 0 at a large 1 / t has the size (n - 1)! t^n (1 + t series).
+template <class T>
+T polygamma_series(T t, double n) {
+  auto series = kBernoulli;
+  double factor = 1;
+  double m = 0;
+  for (double& coefficient : series) {
+    factor *= (n + m) * (n + m + 1) / ((m + 1) * (m + 2));
+    coefficient *= factor;
+    m += 2;
+  }
+  return 0.5 * n + t * polynomial(series, t * t);
+}
+
+/// lbeta(p, q) for p <= q, or a p that is NaN.
+template <class T>
+T ordered_lbeta(T p, T q) {
+  // Stirling's formula, with the large terms that cancel taken out beforehand.
+  const auto by_stirling = [&] {
+    const T remainders = stirling_remainder(q) - stirling_remainder(p + q);
+    const T log_growth = log1p(p / q);
+    const auto one_small = [&] { return (lgamma(p) - p * log(q)) + (remainders + (p - (p + q - 0.5) * log_growth)); };
+    const auto both_large = [&] {
+      const T constant = kHalfLogTwoPi + stirling_remainder(p) + remainders;
+      return (constant - 0.5 * log(q) - q * log_growth) - (p - 0.5) * log1p(q / p);
+    };
+    return branch(p < 1, one_small, both_large);
+  };
+  const auto both_small = [&] { return lgamma(p) + (lgamma(q) - lgamma(p + q)); };
+  const auto general = [&] { return branch(q < 1, both_small, by_stirling); };
+  // B(x, 1) is 1 / x, which makes the uniform beta density exactly 0.
+  const T finite = branch(p == 1 || q == 1, [&] { return 0 - log(p * q); }, general);
+  return select(p > 0, select(q == kInfinity, -kInfinity, finite), select(p == 0, kInfinity, kNan));
 }
 
 }  // namespace vecfuse::ir::special

@@ -5,13 +5,6 @@
 namespace vecfuse::ir {
 namespace {
 
-using special::polynomial;
-
-Value positive_digamma(Value x) {
-  const Value from_one = select(x < 1, x + 1, x);
-  return log(from_one) - special::digamma_remainder(from_one) - select(x < 1, 1 / x, 0);
-}
-
 /// (n - 1)! t^n, a factor at a time, since the factorial or the power may overflow by itself.
 Value factorial_power(Value t, int n) {
   Value product = t;
@@ -21,17 +14,9 @@ Value factorial_power(Value t, int n) {
 
 /// n! times the sum of (x + k)^-(n + 1) over k >= 0, by Euler-Maclaurin.
 Value polygamma_magnitude(Value x, int n) {
-  auto series = special::kBernoulli;
-  double factor = 1;
-  double m = 0;
-  for (double& coefficient : series) {
-    factor *= (n + m) * (n + m + 1) / ((m + 1) * (m + 2));
-    coefficient *= factor;
-    m += 2;
-  }
   const int steps = special::kAsymptoticFrom + 2 * (n - 1);
   const Value t = 1 / (x + steps);
-  Value total = factorial_power(t, n) * (1 + t * (0.5 * n + t * polynomial(series, t * t)));
+  Value total = factorial_power(t, n) * (1 + t * special::polygamma_series(t, n));
   for (int k = steps; k-- > 0;) total = total + factorial_power(1 / (x + k), n + 1);
   return total;
 }
@@ -46,7 +31,7 @@ Value positive_lgamma(Value x) {
 }
 
 Value positive_polygamma(Value x, int order) {
-  if (order == 0) return positive_digamma(x);
+  if (order == 0) return special::positive_digamma(x);
   return order % 2 == 1 ? polygamma_magnitude(x, order) : -polygamma_magnitude(x, order);
 }
 

@@ -1,6 +1,5 @@
 #include "opencl-backend/codegen/special.hpp"
 
-#include <limits>
 #include <numbers>
 #include <vector>
 
@@ -12,12 +11,9 @@ namespace vecfuse::opencl {
 namespace {
 
 using ir::Value;
+using ir::special::kInfinity;
+using ir::special::kNan;
 using std::numbers::pi;
-
-// Polygamma and lbeta are those of ir/math/special.cpp, without branches or loops.
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 /// The derivative of pi cot(pi r) of some order, for |r| <= 1/2: a polynomial in the cotangent.
 Value cotangent_derivative(Value r, int order) {
@@ -35,9 +31,7 @@ Value cotangent_derivative(Value r, int order) {
   const Value near_pole = abs(r) < 0.25;
   const Value tangent = tan(pi * select(near_pole, r, select(r < 0, -0.5, 0.5) - r));
   const Value cotangent = select(near_pole, 1 / tangent, tangent);
-  Value total = coefficients.back();
-  for (std::size_t k = coefficients.size() - 1; k-- > 0;) total = total * cotangent + coefficients[k];
-  return total;
+  return ir::special::polynomial(coefficients, cotangent);
 }
 
 /// x less the nearest whole number, for x <= 0. Subtracting the power of two rounds the fraction away.
@@ -54,21 +48,6 @@ Value polygamma(Value x, int order, Precision precision) {
   const Value reflected = (odd ? -direct : direct) - cotangent_derivative(r, order);
   const Value at_pole = odd ? select(x > -kInfinity, kInfinity, kNan) : select(x == 0, -1 / x, kNan);
   return select(x > 0, direct, select(r == 0, at_pole, reflected));
-}
-
-Value expanded_lbeta(Value a, Value b) {
-  using ir::special::stirling_remainder;
-  const Value p = min(a, b);
-  const Value q = max(a, b);
-  const Value both_small = lgamma(p) + (lgamma(q) - lgamma(p + q));
-  const Value remainders = stirling_remainder(q) - stirling_remainder(p + q);
-  const Value log_growth = log1p(p / q);
-  const Value one_small = (lgamma(p) - p * log(q)) + (remainders + (p - (p + q - 0.5) * log_growth));
-  const Value constant = ir::special::kHalfLogTwoPi + stirling_remainder(p) + remainders;
-  const Value both_large = (constant - 0.5 * log(q) - q * log_growth) - (p - 0.5) * log1p(q / p);
-  const Value general = select(q < 1, both_small, select(p < 1, one_small, both_large));
-  const Value finite = select(p == 1 || q == 1, 0 - log(p * q), general);
-  return select(p > 0, select(q == kInfinity, -kInfinity, finite), select(p == 0, kInfinity, kNan));
 }
 
 /// PoCL's exp gives infinity a little before it should, so the top of the range is taken one step down, which is exact.
@@ -88,7 +67,7 @@ ir::Program expand_special_functions(const ir::Program& program, Precision preci
     if (!node.varies) return rewriter.copy(id);
     switch (node.op) {
       case ir::Op::Polygamma: return polygamma(a, static_cast<int>(ir::constant_of(b).value()), precision);
-      case ir::Op::Lbeta: return expanded_lbeta(a, b);
+      case ir::Op::Lbeta: return ir::special::ordered_lbeta(min(a, b), max(a, b));
       case ir::Op::Exp:
       case ir::Op::Expm1: return up_to_overflow(node.op, a, precision);
       case ir::Op::Lgamma: return select(a == -kInfinity, kInfinity, lgamma(a));  // Mesa's keeps the sign.
