@@ -37,11 +37,11 @@ class Loops {
         return [](const KernelArguments& args) { (args.guarded ? mat_vec<true> : mat_vec<false>)(args); };
       case Op::VecMat:
         return [](const KernelArguments& args) { (args.guarded ? vec_mat<true> : vec_mat<false>)(args); };
-      case Op::Sum: return reduce<Op::Add>;
-      case Op::Dot: return reduce<Op::MulAdd>;
-      case Op::Maximum: return reduce<Op::Max>;
+      case Op::Sum: return reduce<Op::Sum>;
+      case Op::Dot: return reduce<Op::Dot>;
+      case Op::Maximum: return reduce<Op::Maximum>;
       case Op::Cumsum:
-      case Op::ReverseCumsum: return scan;
+      case Op::ReverseCumsum: return prefix_sum;
       default: return nullptr;
     }
   }
@@ -107,15 +107,15 @@ class Loops {
     if (is_short) store_first(V::load(out), args.out, rows);
   }
 
-  template <Op step>
+  template <Op op>
   static void reduce(const KernelArguments& args) {
-    constexpr Op kJoin = step == Op::Max ? Op::Max : Op::Add;
-    constexpr double kIdentity = step == Op::Max ? -ir::elementary::kInfinity : 0;
+    constexpr Op kJoin = ir::join_op(op);
+    constexpr double kIdentity = ir::identity(op);
     constexpr std::int64_t kChains = 4;  // Independent accumulators, to hide the latency of the additions.
     const double* a = args.in[0];
-    const double* b = step == Op::MulAdd ? args.in[1] : a;
+    const double* b = op == Op::Dot ? args.in[1] : a;
     const auto take = [](V total, V x, V y) {
-      return step == Op::MulAdd ? ir::evaluate(step, x, y, total) : ir::evaluate(step, total, x, x);
+      return op == Op::Dot ? mul_add(x, y, total) : ir::evaluate(kJoin, total, x, x);
     };
 
     V total(kIdentity);
@@ -150,7 +150,7 @@ class Loops {
     for (std::int64_t row = 0; row < args.rows; ++row) args.out[index[row]] += args.in[0][row];
   }
 
-  static void scan(const KernelArguments& args) {
+  static void prefix_sum(const KernelArguments& args) {
     double total = -0.0;
     for (std::int64_t i = 0; i < args.rows; ++i) {
       const std::int64_t row = args.op == Op::Cumsum ? i : args.rows - 1 - i;

@@ -37,8 +37,7 @@ class Machine {
   std::int64_t size(ir::SizeId id) const { return binding_.sizes[id]; }
   /// What the index or matrix of a node maps to; 0 if it has none.
   std::int64_t extent(const ir::Node& user) const {
-    const bool has_map = ir::info(user.op).arity == 2 && node(user.args[1]).op == ir::Op::Input;
-    return has_map ? size(plan_.program.input_of(user.args[1]).extent) : 0;
+    return ir::maps_rows(user.op) ? size(plan_.program.input_of(user.args[1]).extent) : 0;
   }
 
   Address place(ir::NodeId id) const {

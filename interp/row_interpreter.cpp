@@ -13,7 +13,6 @@ using Action = ir::Step::Action;
 
 constexpr std::size_t kResult = 3;
 
-double identity(Op join) { return join == Op::Max ? -ir::elementary::kInfinity : 0; }
 double multiply(bool guarded, double a, double b) {
   return guarded ? ir::evaluate_scalar(Op::GuardedMul, a, b) : a * b;
 }
@@ -43,9 +42,7 @@ RowInterpreter::RowInterpreter(Machine& machine, const ir::Stage& stage) : rows_
       }
       use(kResult, id, action == Action::Reduce && !node.is_scalar());
       if (action == Action::Compute) in_registers.insert(id);
-      if (action == Action::Reduce && node.is_scalar()) {
-        totals_.push_back({machine.register_of(id).get(), node.op == Op::Maximum ? Op::Max : Op::Add, 0});
-      }
+      if (action == Action::Reduce && node.is_scalar()) totals_.push_back({machine.register_of(id).get(), node.op, 0});
     }
   }
 }
@@ -61,12 +58,10 @@ template <Op op>
     result[row] = ir::evaluate_scalar(op, operand(0), operand(1), operand(2));
   } else if constexpr (op == Op::Broadcast) {
     result[row] = operand(0);
-  } else if constexpr (op == Op::Sum) {
-    *result.start += operand(0);
+  } else if constexpr (op == Op::Sum || op == Op::Maximum) {
+    *result.start = ir::evaluate_scalar(ir::join_op(op), *result.start, operand(0));
   } else if constexpr (op == Op::Dot) {
     *result.start += operand(0) * operand(1);
-  } else if constexpr (op == Op::Maximum) {
-    *result.start = ir::evaluate_scalar(Op::Max, *result.start, operand(0));
   } else if constexpr (op == Op::Gather) {
     result[row] = first.start[index()];
   } else if constexpr (op == Op::ScatterAdd) {
@@ -80,7 +75,7 @@ template <Op op>
     const double factor = operand(0);
     for (std::int64_t k = 0; k < instruction.extent; ++k)
       result.start[k] += multiply(instruction.guarded, entry(k), factor);
-  } else {
+  } else if constexpr (op != Op::LogProduct) {  // No interpreter's target asks for that.
     static_assert(ir::category(op) != ir::Category::Row && ir::category(op) != ir::Category::Reduction);
   }
 }
@@ -90,7 +85,7 @@ void RowInterpreter::run_rows(std::int64_t begin, std::int64_t end) const {
   for (std::int64_t row = begin; row < end; ++row) {
     for (const Instruction& instruction : body) {
       switch (instruction.op) {
-#define VECFUSE_CASE(op, name, arity, category) \
+#define VECFUSE_CASE(op, ...) \
   case Op::op: execute<Op::op>(instruction, row); break;
         VECFUSE_OPS(VECFUSE_CASE)
 #undef VECFUSE_CASE
@@ -108,12 +103,13 @@ void RowInterpreter::run() {
       std::fill_n(address.get(), instruction.extent, 0.0);
     }
   }
-  for (Total& total : totals_) total.so_far = identity(total.join);
+  for (Total& total : totals_) total.so_far = ir::identity(total.op);
   const std::int64_t block = ir::block_rows(rows_);
   for (std::int64_t begin = 0; begin < rows_; begin += block) {
-    for (const Total& total : totals_) *total.partial = identity(total.join);
+    for (const Total& total : totals_) *total.partial = ir::identity(total.op);
     run_rows(begin, std::min(rows_, begin + block));
-    for (Total& total : totals_) total.so_far = ir::evaluate_scalar(total.join, total.so_far, *total.partial);
+    for (Total& total : totals_)
+      total.so_far = ir::evaluate_scalar(ir::join_op(total.op), total.so_far, *total.partial);
   }
   for (const Total& total : totals_) *total.partial = total.so_far;
 }

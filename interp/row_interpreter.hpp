@@ -34,7 +34,7 @@ class RowInterpreter {
   };
   struct Total {
     double* partial;
-    ir::Op join;
+    ir::Op op;
     double so_far;
   };
 

@@ -7,15 +7,8 @@ namespace {
 
 using ElementFunction = double (*)(double, double, double);
 
-template <ir::Op op>
-constexpr ElementFunction element_function() {
-  if constexpr (ir::is_primitive(op))
-    return [](double a, double b, double c) { return ir::evaluate_scalar(op, a, b, c); };
-  return nullptr;
-}
-
-constexpr std::array kElementFunctions{
-#define VECFUSE_FUNCTION(op, name, arity, category) element_function<ir::Op::op>(),
+constexpr std::array<ElementFunction, ir::kOps.size()> kElementFunctions{
+#define VECFUSE_FUNCTION(op, ...) [](double a, double b, double c) { return ir::evaluate_scalar(ir::Op::op, a, b, c); },
     VECFUSE_OPS(VECFUSE_FUNCTION)
 #undef VECFUSE_FUNCTION
 };

@@ -20,18 +20,13 @@ namespace {
 /// LLVM's time grows faster than the function does, so past this a clear refusal is better than the wait.
 constexpr std::size_t kMaxNodes = 50'000;
 
-void refuse_past(std::size_t nodes, const ir::Program& program) {
-  if (program.nodes.size() <= nodes) return;
+/// Later passes drop some nodes, but not five in six, so the wait for them is spared.
+void check_size(const ir::Program& program, bool is_final) {
+  if (program.nodes.size() <= (is_final ? kMaxNodes : 6 * kMaxNodes)) return;
   throw Error(Error::Kind::Program,
               fmt::format("the program is too large for 'jit': it comes to {} operations, and the limit is {}; "
                           "the strategy 'loops' can run it",
                           program.nodes.size(), kMaxNodes));
-}
-
-/// Later passes drop some nodes, but not this many, so the wait for them is spared. After the last the limit itself
-/// holds, so that a plan can be refused before any other is compiled.
-void refuse_early(std::string_view pass, const ir::Program& program) {
-  refuse_past(pass == "hoist_data_work" ? kMaxNodes : 6 * kMaxNodes, program);
 }
 
 /// What the code reads off a data set.
@@ -101,7 +96,9 @@ class RunnerWithStack : public ir::Runner {
 /// functions.
 bool has_high_pressure(const ir::Plan& plan) {
   constexpr std::size_t kCrowd = 1000;
-  const auto is_elementary = [](const ir::Node& node) { return ir::category(node.op) == ir::Category::Elementary; };
+  const auto is_elementary = [](const ir::Node& node) {
+    return ir::category(node.op) == ir::Category::Elementary || node.op == ir::Op::LogProduct;
+  };
   if (std::cmp_greater(std::ranges::count_if(plan.program.nodes, is_elementary), kCrowd)) return true;
   return std::ranges::any_of(plan.stages, [](const ir::Stage& stage) {
     return stage.invariants.size() + std::ranges::count(stage.steps, ir::Step::Action::Reduce, &ir::Step::action) >
@@ -112,7 +109,7 @@ bool has_high_pressure(const ir::Plan& plan) {
 /// Hands the plan's module to `use`.
 template <class Use>
 auto with_module(const ir::Plan& plan, const Host& host, Use use) {
-  refuse_past(kMaxNodes, plan.program);
+  check_size(plan.program, true);
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   llvm::Module module("vecfuse", context);
@@ -157,10 +154,10 @@ class JitBackend : public ir::Backend {
 
   ir::Target target() const override {
     return {.reciprocals = true,
-            .log_products = true,
+            .selects_instructions = true,
             .host = ir::HostTraits{host_.lanes, host_.cache_bytes},
             .legalise = ir::inline_calls,
-            .after_pass = refuse_early};
+            .check_size = check_size};
   }
   std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override {
     return std::make_unique<NativeCode>(plan, host_, threads_);

@@ -123,7 +123,7 @@ class DeviceRunner : public ir::Runner {
     arguments.insert({{"totals", partials.memory}, {"totals_at", partials.at}});
     sequence_.launch(kernel, groups, std::move(arguments));
     const auto sums =
-        std::ranges::count_if(totals, [this](ir::NodeId id) { return program_[id].op != ir::Op::Maximum; });
+        std::ranges::count_if(totals, [this](ir::NodeId id) { return ir::join_op(program_[id].op) == ir::Op::Add; });
     sequence_.join(partials, slots, std::ssize(totals), groups, sums);
   }
 

@@ -1,6 +1,10 @@
 #include "opencl-backend/shared_kernels.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+
+#include "opencl-backend/codegen/syntax.hpp"
 
 namespace vecfuse::opencl {
 namespace {
@@ -23,10 +27,12 @@ Arguments mapping(const View& from, const View& to, Arguments arguments) {
 
 /// A work-group for each result.
 KernelSource join_source() {
-  return mapping("join", {{"parts"}, {"sums"}, {"slots", Type::Real, Passing::Local}}, R"(
+  const std::string identities = fmt::format("  const real empty_sum = {}, empty_maximum = {};",
+                                             identity_literal(ir::Op::Sum), identity_literal(ir::Op::Maximum));
+  return mapping("join", {{"parts"}, {"sums"}, {"slots", Type::Real, Passing::Local}}, identities + R"(
   const long result = get_group_id(0);
   const int is_maximum = result >= sums;
-  real total = is_maximum ? -INFINITY : 0;
+  real total = is_maximum ? empty_maximum : empty_sum;
   for (long k = get_local_id(0); k < parts; k += get_local_size(0)) {
     total = combine(is_maximum, total, from[from_at + result * parts + k]);
   }

@@ -21,26 +21,6 @@ Value logistic_slope(Value x) {
   return with_partial(stop_gradient(bell), x, -(bell * tanh(0.5 * x)));
 }
 
-bool saturates(Op op, std::size_t operand) {
-  switch (op) {
-    case Op::Div:
-    case Op::WithPartial: return operand == 1;
-    case Op::Exp:
-    case Op::Expm1:
-    case Op::Atan:
-    case Op::Erf:
-    case Op::Erfc:
-    case Op::Polygamma:
-    case Op::Tanh:
-    case Op::Logistic:
-    case Op::Softplus:
-    case Op::Log1mexp:
-    case Op::LogAddExp:
-    case Op::Xlogy: return true;
-    default: return false;
-  }
-}
-
 std::optional<Partial> rule(const Application& application, std::size_t operand) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const auto& [op, a, b, c, result] = application;
@@ -55,7 +35,8 @@ std::optional<Partial> rule(const Application& application, std::size_t operand)
     case Op::AssumeFinite:
     case Op::AssumeModerate: return first ? std::optional(Partial{}) : std::nullopt;
     case Op::WithPartial:
-      return operand == 2 ? std::nullopt : std::optional(Partial{.factor = first ? 1 : c, .has_pole = !first});
+      if (operand == 2) return std::nullopt;
+      return first ? Partial{} : Partial{.factor = c, .saturates = true, .has_pole = true};
     case Op::Neg: return Partial{.scale = -1};
     case Op::Sub: return Partial{.scale = first ? 1.0 : -1.0};
     case Op::Mul:
@@ -66,7 +47,8 @@ std::optional<Partial> rule(const Application& application, std::size_t operand)
     case Op::Div:
     case Op::GuardedDiv:
       if (first) return Partial{.divisor = b, .guards = op == Op::GuardedDiv};
-      return Partial{.scale = -1, .factor = result, .divisor = b, .guards = op == Op::GuardedDiv};
+      return Partial{
+          .scale = -1, .factor = result, .divisor = b, .guards = op == Op::GuardedDiv, .saturates = op == Op::Div};
     case Op::MulAdd: return operand == 2 ? Partial{} : Partial{.factor = other};
     case Op::MulSub: return operand == 2 ? Partial{.scale = -1} : Partial{.factor = other};
     case Op::NegMulAdd: return operand == 2 ? Partial{} : Partial{.scale = -1, .factor = other};
@@ -117,10 +99,14 @@ std::optional<Partial> rule(const Application& application, std::size_t operand)
       if (first) return Partial{.factor = log(b)};
       return Partial{.factor = a, .divisor = select(a == 0 && !(abs(b) > 0), 1, b)};
 
-    case Op::NegMulDiv:
-    case Op::Call:  // Both are made after differentiation.
-    VECFUSE_STRUCTURAL_CASES:
-      break;
+    // The ops that are made after differentiation, and those that are not elementwise. With no default, the compiler
+    // asks for the rule of a new op.
+    // clang-format off
+    case Op::NegMulDiv: case Op::Call: case Op::SelectOrCall: case Op::LogProduct:
+    case Op::Constant: case Op::Input: case Op::Count: case Op::Broadcast: case Op::Gather: case Op::MatVec:
+    case Op::Sum: case Op::Dot: case Op::Maximum: case Op::ScatterAdd: case Op::VecMat: case Op::Cumsum:
+    case Op::ReverseCumsum: case Op::Slice: case Op::Concat: break;
+      // clang-format on
   }
   throw std::logic_error("no slope for " + std::string(info(op).name));
 }
@@ -129,7 +115,7 @@ std::optional<Partial> rule(const Application& application, std::size_t operand)
 
 std::optional<Partial> partial(const Application& application, std::size_t operand) {
   std::optional<Partial> result = rule(application, operand);
-  if (result) result->saturates = saturates(application.op, operand);
+  if (result) result->saturates |= has_trait(application.op, kSaturates);
   return result;
 }
 

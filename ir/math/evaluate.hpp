@@ -46,37 +46,14 @@ template <class V>
     case Op::LessEqual: return select(a <= b, V(1), V(0));
     case Op::Equal: return select(a == b, V(1), V(0));
     case Op::NotEqual: return select(a != b, V(1), V(0));
-    case Op::Select: return select(a != V(0), b, c);
+    case Op::Select:
+    case Op::SelectOrCall: return select(a != V(0), b, c);
     case Op::MulAdd: return mul_add(a, b, c);
     case Op::MulSub: return mul_sub(a, b, c);
     case Op::NegMulAdd: return neg_mul_add(a, b, c);
     case Op::NegMulDiv: return -(a * b) / c;
-
-    case Op::Exp:
-    case Op::ExpNonPositive:
-    case Op::Expm1:
-    case Op::Log:
-    case Op::Log1p:
-    case Op::Log1pUnit:
-    case Op::LogLess:
-    case Op::Sin:
-    case Op::Cos:
-    case Op::Tan:
-    case Op::Atan:
-    case Op::Erf:
-    case Op::Erfc:
-    case Op::Lgamma:
-    case Op::Polygamma:
-    case Op::Lbeta:
-    case Op::Pow:
-    case Op::Call:
-      return call(scalar_function(op), a, b);
-
-    VECFUSE_COMPOUND_CASES:
-    VECFUSE_STRUCTURAL_CASES:
-      break;
+    default: return call(scalar_function(op), a, b);
   }
-  __builtin_unreachable();
 }
 
 }  // namespace vecfuse::ir

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <string_view>
 
 namespace vecfuse::ir {
@@ -16,120 +17,138 @@ enum class Category : std::uint8_t {
   Compound,    ///< Elementwise, with slopes of its own; expanded after differentiation, so no back end sees it.
   Row,         ///< Gives one row at a time, from operands that it reads whole.
   Reduction,   ///< Takes one row at a time; the result is there when the loop ends.
-  Scan,
+  PrefixSum,
   View,  ///< Names memory, and does no work.
 };
 
-// X(enumerator, name, arity, category)
-#define VECFUSE_OPS(X)                                                                                         \
-  X(Constant, "constant", 0, Leaf)                                                                             \
-  X(Input, "input", 0, Leaf)                                                                                   \
-  X(Count, "count", 0, Leaf) /* A size as a number. */                                                         \
-  X(Copy, "copy", 1, Arithmetic)                                                                               \
-  X(Neg, "neg", 1, Arithmetic)                                                                                 \
-  X(Abs, "abs", 1, Arithmetic)                                                                                 \
-  X(Sqrt, "sqrt", 1, Arithmetic)                                                                               \
-  X(Add, "add", 2, Arithmetic)                                                                                 \
-  X(Sub, "sub", 2, Arithmetic)                                                                                 \
-  X(Mul, "mul", 2, Arithmetic)                                                                                 \
-  X(Div, "div", 2, Arithmetic)                                                                                 \
-  X(GuardedMul, "guarded_mul", 2, Arithmetic) /* 0 if either operand is 0. */                                  \
-  X(GuardedDiv, "guarded_div", 2, Arithmetic) /* 0 if a is 0 or b is infinite. */                              \
-  X(Min, "min", 2, Arithmetic)                                                                                 \
-  X(Max, "max", 2, Arithmetic)                                                                                 \
-  X(Less, "less", 2, Arithmetic)                                                                               \
-  X(LessEqual, "less_equal", 2, Arithmetic)                                                                    \
-  X(Equal, "equal", 2, Arithmetic)                                                                             \
-  X(NotEqual, "not_equal", 2, Arithmetic)                                                                      \
-  X(Select, "select", 3, Arithmetic)                                                                           \
-  X(MulAdd, "mul_add", 3, Arithmetic)        /* a * b + c */                                                   \
-  X(MulSub, "mul_sub", 3, Arithmetic)        /* a * b - c */                                                   \
-  X(NegMulAdd, "neg_mul_add", 3, Arithmetic) /* c - a * b */                                                   \
-  X(NegMulDiv, "neg_mul_div", 3, Arithmetic) /* -(a * b) / c, a divisor's slope in one pass. */                \
-  X(Exp, "exp", 1, Elementary)                                                                                 \
-  X(ExpNonPositive, "exp_non_positive", 1, Elementary) /* For x <= 0 or NaN only. */                           \
-  X(Expm1, "expm1", 1, Elementary)                                                                             \
-  X(Log, "log", 1, Elementary)                                                                                 \
-  X(Log1p, "log1p", 1, Elementary)                                                                             \
-  X(Log1pUnit, "log1p_unit", 1, Elementary) /* For 0 <= x <= 1 or NaN only. */                                 \
-  X(LogLess, "log_less", 2, Elementary)     /* log(a) - b, to 2e-18 if b is near. */                           \
-  X(Sin, "sin", 1, Library)                                                                                    \
-  X(Cos, "cos", 1, Library)                                                                                    \
-  X(Tan, "tan", 1, Library)                                                                                    \
-  X(Atan, "atan", 1, Library)                                                                                  \
-  X(Erf, "erf", 1, Library)                                                                                    \
-  X(Erfc, "erfc", 1, Library)                                                                                  \
-  X(Lgamma, "lgamma", 1, Library)                                                                              \
-  X(Polygamma, "polygamma", 2, Library) /* (x, order); the order is a constant. */                             \
-  X(Lbeta, "lbeta", 2, Library)                                                                                \
-  X(Pow, "pow", 2, Library)                                                                                    \
-  X(Call, "call", 2, Library)                       /* The Elementary op numbered b of a, by the C library. */ \
-  X(AssumeFinite, "assume_finite", 2, Compound)     /* a, in a call where b is finite. */                      \
-  X(AssumeModerate, "assume_moderate", 2, Compound) /* a, in a call where |b| < kModerate. */                  \
-  X(StopGradient, "stop_gradient", 1, Compound)                                                                \
-  X(AddTerm, "add_term", 2, Compound)            /* a + b, where a sum may take the two apart. */              \
-  X(WithPartial, "with_partial", 3, Compound)    /* a, with the slope c in b besides. */                       \
-  X(AssumeAtBind, "assume_at_bind", 3, Compound) /* c, or b if bind finds that a holds. */                     \
-  X(Tanh, "tanh", 1, Compound)                                                                                 \
-  X(Logistic, "logistic", 1, Compound)                                                                         \
-  X(Softplus, "softplus", 1, Compound)                                                                         \
-  X(Logit, "logit", 1, Compound)                                                                               \
-  X(Log1mexp, "log1mexp", 1, Compound)                                                                         \
-  X(LogAddExp, "logaddexp", 2, Compound)                                                                       \
-  X(Xlogy, "xlogy", 2, Compound)                                                                               \
-  X(Broadcast, "broadcast", 1, Row)                                                                            \
-  X(Gather, "gather", 2, Row)  /* (v, index) */                                                                \
-  X(MatVec, "mat_vec", 2, Row) /* (v, matrix): matrix @ v */                                                   \
-  X(Sum, "sum", 1, Reduction)                                                                                  \
-  X(Dot, "dot", 2, Reduction)                                                                                  \
-  X(Maximum, "maximum", 1, Reduction)                                                                          \
-  X(ScatterAdd, "scatter_add", 2, Reduction) /* (v, index) */                                                  \
-  X(VecMat, "vec_mat", 2, Reduction)         /* (v, matrix): v @ matrix */                                     \
-  X(Cumsum, "cumsum", 1, Scan)                                                                                 \
-  X(ReverseCumsum, "reverse_cumsum", 1, Scan)                                                                  \
-  X(Slice, "slice", 1, View) /* With a scalar type, one element. */                                            \
-  X(Concat, "concat", 2, View)
-
-enum class Op : std::uint8_t {
-#define VECFUSE_ENUMERATOR(op, name, arity, category) op,
-  VECFUSE_OPS(VECFUSE_ENUMERATOR)
-#undef VECFUSE_ENUMERATOR
-};
+/// What passes may rely on in an op, one bit each.
+using Trait = unsigned;
+inline constexpr Trait kNoEdges = 1;      ///< A function whose domain has no edge for rounding to cross.
+inline constexpr Trait kSaturates = 2;    ///< It can make a finite result of an infinite operand.
+inline constexpr Trait kNonNegative = 4;  ///< Whatever its operands are.
+inline constexpr Trait kDivides = 8;      ///< Its portable code keeps a CPU's divider busy.
+inline constexpr Trait kExactSign = 16;   ///< The sign of its result needs no more than the signs of its operands.
+inline constexpr Trait kCompares = 32;    ///< It gives 1 or 0.
 
 struct OpInfo {
   std::string_view name;
   std::size_t arity;
   Category category;
+  int instructions;  ///< Roughly, for one vector of rows in a back end's loop.
+  int latency;       ///< Roughly how long its result is waited for, in additions.
+  Trait traits;
+};
+
+// X(enumerator, and then the fields of OpInfo)
+#define VECFUSE_OPS(X)                                                                                            \
+  X(Constant, "constant", 0, Leaf, 0, 0, 0)                                                                       \
+  X(Input, "input", 0, Leaf, 0, 0, 0)                                                                             \
+  X(Count, "count", 0, Leaf, 0, 0, kNonNegative) /* A size as a number. */                                        \
+  X(Copy, "copy", 1, Arithmetic, 0, 1, 0)                                                                         \
+  X(Neg, "neg", 1, Arithmetic, 1, 1, kExactSign)                                                                  \
+  X(Abs, "abs", 1, Arithmetic, 1, 1, kNonNegative)                                                                \
+  X(Sqrt, "sqrt", 1, Arithmetic, 4, 4, kNonNegative | kDivides)                                                   \
+  X(Add, "add", 2, Arithmetic, 1, 1, 0)                                                                           \
+  X(Sub, "sub", 2, Arithmetic, 1, 1, 0)                                                                           \
+  X(Mul, "mul", 2, Arithmetic, 1, 1, kExactSign)                                                                  \
+  X(Div, "div", 2, Arithmetic, 4, 4, kDivides)                                                                    \
+  X(GuardedMul, "guarded_mul", 2, Arithmetic, 4, 1, 0)        /* 0 if either operand is 0. */                     \
+  X(GuardedDiv, "guarded_div", 2, Arithmetic, 4, 4, kDivides) /* 0 if a is 0 or b is infinite. */                 \
+  X(Min, "min", 2, Arithmetic, 1, 1, kExactSign)                                                                  \
+  X(Max, "max", 2, Arithmetic, 1, 1, kExactSign)                                                                  \
+  X(Less, "less", 2, Arithmetic, 1, 1, kNonNegative | kCompares)                                                  \
+  X(LessEqual, "less_equal", 2, Arithmetic, 1, 1, kNonNegative | kCompares)                                       \
+  X(Equal, "equal", 2, Arithmetic, 1, 1, kNonNegative | kCompares)                                                \
+  X(NotEqual, "not_equal", 2, Arithmetic, 1, 1, kNonNegative | kCompares)                                         \
+  X(Select, "select", 3, Arithmetic, 1, 1, kExactSign)                                                            \
+  X(MulAdd, "mul_add", 3, Arithmetic, 1, 1, 0)        /* a * b + c */                                             \
+  X(MulSub, "mul_sub", 3, Arithmetic, 1, 1, 0)        /* a * b - c */                                             \
+  X(NegMulAdd, "neg_mul_add", 3, Arithmetic, 1, 1, 0) /* c - a * b */                                             \
+  X(NegMulDiv, "neg_mul_div", 3, Arithmetic, 1, 1, 0) /* -(a * b) / c, a divisor's slope in one pass. */          \
+  X(Exp, "exp", 1, Elementary, 24, 15, kNoEdges | kSaturates | kNonNegative)                                      \
+  X(ExpNonPositive, "exp_non_positive", 1, Elementary, 18, 15, kNoEdges) /* For x <= 0 or NaN only. */            \
+  X(Expm1, "expm1", 1, Elementary, 24, 15, kNoEdges | kSaturates | kExactSign)                                    \
+  X(Log, "log", 1, Elementary, 36, 15, kDivides)                                                                  \
+  X(Log1p, "log1p", 1, Elementary, 36, 15, kDivides | kExactSign)                                                 \
+  X(Log1pUnit, "log1p_unit", 1, Elementary, 18, 15, kNoEdges | kDivides) /* For 0 <= x <= 1 or NaN only. */       \
+  X(LogLess, "log_less", 2, Elementary, 36, 15, kNoEdges | kDivides)     /* log(a) - b, to 2e-18 if b is near. */ \
+  X(Sin, "sin", 1, Library, 36, 15, kNoEdges)                                                                     \
+  X(Cos, "cos", 1, Library, 36, 15, kNoEdges)                                                                     \
+  X(Tan, "tan", 1, Library, 36, 15, kNoEdges)                                                                     \
+  X(Atan, "atan", 1, Library, 36, 15, kNoEdges | kSaturates)                                                      \
+  X(Erf, "erf", 1, Library, 36, 15, kNoEdges | kSaturates)                                                        \
+  X(Erfc, "erfc", 1, Library, 36, 15, kNoEdges | kSaturates | kNonNegative)                                       \
+  X(Lgamma, "lgamma", 1, Library, 36, 15, 0)                                                                      \
+  X(Polygamma, "polygamma", 2, Library, 36, 15, kSaturates) /* (x, order); the order is a constant. */            \
+  X(Lbeta, "lbeta", 2, Library, 36, 15, 0)                                                                        \
+  X(Pow, "pow", 2, Library, 36, 15, kExactSign)                                                                   \
+  X(Call, "call", 2, Library, 36, 15, kNoEdges) /* libm's form of the Elementary op numbered b, at a. */          \
+  X(AssumeFinite, "assume_finite", 2, Compound, 0, 15, kNoEdges)     /* a, in a call where b is finite. */        \
+  X(AssumeModerate, "assume_moderate", 2, Compound, 0, 15, kNoEdges) /* a, where |b| < kModerate. */              \
+  X(StopGradient, "stop_gradient", 1, Compound, 0, 1, kExactSign)                                                 \
+  X(AddTerm, "add_term", 2, Compound, 0, 1, 0)                  /* a + b, where a sum may take the two apart. */  \
+  X(WithPartial, "with_partial", 3, Compound, 0, 1, kExactSign) /* a, with the slope c in b besides. */           \
+  X(AssumeAtBind, "assume_at_bind", 3, Compound, 0, 1, 0)       /* c, or b if bind finds that a holds. */         \
+  X(Tanh, "tanh", 1, Compound, 0, 15, kNoEdges | kSaturates | kExactSign)                                         \
+  X(Logistic, "logistic", 1, Compound, 0, 15, kNoEdges | kSaturates | kNonNegative)                               \
+  X(Softplus, "softplus", 1, Compound, 0, 15, kNoEdges | kSaturates | kNonNegative)                               \
+  X(Logit, "logit", 1, Compound, 0, 15, 0)                                                                        \
+  X(Log1mexp, "log1mexp", 1, Compound, 0, 15, kSaturates)                                                         \
+  X(LogAddExp, "logaddexp", 2, Compound, 0, 15, kNoEdges | kSaturates)                                            \
+  X(Xlogy, "xlogy", 2, Compound, 0, 15, kSaturates)                                                               \
+  X(Broadcast, "broadcast", 1, Row, 0, 1, kExactSign)                                                             \
+  X(Gather, "gather", 2, Row, 8, 1, kExactSign) /* (v, index) */                                                  \
+  X(MatVec, "mat_vec", 2, Row, 1, 1, 0)         /* (v, matrix): matrix @ v */                                     \
+  X(Sum, "sum", 1, Reduction, 1, 100, 0)                                                                          \
+  X(Dot, "dot", 2, Reduction, 1, 100, 0)                                                                          \
+  X(Maximum, "maximum", 1, Reduction, 1, 100, kExactSign)                                                         \
+  X(ScatterAdd, "scatter_add", 2, Reduction, 8, 100, 0) /* (v, index) */                                          \
+  X(VecMat, "vec_mat", 2, Reduction, 1, 100, 0)         /* (v, matrix): v @ matrix */                             \
+  X(Cumsum, "cumsum", 1, PrefixSum, 1, 100, 0)                                                                    \
+  X(ReverseCumsum, "reverse_cumsum", 1, PrefixSum, 1, 100, 0)                                                     \
+  X(Slice, "slice", 1, View, 0, 1, kExactSign) /* With a scalar type, one element. */                             \
+  X(Concat, "concat", 2, View, 0, 1, kExactSign)                                                                  \
+  X(SelectOrCall, "select_or_call", 3, Arithmetic, 1, 1, 0) /* See select_instructions in passes.hpp. */          \
+  X(LogProduct, "log_product", 1, Reduction, 1, 100, 0)
+
+enum class Op : std::uint8_t {
+#define VECFUSE_ENUMERATOR(op, ...) op,
+  VECFUSE_OPS(VECFUSE_ENUMERATOR)
+#undef VECFUSE_ENUMERATOR
 };
 
 inline constexpr std::array kOps{
-#define VECFUSE_ROW(op, name, arity, category) OpInfo{name, arity, Category::category},
+#define VECFUSE_ROW(op, name, arity, category, ...) OpInfo{name, arity, Category::category, __VA_ARGS__},
     VECFUSE_OPS(VECFUSE_ROW)
 #undef VECFUSE_ROW
 };
 
 constexpr const OpInfo& info(Op op) { return kOps[static_cast<std::size_t>(op)]; }
 constexpr Category category(Op op) { return info(op).category; }
-constexpr bool is_elementwise(Op op) {
-  return category(op) >= Category::Arithmetic && category(op) <= Category::Compound;
-}
+constexpr bool has_trait(Op op, Trait trait) { return (info(op).traits & trait) != 0; }
 /// An elementwise op that back ends run.
-constexpr bool is_primitive(Op op) { return is_elementwise(op) && category(op) != Category::Compound; }
+constexpr bool is_primitive(Op op) {
+  const Category kind = category(op);
+  return kind == Category::Arithmetic || kind == Category::Elementary || kind == Category::Library;
+}
+constexpr bool is_elementwise(Op op) { return is_primitive(op) || category(op) == Category::Compound; }
+/// An elementwise op that takes little longer than an addition.
+constexpr bool is_cheap(Op op) { return is_elementwise(op) && info(op).latency == 1; }
+/// An op whose last bit depends on whose code computes it.
+constexpr bool is_function(Op op) {
+  return is_elementwise(op) && !is_cheap(op) && category(op) != Category::Arithmetic;
+}
+/// Its result is there only when its loop has ended.
+constexpr bool accumulates(Op op) { return category(op) == Category::Reduction || category(op) == Category::PrefixSum; }
 /// Its second operand is an index or a matrix.
 constexpr bool maps_rows(Op op) {
   return op == Op::Gather || op == Op::ScatterAdd || op == Op::MatVec || op == Op::VecMat;
 }
 
-}  // namespace vecfuse::ir
+/// What joins the partial results of a reduction, and what they start from.
+constexpr Op join_op(Op reduction) { return reduction == Op::Maximum ? Op::Max : Op::Add; }
+constexpr double identity(Op reduction) {
+  return join_op(reduction) == Op::Max ? -std::numeric_limits<double>::infinity() : 0;
+}
 
-// Case labels for the ops that an exhaustive switch over elementwise work has no business with.
-// clang-format off
-#define VECFUSE_STRUCTURAL_CASES                                                                                \
-  case Op::Constant: case Op::Input: case Op::Count: case Op::Broadcast: case Op::Gather: case Op::MatVec:      \
-  case Op::Sum: case Op::Dot: case Op::Maximum: case Op::ScatterAdd: case Op::VecMat: case Op::Cumsum:          \
-  case Op::ReverseCumsum: case Op::Slice: case Op::Concat
-#define VECFUSE_COMPOUND_CASES                                                                                  \
-  case Op::StopGradient: case Op::AddTerm: case Op::Tanh: case Op::Logistic: case Op::Softplus: case Op::Logit: \
-  case Op::Log1mexp: case Op::LogAddExp: case Op::Xlogy: case Op::WithPartial: case Op::AssumeAtBind:                     \
-  case Op::AssumeFinite: case Op::AssumeModerate
-// clang-format on
+}  // namespace vecfuse::ir

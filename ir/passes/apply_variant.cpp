@@ -4,14 +4,10 @@
 #include <optional>
 
 #include "ir/passes/passes.hpp"
-#include "ir/vector/facts.hpp"
-#include "ir/vector/rewrite.hpp"
+#include "ir/vector/replace.hpp"
 
 namespace vecfuse::ir {
 namespace {
-
-/// Dearer than a gather and its scatter.
-bool is_costly(Op op) { return is_function(op) || op == Op::Div || op == Op::GuardedDiv || op == Op::Sqrt; }
 
 /// By node: the Input node of the index that it is a gather by, or can become one by.
 std::vector<std::optional<NodeId>> gathering_indices(const Program& program) {
@@ -27,7 +23,7 @@ std::vector<std::optional<NodeId>> gathering_indices(const Program& program) {
     const auto follows = [&](NodeId operand) {
       const bool is_private = std::cmp_equal(uses[operand], std::ranges::count(operands, operand));
       return program[operand].is_scalar() ||
-             (index_of[operand] == index_of[first] && (is_private || is_costly(node.op)));
+             (index_of[operand] == index_of[first] && (is_private || !is_cheap(node.op)));
     };
     if (std::ranges::all_of(operands, follows)) index_of[id] = index_of[first];
   }
@@ -36,16 +32,12 @@ std::vector<std::optional<NodeId>> gathering_indices(const Program& program) {
 
 }  // namespace
 
-Program resolve_bind_assumptions(Program program, const InputSet& true_conditions) {
-  if (std::ranges::none_of(program.nodes, [](const Node& node) { return node.op == Op::AssumeAtBind; })) return program;
-  Rewriter rewriter(program);
-  rewriter.run([&](NodeId id) {
-    const Node& node = program[id];
-    if (node.op != Op::AssumeAtBind) return rewriter.copy(id);
+Program resolve_bind_assumptions(const Program& program, const InputSet& true_conditions) {
+  const auto assumes = [](const Node& node) { return node.op == Op::AssumeAtBind; };
+  return replace_nodes(program, assumes, [&](const Node& node, Value, Value quick, Value general) {
     const Node& condition = program[node.args[0]];
-    return rewriter.operand(node, condition.op == Op::Input && true_conditions.contains(condition.input()) ? 1 : 2);
+    return condition.op == Op::Input && true_conditions.contains(condition.input()) ? quick : general;
   });
-  return rewriter.finish();
 }
 
 InputSet sinkable_indices(const Program& program) {

@@ -6,7 +6,6 @@
 
 #include "ir/passes/passes.hpp"
 #include "ir/plan/schedule.hpp"
-#include "ir/vector/facts.hpp"
 #include "ir/vector/rewrite.hpp"
 
 namespace vecfuse::ir {
@@ -63,13 +62,7 @@ std::vector<bool> find_tested(const Program& program) {
 }
 
 /// Roughly when a value is ready, in additions since the start of the call.
-using Time = std::uint32_t;
-
-Time latency(Op op) {
-  if (category(op) == Category::Reduction || category(op) == Category::Scan) return 100;
-  if (is_function(op)) return 15;
-  return op == Op::Div || op == Op::GuardedDiv || op == Op::Sqrt ? 4 : 1;
-}
+using Time = int;
 
 /// A sum that is finite only if every test in it is passed.
 class Total {
@@ -91,7 +84,7 @@ class Total {
       Value total =
           rows.finite.empty() ? 0 : std::accumulate(rows.finite.begin() + 1, rows.finite.end(), rows.finite.front());
       for (const Value tested : rows.moderate) total = apply(Op::MulAdd, tested, kOverflowsPastModerate, total);
-      scalars_.emplace(rows.ready + latency(Op::Sum), sum(total));
+      scalars_.emplace(rows.ready + info(Op::Sum).latency, sum(total));
     }
     while (scalars_.size() > 1) {
       const Value first = scalars_.extract(scalars_.begin()).mapped();
@@ -132,11 +125,9 @@ Program collect_assumptions(Program program, bool fuse) {
     const Node& node = program[id];
     for (std::size_t k = 0; k < info(node.op).arity; ++k) {
       const Node& operand = program[node.args[k]];
-      const bool is_whole = is_row_work(operand)
-                                ? needs_whole(program, node, k)
-                                : category(operand.op) == Category::Reduction || category(operand.op) == Category::Scan;
+      const bool is_whole = is_row_work(operand) ? needs_whole(program, node, k) : accumulates(operand.op);
       depth[id] = std::max(depth[id], depth[node.args[k]] + (operand.varies && is_whole));
-      if (node.varies) ready[id] = std::max(ready[id], ready[node.args[k]] + latency(node.op));
+      if (node.varies) ready[id] = std::max(ready[id], ready[node.args[k]] + info(node.op).latency);
     }
     const Value value = is_assumption(node) ? rewriter.operand(node, 0) : rewriter.copy(id);
     rewriter.graph().exactness = Exactness::Free;

@@ -4,14 +4,12 @@
 #include <unordered_set>
 
 #include "ir/passes/passes.hpp"
+#include "ir/plan/schedule.hpp"
 #include "ir/vector/facts.hpp"
-#include "ir/vector/rewrite.hpp"
+#include "ir/vector/replace.hpp"
 
 namespace vecfuse::ir {
 namespace {
-
-/// Up to this many rows, dividing costs less than preparing a reciprocal.
-constexpr std::int64_t kShortLoop = 16;
 
 bool is_free(const Node& node) { return node.varies && node.exactness < Exactness::Rounding; }
 
@@ -87,7 +85,7 @@ class Contraction {
 
 }  // namespace
 
-Program use_reciprocals(Program program) {
+Program use_reciprocals(const Program& program) {
   const auto divides_by_scalar = [&](const Node& node) {
     return (node.op == Op::Div || node.op == Op::GuardedDiv) && is_free(node) && program[node.args[1]].is_scalar();
   };
@@ -95,23 +93,15 @@ Program use_reciprocals(Program program) {
   std::unordered_set<NodeId> inverted;
   for (const Node& node : program.nodes) {
     if (!divides_by_scalar(node)) continue;
-    const Size& rows = program.sizes[node.size];
     const Node& divisor = program[node.args[1]];
-    if (divisor.op == Op::Constant ? std::isnormal(1 / divisor.constant())
-                                   : !rows.is_constant() || rows.constant() > kShortLoop)
+    if (divisor.op == Op::Constant ? std::isnormal(1 / divisor.constant()) : !is_short(program.sizes[node.size]))
       inverted.insert(node.args[1]);
   }
-  if (inverted.empty()) return program;
-  Rewriter rewriter(program);
-  rewriter.run([&](NodeId id) {
-    const Node& node = program[id];
-    if (!divides_by_scalar(node) || !inverted.contains(node.args[1]) || constant_of(rewriter.operand(node, 0)) == 1)
-      return rewriter.copy(id);
-    const Value reciprocal = 1 / rewriter.operand(node, 1);
-    return apply(node.op == Op::Div ? Op::Mul : Op::GuardedMul, rewriter.operand(node, 0),
-                 assume_finite(reciprocal, reciprocal));
+  const auto multiplies = [&](const Node& node) { return divides_by_scalar(node) && inverted.contains(node.args[1]); };
+  return replace_nodes(program, multiplies, [](const Node& node, Value a, Value b, Value) {
+    if (constant_of(a) == 1) return apply(node.op, a, b);
+    return apply(node.op == Op::Div ? Op::Mul : Op::GuardedMul, a, assume_finite(1 / b, 1 / b));
   });
-  return rewriter.finish();
 }
 
 Program contract(const Program& program, bool fuse) { return Contraction(program, fuse).run(); }

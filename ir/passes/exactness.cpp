@@ -6,7 +6,7 @@
 
 #include "ir/passes/passes.hpp"
 #include "ir/vector/facts.hpp"
-#include "ir/vector/rewrite.hpp"
+#include "ir/vector/replace.hpp"
 
 namespace vecfuse::ir {
 namespace {
@@ -60,11 +60,11 @@ class Demands {
 
   void demand_for_edges(const Node& node) {
     const auto [a, b, unused] = node.args;
+    if (has_trait(node.op, kCompares)) {
+      demand(a, to_compare_with(b));
+      return demand(b, to_compare_with(a));
+    }
     switch (node.op) {
-      case Op::Less:
-      case Op::LessEqual:
-      case Op::Equal:
-      case Op::NotEqual: demand(a, to_compare_with(b)); return demand(b, to_compare_with(a));
       case Op::Min:
       case Op::Max: {
         const Exactness most = functions_differ(a, b) ? Library : Rounding;
@@ -88,7 +88,10 @@ class Demands {
       case Op::Polygamma: return demand(a, is_non_negative(a) ? Sign : Rounding);
       case Op::Logit:
       case Op::Maximum: return demand(a, Rounding);
-      default: return;
+      default:
+        // A function that is not known here may have edges anywhere.
+        if (!is_function(node.op) || has_trait(node.op, kNoEdges)) return;
+        for (const NodeId operand : node.operands()) demand(operand, Rounding);
     }
   }
 
@@ -107,34 +110,15 @@ class Demands {
       case Op::Div:
         if (needs_[id] == Rounding && (functions_differ(a, b) || bounds_function(a, b))) return Library;
         break;
-      case Op::Mul:
-      case Op::Neg:
-      case Op::Min:
-      case Op::Max:
-      case Op::Maximum:
-      case Op::Select:
-      case Op::Pow:
-      case Op::Expm1:
-      case Op::Log1p:
-      case Op::Tanh:
-      case Op::Broadcast:
-      case Op::Gather:
-      case Op::Slice:
-      case Op::Concat:
-      case Op::StopGradient:
-      case Op::WithPartial: break;
       default:
-        if (can_cancel) return all_bits;
+        if (can_cancel && !has_trait(node.op, kExactSign)) return all_bits;
     }
     return needs_[id] == Sign ? Sign : all_bits;
   }
 
   void demand_for_result(const Node& node, Exactness need) {
+    if (has_trait(node.op, kCompares)) return;
     switch (node.op) {
-      case Op::Less:
-      case Op::LessEqual:
-      case Op::Equal:
-      case Op::NotEqual: return;
       case Op::Exp:
       case Op::Erfc:
       case Op::Logistic:
@@ -189,19 +173,15 @@ Program mark_exact_work(Program program) {
   return rewriter.finish();
 }
 
-Program call_library(Program program) {
+Program call_library(const Program& program) {
   const auto needs_call = [](const Node& node) {
     // The analysis takes every function of a scalar for the library's.
     return node.exactness >= (node.is_scalar() ? Rounding : Library) && category(node.op) == Category::Elementary &&
            info(node.op).arity == 1;
   };
-  if (std::ranges::none_of(program.nodes, needs_call)) return program;
-  Rewriter rewriter(program);
-  rewriter.run([&](NodeId id) {
-    const Node& node = program[id];
-    return needs_call(node) ? apply(Op::Call, rewriter.operand(node, 0), static_cast<int>(node.op)) : rewriter.copy(id);
+  return replace_nodes(program, needs_call, [](const Node& node, Value a, Value, Value) {
+    return apply(Op::Call, a, static_cast<int>(node.op));
   });
-  return rewriter.finish();
 }
 
 }  // namespace vecfuse::ir

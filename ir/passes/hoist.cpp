@@ -42,16 +42,20 @@ Hoisted hoist_data_work(const Program& program) {
   Rewriter rewriter(program);
   rewriter.run([&](NodeId id) {
     if (!frontier[id]) return rewriter.copy(id);
-    const std::string name = "derived " + std::to_string(rewriter.graph().program().inputs.size());
+    Signature& signature = rewriter.graph().program();
+    const std::string name = "derived " + std::to_string(signature.inputs.size());
+    signature.derived_facts[signature.inputs.size()] = facts[id];
     setup.outputs.push_back({name, id});
-    return rewriter.graph().declare(
-        {.name = name, .role = Input::Role::Derived, .size = program[id].size, .facts = facts[id]});
+    return rewriter.graph().declare({.name = name, .role = Input::Role::Derived, .size = program[id].size});
   });
   // Copying folds what had to wait for the marks.
   setup = without_dead_code(std::move(setup));
   Rewriter folder(setup);
   folder.copy_all();
-  return {folder.finish(), rewriter.finish()};
+  Hoisted hoisted{folder.finish(), rewriter.finish()};
+  // Its first run is no part of a pipeline, and a pipeline would see only one of the two.
+  for (const Program* part : {&hoisted.setup, &hoisted.rest}) verify(*part, "hoist_data_work");
+  return hoisted;
 }
 
 }  // namespace vecfuse::ir

@@ -1,7 +1,6 @@
 // Library functions as builder code without branches, which runs in vectors. The bounds of docs/numbers.md hold
 // whether or not multiplications are fused, since every product that must be exact is one of two short numbers.
 
-#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <optional>
@@ -10,24 +9,19 @@
 #include "ir/math/special_series.hpp"
 #include "ir/passes/passes.hpp"
 #include "ir/vector/gamma.hpp"
-#include "ir/vector/rewrite.hpp"
+#include "ir/vector/replace.hpp"
 
 namespace vecfuse::ir {
 namespace {
 
+using elementary::rounded;
 using special::polynomial;
 
 /// Each is dozens of operations to compile, so the calls after this many stay calls.
 constexpr int kMostInlined = 64;
 
-/// The nearest multiple of `unit`, a power of two.
-Value rounded(Value x, double unit = 1) { return (x + elementary::kRounder * unit) - elementary::kRounder * unit; }
-
 /// Keeps a NaN.
-Value within(Value x, double low, double high) {
-  const Value raised = select(x < low, low, x);
-  return select(raised > high, high, raised);
-}
+Value within(Value x, double low, double high) { return elementary::at_most(elementary::at_least(x, low), high); }
 
 constexpr double kLargestAngle = 1e6;
 
@@ -144,26 +138,20 @@ Value inlined(Op op, Value a, Value b, Value called) {
   }
 }
 
-bool calls_for_each_row(const Node& node) {
-  return category(node.op) == Category::Library && node.varies && !node.is_scalar() &&
-         node.exactness != Exactness::Library;
+bool may_inline(const Node& node) {
+  return node.calls_for_each_row() && node.varies && node.exactness != Exactness::Library;
 }
 
 }  // namespace
 
 Program inline_calls(const Program& program) {
-  if (std::ranges::none_of(program.nodes, calls_for_each_row)) return program;
   int count = 0;
-  Rewriter rewriter(program);
-  rewriter.run([&](NodeId id) {
-    const Node& node = program[id];
-    const Value called = rewriter.copy(id);
-    if (!calls_for_each_row(node) || count == kMostInlined) return called;
-    const Value result = inlined(node.op, rewriter.operand(node, 0), rewriter.operand(node, 1), called);
+  return replace_nodes(program, may_inline, [&](const Node& node, Value a, Value b, Value) {
+    const Value called = apply(node.op, a, b);
+    const Value result = count < kMostInlined ? inlined(node.op, a, b, called) : called;
     count += !identical(result, called);
     return result;
   });
-  return rewriter.finish();
 }
 
 }  // namespace vecfuse::ir

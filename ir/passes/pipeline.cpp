@@ -6,29 +6,55 @@
 namespace vecfuse::ir {
 namespace {
 
+/// A program on its way through passes. It is verified after each, and shown to the target if there is one.
+struct Pipeline {
+  Program program;
+  const Target* target = nullptr;
+
+  template <class Pass, class... Arguments>
+  void run(std::string_view name, const Pass& pass, const Arguments&... arguments) {
+    program = pass(std::move(program), arguments...);
+    verify(program, name);
+    if (target != nullptr && target->check_size) target->check_size(program, false);
+    if (target != nullptr && target->after_pass) target->after_pass(name, program);
+  }
+};
+
 Program differentiate(Program program, Mode mode, Speculation speculation) {
+  if (mode == Mode::Value) return program;
   // An assumption about the value would be dropped with it.
   const bool keeps_value = mode == Mode::Gradient || mode == Mode::Jvp;
-  if (mode != Mode::Value)
-    program =
-        state_slopes_at_zero_weights(std::move(program), keeps_value ? speculation : Speculation(), mode == Mode::Hvp);
-  switch (mode) {
-    case Mode::Value: break;
-    case Mode::Gradient: return gradient(program, speculation);
-    case Mode::Jvp: return jvp(program, speculation);
-    case Mode::Vjp: return vjp(program, speculation);
-    case Mode::Hvp: {
-      // Factors that are left in the sums would each be differentiated in every row.
-      const Program first = factor_sums(only_output(gradient(program, speculation), 1), speculation);
-      return only_output(jvp(first, speculation), 1);
-    }
-  }
-  return program;
+  Pipeline passes{std::move(program)};
+  passes.run("state_slopes_at_zero_weights", state_slopes_at_zero_weights, keeps_value ? speculation : Speculation(),
+             mode == Mode::Hvp);
+  if (mode == Mode::Jvp) return jvp(passes.program, speculation);
+  if (mode == Mode::Vjp) return vjp(passes.program, speculation);
+  if (mode == Mode::Gradient) return gradient(passes.program, speculation);
+  passes.run("gradient", gradient, speculation);
+  passes.run("only_output", only_output, 1U);
+  // Factors that are left in the sums would each be differentiated in every row.
+  passes.run("factor_sums", factor_sums, speculation);
+  passes.run("jvp", jvp, speculation);
+  return only_output(std::move(passes.program), 1);
+}
+
+/// Instructions are selected for each round of a split apart, since a node with two uses may have only one there.
+Plan plan_for(const Program& program, const Target& target) {
+  return make_split_plan(program, target.split, [&](const Program& part) {
+    if (!target.selects_instructions) return make_plan(part, target.fuse);
+    Pipeline passes{part};
+    passes.run("select_instructions", select_instructions);
+    return make_plan(passes.program, target.fuse);
+  });
 }
 
 /// The program as written and its derivatives, with every guard. It reads the same inputs and needs no setup.
-Plan plain_plan(const Program& source, Mode mode, const std::string& split) {
-  return make_split_plan(expand_compounds(factor_sums(differentiate(source, mode, {}))), split, true);
+Plan plan_fallback(Program source, Mode mode, const std::string& split) {
+  Pipeline passes{std::move(source)};
+  passes.run("differentiate", differentiate, mode, Speculation());
+  passes.run("factor_sums", factor_sums, Speculation());
+  passes.run("expand_compounds", expand_compounds);
+  return plan_for(passes.program, {.split = split});
 }
 
 }  // namespace
@@ -39,44 +65,53 @@ Program only_output(Program program, std::size_t output) {
 }
 
 Plan plan_setup(const Program& setup, const std::string& split) {
-  return make_split_plan(call_library(expand_compounds(setup)), split, false);
+  Pipeline passes{setup};
+  passes.run("expand_compounds", expand_compounds);
+  passes.run("call_library", call_library);
+  return plan_for(passes.program, {.fuse = false, .split = split});
 }
 
 EntryPlans plan_entry(const Program& program, Mode mode, std::size_t output, const Target& target,
                       const Variant& variant) {
-  const auto done = [&](std::string_view pass, Program result) {
-    if (target.after_pass) target.after_pass(pass, result);
-    return result;
-  };
   const Speculation speculation{.moves_factors = target.speculates,
                                 .shares_divisions = target.speculates && target.fuse,
                                 .finite_values = target.speculates && !variant.infinite_data};
-  Program source = done("only_output", only_output(program, output));
-  source = done("resolve_bind_assumptions", resolve_bind_assumptions(std::move(source), variant.true_conditions));
-  source = done("mark_exact_work", mark_exact_work(std::move(source)));
-  Program lowered = done("sink_gathers", sink_gathers(source, variant.many_to_one));
-  lowered = done("differentiate", differentiate(std::move(lowered), mode, speculation));
-  lowered = done("factor_sums", factor_sums(lowered, speculation));
-  if (target.reciprocals) lowered = done("use_reciprocals", use_reciprocals(std::move(lowered)));
-  const std::size_t results = lowered.outputs.size();
-  lowered = done("collect_assumptions", collect_assumptions(std::move(lowered), target.fuse));
-  if (target.log_products) lowered = done("split_log_sums", split_log_sums(lowered));
-  lowered = done("expand_compounds", expand_compounds(lowered));
-  if (target.speculates) lowered = done("call_library", call_library(std::move(lowered)));
-  if (target.legalise) lowered = done("legalise", target.legalise(lowered));
-  if (target.contract) lowered = done("contract", contract(lowered, target.fuse));
+  Program setup;
+  const auto hoist = [&setup](const Program& whole) {
+    Hoisted hoisted = hoist_data_work(whole);
+    setup = std::move(hoisted.setup);
+    return std::move(hoisted.rest);
+  };
+
+  Pipeline passes{program, &target};
+  passes.run("only_output", only_output, output);
+  passes.run("resolve_bind_assumptions", resolve_bind_assumptions, variant.true_conditions);
+  passes.run("mark_exact_work", mark_exact_work);
+  Program source = passes.program;
+  passes.run("sink_gathers", sink_gathers, variant.many_to_one);
+  passes.run("differentiate", differentiate, mode, speculation);
+  passes.run("factor_sums", factor_sums, speculation);
+  if (target.reciprocals) passes.run("use_reciprocals", use_reciprocals);
+  const std::size_t results = passes.program.outputs.size();
+  passes.run("collect_assumptions", collect_assumptions, target.fuse);
+  if (target.selects_instructions) passes.run("split_log_sums", split_log_sums);
+  passes.run("expand_compounds", expand_compounds);
+  if (target.speculates) passes.run("call_library", call_library);
+  if (target.legalise) passes.run("legalise", target.legalise);
+  if (target.contract) passes.run("contract", contract, target.fuse);
   // Differentiation and factoring leave a little new work on data alone, such as a density's summed constants.
-  Hoisted hoisted = hoist_data_work(lowered);
-  lowered = done("hoist_data_work", std::move(hoisted.rest));
+  passes.run("hoist_data_work", hoist);
+  Program& lowered = passes.program;
+  if (target.check_size) target.check_size(lowered, true);
 
   std::shared_ptr<const Plan> fallback;
   if (lowered.outputs.size() > results) {
     // Plans add sizes. Handing them on lets one table serve both.
     source.sizes = lowered.sizes;
-    fallback = std::make_shared<const Plan>(plain_plan(source, mode, target.split));
+    fallback = std::make_shared<const Plan>(plan_fallback(std::move(source), mode, target.split));
     lowered.sizes = fallback->program.sizes;
   }
-  EntryPlans plans{plan_setup(hoisted.setup, target.split), make_split_plan(lowered, target.split, target.fuse)};
+  EntryPlans plans{plan_setup(setup, target.split), plan_for(lowered, target)};
   plans.call.fallback = std::move(fallback);
   plans.call.variant = variant;
   for (Round& round : plans.call.rounds) round.plan.variant = variant;

@@ -98,17 +98,20 @@ struct HostTraits {
 
 /// What a back end wants of its plans.
 struct Target {
-  bool fuse = true;           ///< Or else one op a stage.
-  bool contract = true;       ///< Multiplications go into MulAdd, Dot and their kin.
-  bool speculates = true;     ///< Runs on the host, where the C library and a plan's fallback are at hand.
-  bool reciprocals = false;   ///< With `speculates`: multiply where a loop would divide by an invariant.
-  bool log_products = false;  ///< Takes a sum of Log1pUnit as the logarithm of a product.
+  bool fuse = true;                   ///< Or else one op a stage.
+  bool contract = true;               ///< Multiplications go into MulAdd, Dot and their kin.
+  bool speculates = true;             ///< Runs on the host, where the C library and a plan's fallback are at hand.
+  bool reciprocals = false;           ///< With `speculates`: multiply where a loop would divide by an invariant.
+  bool selects_instructions = false;  ///< With `fuse`: takes LogProduct and SelectOrCall.
   /// If set, code is made to suit the data.
   std::optional<HostTraits> host{};
   /// If set, the size name whose rows are split across ranks.
   std::string split{};
   /// If set, replaces the primitive ops that the back end lacks.
   std::function<Program(const Program&)> legalise{};
+  /// If set, throws Error for a program that is too large, before any code is compiled. If that is not final, further
+  /// passes may shrink it.
+  std::function<void(const Program&, bool is_final)> check_size{};
   /// If set, is shown the program after each pass.
   std::function<void(std::string_view pass, const Program&)> after_pass{};
 };

@@ -38,8 +38,7 @@ class Allocator {
     }
     for (NodeId id = program_.node_count(); id-- > 0;) {
       const Node& node = program_[id];
-      const bool is_whole = node.op == Op::Concat || category(node.op) == Category::Scan ||
-                            (category(node.op) == Category::Reduction && !node.is_scalar());
+      const bool is_whole = node.op == Op::Concat || (accumulates(node.op) && !node.is_scalar());
       Place& place = plan_.places[id];
       if ((stored_[id] || is_whole) && place.buffer == kNoBuffer) place = new_buffer(Space::Scratch, 0, node.size);
       if (node.op == Op::Concat) {

@@ -26,8 +26,8 @@ std::vector<Task> list_tasks(const Program& program, const Schedule& schedule) {
     const std::uint32_t level = schedule.level[id];
     if (category(node.op) == Category::Reduction) {
       tasks.push_back({{level, Stage::Kind::Loop, program[node.args[0]].size, 0}, id});
-    } else if (category(node.op) == Category::Scan) {
-      tasks.push_back({{level, Stage::Kind::Scan, node.size, id}, id});
+    } else if (category(node.op) == Category::PrefixSum) {
+      tasks.push_back({{level, Stage::Kind::PrefixSum, node.size, id}, id});
     } else if (node.is_scalar()) {
       tasks.push_back({{level, Stage::Kind::Scalar, kScalar, 0}, id});
     } else if (schedule.stored[id]) {
@@ -110,9 +110,17 @@ std::vector<const Plan*> all_plans(const Plan& plan) {
   return plans;
 }
 
+std::vector<NodeId> reductions_in(const Program& program, const Stage& stage, bool to_scalars) {
+  std::vector<NodeId> nodes;
+  for (const auto [action, id] : stage.steps) {
+    if (action == Action::Reduce && program[id].is_scalar() == to_scalars) nodes.push_back(id);
+  }
+  return nodes;
+}
+
 Plan make_plan(const Program& program, bool fuse) {
   Plan plan{.program = insert_copies(program)};
-  verify(plan.program);
+  verify(plan.program, "insert_copies");
   const Schedule schedule = fuse ? schedule_fused(plan.program) : schedule_unfused(plan.program);
 
   const std::vector<Task> tasks = list_tasks(plan.program, schedule);

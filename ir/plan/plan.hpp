@@ -36,7 +36,7 @@ struct Place {
 struct Step {
   enum class Action : std::uint8_t {
     Load,     ///< From the node's place.
-    Compute,  ///< From earlier steps and scalars. The source of a Gather, MatVec or scan is read from its place.
+    Compute,  ///< From earlier steps and scalars. The source of a Gather, MatVec or prefix sum is read from its place.
     Store,    ///< To the node's place, directly after it is computed.
     Reduce,   ///< Into the node: a scalar, or for ScatterAdd and VecMat its place, which starts from zero.
   };
@@ -49,9 +49,9 @@ struct Step {
 /// No stage reads memory that it writes.
 struct Stage {
   enum class Kind : std::uint8_t {
-    Scalar,  ///< The steps, once.
-    Loop,    ///< The steps for each row, the rows in any order.
-    Scan,    ///< One Compute step, written to its place.
+    Scalar,     ///< The steps, once.
+    Loop,       ///< The steps for each row, the rows in any order.
+    PrefixSum,  ///< One Compute step, written to its place.
   };
 
   Kind kind;
@@ -84,6 +84,9 @@ struct Round {
 
 /// The plan, its rounds, and the same of its fallback.
 std::vector<const Plan*> all_plans(const Plan& plan);
+
+/// The reductions of a loop, in order: those to scalars, or else those to vectors.
+std::vector<NodeId> reductions_in(const Program& program, const Stage& stage, bool to_scalars);
 
 /// The program must have no compound ops.
 Plan make_plan(const Program& program, bool fuse);

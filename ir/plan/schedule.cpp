@@ -14,9 +14,8 @@ constexpr Level kNever = std::numeric_limits<Level>::max();
 constexpr int kRepeatableCost = 2;
 
 int cost(Op op) {
-  if (op == Op::Broadcast || op == Op::Copy) return 0;
-  const bool quick = category(op) == Category::Arithmetic && op != Op::Div && op != Op::GuardedDiv && op != Op::Sqrt;
-  return quick ? 1 : kRepeatableCost + 1;
+  if (info(op).instructions == 0) return 0;
+  return is_cheap(op) ? 1 : kRepeatableCost + 1;
 }
 
 /// Loops are made for their sinks: reductions and stored vectors. All other row work is pulled in by those.
@@ -36,7 +35,7 @@ class Fusion {
 
  private:
   bool is_sink(NodeId id) const { return stored_[id] || category(program_[id].op) == Category::Reduction; }
-  bool takes_a_level(NodeId id) const { return is_sink(id) || category(program_[id].op) == Category::Scan; }
+  bool takes_a_level(NodeId id) const { return stored_[id] || accumulates(program_[id].op); }
   bool flows_by_row(const Node& node, std::size_t k) const {
     return reads_by_row(program_, node, k) && is_row_work(program_[node.args[k]]);
   }
@@ -146,7 +145,7 @@ Schedule schedule_unfused(const Program& program) {
   for (const Node& node : program.nodes) {
     schedule.level.push_back(level);
     schedule.stored.push_back(is_row_work(node));
-    if (is_row_work(node) || category(node.op) == Category::Reduction || category(node.op) == Category::Scan) ++level;
+    if (is_row_work(node) || accumulates(node.op)) ++level;
   }
   return schedule;
 }

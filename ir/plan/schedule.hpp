@@ -23,7 +23,10 @@ inline bool needs_whole(const Program& program, const Node& node, std::size_t k)
   return !(k == 1 && maps_rows(node.op)) && !reads_by_row(program, node, k);
 }
 
-/// Work runs in levels: a level's scalars first, then its loops, one for each size, and its scans.
+/// So few rows that whatever a loop prepares or finishes to save time in each row costs more than it saves.
+inline bool is_short(const Size& rows) { return rows.is_constant() && rows.constant() <= 16; }
+
+/// Work runs in levels: a level's scalars first, then its loops, one for each size, and its prefix sums.
 struct Schedule {
   /// By node: when it is (first) computed.
   std::vector<std::uint32_t> level;

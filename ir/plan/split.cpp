@@ -35,15 +35,15 @@ class Rounds {
     number_rounds();
   }
 
-  Plan plan(bool fuse) {
+  Plan plan(const Planner& planner) {
     std::vector<Round> rounds(count_);
     for (std::uint32_t round = 0; round < count_; ++round) rounds[round] = declare(round);
     for (std::uint32_t round = 0; round < count_; ++round) {
-      rounds[round].plan = make_plan(program_of(round), fuse);
+      rounds[round].plan = planner(program_of(round));
       // Plans add sizes. Handing them on lets the last plan's table serve all.
       program_.sizes = rounds[round].plan.program.sizes;
     }
-    Plan last = make_plan(program_of(count_), fuse);
+    Plan last = planner(program_of(count_));
     last.rounds = std::move(rounds);
     return last;
   }
@@ -75,7 +75,7 @@ class Rounds {
     for (NodeId id = 0; id < program_.node_count(); ++id) {
       if (is_joined(id) && round_[id] == round) results.push_back(id);
     }
-    std::ranges::stable_partition(results, [this](NodeId id) { return program_[id].op != Op::Maximum; });
+    std::ranges::stable_partition(results, [this](NodeId id) { return join_op(program_[id].op) == Op::Add; });
     return results;
   }
 
@@ -94,7 +94,7 @@ class Rounds {
                                  .size = size,
                                  .offset = program_.sizes.intern(end)});
       end = end + program_.sizes[size];
-      declared.maxima += program_[id].op == Op::Maximum;
+      declared.maxima += join_op(program_[id].op) == Op::Max;
     }
     return declared;
   }
@@ -161,8 +161,8 @@ void require_splittable(const Program& program, const std::string& split) {
   }
 }
 
-Plan make_split_plan(const Program& program, const std::string& split, bool fuse) {
-  return split.empty() ? make_plan(program, fuse) : Rounds(program, split).plan(fuse);
+Plan make_split_plan(const Program& program, const std::string& split, const Planner& planner) {
+  return split.empty() ? planner(program) : Rounds(program, split).plan(planner);
 }
 
 }  // namespace vecfuse::ir

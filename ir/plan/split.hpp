@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "ir/plan/plan.hpp"
@@ -16,7 +17,8 @@ std::string on_all_ranks(const std::string& split);
 /// Throws Error, with the source line, for what needs the rows in one place.
 void require_splittable(const Program& program, const std::string& split);
 
-/// `make_plan`, with as few rounds as the reductions allow.
-Plan make_split_plan(const Program& program, const std::string& split, bool fuse);
+/// Cuts the program into as few rounds as its reductions allow, and plans each part.
+using Planner = std::function<Plan(const Program&)>;
+Plan make_split_plan(const Program& program, const std::string& split, const Planner& planner);
 
 }  // namespace vecfuse::ir

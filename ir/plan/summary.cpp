@@ -36,6 +36,10 @@ class Names {
 class Work {
  public:
   void add(const Node& node) {
+    if (node.op == Op::LogProduct) {  // Shown as what it computes.
+      add({.op = Op::Log1pUnit, .line = node.line});
+      return add({.op = Op::Sum, .line = node.line});
+    }
     if (category(node.op) == Category::Leaf || category(node.op) == Category::View || node.op == Op::Copy) return;
     ++count_;
     if (node.line > 0) lines_.insert(node.line);
@@ -79,13 +83,13 @@ class StageSummariser {
         writes.add(memory_of(step.node));
       } else {
         work.add(node);
-        const bool reads_whole = node.op == Op::Gather || node.op == Op::MatVec || stage.kind == Stage::Kind::Scan;
+        const bool reads_whole = node.op == Op::Gather || node.op == Op::MatVec || stage.kind == Stage::Kind::PrefixSum;
         if (reads_whole) reads.add(memory_of(node.args[0]));
         for (const NodeId operand : node.operands())
           if (program_[operand].op == Op::Input && !program_[operand].is_scalar()) reads.add(memory_of(operand));
         if (step.action == Step::Action::Reduce && node.is_scalar()) {
           ++totals;
-        } else if (step.action == Step::Action::Reduce || stage.kind == Stage::Kind::Scan) {
+        } else if (step.action == Step::Action::Reduce || stage.kind == Stage::Kind::PrefixSum) {
           writes.add(memory_of(step.node));
         }
       }

@@ -18,17 +18,6 @@ Sign sign_of(const Program& program, const Node& node, const std::vector<Facts>&
   const auto [a, b, c] = node.args;
   switch (node.op) {
     case Op::Constant: return node.constant() < 0 ? Sign::NonPositive : Sign::NonNegative;
-    case Op::Count:
-    case Op::Abs:
-    case Op::Sqrt:
-    case Op::Exp:
-    case Op::Erfc:
-    case Op::Logistic:
-    case Op::Softplus:
-    case Op::Less:
-    case Op::LessEqual:
-    case Op::Equal:
-    case Op::NotEqual: return Sign::NonNegative;
     case Op::Neg: return opposite(facts[a].sign);
     case Op::Add:
     case Op::AddTerm:
@@ -51,7 +40,7 @@ Sign sign_of(const Program& program, const Node& node, const std::vector<Facts>&
     case Op::Cumsum:
     case Op::StopGradient:
     case Op::WithPartial: return facts[a].sign;
-    default: return Sign::Unknown;
+    default: return has_trait(node.op, kNonNegative) ? Sign::NonNegative : Sign::Unknown;
   }
 }
 
@@ -87,17 +76,13 @@ bool may_be_product(const Node& node, const std::vector<Facts>& facts) {
 
 }  // namespace
 
-bool is_function(Op op) {
-  if (op == Op::StopGradient || op == Op::AddTerm || op == Op::WithPartial || op == Op::AssumeAtBind) return false;
-  return is_elementwise(op) && category(op) != Category::Arithmetic;
-}
-
 std::vector<Facts> infer_facts(const Program& program) {
   std::vector<Facts> facts;
   facts.reserve(program.nodes.size());
   for (const Node& node : program.nodes) {
-    facts.push_back(node.op == Op::Input
-                        ? program.inputs[node.input()].facts
+    const bool is_derived = node.op == Op::Input && program.derived_facts.contains(node.input());
+    facts.push_back(is_derived
+                        ? program.derived_facts.at(node.input())
                         : Facts{sign_of(program, node, facts), functions_of(node, facts), may_be_product(node, facts)});
   }
   return facts;

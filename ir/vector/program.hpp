@@ -72,6 +72,7 @@ struct Node {
 
   std::span<const NodeId> operands() const { return {args.data(), info(op).arity}; }
   bool is_scalar() const { return size == kScalar; }
+  bool calls_for_each_row() const { return category(op) == Category::Library && !is_scalar(); }
 
   double constant() const { return std::bit_cast<double>(payload); }  ///< Constant
   std::size_t input() const { return payload; }                       ///< Input
@@ -96,7 +97,6 @@ struct Input {
   SizeId extent = kScalar;  ///< What an index points into; a matrix's columns.
   SizeId offset = kScalar;  ///< Where a parameter or seed starts in its flat vector.
   int from = 0;             ///< What an index counts from in the user's data.
-  Facts facts{};            ///< Of the work that a derived input stands for.
 
   bool varies() const { return role == Role::Param || role == Role::Seed; }
 };
@@ -113,6 +113,7 @@ struct Signature {
   SizeTable sizes;
   std::vector<std::string> size_names;
   std::vector<Input> inputs;
+  std::map<std::size_t, Facts> derived_facts;  ///< By derived input: those of the work that it stands for.
   std::vector<Requirement> requirements;
   Size dimension;  ///< Of the flat parameter vector.
 
@@ -148,8 +149,8 @@ InputSet inputs_read(const Program& program);
 /// How many operands and outputs refer to each node.
 std::vector<std::uint32_t> use_counts(const Program& program);
 
-/// Throws std::logic_error if the program is malformed, which is always a fault of the compiler's.
-void verify(const Program& program);
+/// Throws std::logic_error if the program is malformed, which is always a fault of the pass that made it.
+void verify(const Program& program, std::string_view pass = "lowering");
 
 std::string to_string(const Program& program, NodeId id);
 std::string to_string(const Program& program);

@@ -39,6 +39,7 @@ bool is_well_typed(const Program& program, const Node& node) {
     case Op::Input: return program.inputs[node.input()].size == node.size;
     case Op::Broadcast: return !node.is_scalar() && size_of(0) == kScalar;
     case Op::Sum:
+    case Op::LogProduct:
     case Op::Maximum: return node.is_scalar() && size_of(0) != kScalar;
     case Op::Dot: return node.is_scalar() && size_of(0) != kScalar && size_of(0) == size_of(1);
     case Op::Cumsum:
@@ -69,16 +70,24 @@ const char* fault_of(const Program& program, NodeId id) {
 
 }  // namespace
 
-void verify(const Program& program) {
+void verify(const Program& program, std::string_view pass) {
+  const auto fail = [pass](const std::string& fault) {
+    throw std::logic_error(fmt::format("malformed IR after {}: {}", pass, fault));
+  };
+  std::vector<NodeId> deferred;
   for (NodeId id = 0; id < program.node_count(); ++id) {
-    if (const char* fault = fault_of(program, id)) {
-      throw std::logic_error(fmt::format("malformed IR: %{} ({}) {}", id, info(program[id].op).name, fault));
-    }
+    if (const char* fault = fault_of(program, id))
+      fail(fmt::format("%{} ({}) {}", id, info(program[id].op).name, fault));
+    if (program[id].op == Op::SelectOrCall) deferred.push_back(program[id].args[2]);
   }
   for (const Output& output : program.outputs) {
-    if (output.node >= program.node_count() || !is_real(program, output.node)) {
-      throw std::logic_error(fmt::format("malformed IR: output '{}' is no value", output.name));
-    }
+    if (output.node >= program.node_count() || !is_real(program, output.node))
+      fail(fmt::format("output '{}' is no value", output.name));
+  }
+  if (deferred.empty()) return;
+  const std::vector<std::uint32_t> uses = use_counts(program);
+  for (const NodeId id : deferred) {
+    if (!program[id].calls_for_each_row() || uses[id] > 1) fail(fmt::format("%{} is no call that may be skipped", id));
   }
 }
 

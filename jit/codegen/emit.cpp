@@ -8,7 +8,6 @@
 namespace vecfuse::jit {
 namespace {
 
-using ir::Op;
 using Action = ir::Step::Action;
 
 llvm::Value* compute_scalar(const PlanScope& scope, const ir::Node& node) {
@@ -41,7 +40,7 @@ void emit_scalars(PlanScope& scope, const ir::Stage& stage) {
 
 /// Sums within a few rows need not wait for the total before them. Unlike a tree of sums, this keeps the running sum
 /// of positive numbers in order.
-void emit_scan(const PlanScope& scope, const ir::Stage& stage) {
+void emit_prefix_sum(const PlanScope& scope, const ir::Stage& stage) {
   Writer& writer = scope.writer;
   const ir::NodeId id = stage.steps.front().node;
   const int rows_at_once = scope.node(id).exactness >= ir::Exactness::Rounding ? 1 : 4;
@@ -126,14 +125,14 @@ void load_scalars(PlanScope& scope, const std::vector<ir::NodeId>& nodes, llvm::
 void emit_block(PlanScope& scope, const ir::Stage& stage, llvm::Function& function) {
   enum Argument : std::uint8_t { Invariants = 4, Scalars, Vectors, Begin, End };
   Writer& writer = scope.writer;
-  const std::vector<ir::NodeId> vectors = reductions_in(scope.plan, stage, false);
+  const std::vector<ir::NodeId> vectors = ir::reductions_in(scope.plan.program, stage, false);
   load_scalars(scope, stage.invariants, function.getArg(Invariants));
   emit_rows(scope, stage, function.getArg(Begin), function.getArg(End), [&](ir::NodeId id) {
     const auto position = std::ranges::find(vectors, id) - vectors.begin();
     llvm::Type* pointer = writer.getPtrTy();
     return writer.CreateLoad(pointer, writer.CreateConstInBoundsGEP1_64(pointer, function.getArg(Vectors), position));
   });
-  store_scalars(scope, reductions_in(scope.plan, stage, true), function.getArg(Scalars));
+  store_scalars(scope, ir::reductions_in(scope.plan.program, stage, true), function.getArg(Scalars));
 }
 
 /// The same code serves any number of threads.
@@ -142,7 +141,7 @@ void emit_long_loop(PlanScope& scope, const ir::Stage& stage, llvm::Module& modu
       write_function(module, scope.plan, scope.host, 7, 2, llvm::Function::InternalLinkage,
                      [&](PlanScope& inner, llvm::Function& function) { emit_block(inner, stage, function); });
   Writer& writer = scope.writer;
-  const std::vector<ir::NodeId> scalars = reductions_in(scope.plan, stage, true);
+  const std::vector<ir::NodeId> scalars = ir::reductions_in(scope.plan.program, stage, true);
   llvm::Value* invariants = writer.on_stack(writer.getDoubleTy(), stage.invariants.size());
   llvm::Value* totals = writer.on_stack(writer.getDoubleTy(), scalars.size());
   store_scalars(scope, stage.invariants, invariants);
@@ -180,8 +179,8 @@ void emit_plan(llvm::Module& module, const ir::Plan& plan, const Host& host) {
                    for (const ir::Stage& stage : plan.stages) {
                      if (stage.kind == ir::Stage::Kind::Scalar) {
                        emit_scalars(scope, stage);
-                     } else if (stage.kind == ir::Stage::Kind::Scan) {
-                       emit_scan(scope, stage);
+                     } else if (stage.kind == ir::Stage::Kind::PrefixSum) {
+                       emit_prefix_sum(scope, stage);
                      } else if (is_long(plan, stage)) {
                        emit_long_loop(scope, stage, module, function.getArg(kPointers - 1));
                      } else {

@@ -3,14 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "ir/plan/backend.hpp"
 #include "jit/codegen/subloop_writer.hpp"
 
 namespace vecfuse::jit {
 namespace {
-
-using ir::NodeId;
-using ir::Op;
 
 class LoopWriter {
  public:
@@ -73,15 +69,9 @@ class LoopWriter {
     return rows;
   }
 
-  Values identities(int lanes) {
-    Values values;
-    for (const NodeId id : reductions_) values.push_back(writer_.number(identity(scope_.node(id)), lanes));
-    return values;
-  }
-
   Values joined(Values totals, const Values& parts) {
     for (std::size_t k = 0; k < totals.size(); ++k) {
-      totals[k] = writer_.evaluate(join_op(scope_.node(reductions_[k])), {totals[k], parts[k]});
+      totals[k] = writer_.evaluate(ir::join_op(scope_.node(reductions_[k]).op), {totals[k], parts[k]});
     }
     return totals;
   }
@@ -96,13 +86,14 @@ class LoopWriter {
       totals = emit_tile(begin, end);
     } else {
       llvm::Value* tile = tile_rows();
-      totals =
-          writer_.loop(begin, end, tile, identities(tail_lanes(scope_.host)), [&](llvm::Value* first, Values so_far) {
-            return joined(std::move(so_far), emit_tile(first, writer_.minimum(writer_.CreateAdd(first, tile), end)));
-          });
+      totals = writer_.loop(begin, end, tile, loop_.identities(reductions_, tail_lanes(scope_.host)),
+                            [&](llvm::Value* first, Values so_far) {
+                              return joined(std::move(so_far),
+                                            emit_tile(first, writer_.minimum(writer_.CreateAdd(first, tile), end)));
+                            });
     }
     for (std::size_t k = 0; k < totals.size(); ++k) {
-      totals[k] = writer_.narrow(totals[k], 1, join_op(scope_.node(reductions_[k])));
+      totals[k] = writer_.narrow(totals[k], 1, ir::join_op(scope_.node(reductions_[k]).op));
     }
     for (const NodeId id : by_lane_) loop_.mappings.at(id).add_up_lanes();
     return totals;

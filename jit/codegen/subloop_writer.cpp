@@ -3,18 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/plan/backend.hpp"
 #include "jit/codegen/products.hpp"
 #include "jit/tiling/strips.hpp"
 
 namespace vecfuse::jit {
 namespace {
 
-using ir::NodeId;
-using ir::Op;
 using Action = TileOp::Action;
-
-constexpr int kLineDoubles = ir::Block::kLineDoubles;
 
 /// Products with a matrix keep a panel's rows in registers while they walk the columns.
 void emit_panels(const LoopScope& loop, const Subloop& subloop, llvm::Value* begin, llvm::Value* end) {

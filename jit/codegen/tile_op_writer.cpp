@@ -1,22 +1,10 @@
 #include "jit/codegen/tile_op_writer.hpp"
 
-#include "ir/plan/backend.hpp"
+#include <stdexcept>
 
 namespace vecfuse::jit {
-namespace {
 
-using ir::NodeId;
-using ir::Op;
 using Action = TileOp::Action;
-
-constexpr int kLineDoubles = ir::Block::kLineDoubles;
-
-bool reduces_to_scalar(const ir::Plan& plan, TileOp tile_op) {
-  return tile_op.action == Action::LogProduct ||
-         (tile_op.action == Action::Reduce && plan.program[tile_op.node].is_scalar());
-}
-
-}  // namespace
 
 llvm::Value* LoopScope::slot(TileOp tile_op, llvm::Value* tile, llvm::Value* row) const {
   Writer& writer = plan.writer;
@@ -24,10 +12,16 @@ llvm::Value* LoopScope::slot(TileOp tile_op, llvm::Value* tile, llvm::Value* row
   return writer.CreateGEP(writer.getDoubleTy(), slots, offset);
 }
 
+Values LoopScope::identities(const std::vector<NodeId>& reductions, int lanes) const {
+  Values values;
+  for (const NodeId id : reductions) values.push_back(plan.writer.number(ir::identity(plan.node(id).op), lanes));
+  return values;
+}
+
 std::vector<NodeId> reductions_of(const ir::Plan& plan, const Subloop& subloop) {
   std::vector<NodeId> nodes;
   for (const TileOp tile_op : subloop.tile_ops) {
-    if (reduces_to_scalar(plan, tile_op)) nodes.push_back(tile_op.node);
+    if (tile_op.action == Action::Reduce && plan.program[tile_op.node].is_scalar()) nodes.push_back(tile_op.node);
   }
   return nodes;
 }
@@ -38,7 +32,8 @@ TileOpWriter::TileOpWriter(const LoopScope& loop, const Subloop& subloop, llvm::
       scope_(loop.plan),
       writer_(scope_.writer),
       subloop_(subloop),
-      first_slot_(loop.slot({}, tile, writer_.integer(0))) {
+      first_slot_(loop.slot({}, tile, writer_.integer(0))),
+      reductions_(reductions_of(scope_.plan, subloop)) {
   // Parameters and their gradients are many streams in few buffers, at the same offsets in each. Keeping buffers and
   // offsets apart takes far fewer registers than a pointer for each stream. The offsets that would not get a register
   // anyway are read from their table when needed.
@@ -50,9 +45,10 @@ TileOpWriter::TileOpWriter(const LoopScope& loop, const Subloop& subloop, llvm::
     }
   };
   for (const TileOp tile_op : subloop_.tile_ops) {
-    if (reduces_to_scalar(scope_.plan, tile_op)) reductions_.push_back(tile_op);
-    if (tile_op.action == Action::Compute || tile_op.action == Action::SelectOrCall) prepare_operands(tile_op.node);
-    if (tile_op.action == Action::SelectOrCall) prepare_operands(scope_.node(tile_op.node).args[2]);
+    if (tile_op.action == Action::Compute) {
+      prepare_operands(tile_op.node);
+      if (scope_.node(tile_op.node).op == Op::SelectOrCall) prepare_operands(scope_.node(tile_op.node).args[2]);
+    }
     if (tile_op.action != Action::Load && tile_op.action != Action::Store) continue;
     const auto [buffer, offset] = scope_.plan.places[tile_op.node];
     if (!buffers_.contains(buffer)) buffers_[buffer] = scope_.buffer(buffer);
@@ -77,11 +73,9 @@ void TileOpWriter::emit(const Rows& rows, std::span<llvm::Value*> totals) {
       case Action::LoadSlot: values_[id] = writer_.load(slot(tile_op, rows), rows.lanes); break;
       case Action::StoreSlot: writer_.store(values_[id], slot(tile_op, rows)); break;
       case Action::Compute: values_[id] = compute(id, rows); break;
-      case Action::SelectOrCall: values_[id] = select_or_call(id, rows); break;
       case Action::Reduce:
-      case Action::LogProduct:
         if (scope_.node(id).is_scalar()) {
-          *total = masked(rows, accumulate(tile_op, *total, rows), *total);
+          *total = masked(rows, accumulate(id, *total, rows), *total);
           ++total;
         } else {
           mapping(id).scatter_add(rows.first, masked(rows, operand(id, 0, rows), writer_.number(0, rows.lanes)),
@@ -132,6 +126,7 @@ llvm::Value* TileOpWriter::masked(const Rows& rows, llvm::Value* value, llvm::Va
 llvm::Value* TileOpWriter::compute(NodeId id, const Rows& rows) {
   switch (const Op op = scope_.node(id).op) {
     case Op::Broadcast: return operand(id, 0, rows);
+    case Op::SelectOrCall: return select_or_call(id, rows);
     case Op::Gather: return mapping(id).gather(rows.first, rows.lanes, rows.mask == nullptr);
     default:
       return writer_.evaluate(op, {operand(id, 0, rows), operand(id, 1, rows), operand(id, 2, rows)}, rows.active);
@@ -149,14 +144,11 @@ llvm::Value* TileOpWriter::select_or_call(NodeId id, const Rows& rows) {
 
 // Reductions to a scalar. A running product is kept less 1, so that it is as accurate as a sum of small terms.
 
-Values TileOpWriter::identities(int lanes) const {
-  Values values;
-  for (const TileOp tile_op : reductions_) values.push_back(writer_.number(identity(scope_.node(tile_op.node)), lanes));
-  return values;
-}
-
-llvm::Value* TileOpWriter::join(TileOp reduction, llvm::Value* total, llvm::Value* term) {
-  if (reduction.action == Action::Reduce) return writer_.evaluate(join_op(scope_.node(reduction.node)), {total, term});
+llvm::Value* TileOpWriter::join(NodeId reduction, llvm::Value* total, llvm::Value* term) {
+  const Op op = scope_.node(reduction).op;
+  if (op != Op::LogProduct) return writer_.evaluate(ir::join_op(op), {total, term});
+  if (loop_.shape.tile_rows == 0 || loop_.shape.tile_rows > LoopShape::kMostFactors)
+    throw std::logic_error("a running product could overflow within a tile");
   llvm::Value* factor = writer_.CreateFAdd(term, writer_.number(1, Writer::lanes_of(term)));
   return writer_.evaluate(Op::MulAdd, {total, factor, term});
 }
@@ -171,18 +163,17 @@ Values TileOpWriter::narrowed(Values totals, int lanes) {
 
 Values TileOpWriter::finished(Values totals) {
   for (std::size_t k = 0; k < totals.size(); ++k) {
-    if (reductions_[k].action == Action::LogProduct) totals[k] = writer_.evaluate(Op::Log1p, {totals[k]});
+    if (scope_.node(reductions_[k]).op == Op::LogProduct) totals[k] = writer_.evaluate(Op::Log1p, {totals[k]});
   }
   return totals;
 }
 
-llvm::Value* TileOpWriter::accumulate(TileOp tile_op, llvm::Value* total, const Rows& rows) {
-  const NodeId id = tile_op.action == Action::LogProduct ? scope_.node(tile_op.node).args[0] : tile_op.node;
+llvm::Value* TileOpWriter::accumulate(NodeId id, llvm::Value* total, const Rows& rows) {
   const int lanes = Writer::lanes_of(total);
   for (int first = 0; first < rows.lanes; first += lanes) {
     const auto part = [&](std::size_t k) { return writer_.lanes_from(operand(id, k, rows), first, lanes); };
     total = scope_.node(id).op == Op::Dot ? writer_.evaluate(Op::MulAdd, {part(0), part(1), total})
-                                          : join(tile_op, total, part(0));
+                                          : join(id, total, part(0));
   }
   return total;
 }

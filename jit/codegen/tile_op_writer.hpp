@@ -22,6 +22,7 @@ struct LoopScope {
 
   /// Where a row lies in the tile op's slot, in the tile that starts at `tile`.
   llvm::Value* slot(TileOp tile_op, llvm::Value* tile, llvm::Value* row) const;
+  Values identities(const std::vector<ir::NodeId>& reductions, int lanes) const;
 };
 
 /// The rows of one iteration.
@@ -46,7 +47,7 @@ class TileOpWriter {
   /// In the iteration being written. A strip sets its gathers here, and reads what it scatters.
   llvm::Value*& value(ir::NodeId id) { return values_[id]; }
 
-  Values identities(int lanes) const;
+  Values identities(int lanes) const { return loop_.identities(reductions_, lanes); }
   Values narrowed(Values totals, int lanes);
   /// Running products become their logarithms.
   Values finished(Values totals);
@@ -60,15 +61,15 @@ class TileOpWriter {
   llvm::Value* masked(const Rows& rows, llvm::Value* value, llvm::Value* otherwise);
   llvm::Value* compute(ir::NodeId id, const Rows& rows);
   llvm::Value* select_or_call(ir::NodeId id, const Rows& rows);
-  llvm::Value* join(TileOp reduction, llvm::Value* total, llvm::Value* term);
-  llvm::Value* accumulate(TileOp tile_op, llvm::Value* total, const Rows& rows);
+  llvm::Value* join(ir::NodeId reduction, llvm::Value* total, llvm::Value* term);
+  llvm::Value* accumulate(ir::NodeId id, llvm::Value* total, const Rows& rows);
 
   const LoopScope& loop_;
   PlanScope& scope_;
   Writer& writer_;
   const Subloop& subloop_;
   llvm::Value* first_slot_;  ///< Where its row 0 would be.
-  std::vector<TileOp> reductions_;
+  std::vector<ir::NodeId> reductions_;
   std::unordered_map<ir::BufferId, llvm::Value*> buffers_;
   std::unordered_map<ir::SizeId, llvm::Value*> offsets_;
   std::unordered_map<ir::NodeId, llvm::Value*> invariants_;  ///< As one vector.

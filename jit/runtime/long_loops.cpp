@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ir/math/scalar.hpp"
-#include "jit/tiling/subloops.hpp"
 
 namespace vecfuse::jit {
 
@@ -47,7 +46,7 @@ void LongLoops::run(LongLoops* self, std::size_t stage, BlockFunction function, 
                     double* scalars) {
   const Loop loop{self->partitions_.at(stage), function, invariants, scalars};
   const ir::Program& program = self->plan_.program;
-  std::ranges::transform(loop.partition.scalars, scalars, [&](ir::NodeId id) { return identity(program[id]); });
+  std::ranges::transform(loop.partition.scalars, scalars, [&](ir::NodeId id) { return ir::identity(program[id].op); });
   for (const ir::NodeId id : loop.partition.vectors)
     std::fill_n(self->result(id), self->shared_.sizes[program[id].size], 0.0);
   if (self->threads_ && loop.partition.parts.size() > 1) {
@@ -104,9 +103,8 @@ void LongLoops::run_block(const Loop& loop, std::int64_t block, const Worker& wo
 
 void LongLoops::join_scalars(const Loop& loop, const double* partial) const {
   for (std::size_t k = 0; k < loop.partition.scalars.size(); ++k) {
-    const bool is_maximum = join_op(plan_.program[loop.partition.scalars[k]]) == ir::Op::Max;
-    double& total = loop.scalars[k];
-    total = is_maximum ? ir::evaluate_scalar(ir::Op::Max, total, partial[k]) : total + partial[k];
+    const ir::Op join = ir::join_op(plan_.program[loop.partition.scalars[k]].op);
+    loop.scalars[k] = ir::evaluate_scalar(join, loop.scalars[k], partial[k]);
   }
 }
 

@@ -31,7 +31,6 @@ std::vector<Reach> reaches(const Partition& partition, const ir::Plan& plan, ir:
 
 std::vector<Partition::Part> parts_of(std::int64_t blocks, std::int64_t blocks_each,
                                       const std::vector<std::vector<Reach>>& by_vector) {
-  constexpr std::int64_t kLine = ir::Block::kLineDoubles;
   std::vector<Partition::Part> parts;
   for (std::int64_t first = 0; first < blocks; first += blocks_each) {
     Partition::Part part{first, std::min(first + blocks_each, blocks)};
@@ -41,7 +40,8 @@ std::vector<Partition::Part> parts_of(std::int64_t blocks, std::int64_t blocks_e
         const std::span own(by_block.begin() + first, by_block.begin() + part.end_block);
         const std::int64_t low = std::ranges::min(own, {}, &Reach::first).first;
         part.windows.push_back({low, std::ranges::max(own, {}, &Reach::end).end - low, part.length});
-        part.length += (part.windows.back().length + kLine - 1) / kLine * kLine;  // Threads share no line.
+        part.length +=
+            (part.windows.back().length + kLineDoubles - 1) / kLineDoubles * kLineDoubles;  // Threads share no line.
       }
     }
     parts.push_back(std::move(part));
@@ -51,17 +51,9 @@ std::vector<Partition::Part> parts_of(std::int64_t blocks, std::int64_t blocks_e
 
 }  // namespace
 
-std::vector<ir::NodeId> reductions_in(const ir::Plan& plan, const ir::Stage& stage, bool to_scalars) {
-  std::vector<ir::NodeId> nodes;
-  for (const auto [action, id] : stage.steps) {
-    if (action == ir::Step::Action::Reduce && plan.program[id].is_scalar() == to_scalars) nodes.push_back(id);
-  }
-  return nodes;
-}
-
 Partition::Partition(const ir::Plan& plan, const ir::Stage& stage, const ir::Binding& binding)
-    : scalars(reductions_in(plan, stage, true)),
-      vectors(reductions_in(plan, stage, false)),
+    : scalars(ir::reductions_in(plan.program, stage, true)),
+      vectors(ir::reductions_in(plan.program, stage, false)),
       rows(binding.sizes[stage.size]),
       block_rows(ir::block_rows(rows)),
       blocks((rows + block_rows - 1) / block_rows) {
@@ -71,7 +63,7 @@ Partition::Partition(const ir::Plan& plan, const ir::Stage& stage, const ir::Bin
   std::vector<std::vector<Reach>> by_vector;
   for (const ir::NodeId id : vectors) {
     by_vector.push_back(reaches(*this, plan, id, binding));
-    allowed += 2 * (binding.sizes[plan.program[id].size] + ir::Block::kLineDoubles);
+    allowed += 2 * (binding.sizes[plan.program[id].size] + kLineDoubles);
   }
   for (std::int64_t blocks_each = 1;; blocks_each *= 2) {
     // As even as can be, since few parts go to few threads.

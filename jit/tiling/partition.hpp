@@ -12,9 +12,6 @@ inline bool is_long(const ir::Plan& plan, const ir::Stage& stage) {
   return stage.kind == ir::Stage::Kind::Loop && plan.variant.long_sizes.contains(stage.size);
 }
 
-/// A stage's reductions to a scalar, or else those to a vector, in order.
-std::vector<ir::NodeId> reductions_in(const ir::Plan& plan, const ir::Stage& stage, bool to_scalars);
-
 /// How a long loop's rows are shared out. It depends on the data alone, so the bits cannot depend on the threads.
 ///
 /// Each block of rows has partial results of its own for the scalars. A *part* is a run of blocks that one thread

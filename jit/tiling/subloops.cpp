@@ -1,29 +1,22 @@
 #include "jit/tiling/subloops.hpp"
 
 #include <algorithm>
-#include <limits>
-#include <unordered_map>
 #include <unordered_set>
 
-#include "ir/plan/backend.hpp"
 #include "ir/plan/schedule.hpp"
 #include "jit/tiling/slots.hpp"
 
 namespace vecfuse::jit {
 namespace {
 
-using ir::NodeId;
-using ir::Op;
 using Action = TileOp::Action;
-
-constexpr int kLineDoubles = ir::Block::kLineDoubles;
 
 // Measured on the models and on long chains.
 constexpr std::int64_t kShortestTile = 128;
-constexpr std::int64_t kLongestTile = 256;  // It also keeps a running product, whose factors are at most 2, in range.
-constexpr int kMostStreams = 24;            // More are beyond the second cache's prefetcher.
+constexpr std::int64_t kLongestTile = 256;
+constexpr int kMostStreams = 24;  // More are beyond the second cache's prefetcher.
 constexpr int kManyStreams = 8;
-// In `cost`, the most that a subloop holds:
+// In the instructions of ir::OpInfo, the most that a subloop holds:
 constexpr int kPlainCost = 80;
 constexpr int kPolynomialCost = 30;  // with a polynomial at its end,
 constexpr int kLeadInCost = 12;      // or before a polynomial that is longer than that by itself,
@@ -34,31 +27,11 @@ constexpr std::size_t kHugeBody = 1500;
 constexpr std::size_t kShortBody = 14;
 constexpr std::size_t kVeryShortBody = 6;
 
-/// Roughly, in vector instructions.
-int cost(Op op) {
-  switch (op) {
-    case Op::Copy:
-    case Op::Broadcast: return 0;
-    case Op::GuardedMul:
-    case Op::GuardedDiv:
-    case Op::Div:
-    case Op::Sqrt: return 4;
-    case Op::Gather:
-    case Op::ScatterAdd: return 8;
-    case Op::Log1pUnit:
-    case Op::ExpNonPositive: return 18;
-    case Op::Exp:
-    case Op::Expm1: return 24;
-    case Op::Log:
-    case Op::LogLess:
-    case Op::Log1p: return 36;
-    default: return ir::category(op) == ir::Category::Library ? 36 : 1;
-  }
-}
+static_assert(kLongestTile <= LoopShape::kMostFactors);
 
 bool uses_divider(Op op, const Host& host) {
-  if (op == Op::Log || op == Op::Log1p) return !host.has_avx512;
-  return op == Op::Div || op == Op::GuardedDiv || op == Op::Sqrt || op == Op::Log1pUnit || op == Op::LogLess;
+  const bool by_table = host.has_avx512 && (op == Op::Log || op == Op::Log1p);
+  return ir::has_trait(op, ir::kDivides) && !by_table;
 }
 
 /// Each wants another kind of loop, so no two share a subloop.
@@ -78,11 +51,9 @@ class LoopFission {
   LoopShape run() {
     cut(list_tile_ops());
     shape_.slots = assign_slots(shape_.subloops);
-    bool multiplies = false;
-    for (Subloop& subloop : shape_.subloops) {
-      choose_loop(subloop);
-      multiplies |= std::ranges::count(subloop.tile_ops, Action::LogProduct, &TileOp::action) > 0;
-    }
+    for (Subloop& subloop : shape_.subloops) choose_loop(subloop);
+    const bool multiplies =
+        std::ranges::any_of(stage_.steps, [this](ir::Step step) { return op(step.node) == Op::LogProduct; });
     const bool is_long = plan_.variant.long_sizes.contains(stage_.size);
     const auto polynomial = std::ranges::find_if(shape_.subloops, [this](const Subloop& subloop) {
       return subloop.vectors * host_.lanes >= kLineDoubles && has(subloop, Work::Polynomial);
@@ -105,41 +76,25 @@ class LoopFission {
   Op op(NodeId id) const { return program_[id].op; }
 
   /// Too few rows for iterations to overlap in any case.
-  bool is_tiny() const {
-    const Size& rows = program_.sizes[stage_.size];
-    return rows.is_constant() && rows.constant() <= 16;
-  }
+  bool is_tiny() const { return ir::is_short(program_.sizes[stage_.size]); }
 
   /// The stage's work without its loads. Products with a matrix go first and last, where they split nothing.
   std::vector<TileOp> list_tile_ops() {
-    std::unordered_map<NodeId, int> uses;
-    for (const auto [action, id] : stage_.steps) {
-      if (action == ir::Step::Action::Load) loaded_.insert(id);
-      if (action == ir::Step::Action::Store) ++uses[id];
-      if (action != ir::Step::Action::Compute && action != ir::Step::Action::Reduce) continue;
-      for (const NodeId operand : program_[id].operands()) ++uses[operand];
-    }
-    std::unordered_set<NodeId> absorbed;
-    const auto absorbs = [&](NodeId id) {
-      return uses[id] == 1 && !loaded_.contains(id) && !program_[id].is_scalar() && absorbed.insert(id).second;
-    };
     std::vector<TileOp> tile_ops;
+    std::unordered_set<NodeId> deferred;
     for (const auto [action, id] : stage_.steps) {
-      if (action == ir::Step::Action::Load) continue;
-      const auto& args = program_[id].args;
-      TileOp tile_op{static_cast<Action>(action), id};
-      if (op(id) == Op::Sum && op(args[0]) == Op::Log1pUnit && !is_tiny() && absorbs(args[0])) {
-        tile_op.action = Action::LogProduct;
-      } else if (tile_op.action == Action::Compute && op(id) == Op::Select &&
-                 ir::category(op(args[2])) == ir::Category::Library && absorbs(args[2])) {
-        tile_op.action = Action::SelectOrCall;
+      switch (action) {
+        case ir::Step::Action::Load: loaded_.insert(id); break;
+        case ir::Step::Action::Compute: tile_ops.push_back({Action::Compute, id}); break;
+        case ir::Step::Action::Store: tile_ops.push_back({Action::Store, id}); break;
+        case ir::Step::Action::Reduce: tile_ops.push_back({Action::Reduce, id}); break;
       }
-      tile_ops.push_back(tile_op);
+      if (action == ir::Step::Action::Compute && op(id) == Op::SelectOrCall) deferred.insert(program_[id].args[2]);
     }
     // Each subloop makes its own broadcasts, which cost nothing.
     std::erase_if(tile_ops, [&](TileOp tile_op) {
       return tile_op.action == Action::Compute &&
-             (absorbed.contains(tile_op.node) || op(tile_op.node) == Op::Broadcast);
+             (deferred.contains(tile_op.node) || op(tile_op.node) == Op::Broadcast);
     });
     std::ranges::stable_sort(tile_ops, {}, [this](TileOp tile_op) {
       if (work_of(tile_op) != Work::Matrix) return std::pair(0, NodeId{});
@@ -160,16 +115,14 @@ class LoopFission {
   std::vector<NodeId> reads(TileOp tile_op) const {
     if (tile_op.action == Action::Store) return {tile_op.node};
     std::vector<NodeId> values;
-    const auto add_operands = [&](NodeId id, std::size_t count) {
-      for (std::size_t k = 0; k < count; ++k) {
-        if (ir::reads_by_row(program_, program_[id], k)) values.push_back(program_[id].args[k]);
+    const ir::Node& node = program_[tile_op.node];
+    for (std::size_t k = 0; k < node.operands().size(); ++k) {
+      if (node.op == Op::SelectOrCall && k == 2) {
+        std::ranges::copy(reads({Action::Compute, node.args[k]}), std::back_inserter(values));
+      } else if (ir::reads_by_row(program_, node, k)) {
+        values.push_back(node.args[k]);
       }
-    };
-    const std::size_t arity = ir::info(op(tile_op.node)).arity;
-    const bool absorbs_last = tile_op.action == Action::SelectOrCall || tile_op.action == Action::LogProduct;
-    add_operands(tile_op.node, absorbs_last ? arity - 1 : arity);
-    if (const NodeId last = program_[tile_op.node].args[arity - 1]; absorbs_last)
-      add_operands(last, ir::info(op(last)).arity);
+    }
     return values;
   }
 
@@ -246,7 +199,7 @@ class LoopFission {
     start_subloop();
     for (const TileOp tile_op : tile_ops) {
       const Work work = work_of(tile_op);
-      const int its_cost = tile_op.action == Action::Store ? 0 : cost(op(tile_op.node));
+      const int its_cost = tile_op.action == Action::Store ? 0 : ir::info(op(tile_op.node)).instructions;
       const bool is_vec_mat = tile_op.action == Action::Reduce && op(tile_op.node) == Op::VecMat;
       if (streams_out(tile_op)) {
         make_for_slot(tile_op.node);
@@ -288,7 +241,8 @@ class LoopFission {
       const ir::Buffer::Space space = plan_.buffers[plan_.places[tile_op.node].buffer].space;
       return space != ir::Buffer::Space::Bound && space != ir::Buffer::Space::Scratch;
     }
-    if (tile_op.action == Action::Compute) return work_of(tile_op) == Work::Call;
+    if (tile_op.action == Action::Compute)
+      return work_of(tile_op) == Work::Call || op(tile_op.node) == Op::SelectOrCall;
     return tile_op.action != Action::Reload && tile_op.action != Action::LoadSlot &&
            tile_op.action != Action::StoreSlot;
   }
@@ -319,8 +273,7 @@ class LoopFission {
     // More lanes of these are only more to compile, and of a huge body too much more.
     if (has(subloop, Work::Indexed) || has(subloop, Work::Call) || is_tiny() || stage_.steps.size() > kHugeBody) return;
 
-    const auto reductions =
-        count([](TileOp tile_op) { return tile_op.action == Action::Reduce || tile_op.action == Action::LogProduct; });
+    const auto reductions = std::ranges::count(subloop.tile_ops, Action::Reduce, &TileOp::action);
     if (has(subloop, Work::Polynomial)) {
       subloop.vectors = 4;
     } else if (reductions > 0 && subloop.tile_ops.size() <= kVeryShortBody) {
@@ -362,12 +315,6 @@ std::int64_t LoopShape::slot_offset(int slot) const {
 
 LoopShape shape_loop(const ir::Plan& plan, const ir::Stage& stage, const Host& host) {
   return LoopFission(plan, stage, host).run();
-}
-
-Op join_op(const ir::Node& reduction) { return reduction.op == Op::Maximum ? Op::Max : Op::Add; }
-
-double identity(const ir::Node& reduction) {
-  return reduction.op == Op::Maximum ? -std::numeric_limits<double>::infinity() : 0;
 }
 
 bool is_strip_invariant(const ir::Plan& plan, NodeId id) {

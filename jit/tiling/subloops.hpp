@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <vector>
 
-#include "ir/plan/plan.hpp"
+#include "ir/plan/backend.hpp"
 #include "jit/tiling/host.hpp"
 
 // How a loop stage is cut up for one CPU.
@@ -13,6 +14,11 @@
 // through *slots*, arrays of a tile's length that stay in the first cache.
 namespace vecfuse::jit {
 
+using ir::NodeId;
+using ir::Op;
+
+inline constexpr int kLineDoubles = ir::Block::kLineDoubles;
+
 struct TileOp {
   enum class Action : std::uint8_t {
     // As in ir::Step.
@@ -21,12 +27,10 @@ struct TileOp {
     Store,
     Reduce,
 
-    Reload,        ///< A Load of what was loaded before, in place of holding it in a register.
-    Prefetch,      ///< The next tile of what another subloop loads.
-    LoadSlot,      ///< From a slot.
-    StoreSlot,     ///< In a slot.
-    SelectOrCall,  ///< A Select, and the library call that is its last operand only if some lane wants that.
-    LogProduct,    ///< A Sum and its operand, a Log1pUnit, as the logarithm of a running product.
+    Reload,     ///< A Load of what was loaded before, in place of holding it in a register.
+    Prefetch,   ///< The next tile of what another subloop loads.
+    LoadSlot,   ///< From a slot.
+    StoreSlot,  ///< In a slot.
   };
 
   Action action;
@@ -56,6 +60,8 @@ struct Subloop {
 
 struct LoopShape {
   static constexpr std::int64_t kStackDoubles = 2048;
+  /// The factors of a LogProduct are at most 2, so a tile of this many rows cannot overflow. Each takes a logarithm.
+  static constexpr std::int64_t kMostFactors = std::numeric_limits<double>::max_exponent - 1;
 
   std::vector<Subloop> subloops;
   std::int64_t tile_rows = 0;  ///< At most; a multiple of ir::kPanelRows. 0 if one subloop runs through all the rows.
@@ -68,10 +74,6 @@ struct LoopShape {
 };
 
 LoopShape shape_loop(const ir::Plan& plan, const ir::Stage& stage, const Host& host);
-
-/// How the partial results of a reduction to a scalar are joined, and what they start from.
-ir::Op join_op(const ir::Node& reduction);
-double identity(const ir::Node& reduction);
 
 /// The Gather or ScatterAdd is by an index that is strip-invariant.
 bool is_strip_invariant(const ir::Plan& plan, ir::NodeId id);

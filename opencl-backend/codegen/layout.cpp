@@ -33,11 +33,8 @@ constexpr std::array kPackedBufferKinds{
 }  // namespace
 
 std::vector<ir::NodeId> totals_of(const ir::Program& program, const ir::Stage& stage) {
-  std::vector<ir::NodeId> totals;
-  for (const ir::Step step : stage.steps) {
-    if (step.action == ir::Step::Action::Reduce && program[step.node].is_scalar()) totals.push_back(step.node);
-  }
-  std::ranges::stable_partition(totals, [&](ir::NodeId id) { return program[id].op != ir::Op::Maximum; });
+  std::vector<ir::NodeId> totals = ir::reductions_in(program, stage, true);
+  std::ranges::stable_partition(totals, [&](ir::NodeId id) { return ir::join_op(program[id].op) == ir::Op::Add; });
   return totals;
 }
 

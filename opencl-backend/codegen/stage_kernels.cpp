@@ -29,7 +29,7 @@ class StageWriter {
 
   StageCode write(std::size_t number) {
     const bool is_serial = stage_.kind == ir::Stage::Kind::Scalar;
-    if (stage_.kind == ir::Stage::Kind::Scan) {
+    if (stage_.kind == ir::Stage::Kind::PrefixSum) {
       const NodeId id = stage_.steps.front().node;
       epilogues_.push_back({id, layout_.place(program_[id].args[0]), layout_.place(id)});
     } else if (is_serial) {
@@ -122,21 +122,19 @@ class StageWriter {
     }
   }
 
-  bool is_maximum(NodeId id) const { return program_[id].op == Op::Maximum; }
-  std::string_view identity(NodeId id) const { return is_maximum(id) ? "-INFINITY" : "0"; }
+  bool is_maximum(NodeId id) const { return ir::join_op(program_[id].op) == Op::Max; }
 
   void write_loop() {
     const std::vector<NodeId> totals = totals_of(program_, stage_);
-    for (const auto [action, id] : stage_.steps) {
+    for (const NodeId id : ir::reductions_in(program_, stage_, false)) {
       const ir::Node& node = program_[id];
-      if (action != Action::Reduce || node.is_scalar()) continue;
       epilogues_.push_back({id, layout_.staging(stage_.size, epilogues_.size()), layout_.place(id),
                             node.op == Op::VecMat ? layout_.place(node.args[1]) : Location{}});
     }
 
     line("long i = first_row(get_global_id(0));");
     line("const long end = end_row(get_global_id(0), {});", use({"rows"}));
-    for (const NodeId id : totals) line("real t{} = {};", id, identity(id));
+    for (const NodeId id : totals) line("real t{} = {};", id, identity_literal(program_[id].op));
     const Size& rows = program_.sizes[stage_.size];
     if (style_.lanes > 1 && !(rows.is_constant() && rows.constant() <= kShortLoop)) {
       for (const NodeId id : totals) line("reals w{} = t{};", id, id);
@@ -207,7 +205,7 @@ class StageWriter {
       const std::string total = fmt::format("{}{}", lanes_ == 1 ? 't' : 'w', id);
       line("{} = {};", total,
            node.op == Op::Dot ? expression(Op::MulAdd, type(), term, value(node.args[1]), total)
-                              : expression(is_maximum(id) ? Op::Max : Op::Add, type(), total, term));
+                              : expression(ir::join_op(node.op), type(), total, term));
       return;
     }
     const std::string staging = pointer(std::ranges::find(epilogues_, id, &Epilogue::node)->from);

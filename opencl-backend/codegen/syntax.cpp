@@ -5,7 +5,6 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <stdexcept>
 
 #include "ir/plan/backend.hpp"
 
@@ -48,13 +47,13 @@ real reduce_group(int is_maximum, real x, __local real* slots) {
 )";
 
 /// What ir/math/evaluate.hpp says of each op, with {0} for the type and {1} to {3} for the operands. On vectors a
-/// comparison gives a mask and `?:` works lane by lane, so one spelling serves both.
-std::string_view pattern(Op op) {
+/// comparison gives a mask and `?:` works lane by lane, so one spelling serves both. An op that is not listed is the
+/// built-in function of its name, unless special.hpp has replaced it.
+std::string pattern(Op op) {
   switch (op) {
     case Op::Copy: return "{1}";
     case Op::Neg: return "-{1}";
     case Op::Abs: return "fabs({1})";
-    case Op::Sqrt: return "sqrt({1})";
     case Op::Add: return "{1} + {2}";
     case Op::Sub: return "{1} - {2}";
     case Op::Mul: return "{1} * {2}";
@@ -72,30 +71,11 @@ std::string_view pattern(Op op) {
     case Op::MulSub: return "fma({1}, {2}, -{3})";
     case Op::NegMulAdd: return "fma(-{1}, {2}, {3})";
     case Op::NegMulDiv: return "-({1} * {2}) / {3}";
-    case Op::Exp:
     case Op::ExpNonPositive: return "exp({1})";
-    case Op::Expm1: return "expm1({1})";
-    case Op::Log: return "log({1})";
-    case Op::Log1p:
     case Op::Log1pUnit: return "log1p({1})";
     case Op::LogLess: return "log({1} * exp(-{2}))";
-    case Op::Sin: return "sin({1})";
-    case Op::Cos: return "cos({1})";
-    case Op::Tan: return "tan({1})";
-    case Op::Atan: return "atan({1})";
-    case Op::Erf: return "erf({1})";
-    case Op::Erfc: return "erfc({1})";
-    case Op::Lgamma: return "lgamma({1})";
-    case Op::Pow: return "pow({1}, {2})";
-
-    case Op::Polygamma:  // These two are gone after special.hpp.
-    case Op::Lbeta:
-    case Op::Call:  // A device has no C library.
-    VECFUSE_COMPOUND_CASES:
-    VECFUSE_STRUCTURAL_CASES:
-      break;
+    default: return std::string(ir::info(op).name) + (ir::info(op).arity == 1 ? "({1})" : "({1}, {2})");
   }
-  throw std::logic_error("no OpenCL expression for " + std::string(ir::info(op).name));
 }
 
 std::string typed_literal(auto number, std::string_view suffix) {
@@ -129,6 +109,10 @@ std::string prelude(const Style& style) {
 
 std::string literal(double number, Precision precision) {
   return precision == Precision::F64 ? typed_literal(number, "") : typed_literal(static_cast<float>(number), "f");
+}
+
+std::string identity_literal(Op reduction) {
+  return ir::identity(reduction) == 0 ? "0" : literal(ir::identity(reduction), Precision::F32);
 }
 
 std::string expression(Op op, std::string_view type, std::string_view a, std::string_view b, std::string_view c) {

@@ -16,6 +16,9 @@ std::string prelude(const Style& style);
 /// A `real`, exact to the precision, whatever the locale.
 std::string literal(double number, Precision precision);
 
+/// What a reduction starts from, in either precision.
+std::string identity_literal(ir::Op reduction);
+
 /// An elementwise op on variables that are all of one type, `real` or `reals`.
 std::string expression(ir::Op op, std::string_view type, std::string_view a, std::string_view b = {},
                        std::string_view c = {});

@@ -74,6 +74,44 @@ TEST_CASE("the verifier refuses malformed programs") {
   CHECK_THROWS_WITH(damaged([](auto& p) { p.outputs[0].node = 9; }), ContainsSubstring("is no value"));
 }
 
+TEST_CASE("a pass that breaks the IR is named before the next one runs") {
+  Sketch b;
+  const ir::Program program = b.finish(sum(exp(b.param("x", b.n))));
+  std::string last_pass;
+  ir::Target target;
+  target.after_pass = [&](std::string_view pass, const ir::Program&) { last_pass = pass; };
+  // The next pass would rebuild the node, and so hide the fault.
+  target.legalise = [](ir::Program broken) {
+    broken.nodes.back().varies = false;
+    return broken;
+  };
+  CHECK_THROWS_WITH(ir::plan_entry(program, Mode::Gradient, 0, target),
+                    ContainsSubstring("malformed IR after legalise"));
+  CHECK(last_pass == "call_library");
+}
+
+TEST_CASE("a logarithm joins its sum, and a call its select, unless something else needs them") {
+  Sketch b;
+  const Value x = b.param("x", b.n);
+  const auto selected = [&](Value objective) {
+    return ir::plan_entry(b.finish(objective), Mode::Value, 0, {.selects_instructions = true}).call.program;
+  };
+  SECTION("a private logarithm") {
+    const ir::Program program = selected(sum(softplus(x)));
+    CHECK(count(program, Op::LogProduct) == 1);
+    CHECK(count(program, Op::Log1pUnit) == 0);
+  }
+  SECTION("a shared logarithm") { CHECK(count(selected(sum(softplus(x)) + max(softplus(-x))), Op::LogProduct) == 0); }
+  SECTION("a short loop") { CHECK(count(selected(sum(softplus(b.param("few", 16)))), Op::LogProduct) == 0); }
+  SECTION("a shared call") { CHECK(count(selected(sum(select(x < 1, x, tan(x)) * tan(x))), Op::SelectOrCall) == 0); }
+  SECTION("a private call") {
+    ir::Program program = selected(sum(select(x < 1, x, tan(x))));
+    REQUIRE(count(program, Op::SelectOrCall) == 1);
+    program.outputs.push_back({"call", std::ranges::find(program.nodes, Op::SelectOrCall, &ir::Node::op)->args[2]});
+    CHECK_THROWS_WITH(ir::verify(program), ContainsSubstring("no call that may be skipped"));
+  }
+}
+
 TEST_CASE("an elementwise objective and its gradient are one loop with no scratch memory") {
   Sketch b;
   const Value x = b.param("x", b.n);

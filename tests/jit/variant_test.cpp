@@ -13,6 +13,7 @@
 #include "ir/specialise/row_order.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/harness.hpp"
+#include "vecfuse/diagnose.hpp"
 
 #ifdef VECFUSE_JIT
 #include "jit/backend.hpp"
@@ -306,6 +307,17 @@ TEST_CASE("densities of small counts keep their accuracy at the peak, where thei
   for (std::size_t output = 0; output < 5; ++output) {
     CAPTURE(output);
     CHECK(discrepancy(caller.value(x, output), arena.value(x, output), 3e-13) == "");
+  }
+}
+
+TEST_CASE("a sum of logarithms that is taken as a product does not overflow when every factor is 2") {
+  constexpr std::size_t kRows = 20'001;
+  const Program program = parse("data y[N]\nparam a\noutput f = sum(softplus(a * y))");
+  for (const Options& options : jit_configurations()) {
+    CAPTURE(describe(options));
+    CHECK_THAT(explain(program, Explanation::Plan, options, Mode::Value), ContainsSubstring("log_product"));
+    Caller caller(Compiled(program, options).bind({{"y", Vector(kRows, 1)}}));
+    CHECK(discrepancy(caller.value({0}), Vector{kRows * std::log(2)}, 1e-13) == "");
   }
 }
 
