@@ -1,5 +1,5 @@
-vecfuse_test(cli SOURCES eval.cpp ../fuzz/exercise.cpp ../fuzz/mutations.cpp
-             ../diagnosis/commands.cpp ../diagnosis/library.cpp ../diagnosis/slopes.cpp USES vecfuse_io)
+vecfuse_test(cli SOURCES eval_test.cpp ../fuzz/exercise.cpp ../fuzz/mutations_test.cpp
+             ../diagnosis/commands_test.cpp ../diagnosis/library_test.cpp ../diagnosis/slopes_test.cpp USES vecfuse_io)
 target_compile_definitions(test_cli PRIVATE VECFUSE_PROGRAM="$<TARGET_FILE:vecfuse_cli>"
                                             VECFUSE_FUZZ_SEEDS="${PROJECT_SOURCE_DIR}/tests/fuzz/seeds"
                                             VECFUSE_DUMPS="${PROJECT_SOURCE_DIR}/tests/diagnosis/dumps")
