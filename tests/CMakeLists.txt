@@ -23,6 +23,7 @@ function(vecfuse_test name)
   add_test(NAME ${name} COMMAND test_${name} ${ARG_FILTER})
 endfunction()
 
+vecfuse_test(harness SOURCES support/harness_test.cpp)
 foreach(folder os ir stats lang jit io api)
   add_subdirectory(${folder})
 endforeach()

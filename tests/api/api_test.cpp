@@ -52,7 +52,7 @@ TEST_CASE("the builder makes a model that lists its variables") {
   CHECK(model.sizes() == std::vector<std::pair<std::string, std::size_t>>{{"N", 2}});
 
   const Vector x = model.flatten({{"mu", Vector{0, 0}}, {"scale", 3.0}});
-  Vector gradient(3);
+  Vector gradient = unwritten(3);
   Workspace workspace(model);
   CHECK(workspace.value(x) == 15);
   CHECK(workspace.gradient(x, gradient) == 15);
@@ -134,7 +134,7 @@ TEST_CASE("one compiled program serves data of any size, and outlives its source
 
 TEST_CASE("the dense Hessian is right and symmetric") {
   Workspace workspace(Compiled(parse("param a, b[2]\noutput f = a^3 * b[0] + b[0] * b[1]^2")).bind({}));
-  Vector hessian(9);
+  Vector hessian = unwritten(9);
   workspace.hessian(Vector{2, 3, 5}, hessian);
   CHECK(hessian == Vector{36, 12, 0, 12, 0, 10, 0, 10, 6});
   CHECK_THROWS_WITH(workspace.hessian(Vector(3), std::span(hessian).first(3)), "'matrix' has 3 elements, but needs 9");

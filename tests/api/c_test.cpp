@@ -9,6 +9,7 @@
 #include "vecfuse/c_model.hpp"
 
 using namespace vecfuse;
+using namespace vecfuse::test;
 using namespace vecfuse::test::sample;
 
 namespace {
@@ -48,8 +49,8 @@ struct Handles {
   vecfuse_model* model = nullptr;
   vecfuse_workspace* workspace = nullptr;
   const double* x = kPoint.data();
-  Triple out{};
-  double value = 0;
+  Triple out = unwritten<3>();
+  double value = kUnwritten;
 };
 
 }  // namespace
@@ -80,15 +81,17 @@ TEST_CASE_METHOD(Handles, "every C call works, also once the other handles are f
   vecfuse_data_free(std::exchange(data, nullptr));
   vecfuse_model_free(std::exchange(model, nullptr));
   const Triple seed{1, 2, 4};
-  Triple tangent{};
-  std::array<double, 9> hessian{};
+  Triple tangent = unwritten<3>();
+  std::array hessian = unwritten<9>();
   CHECK(vecfuse_prepare(workspace, VECFUSE_MODE_VJP, 1, nullptr) == VECFUSE_OK);
   CHECK(vecfuse_gradient(workspace, 3, x, out.data(), &value, nullptr) == VECFUSE_OK);
   CHECK(value == kValue);
   CHECK(out == kGradient);
   CHECK(vecfuse_value(workspace, 1, 3, x, 3, out.data(), nullptr) == VECFUSE_OK);
   CHECK(out == Triple{-1, -3, 3.5});
+  out = unwritten<3>();
   CHECK(vecfuse_jvp(workspace, 1, 3, x, seed.data(), 3, out.data(), tangent.data(), nullptr) == VECFUSE_OK);
+  CHECK(out == Triple{-1, -3, 3.5});
   CHECK(tangent == Triple{-3, -5, -7});
   CHECK(vecfuse_vjp(workspace, 1, 3, x, 3, seed.data(), out.data(), nullptr) == VECFUSE_OK);
   CHECK(out == Triple{-7, -5, -6});
@@ -100,10 +103,11 @@ TEST_CASE_METHOD(Handles, "every C call works, also once the other handles are f
 
 TEST_CASE("a result that is not finite is a status") {
   const CModel model = to_c(Compiled(parse("param a\noutput lp = sqrt(a)")).bind({}));
-  double slope = 0;
-  double value = 0;
+  double slope = kUnwritten;
+  double value = kUnwritten;
   const auto status = [&](double x) { return vecfuse_log_density(1, &x, &slope, &value, model.get()); };
   for (const double x : {-1.0, 0.0, 4.0}) {
+    slope = value = kUnwritten;
     CHECK(vecfuse_log_density_or_minus_inf(1, &x, &slope, &value, model.get()) == VECFUSE_OK);
     CHECK(value == (x > 0 ? 2 : -INFINITY));
     CHECK(slope == (x > 0 ? 0.25 : 0));
@@ -195,11 +199,11 @@ TEST_CASE("chains share one context from its first use", "[threads]") {
   for (std::size_t chain = 0; chain < wrong.size(); ++chain) {
     chains.emplace_back([&, chain] {
       const Triple x{static_cast<double>(chain), 1, 2};
-      Triple expected{};
+      Triple expected = unwritten<3>();
       const double expected_value = Workspace(model()).gradient(x, expected);
       for (int call = 0; call < 20'000; ++call) {
-        Triple gradient{};
-        double value = 0;
+        Triple gradient = unwritten<3>();
+        double value = kUnwritten;
         const int status = callback(3, x.data(), gradient.data(), &value, context.get());
         wrong[chain] += status != 0 || value != expected_value || gradient != expected;
       }

@@ -11,10 +11,7 @@
 namespace vecfuse::test {
 namespace {
 
-bool is_right(const Model& model) {
-  sample::Triple gradient{};
-  return Workspace(model).gradient(sample::kPoint, gradient) == sample::kValue && gradient == sample::kGradient;
-}
+using sample::is_right;
 
 TEST_CASE("a model compiled before fork works in the child") {
   for (const Options& options : cpu_strategies()) {

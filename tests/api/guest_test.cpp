@@ -20,11 +20,6 @@ using namespace vecfuse::test::sample;
 
 namespace {
 
-bool is_right(const Model& model) {
-  Triple gradient{};
-  return Workspace(model).gradient(kPoint, gradient) == kValue && gradient == kGradient;
-}
-
 std::string output_of(const std::string& example) {
   // NOLINTNEXTLINE(bugprone-command-processor)
   std::FILE* pipe = popen(("'" VECFUSE_EXAMPLES "/" + example + "'").c_str(), "r");
@@ -61,8 +56,8 @@ TEST_CASE("a decimal comma changes nothing", "[.][locale]") {
   vecfuse_data_create(&data, nullptr);
   vecfuse_data_set_json(data, R"({"y": 2.5})", nullptr);
   vecfuse_bind(compiled, data, &bound, nullptr);
-  double slope = 0;
-  double value = 0;
+  double slope = kUnwritten;
+  double value = kUnwritten;
   CHECK(vecfuse_log_density(1, kPoint.data(), &slope, &value, bound) == VECFUSE_OK);
   CHECK(slope == 3.75);
   vecfuse_model_free(bound);

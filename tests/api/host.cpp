@@ -23,8 +23,7 @@ void expect(bool holds, const char* what, std::string_view strategy = "all") {
 /// Made before the library's own globals, so destroyed after them.
 struct Global {
   ~Global() {  // NOLINT(bugprone-exception-escape): that would be a failure, as it should.
-    test::sample::Triple gradient{};
-    expect(Workspace(*model).gradient(test::sample::kPoint, gradient) == test::sample::kValue, "a call at exit");
+    expect(test::sample::is_right(*model), "a call at exit");
   }
   std::optional<Model> model;
 } global;

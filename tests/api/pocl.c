@@ -3,6 +3,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,8 +52,8 @@ static void use_vecfuse(const char* path) {
   FUNCTION(vecfuse_data_create)(&data, NULL);
   FUNCTION(vecfuse_bind)(compiled, data, &model, NULL);
   const double x[2] = {2, 3};
-  double gradient[2];
-  double value;
+  double gradient[2] = {NAN, NAN};
+  double value = NAN;
   require(FUNCTION(vecfuse_log_density)(2, x, gradient, &value, model) == VECFUSE_OK, "the call");
   require(value == 35 && gradient[0] == 12 && gradient[1] == 27, "the gradient");
   FUNCTION(vecfuse_model_free)(model);

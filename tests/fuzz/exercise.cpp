@@ -10,6 +10,7 @@
 
 #include "io/files.hpp"
 #include "ir/lower/program.hpp"
+#include "tests/support/unwritten.hpp"
 #include "vecfuse/files.hpp"
 #include "vecfuse/vecfuse.hpp"
 
@@ -52,8 +53,9 @@ struct Consumer {
     for (const auto& [name, labels] : element_labels(program, data))
       require(labels.size() == model.outputs().front().size, "the labels do not match the groups");
     if (model.outputs().front().size > kLongestRun) return;
-    std::vector<double> values(model.outputs().front().size);
+    std::vector<double> values = unwritten(model.outputs().front().size);
     Workspace(model).value(0, std::vector<double>(model.dimension(), 1), values);
+    require(std::ranges::none_of(values, is_unwritten), "a result was not written");
   } catch (const Error& error) {
     require(error.kind() == Error::Kind::Data, error.what());
   }

@@ -252,7 +252,5 @@ TEST_CASE("a dump of the first format has its labels in sorted order") {
   const Model model = Compiled(old.program, old.options).bind(old.data);
   CHECK(model.levels("K") == Labels{"mild", "moderate", "none", "severe"});
   CHECK(model.levels("2") == Labels{"f", "m"});
-  Vector score(5);
-  Workspace(model).value(1, old.x, score);
-  CHECK(score == Vector{3011, 1000.5, 4111, 3011.5, 2001});
+  CHECK(Caller(model).value(old.x, 1) == Vector{3011, 1000.5, 4111, 3011.5, 2001});
 }

@@ -211,7 +211,7 @@ double run_last_output(const ir::Program& program, const Vector& x, const Vector
   ir::Binding binding;
   for (ir::SizeId id = 0; id < plan.program.sizes.count(); ++id)
     binding.sizes.push_back(plan.program.sizes[id].constant());
-  double result = 0;
+  double result = kUnwritten;
   const std::array results{&result};
   const auto backend = interp::arena_backend();
   backend->compile(plan)->instantiate(binding)->run({x.data(), direction.data(), results});

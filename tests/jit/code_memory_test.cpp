@@ -35,10 +35,7 @@ extern "C" int mprotect(void* start, size_t bytes, int protection) noexcept {
 namespace vecfuse::test {
 namespace {
 
-bool is_right(const Model& model) {
-  sample::Triple gradient{};
-  return Workspace(model).gradient(sample::kPoint, gradient) == sample::kValue && gradient == sample::kGradient;
-}
+using sample::is_right;
 
 int executable_mappings() {
   std::ifstream maps("/proc/self/maps");

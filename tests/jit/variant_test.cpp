@@ -41,10 +41,6 @@ std::vector<Options> jit_configurations() {
   return all;
 }
 
-Caller on_arena(const Program& program, const Data& data) {
-  return Caller(Compiled(program, {.strategy = Strategy::Arena}).bind(data));
-}
-
 /// The value, the gradient and, at the CPU's own width, a Hessian-vector product.
 void check_against_arena(const std::string& text, const std::vector<Data>& data_sets) {
   const Program program = parse(text);
@@ -57,7 +53,7 @@ void check_against_arena(const std::string& text, const std::vector<Data>& data_
       Caller caller(model);
       Random random(set);
       const Vector x = random.vector(model.dimension(), -0.5, 0.5);
-      Vector gradient(x.size());
+      Vector gradient = unwritten(x.size());
       CHECK(discrepancy(Vector{Workspace(model).gradient(x, gradient)}, arena.value(x), 1e-12) == "");
       CHECK(discrepancy(gradient, arena.gradient(x), 1e-12) == "");
       if (options.max_vector_bits != 0) continue;
@@ -350,7 +346,7 @@ TEST_CASE("streamed results are whole at every length and alignment, and nothing
           expected[shift + row] = x[rows + row] + 1;
           expected[shift + rows + row] = x[row];
         }
-        double value = 0;
+        double value = kUnwritten;
         code->instantiate(binding)->run({x.data(), nullptr, std::array{&value, &written[shift]}});
         REQUIRE(discrepancy(written, expected, 0) == "");
       }

@@ -19,8 +19,4 @@ inline Options on_device() {
 /// For `discrepancy`.
 inline double tolerance() { return on_device().precision == Precision::F64 ? 1e-12 : 1e-4; }
 
-inline Caller on_arena(const Program& program, const Data& data) {
-  return Caller(Compiled(program, {Strategy::Arena}).bind(data));
-}
-
 }  // namespace vecfuse::test

@@ -119,9 +119,9 @@ TEST_CASE("a failure of any function of the driver is an error that names the st
 }
 
 void check_call_fails_for_good(Workspace& workspace, Shim& shim, const std::vector<std::string>& phrases) {
-  Vector gradient(2);
+  Vector gradient = unwritten(2);
   check_error([&] { workspace.gradient(kPoint, gradient); }, Kind::Device, phrases);
-  CHECK(std::ranges::all_of(gradient, [](double entry) { return std::isnan(entry); }));
+  CHECK(discrepancy(gradient, Vector(2, std::nan("")), 0) == "");
   shim.fault = nullptr;
   shim.answers.clear();
   shim.calls.clear();
@@ -133,7 +133,7 @@ void check_call_fails_for_good(Workspace& workspace, Shim& shim, const std::vect
 TEST_CASE("after a fault at any point of a call there is no result, and the workspace refuses work", "[driver]") {
   const Model bound = model();
   Shim shim;
-  Vector gradient(2);
+  Vector gradient = unwritten(2);
   int calls = 0;
   {
     Workspace workspace(bound);

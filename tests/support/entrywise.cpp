@@ -13,7 +13,7 @@ void check_entries(const Vector& actual, const Vector& expected) {
   REQUIRE(actual.size() == expected.size());
   for (std::size_t i = 0; i < actual.size(); ++i) {
     CAPTURE(i, actual[i], expected[i]);
-    const bool same = actual[i] == expected[i] || (std::isnan(actual[i]) && std::isnan(expected[i]));
+    const bool same = is_same(actual[i], expected[i]);
     CHECK((same || (std::isfinite(expected[i]) && std::abs(actual[i] - expected[i]) <= 1e-13 * std::abs(expected[i]))));
   }
 }

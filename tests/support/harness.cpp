@@ -3,18 +3,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 namespace vecfuse::test {
-namespace {
-
-Vector unwritten(std::size_t length) {
-  Vector result(length, std::numeric_limits<double>::quiet_NaN());
-  return result;
-}
-
-}  // namespace
 
 std::vector<Options> cpu_strategies() {
   std::vector<Options> all;
@@ -31,6 +22,10 @@ std::vector<Options> cpu_configurations() {
     for (const int bits : {256, 128, 64}) all.push_back({widest.strategy, bits});
   }
   return all;
+}
+
+Caller on_arena(const Program& program, const Data& data) {
+  return Caller(Compiled(program, {Strategy::Arena}).bind(data));
 }
 
 std::string describe(const Options& options) {
@@ -62,13 +57,17 @@ Vector Random::indices(std::size_t length, std::size_t into) {
   return result;
 }
 
+bool is_same(double a, double b) {
+  return a == b || (std::isnan(a) && std::isnan(b) && !is_unwritten(a) && !is_unwritten(b));
+}
+
 std::string discrepancy(std::span<const double> actual, std::span<const double> expected, double tolerance) {
   if (actual.size() != expected.size()) return fmt::format("{} entries, expected {}", actual.size(), expected.size());
   double scale = 1;
   for (const double entry : expected) scale = std::isfinite(entry) ? std::max(scale, std::abs(entry)) : scale;
   for (std::size_t i = 0; i < actual.size(); ++i) {
-    const bool same = actual[i] == expected[i] || (std::isnan(actual[i]) && std::isnan(expected[i]));
-    if (same || std::abs(actual[i] - expected[i]) <= tolerance * scale) continue;
+    if (is_unwritten(actual[i]) || is_unwritten(expected[i])) return fmt::format("entry {} was not written", i);
+    if (is_same(actual[i], expected[i]) || std::abs(actual[i] - expected[i]) <= tolerance * scale) continue;
     return fmt::format("entry {} is {}, expected {}", i, actual[i], expected[i]);
   }
   return "";
@@ -87,32 +86,33 @@ Vector moved(const Vector& x, const Vector& direction, double step) {
 Vector Caller::value(const Vector& x, std::size_t output) {
   Vector values = unwritten(model_.outputs().at(output).size);
   workspace_.value(output, x, values);
-  return values;
+  return written(values);
 }
 
 Vector Caller::gradient(const Vector& x) {
   Vector result = unwritten(x.size());
   workspace_.gradient(x, result);
-  return result;
+  return written(result);
 }
 
 Vector Caller::jvp(const Vector& x, const Vector& direction, std::size_t output) {
   Vector values = unwritten(model_.outputs().at(output).size);
   Vector tangent = values;
   workspace_.jvp(output, x, direction, values, tangent);
-  return tangent;
+  written(values);
+  return written(tangent);
 }
 
 Vector Caller::vjp(const Vector& x, const Vector& cotangent, std::size_t output) {
   Vector product = unwritten(x.size());
   workspace_.vjp(output, x, cotangent, product);
-  return product;
+  return written(product);
 }
 
 Vector Caller::hvp(const Vector& x, const Vector& direction) {
   Vector product = unwritten(x.size());
   workspace_.hvp(x, direction, product);
-  return product;
+  return written(product);
 }
 
 }  // namespace vecfuse::test

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/support/unwritten.hpp"
 #include "vecfuse/vecfuse.hpp"
 
 namespace vecfuse::test {
@@ -32,6 +33,9 @@ class Random {
   std::uint64_t state_;
 };
 
+/// Equal, or both a NaN that was computed.
+bool is_same(double a, double b);
+
 /// Empty if the entries agree to `tolerance` times the largest finite one expected (or 1), with the non-finite ones
 /// the same. Otherwise it describes the first that does not.
 std::string discrepancy(std::span<const double> actual, std::span<const double> expected, double tolerance);
@@ -49,7 +53,7 @@ Vector finite_difference(Function function, const Vector& x, const Vector& direc
   return slope;
 }
 
-/// A workspace whose calls return their results. These start as NaN, so an entry that is not written shows.
+/// A workspace whose calls return their results. A call that leaves an entry unwritten throws.
 class Caller {
  public:
   explicit Caller(const Model& model) : model_(model), workspace_(model) {}
@@ -64,5 +68,7 @@ class Caller {
   Model model_;
   Workspace workspace_;
 };
+
+Caller on_arena(const Program& program, const Data& data);
 
 }  // namespace vecfuse::test

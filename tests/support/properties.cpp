@@ -169,7 +169,7 @@ int check_scales(const Options& options, std::uint64_t seed) {
     const Vector x = Generator::point(inputs);
     CAPTURE(x[0], x[1], x[2], x[3], x.back(), inputs.at("d").values[0], inputs.at("k").values[0]);
     Workspace workspace(compiled.bind(inputs));
-    Vector gradient(x.size(), std::nan(""));
+    Vector gradient = unwritten(x.size());
     const double expected = values.back().front();
     for (const double value : {workspace.value(x), workspace.gradient(x, gradient)})
       REQUIRE(std::abs(value - expected) <= 1e-13 * expected);

@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "tests/support/unwritten.hpp"
 #include "vecfuse/vecfuse.hpp"
 
 // A small model whose results are exact in doubles.
@@ -22,6 +23,11 @@ inline constexpr Triple kGradient{-0.5, 2.5, 0.5};
 inline Model model(const Options& options = {}) {
   return Compiled(parse(kText), options)
       .bind({{"y", std::vector{0.5, 0.0, 7.0}}, {"X", Array(3, 2, {1, 0, 0, 1, 1, 1})}});
+}
+
+inline bool is_right(const Model& bound) {
+  Triple gradient = unwritten<3>();
+  return Workspace(bound).gradient(kPoint, gradient) == kValue && gradient == kGradient;
 }
 
 }  // namespace vecfuse::test::sample

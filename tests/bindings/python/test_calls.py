@@ -179,7 +179,7 @@ def test_the_callback_is_a_c_function_that_keeps_its_model():
     callback = vecfuse.compile(TEXT).bind(y=Y).callback
     gc.collect()
     function = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_size_t, *[ctypes.c_void_p] * 4)(callback.address)
-    gradient, value = np.empty(4), np.empty(1)
+    gradient, value = np.full(4, np.nan), np.full(1, np.nan)
 
     def call(x):
         return function(len(x), x.ctypes.data, gradient.ctypes.data, value.ctypes.data, callback.context)
@@ -194,6 +194,6 @@ def test_the_callback_is_a_c_function_that_keeps_its_model():
 def test_one_form_of_the_callback_gives_minus_inf_and_no_status():
     callback = vecfuse.compile("param a\noutput lp = log(a)").bind().callback
     function = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_size_t, *[ctypes.c_void_p] * 4)(callback.minus_inf_address)
-    x, gradient, value = np.array([-1.0]), np.empty(1), np.empty(1)
+    x, gradient, value = np.array([-1.0]), np.full(1, np.nan), np.full(1, np.nan)
     assert function(1, x.ctypes.data, gradient.ctypes.data, value.ctypes.data, callback.context) == 0
     assert (value.item(), gradient.item()) == (-np.inf, 0)
