@@ -1,8 +1,8 @@
 find_package(Catch2 REQUIRED)
 
 add_library(vecfuse_test_support STATIC
-            support/entrywise.cpp support/harness.cpp support/main.cpp support/op_cases.cpp support/plain_program.cpp
-            support/properties.cpp support/random_program.cpp)
+            support/entrywise.cpp support/harness.cpp support/main.cpp support/op_cases.cpp
+            support/plain_program.cpp support/properties.cpp support/random_program.cpp)
 # Test code is slow to optimise and gains nothing from it.
 target_compile_options(vecfuse_test_support PUBLIC -O0)
 target_include_directories(vecfuse_test_support PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
@@ -10,23 +10,36 @@ target_link_libraries(vecfuse_test_support PUBLIC Catch2::Catch2 fmt::fmt)
 
 target_compile_definitions(vecfuse_test_support PUBLIC $<$<BOOL:${VECFUSE_HAS_THREADS}>:VECFUSE_THREADS>)
 
-# One test program: vecfuse_test(NAME SOURCES ... [USES ...] [FILTER SPEC]). It runs on the shared library,
-# unless it uses vecfuse_api to reach internals.
-function(vecfuse_test name)
-  cmake_parse_arguments(ARG "" "FILTER" "SOURCES;USES" ${ARGN})
+# A program of tests: vecfuse_test_program(NAME SOURCES ... [USES ...]). It runs on the shared library, unless it uses
+# vecfuse_api to reach internals.
+function(vecfuse_test_program name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
   if(NOT vecfuse_api IN_LIST ARG_USES)
     list(APPEND ARG_USES vecfuse::vecfuse)
   endif()
   add_executable(test_${name} ${ARG_SOURCES})
   target_link_libraries(test_${name} PRIVATE vecfuse_test_support ${ARG_USES})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  add_test(NAME ${name} COMMAND test_${name} ${ARG_FILTER})
 endfunction()
 
+# The same, with one run of all its tests.
+function(vecfuse_test name)
+  vecfuse_test_program(${ARGV})
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+# For tests that take long: they start first, so that no core is left waiting, and scripts/test-sanitized skips them.
+set(slow LABELS slow COST 100)
+# For tests that must not find an OpenCL device: a folder without drivers.
+set(no_opencl ENVIRONMENT OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR})
+
 vecfuse_test(harness SOURCES support/harness_test.cpp)
-foreach(folder os ir stats lang jit io api)
+foreach(folder os ir stats lang io api)
   add_subdirectory(${folder})
 endforeach()
+if(VECFUSE_JIT)
+  add_subdirectory(jit)
+endif()
 if(VECFUSE_OPENCL)
   add_subdirectory(opencl-backend)
 endif()

@@ -54,9 +54,7 @@ set_target_properties(embed_engine PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_C
 add_test(NAME embed_engine COMMAND embed_engine)
 
 if(TARGET vecfuse::mpi)
-  add_executable(test_mpi mpi_test.cpp)
-  target_link_libraries(test_mpi PRIVATE vecfuse_test_support vecfuse::mpi)
-  set_target_properties(test_mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  vecfuse_test_program(mpi SOURCES mpi_test.cpp USES vecfuse::mpi)
 
   # Open MPI must be told that root may run it, and more ranks than cores. It does not free all its memory.
   set(environment

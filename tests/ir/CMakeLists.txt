@@ -1,4 +1,13 @@
-vecfuse_test(ir SOURCES conformance_test.cpp edge_test.cpp ir_test.cpp link_test.cpp property_test.cpp
-  USES vecfuse_api FILTER ~[slow])
-# Apart, so that both halves run at once.
-add_test(NAME ir_slow COMMAND test_ir [slow])
+vecfuse_test(ir SOURCES edge_test.cpp ir_test.cpp link_test.cpp USES vecfuse_api)
+
+# One suite, run once for each back end. ../opencl-backend runs it on its drivers.
+vecfuse_test_program(conformance SOURCES conformance_test.cpp)
+foreach(strategy arena loops fused jit)
+  if(VECFUSE_JIT OR NOT strategy STREQUAL jit)
+    add_test(NAME conformance_${strategy} COMMAND test_conformance)
+    set_tests_properties(conformance_${strategy} PROPERTIES ${slow} ENVIRONMENT VECFUSE_TEST_STRATEGY=${strategy})
+  endif()
+endforeach()
+if(VECFUSE_SANITIZE)
+  add_test(NAME conformance_brief COMMAND test_conformance [values],[few-programs],[guard-pages])
+endif()

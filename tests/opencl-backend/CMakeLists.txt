@@ -1,10 +1,9 @@
 # One program, run several times: each run has its driver, and the part of the tests that is worth that driver's time.
-add_executable(test_opencl conformance_test.cpp driver_test.cpp parallel_test.cpp shim.cpp)
-target_link_libraries(test_opencl PRIVATE vecfuse_test_support vecfuse_api vecfuse_opencl vecfuse_ir ${CMAKE_DL_LIBS})
-set_target_properties(test_opencl PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+vecfuse_test_program(opencl SOURCES driver_test.cpp parallel_test.cpp shim.cpp special_test.cpp
+                     USES vecfuse_api vecfuse_opencl vecfuse_ir ${CMAKE_DL_LIBS})
 
 set(caches ${PROJECT_BINARY_DIR}/opencl-cache)
-set(environment POCL_CACHE_DIR=${caches}/pocl MESA_SHADER_CACHE_DIR=${caches}
+set(environment VECFUSE_TEST_STRATEGY=opencl POCL_CACHE_DIR=${caches}/pocl MESA_SHADER_CACHE_DIR=${caches}
                 LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)
 file(MAKE_DIRECTORY ${caches})
 
@@ -26,15 +25,22 @@ if(VECFUSE_SANITIZE)
   return()
 endif()
 
-opencl_run(pocl COMMAND test_opencl [ops],[random],[special],[parallel],[limits],[inputs],[threads] WITH ${pocl})
+opencl_run(conformance COMMAND test_conformance ~[host]~[.] WITH ${pocl})
+set_tests_properties(opencl_conformance PROPERTIES COST 100)
+opencl_run(pocl COMMAND test_opencl [special],[parallel],[limits],[inputs],[threads] WITH ${pocl})
 opencl_run(pocl_group_1 COMMAND test_opencl [gpu-code] WITH ${pocl} POCL_MAX_WORK_GROUP_SIZE=1)
 opencl_run(pocl_group_12 COMMAND test_opencl [parallel] WITH ${pocl} POCL_MAX_WORK_GROUP_SIZE=12)
 opencl_run(pocl_group_64 COMMAND test_opencl [gpu-code] WITH ${pocl} POCL_MAX_WORK_GROUP_SIZE=64)
-opencl_run(rusticl COMMAND test_opencl [values],[special],[parallel]
-           WITH VECFUSE_TEST_DEVICE=rusticl VECFUSE_TEST_PRECISION=f32 RUSTICL_ENABLE=llvmpipe)
-opencl_run(oclgrind COMMAND ${CMAKE_COMMAND} -DOCLGRIND=oclgrind -DPROGRAM=$<TARGET_FILE:test_opencl>
-           -DTESTS=[values],[simulator] -DLOG=${CMAKE_CURRENT_BINARY_DIR}/oclgrind.log
-           -P ${CMAKE_CURRENT_SOURCE_DIR}/oclgrind.cmake)
+set(rusticl VECFUSE_TEST_DEVICE=rusticl VECFUSE_TEST_PRECISION=f32 RUSTICL_ENABLE=llvmpipe)
+opencl_run(rusticl COMMAND test_opencl [special],[parallel] WITH ${rusticl})
+opencl_run(rusticl_conformance COMMAND test_conformance [values] WITH ${rusticl})
+
+function(oclgrind_run name program tests)
+  opencl_run(${name} COMMAND ${CMAKE_COMMAND} -DOCLGRIND=oclgrind -DPROGRAM=$<TARGET_FILE:${program}> -DTESTS=${tests}
+             -DLOG=${CMAKE_CURRENT_BINARY_DIR}/${name}.log -P ${CMAKE_CURRENT_SOURCE_DIR}/oclgrind.cmake)
+endfunction()
+oclgrind_run(oclgrind test_opencl [simulator])
+oclgrind_run(oclgrind_conformance test_conformance [values])
 
 if(VECFUSE_TOOLS)
   target_sources(test_opencl PRIVATE command_test.cpp diagnosis_test.cpp ${PROJECT_SOURCE_DIR}/cli/device_test.cpp)

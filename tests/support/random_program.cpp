@@ -36,12 +36,10 @@ const auto kUnary = std::to_array<Unary>({
     erfc,
     logistic,
     softplus,
-    sum,
     mean,
     min,
     max,
     logsumexp,
-    cumsum,
 });
 
 const auto kBinary = std::to_array<Binary>({
@@ -56,7 +54,6 @@ const auto kBinary = std::to_array<Binary>({
     [](Value a, Value b) { return pow(positive(a), bounded(b)); },
     [](Value a, Value b) { return xlogy(a, positive(b)); },
     [](Value a, Value b) { return lbeta(positive(a), positive(b)); },
-    [](Value a, Value b) { return dot(bounded(a), b); },
     [](Value a, Value b) { return normal_lpdf(bounded(a), 0.2, positive(b)); },
     logaddexp,
 });
@@ -95,13 +92,22 @@ class Generator {
     return pick([name](const auto& size) { return size == Size(name); });
   }
 
+  /// Keeps a total over `rows` of a modest size however many they are, or its sine would be all rounding error.
+  Value scaled(Value total, Value rows) {
+    return rows.size() ? total / (1 + builder_.count(*rows.size()) / 16) : total;
+  }
+
+  Value fitting(Value a) {
+    return pick([&](const auto& size) { return !size || !a.size() || size == a.size(); });
+  }
+
   Value next() {
     const Value a = any();
-    switch (random_.below(16)) {
+    switch (random_.below(17)) {
       case 0: return gather(sized("J"), in_.g);
-      case 1: return scatter_add(sized("N"), in_.g);
+      case 1: return scaled(scatter_add(sized("N"), in_.g), in_.x);
       case 2: return matmul(in_.m, sized("K"));
-      case 3: return matmul(sized("N"), in_.m);
+      case 3: return scaled(matmul(sized("N"), in_.m), in_.x);
       case 4: return concat({a, any()});
       case 5:
         return a.size() ? element(a, random_.below(2) == 0 ? Size(0) : *a.size() - 1) : builder_.count(Size("J")) * a;
@@ -109,12 +115,18 @@ class Generator {
         const Value longer = tanh(concat({a, in_.s}));
         return slice(longer, 1, *longer.size()) - 0.5 * slice(longer, 0, *longer.size() - 1);
       }
+      case 16: {
+        const std::size_t kind = random_.below(3);
+        if (kind < 2) return scaled(kind == 0 ? sum(a) : cumsum(a), a);
+        const Value b = fitting(a);
+        return scaled(dot(bounded(a), b), a + b);
+      }
       case 7:
       case 8:
       case 9:
       case 10: return kUnary[random_.below(kUnary.size())](a);
       default: {
-        const Value b = pick([&](const auto& size) { return !size || !a.size() || size == a.size(); });
+        const Value b = fitting(a);
         return kBinary[random_.below(kBinary.size())](a, b);
       }
     }
