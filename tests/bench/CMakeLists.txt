@@ -1,13 +1,14 @@
 find_package(nlohmann_json REQUIRED)
 
-vecfuse_test(bench SOURCES checks_test.cpp command_test.cpp history_test.cpp parts_test.cpp report_test.cpp statistics_test.cpp tracking_test.cpp
-                   USES vecfuse_bench vecfuse_track vecfuse_io nlohmann_json::nlohmann_json)
+vecfuse_test(bench
+  SOURCES checks_test.cpp command_test.cpp history_test.cpp parts_test.cpp report_test.cpp statistics_test.cpp
+          tracking_test.cpp
+  USES vecfuse_bench vecfuse_track vecfuse_io nlohmann_json::nlohmann_json)
 target_compile_definitions(test_bench PRIVATE VECFUSE_FUSEBENCH="$<TARGET_FILE:fusebench>"
                                               VECFUSE_MODELS="${PROJECT_SOURCE_DIR}/models")
-set_source_files_properties(report_test.cpp tracking_test.cpp PROPERTIES COMPILE_DEFINITIONS VECFUSE_SOURCE="${PROJECT_SOURCE_DIR}")
+set_property(SOURCE report_test.cpp tracking_test.cpp PROPERTY COMPILE_DEFINITIONS VECFUSE_SOURCE="${PROJECT_SOURCE_DIR}")
 add_dependencies(test_bench fusebench)
-# A folder without drivers. The OpenCL rows are slow to build, and have their tests in ../opencl-backend.
-set(no_opencl ENVIRONMENT OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR})
+# The OpenCL rows are slow to build, and have their tests in ../opencl-backend.
 set_tests_properties(bench PROPERTIES ${no_opencl})
 
 # On CPUs without AVX-512, and without AVX. A sanitizer's shadow memory does not fit under the emulator.

@@ -1,3 +1,8 @@
+if(VECFUSE_TESTS)
+  vecfuse_test(fuzz SOURCES exercise.cpp mutations_test.cpp USES vecfuse_io)
+  target_compile_definitions(test_fuzz PRIVATE VECFUSE_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
+endif()
+
 # Without VECFUSE_FUZZ the targets are only objects that nothing builds, so that the linter knows their flags.
 foreach(kind text data)
   if(VECFUSE_FUZZ)
