@@ -1,7 +1,7 @@
 find_package(Catch2 REQUIRED)
 
 add_library(vecfuse_test_support STATIC
-            support/entrywise.cpp support/harness.cpp support/main.cpp support/op_cases.cpp
+            support/chosen.cpp support/entrywise.cpp support/harness.cpp support/main.cpp support/op_cases.cpp
             support/plain_program.cpp support/properties.cpp support/random_program.cpp)
 # Test code is slow to optimise and gains nothing from it.
 target_compile_options(vecfuse_test_support PUBLIC -O0)

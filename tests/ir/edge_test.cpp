@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "tests/support/catch.hpp"
+#include "tests/support/chosen.hpp"
 #include "tests/support/entrywise.hpp"
 
 namespace vecfuse::test {
@@ -31,6 +33,19 @@ TEST_CASE("an element that nothing reads adds nothing to a derivative") {
                 {0, -1, -0.5, 0, 1.5});
   check_program("param a[3]\noutput f = cumsum(log(a))[1]", {}, {1, 1, 0}, 0, {1, 1, 0});
   check_program("param a[3]\noutput f = max(log(a))", {}, {0, 1, 0.5}, 0, {0, 1, 0});
+}
+
+TEST_CASE("a guarded product with a matrix hides the rows that were not taken") {
+  const Program program = parse("data X[N, K], keep[N]\nparam b[K]\noutput f = sum(select(keep, X @ b, 0))");
+  Vector entries(std::size_t{2} * 70, 1);
+  Vector keep(70, 1);
+  entries[2 * 40 + 1] = kInf;
+  keep[40] = 0;
+  for (const Options& options : cpu_configurations()) {
+    CAPTURE(describe(options));
+    Caller caller(Compiled(program, options).bind({{"X", Array(70, 2, entries)}, {"keep", keep}}));
+    CHECK(caller.gradient({1, 2}) == Vector{69, 69});
+  }
 }
 
 TEST_CASE("second derivatives are guarded as well") {
@@ -119,10 +134,32 @@ TEST_CASE("optimisations keep extreme values") {
   check_expression("1 / -x + y", 0, 0, -kInf);
 }
 
-/// By reverse mode alone, for programs in which a tangent overflows.
+TEST_CASE("a divisor at either end of the range still scales sums and scatters") {
+  const Program program = parse(R"(
+      data y[N], w[N]
+      index g[N] into J
+      param s
+      output f = sum((y / s)^2) + dot(y / s, w) + sum(scatter_add(y / s * w, g)^2))");
+  for (const Options& options : cpu_configurations()) {
+    for (const double s : {0x1p-1060, 1.0, 0x1p1023}) {
+      CAPTURE(describe(options), s);
+      const Data data{{"J", 1}, {"y", Vector(40, s / 2)}, {"w", Vector(40, 3)}, {"g", Vector(40, 0)}};
+      if (options.strategy == Strategy::Jit) {
+        const ir::Plan plan = chosen_plan(program, options, data, Mode::Value);
+        CHECK(count_in_loops(plan, ir::Op::Div) == 0);
+        CHECK(plan.fallback != nullptr);
+      }
+      CHECK(Caller(Compiled(program, options).bind(data)).value({s})[0] == 10 + 60 + 3600);
+    }
+  }
+}
+
+/// By reverse mode alone, for programs in which a tangent overflows. Where loops are fused, each speculates.
 void check_gradient(const std::string& text, const Data& data, const Vector& x, double value, const Vector& gradient) {
   for (const Options& options : cpu_strategies()) {
     CAPTURE(text, describe(options));
+    if (options.strategy == Strategy::Fused || options.strategy == Strategy::Jit)
+      CHECK(chosen_plan(parse(text), options, data).fallback != nullptr);
     Caller caller(Compiled(parse(text), options).bind(data));
     check_entries(caller.value(x), {value});
     check_entries(caller.gradient(x), gradient);
@@ -150,6 +187,7 @@ TEST_CASE("a Hessian-vector product is done again where its factors are extreme"
   const Program program = parse("param a, b, x[2]\noutput f = sum(a * (x * (b * x)))");
   for (const Options& options : cpu_strategies()) {
     CAPTURE(describe(options));
+    CHECK(chosen_plan(program, options, {}, Mode::Hvp).fallback != nullptr);
     check_entries(Caller(Compiled(program, options).bind({})).hvp({1e-200, 1e-200, 1e100, 1}, {0, 0, 1e200, 0}),
                   {2e100, 2e100, 2e-200, 0});
   }
@@ -249,6 +287,15 @@ TEST_CASE("a quotient of equal numbers is 1, and a running sum ends at the sum")
   check_expression("double_exponential_lpdf(x * 3 + y, 0.1 * 3 + 0.7, 0.5)", 0.1, 0.7, 0, {0, 0});
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
     check_program("param w[50]\noutput f = sum(cumsum(w) / sum(w) == 1)", {}, Random(seed).vector(50, 1, 2), 1, {});
+  }
+}
+
+TEST_CASE("a running sum of positive numbers never falls") {
+  const Program program = parse("param x[N]\noutput f = cumsum(exp(x))");
+  const Vector x = Random(1).vector(1003, -45, 0);
+  for (const Options& options : cpu_configurations()) {
+    CAPTURE(describe(options));
+    CHECK(std::ranges::is_sorted(Caller(Compiled(program, options).bind({{"N", 1003}})).value(x)));
   }
 }
 

@@ -8,7 +8,7 @@
 #include "ir/passes/pipeline.hpp"
 #include "ir/vector/fold.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/support/harness.hpp"
+#include "tests/support/chosen.hpp"
 
 namespace vecfuse::test {
 namespace {
@@ -178,12 +178,63 @@ TEST_CASE("a density's constants and checks stay out of its loop") {
   const Value y = b.data("y", b.n);
   const Value mu = b.param("mu", b.n);
   const ir::Plan plan = gradient_plan(b.finish(sum(normal_lpdf(y, mu, b.param("sigma")))));
-  for (const ir::Stage& stage : plan.stages) {
-    for (const ir::Step step : stage.steps) {
-      const Op op = plan.program[step.node].op;
-      if (stage.kind == ir::Stage::Kind::Loop) CHECK((op != Op::Log && op != Op::Select && op != Op::Add));
+  REQUIRE(loops(plan) == 1);
+  for (const Op op : {Op::Log, Op::Select, Op::Add}) {
+    CAPTURE(ir::info(op).name);
+    CHECK(count(plan.program, op) > 0);
+    CHECK(count_in_loops(plan, op) == 0);
+  }
+}
+
+/// The plan of a value, on each CPU strategy that is optimised.
+std::vector<ir::Plan> value_plans(const std::string& expression) {
+  const Program program = parse("data d[N]\nparam x[N], y[N], s\noutput f = " + expression);
+  std::vector<ir::Plan> plans;
+  for (const Options& options : cpu_strategies()) {
+    if (options.strategy != Strategy::Arena)
+      plans.push_back(chosen_plan(program, options, {{"d", Vector(40, 1)}}, Mode::Value));
+  }
+  return plans;
+}
+
+void check_in_loops(const std::string& expression, Op op, int expected) {
+  CAPTURE(expression, ir::info(op).name);
+  for (const ir::Plan& plan : value_plans(expression)) CHECK(count_in_loops(plan, op) == expected);
+}
+
+TEST_CASE("a product is contracted into its only use, unless that could break a tie") {
+  check_in_loops("x * y + d", Op::MulAdd, 1);
+  check_in_loops("x * y - d", Op::MulSub, 1);
+  check_in_loops("d - x * y", Op::NegMulAdd, 1);
+  check_in_loops("sum(x * y)", Op::Dot, 1);
+  check_in_loops("x * y + d > 0", Op::Mul, 1);
+  check_in_loops("x * x - y * y", Op::Mul, 2);
+  check_in_loops("(x * y + d) / (x * y)", Op::MulAdd, 0);
+}
+
+TEST_CASE("an invariant factor leaves a sum, with a fallback for when that overflows") {
+  for (const char* expression : {"sum(s * x)", "sum(x / s)", "sum(-(3 * x) / s)"}) {
+    for (const Op op : {Op::Mul, Op::Div, Op::Neg}) check_in_loops(expression, op, 0);
+    for (const ir::Plan& plan : value_plans(expression)) {
+      REQUIRE(plan.fallback != nullptr);
+      CHECK(count_in_loops(*plan.fallback, Op::Mul) + count_in_loops(*plan.fallback, Op::Div) > 0);
     }
   }
+  check_in_loops("sum(s * x) > 0", Op::Mul, 1);
+  check_in_loops("sum(x - s)", Op::Sub, 1);
+  for (const ir::Plan& plan : value_plans("sum(x - s)")) CHECK(plan.fallback == nullptr);
+}
+
+TEST_CASE("a model does its work on data alone when it is bound") {
+  check_in_loops("x + log(d)", Op::Log, 0);
+  check_in_loops("d + log(x)", Op::Log, 1);
+  // Only factoring leaves this sum of data alone.
+  check_in_loops("sum(s * d)", Op::Sum, 0);
+}
+
+TEST_CASE("a function whose last bit decides a comparison goes to the C library") {
+  check_in_loops("exp(x) == y", Op::Call, 1);
+  check_in_loops("exp(x) * y", Op::Call, 0);
 }
 
 TEST_CASE("only derivatives that have passed a guarding op pay for guards") {

@@ -1,9 +1,5 @@
-vecfuse_test(variants SOURCES variant_test.cpp USES vecfuse_api)
-target_compile_definitions(test_variants PRIVATE $<$<BOOL:${VECFUSE_JIT}>:VECFUSE_JIT>)
-
-if(VECFUSE_JIT)
-  vecfuse_test(code_memory SOURCES code_memory_test.cpp USES Threads::Threads)
-endif()
+vecfuse_test(variants SOURCES optimisation_test.cpp variant_test.cpp USES vecfuse_api)
+vecfuse_test(code_memory SOURCES code_memory_test.cpp USES Threads::Threads)
 
 if(VECFUSE_HAS_THREADS)
   vecfuse_test(threads SOURCES threads_test.cpp USES Threads::Threads ${CMAKE_DL_LIBS})

@@ -66,6 +66,18 @@ std::ptrdiff_t threads_in_process() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task"), std::filesystem::directory_iterator());
 }
 
+/// Asserts how many threads a value is shared among. The library keeps those that it has started, so a child counts
+/// them, which a sanitizer does not allow.
+void check_threads([[maybe_unused]] const Model& model, [[maybe_unused]] int expected) {
+#ifndef VECFUSE_SANITIZED
+  CAPTURE(expected);
+  CHECK(holds_in_child([&] {
+    Caller(model).value(Vector(model.dimension(), 1));
+    return threads_in_process() == expected;
+  }));
+#endif
+}
+
 // In a process of its own, since the library keeps the threads that it has started.
 TEST_CASE("threads start only for a loop that is long enough, and only if asked for", "[.alone]") {
   const auto call = [](int threads, std::size_t rows) {
@@ -94,6 +106,7 @@ TEST_CASE("a call makes do with the threads that can start") {
 
 TEST_CASE("several callers share the threads") {
   const Model model = long_sum(3);
+  check_threads(model, 3);
   std::atomic<int> right = 0;
   {
     std::vector<std::jthread> callers;
@@ -109,6 +122,23 @@ TEST_CASE("several callers share the threads") {
 
 // A sanitizer's allocator is itself not safe across such a fork.
 #ifndef VECFUSE_SANITIZED
+TEST_CASE("another thread takes a share of the rows") {
+  // The last row overflows, which raises a flag in the thread that computes it and in no other.
+  Vector x(kLongRows, 1);
+  x.back() = 1e200;
+  const auto falls_to_caller = [&x](Caller& caller) {
+    std::feclearexcept(FE_OVERFLOW);
+    return !std::isinf(caller.value(x)[0]) || std::fetestexcept(FE_OVERFLOW) != 0;
+  };
+  Caller alone(long_sum(1));
+  for (int call = 0; call < 2; ++call) CHECK(falls_to_caller(alone));
+  CHECK(holds_in_child([&] {
+    Caller shared(long_sum(2));
+    while (falls_to_caller(shared)) std::this_thread::yield();  // A caller does the work of a thread that is late.
+    return true;
+  }));
+}
+
 TEST_CASE("a child that is forked while the threads work gets threads of its own") {
   const Model model = long_sum(2);
   Caller caller(model);
@@ -137,8 +167,9 @@ TEST_CASE("1, 2 and 7 threads give the same bits") {
     const auto alone = results(model);
     const auto by_loops = results(Compiled(program, {.strategy = Strategy::Loops}).bind(data));
     for (std::size_t k = 0; k < alone.size(); ++k) CHECK(discrepancy(alone[k], by_loops[k], 1e-11) == "");
-    for (const Compiled& shared : {compiled[1], compiled[2]}) {
-      const auto together = results(shared.bind(data));
+    for (const auto& [shared, threads] : {std::pair{compiled[1].bind(data), 2}, {compiled[2].bind(data), 7}}) {
+      const auto together = results(shared);
+      check_threads(shared, threads);
       for (std::size_t k = 0; k < alone.size(); ++k) CHECK(discrepancy(together[k], alone[k], 0) == "");
     }
   }
@@ -149,7 +180,9 @@ TEST_CASE("the threads round as the caller does") {
   const Vector x = Random(1).vector(40 * std::size_t{16'384}, 1, 2);
   const Data data{{"N", static_cast<double>(x.size())}};
   Caller alone(Compiled(program).bind(data));
-  Caller shared(Compiled(program, {.threads = 7}).bind(data));
+  const Model model = Compiled(program, {.threads = 7}).bind(data);
+  check_threads(model, 7);
+  Caller shared(model);
   const Vector nearest = shared.value(x);
   CHECK(discrepancy(alone.value(x), nearest, 0) == "");
   std::fesetround(FE_UPWARD);
@@ -169,6 +202,8 @@ TEST_CASE("partial results for a million groups take a few copies of them, whate
   const Model model = Compiled(program, {.threads = 7}).bind(data);
   Workspace workspace(model);
   workspace.prepare(Mode::Value);
+  check_threads(model, 7);
+  CHECK(workspace.scratch_bytes() >= kGroups * sizeof(double));
   CHECK(workspace.scratch_bytes() < 3 * kGroups * sizeof(double));
   CHECK(discrepancy(Caller(model).value(x), Caller(Compiled(program).bind(data)).value(x), 0) == "");
 }

@@ -1,4 +1,4 @@
-// Code that is made to suit its data, and loops that are cut into subloops, against `arena`, which has neither.
+// Code that is made to suit its data.
 
 #include <algorithm>
 #include <cmath>
@@ -11,13 +11,8 @@
 #include "ir/passes/pipeline.hpp"
 #include "ir/specialise/choices.hpp"
 #include "ir/specialise/row_order.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/harness.hpp"
-#include "vecfuse/diagnose.hpp"
-
-#ifdef VECFUSE_JIT
 #include "jit/backend.hpp"
-#endif
+#include "tests/jit/against_arena.hpp"
 
 namespace vecfuse::test {
 namespace {
@@ -35,34 +30,23 @@ Entries uneven_groups(Random& random, std::size_t rows, int groups) {
 
 Vector as_numbers(const Entries& entries) { return {entries.begin(), entries.end()}; }
 
-std::vector<Options> jit_configurations() {
-  std::vector<Options> all = cpu_configurations();
-  std::erase_if(all, [](const Options& options) { return options.strategy != Strategy::Jit; });
-  return all;
-}
-
-/// The value, the gradient and, at the CPU's own width, a Hessian-vector product.
-void check_against_arena(const std::string& text, const std::vector<Data>& data_sets) {
-  const Program program = parse(text);
-  for (const Options& options : jit_configurations()) {
-    const Compiled compiled(program, options);
-    for (std::size_t set = 0; set < data_sets.size(); ++set) {
-      CAPTURE(describe(options), set);
-      const Model model = compiled.bind(data_sets[set]);
-      Caller arena = on_arena(program, data_sets[set]);
-      Caller caller(model);
-      Random random(set);
-      const Vector x = random.vector(model.dimension(), -0.5, 0.5);
-      Vector gradient = unwritten(x.size());
-      CHECK(discrepancy(Vector{Workspace(model).gradient(x, gradient)}, arena.value(x), 1e-12) == "");
-      CHECK(discrepancy(gradient, arena.gradient(x), 1e-12) == "");
-      if (options.max_vector_bits != 0) continue;
-      CHECK(discrepancy(caller.hvp(x, x), arena.hvp(x, x), 1e-12) == "");
-      for (std::size_t output = 1; output < model.outputs().size(); ++output) {
-        CHECK(discrepancy(caller.value(x, output), arena.value(x, output), 1e-12) == "");
+/// Asserts that this is the variant, and that the loops follow it. Without SIMD there are no lanes to suit.
+CheckApplied is_variant(const std::string& expected) {
+  return [expected](const ir::Plan& plan, const jit::Host& host) {
+    if (host.lanes == 1) return;
+    CHECK(describe_variant(plan) == expected);
+    const auto is_named = [&](const char* kind) { return expected.find(kind) != std::string::npos; };
+    const auto some_node = [&](auto has) {
+      const std::vector<ir::Node>& nodes = plan.program.nodes;
+      for (ir::NodeId id = 0; id < nodes.size(); ++id) {
+        if (nodes[id].op == ir::Op::ScatterAdd && has(plan, id)) return true;
       }
-    }
-  }
+      return false;
+    };
+    CHECK(has_subloop(plan, host, jit::Subloop::Kind::Strips) == is_named("strips"));
+    CHECK(some_node(jit::is_uniform) == is_named("uniform"));
+    CHECK(some_node(jit::sums_by_lane) == is_named("conflicting"));
+  };
 }
 
 TEST_CASE("a row order keeps every row once, and makes few strips") {
@@ -85,7 +69,7 @@ TEST_CASE("a row order keeps every row once, and makes few strips") {
   }
 }
 
-TEST_CASE("nested indices are steady together, and of crossed ones the coarser") {
+TEST_CASE("nested indices share their strips, and of crossed ones the coarser") {
   Random random(1);
   const Entries fine = uneven_groups(random, 2000, 150);
   const Entries crossed = uneven_groups(random, 2000, 60);
@@ -159,7 +143,7 @@ Data grouped_data(std::size_t rows, int groups, int others, bool sorted) {
 }
 
 TEST_CASE("every layout of grouped rows gives the same results, and outputs in the user's order", "[slow]") {
-  check_against_arena(R"(
+  const std::string text = R"(
       data y[N], X[N, K]
       index g[N] into J
       index h[N] into L
@@ -167,102 +151,73 @@ TEST_CASE("every layout of grouped rows gives the same results, and outputs in t
       eta = a[g] * b[h] + X @ beta
       output lp = sum(bernoulli_logit_lpmf(y, eta)) + sum(normal_lpdf(y, eta - mean(eta), exp(s[g]))) + max(eta)
       output eta
-      output by_group = scatter_add(eta * y, g))",
-                      {grouped_data(0, 3, 2, false), grouped_data(3, 9, 9, false), grouped_data(61, 3, 2, false),
-                       grouped_data(777, 40, 500, true), grouped_data(16'384 + 1001, 7, 3, false)});
+      output by_group = scatter_add(eta * y, g))";
+  check_against_arena(text, grouped_data(0, 3, 2, false), is_variant(""));
+  check_against_arena(text, grouped_data(3, 9, 9000, false), is_variant(""));
+  check_against_arena(text, grouped_data(61, 3, 2, false), is_variant("many-to-one g, strips g, strips h"));
+  check_against_arena(text, grouped_data(777, 40, 500, true), is_variant("many-to-one g, strips g"));
+  check_against_arena(text, grouped_data(16'384 + 1001, 7, 3, false),
+                      is_variant("many-to-one g, strips g, strips h, long N"));
 }
 
 TEST_CASE("an index that is mostly uniform in a vector is right in the other vectors too", "[slow]") {
-  std::vector<Data> data_sets;
-  // The last has too many items for sums by lane.
-  for (const auto& [persons, items, gap] : {std::array{203, 14, 1 << 30}, {1500, 12, 997}, {48, 1100, 1 << 30}}) {
+  const auto design = [](int persons, int items, int gap = std::numeric_limits<int>::max()) {
     const auto [person, item] = crossed_design(persons, items, gap);
-    data_sets.push_back({{"J", persons},
-                         {"I", items},
-                         {"person", as_numbers(person)},
-                         {"item", as_numbers(item)},
-                         {"y", Random(1).vector(item.size(), -1, 1)}});
-  }
+    return Data{{"J", persons},
+                {"I", items},
+                {"person", as_numbers(person)},
+                {"item", as_numbers(item)},
+                {"y", Random(1).vector(item.size(), -1, 1)}};
+  };
   const std::string inputs = "data y[N]\nindex person[N] into J\nindex item[N] into I\nparam a[J], b[I], c[I]\n";
-  check_against_arena(inputs + "output lp = sum((y - a[person] * b[item] - c[item])^2)", data_sets);
-  check_against_arena(inputs + "param noise[N]\noutput lp = sum((y - a[person] * b[item] * noise)^2)", data_sets);
+  const std::string movable = inputs + "output lp = sum((y - a[person] * b[item] - c[item])^2)";
+  check_against_arena(movable, design(203, 14), is_variant("strips person, uniform item, conflicting item"));
+  check_against_arena(movable, design(1500, 12, 997),
+                      is_variant("strips person, uniform item, conflicting item, long N"));
+  check_against_arena(movable, design(48, 1100), is_variant("strips item, uniform person, conflicting person, long N"));
+  const std::string fixed = inputs + "param noise[N]\noutput lp = sum((y - a[person] * b[item] * noise)^2)";
+  check_against_arena(fixed, design(203, 14), is_variant("uniform item, conflicting item"));
+  check_against_arena(fixed, design(1500, 12, 997), is_variant("uniform item, conflicting item, long N"));
+  // Too many items for sums by lane.
+  check_against_arena(fixed, design(32, 4200), is_variant("uniform item, long N"));
 }
 
-TEST_CASE("a running sum of positive numbers never falls") {
-  const Program program = parse("param x[N]\noutput f = cumsum(exp(x))");
-  const Vector x = Random(1).vector(1003, -45, 0);
-  for (const Options& options : cpu_configurations()) {
-    CAPTURE(describe(options));
-    CHECK(std::ranges::is_sorted(Caller(Compiled(program, options).bind({{"N", 1003}})).value(x)));
-  }
+TEST_CASE("a scatter of rows that cannot move has sums by lane") {
+  const std::string text = "data y[N]\nindex g[N] into J\nparam a[J], noise[N]\noutput lp = sum((y - a[g] * noise)^2)";
+  check_against_arena(text, grouped_data(333, 5, 1, false), is_variant("conflicting g"));
+  check_against_arena(text, grouped_data(333, 5, 1, true), is_variant("uniform g, conflicting g"));
+  check_against_arena(text, grouped_data(2 * 16'384 + 5, 100, 1, true), is_variant("uniform g, conflicting g, long N"));
 }
 
-TEST_CASE("a scatter of sorted rows that cannot move has sums by lane") {
-  check_against_arena(R"(
-      data y[N]
-      index g[N] into J
-      param a[J], noise[N]
-      output lp = sum((y - a[g] * noise)^2))",
-                      {grouped_data(333, 5, 1, true), grouped_data(2 * 16'384 + 5, 100, 1, true)});
+TEST_CASE("a function of a gather runs once for each group, if that is less often") {
+  const std::string text = "data y[N]\nindex g[N] into J\nparam a[J]\noutput lp = sum(y * exp(a[g]))";
+  const auto exp_runs_over = [](const std::string& size) {
+    return [size](const ir::Plan& plan, const jit::Host&) {
+      const auto node = std::ranges::find(plan.program.nodes, ir::Op::Exp, &ir::Node::op);
+      REQUIRE(node != plan.program.nodes.end());
+      CHECK(plan.program.sizes[node->size].to_string() == size);
+    };
+  };
+  check_against_arena(text, grouped_data(600, 300, 1, false), exp_runs_over("J"));
+  check_against_arena(text, grouped_data(600, 301, 1, false), exp_runs_over("N"));
 }
 
-TEST_CASE("tiles of every height cover a matrix, and sums of logarithms stay accurate over many") {
-  std::vector<Data> data_sets;
-  for (const auto& [rows, columns] : {std::pair{255, 1}, {256, 7}, {257, 15}, {600, 33}, {70, 90}, {20'000, 2}}) {
-    Random random(rows);
-    data_sets.push_back({{"X", Array(rows, columns, random.vector(std::size_t{1} * rows * columns, -1, 1))}});
-  }
-  check_against_arena(R"(
-      data X[N, K]
-      param u[K], v[K]
-      output f = sum(softplus(X @ u)) + sum(logaddexp(X @ v, -(X @ u))) + sum(select(X @ v > 0, X @ u, 0)^2))",
-                      data_sets);
+TEST_CASE("a size is long from the first row of its second block") {
+  const std::string text = "data y[N]\nparam x[N]\noutput f = dot(x, y) * max(x)";
+  check_against_arena(text, grouped_data(16'384, 1, 1, false), is_variant(""));
+  check_against_arena(text, grouped_data(16'385, 1, 1, false), is_variant("long N"));
 }
 
-TEST_CASE("a sum of softplus keeps tiny terms, the largest factors, infinities and NaN") {
-  const Program program = parse("param x[N]\noutput f = sum(softplus(x))");
-  for (const Options& options : jit_configurations()) {
-    CAPTURE(describe(options));
-    Caller caller(Compiled(program, options).bind({{"N", 3001}}));
-    for (const double x : {-700.0, -40.0, 0.0}) {
-      CHECK(std::abs(caller.value(Vector(3001, x))[0] / (3001 * std::log1p(std::exp(x))) - 1) < 1e-14);
-    }
-    Vector x(3001, -kInfinity);
-    CHECK(caller.value(x)[0] == 0);
-    x[1500] = kInfinity;
-    CHECK(caller.value(x)[0] == kInfinity);
-    x[3000] = std::nan("");
-    CHECK(std::isnan(caller.value(x)[0]));
-  }
-}
-
-TEST_CASE("a guarded product with a matrix hides the rows that were not taken") {
-  const Program program = parse("data X[N, K], keep[N]\nparam b[K]\noutput f = sum(select(keep, X @ b, 0))");
-  Vector entries(std::size_t{2} * 70, 1);
-  Vector keep(70, 1);
-  entries[2 * 40 + 1] = kInfinity;
-  keep[40] = 0;
-  for (const Options& options : cpu_configurations()) {
-    CAPTURE(describe(options));
-    Caller caller(Compiled(program, options).bind({{"X", Array(70, 2, entries)}, {"keep", keep}}));
-    CHECK(caller.gradient({1, 2}) == Vector{69, 69});
-  }
-}
-
-TEST_CASE("a divisor at either end of the range still scales sums and scatters") {
-  const Program program = parse(R"(
-      data y[N], w[N]
-      index g[N] into J
-      param s
-      output f = sum((y / s)^2) + dot(y / s, w) + sum(scatter_add(y / s * w, g)^2))");
-  for (const Options& options : cpu_configurations()) {
-    for (const double s : {0x1p-1060, 1.0, 0x1p1023}) {
-      CAPTURE(describe(options), s);
-      Caller caller(Compiled(program, options)
-                        .bind({{"J", 1}, {"y", Vector(40, s / 2)}, {"w", Vector(40, 3)}, {"g", Vector(40, 0)}}));
-      CHECK(caller.value({s})[0] == 10 + 60 + 3600);
-    }
-  }
+TEST_CASE("infinite data gets guards, where finite data gets a fallback") {
+  const Program program = parse("data y[N]\nparam a, b\noutput f = sum(logistic((y - a) * b))");
+  const Data infinite{{"y", Vector{1, kInfinity}}};
+  const ir::Plan guarded = chosen_plan(program, {}, infinite);
+  const ir::Plan assuming = chosen_plan(program, {}, {{"y", Vector{1, 2}}});
+  CHECK(describe_variant(guarded) == "infinite data");
+  CHECK(describe_variant(assuming) == "");
+  CHECK(count_in_loops(guarded, ir::Op::GuardedMul) > count_in_loops(assuming, ir::Op::GuardedMul));
+  CHECK(assuming.fallback != nullptr);
+  CHECK(Caller(Compiled(program).bind(infinite)).gradient({1, 2}) == Vector{-0.5, 0});
 }
 
 TEST_CASE("one compiled program serves small and huge counts, in either order") {
@@ -274,14 +229,28 @@ TEST_CASE("one compiled program serves small and huge counts, in either order") 
       CAPTURE(describe(options), count);
       const Data data{{"y", Vector(5, count)}};
       const Vector x{std::log(count) + 1e-7};
+      CHECK(describe_variant(chosen_plan(program, options, data, Mode::Value)) ==
+            (count <= 512 ? "conditions hold" : ""));
       CHECK(discrepancy(Caller(compiled.bind(data)).value(x), on_arena(program, data).value(x), 1e-13) == "");
     }
   }
 }
 
-TEST_CASE("a binomial without trials keeps a NaN") {
+TEST_CASE("small counts get less work than large ones") {
+  const Program program = parse("data y[N]\nparam eta[N]\noutput f = sum(poisson_log_lpmf(y, eta))");
+  const auto operations = [&](double count) {
+    return chosen_plan(program, {}, {{"y", Vector(5, count)}}).program.nodes.size();
+  };
+  CHECK(operations(512) < operations(513));
+}
+
+TEST_CASE("a binomial without trials takes the general form, which keeps a NaN") {
   const Program program = parse("data y[N], n[N]\nparam eta\noutput f = sum(binomial_logit_lpmf(y, n, eta))");
-  CHECK(std::isnan(Caller(Compiled(program).bind({{"y", Vector{0}}, {"n", Vector{0}}})).value({std::nan("")})[0]));
+  const Data data{{"y", Vector{0}}, {"n", Vector{0}}};
+  CHECK(describe_variant(chosen_plan(program, {}, data, Mode::Value)) == "");
+  CHECK(describe_variant(chosen_plan(program, {}, {{"y", Vector{0}}, {"n", Vector{1}}}, Mode::Value)) ==
+        "conditions hold");
+  CHECK(std::isnan(Caller(Compiled(program).bind(data)).value({std::nan("")})[0]));
 }
 
 TEST_CASE("densities of small counts keep their accuracy at the peak, where their terms cancel") {
@@ -302,22 +271,19 @@ TEST_CASE("densities of small counts keep their accuracy at the peak, where thei
   Caller caller(Compiled(program).bind(data));
   for (std::size_t output = 0; output < 5; ++output) {
     CAPTURE(output);
+    CHECK(describe_variant(chosen_plan(program, {}, data, Mode::Value, output)) == "conditions hold");
     CHECK(discrepancy(caller.value(x, output), arena.value(x, output), 3e-13) == "");
   }
 }
 
-TEST_CASE("a sum of logarithms that is taken as a product does not overflow when every factor is 2") {
-  constexpr std::size_t kRows = 20'001;
-  const Program program = parse("data y[N]\nparam a\noutput f = sum(softplus(a * y))");
-  for (const Options& options : jit_configurations()) {
-    CAPTURE(describe(options));
-    CHECK_THAT(explain(program, Explanation::Plan, options, Mode::Value), ContainsSubstring("log_product"));
-    Caller caller(Compiled(program, options).bind({{"y", Vector(kRows, 1)}}));
-    CHECK(discrepancy(caller.value({0}), Vector{kRows * std::log(2)}, 1e-13) == "");
-  }
+TEST_CASE("results are streamed only if they are larger than the caches") {
+  const Program program = parse("param x[N]\noutput f = sum(x^2)");
+  const double rows = std::floor(static_cast<double>(jit::detect_host(0).cache_bytes) / sizeof(double));
+  CHECK_FALSE(chosen_plan(program, {}, {{"N", rows}}).variant.streams);
+  CHECK(chosen_plan(program, {}, {{"N", rows + 1}}).variant.streams);
+  CHECK_FALSE(chosen_plan(program, {}, {{"N", rows + 1}}, Mode::Value).variant.streams);
 }
 
-#ifdef VECFUSE_JIT
 TEST_CASE("streamed results are whole at every length and alignment, and nothing beside them is written") {
   Builder builder;
   const Size n("N");
@@ -330,6 +296,7 @@ TEST_CASE("streamed results are whole at every length and alignment, and nothing
     const ir::Plan plan = ir::plan_entry(program, Mode::Gradient, 0, backend->target(),
                                          {.long_sizes = {program.inputs[0].size}, .streams = true})
                               .call;
+    REQUIRE(has_subloop(plan, jit::detect_host(bits), jit::Subloop::Kind::StreamOut));
     const auto code = backend->compile(plan);
     for (const std::int64_t rows : {0, 5, 32, 33, 64, 65, 96, 203, 16'384 + 99}) {
       ir::Binding binding{{}, api::Inputs(plan.program.inputs.size())};
@@ -341,19 +308,19 @@ TEST_CASE("streamed results are whole at every length and alignment, and nothing
       for (std::int64_t shift = 1; shift <= 8; ++shift) {
         CAPTURE(bits, rows, shift);
         Vector expected(2 * rows + 16, -1);
-        Vector written = expected;
+        Vector memory = expected;
+        std::fill_n(&memory[shift], 2 * rows, kUnwritten);
         for (std::int64_t row = 0; row < rows; ++row) {
           expected[shift + row] = x[rows + row] + 1;
           expected[shift + rows + row] = x[row];
         }
         double value = kUnwritten;
-        code->instantiate(binding)->run({x.data(), nullptr, std::array{&value, &written[shift]}});
-        REQUIRE(discrepancy(written, expected, 0) == "");
+        code->instantiate(binding)->run({x.data(), nullptr, std::array{&value, &memory[shift]}});
+        REQUIRE(discrepancy(memory, expected, 0) == "");
       }
     }
   }
 }
-#endif
 
 }  // namespace
 }  // namespace vecfuse::test
