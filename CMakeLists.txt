@@ -41,6 +41,15 @@ if(VECFUSE_PYTHON)
   set(fmt_library fmt::fmt-header-only)  # A wheel cannot count on libfmt.
 endif()
 
+# Precompiled headers save a second or two for each source, but they would keep a compiler cache from its hits.
+if(CMAKE_CXX_COMPILER_LAUNCHER OR VECFUSE_PYTHON OR NOT PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-stringop-overflow)  # With them, GCC 12 also sees overflows inside std::string.
+endif()
+set(common_headers <fmt/format.h> <fmt/ranges.h> <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory>
+                   <mutex> <numeric> <optional> <set> <span> <string> <unordered_map> <unordered_set> <vector>)
+
 # A library of the sources in this folder and below: vecfuse_library(NAME [FOLDERS ...] [EXCEPT REGEX] [USES ...]).
 function(vecfuse_library name)
   cmake_parse_arguments(ARG "" "EXCEPT" "FOLDERS;USES" ${ARGN})
@@ -75,6 +84,12 @@ add_subdirectory(lang)
 add_subdirectory(io)
 add_subdirectory(diagnosis/numeric)
 add_subdirectory(api)
+target_precompile_headers(vecfuse_os PRIVATE ${common_headers})
+foreach(library ir opencl stats lang io api)
+  if(TARGET vecfuse_${library})
+    target_precompile_headers(vecfuse_${library} REUSE_FROM vecfuse_os)
+  endif()
+endforeach()
 unset(CMAKE_POSITION_INDEPENDENT_CODE)
 unset(CMAKE_VISIBILITY_INLINES_HIDDEN)
 

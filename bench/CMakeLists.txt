@@ -8,12 +8,13 @@ find_package(Git QUIET)
 vecfuse_library(vecfuse_bench EXCEPT "^(main|track/|peers/)|hand_kernels|first_gradient|model_memory"
   USES vecfuse::vecfuse vecfuse_io vecfuse_numeric benchmark::benchmark CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(vecfuse_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR} INTERFACE ${PROJECT_SOURCE_DIR})
+target_precompile_headers(vecfuse_bench REUSE_FROM vecfuse_cli)
 if(TARGET vecfuse_opencl)
   target_link_libraries(vecfuse_bench PRIVATE vecfuse_opencl)
   set_source_files_properties(chain/hand_opencl.cpp PROPERTIES COMPILE_DEFINITIONS VECFUSE_OPENCL)
 endif()
 # These run once, and their libraries take the optimiser longer than all the rest.
-set_source_files_properties(harness/json.cpp harness/settings.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(harness/json.cpp harness/settings.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 add_subdirectory(track)
 

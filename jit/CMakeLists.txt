@@ -13,6 +13,7 @@ set(VECFUSE_LLVM_VERSION ${LLVM_PACKAGE_VERSION} CACHE INTERNAL "")
 
 vecfuse_library(vecfuse_jit USES vecfuse_ir)
 target_include_directories(vecfuse_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_precompile_headers(vecfuse_jit PRIVATE ${common_headers} <llvm/IR/IRBuilder.h> <llvm/IR/PatternMatch.h>)
 if(VECFUSE_THREADS)
   target_compile_definitions(vecfuse_jit PRIVATE VECFUSE_THREADS)
   set(VECFUSE_HAS_THREADS ON PARENT_SCOPE)

@@ -7,6 +7,9 @@ add_library(vecfuse_test_support STATIC
 target_compile_options(vecfuse_test_support PUBLIC -O0)
 target_include_directories(vecfuse_test_support PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(vecfuse_test_support PUBLIC Catch2::Catch2 fmt::fmt)
+target_precompile_headers(vecfuse_test_support PRIVATE ${common_headers} support/catch.hpp)
+# All of Catch2's own code, which is slow to instrument.
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all SKIP_PRECOMPILE_HEADERS ON)
 
 target_compile_definitions(vecfuse_test_support PUBLIC $<$<BOOL:${VECFUSE_HAS_THREADS}>:VECFUSE_THREADS>)
 
@@ -19,6 +22,7 @@ function(vecfuse_test_program name)
   endif()
   add_executable(test_${name} ${ARG_SOURCES})
   target_link_libraries(test_${name} PRIVATE vecfuse_test_support ${ARG_USES})
+  target_precompile_headers(test_${name} REUSE_FROM vecfuse_test_support)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endfunction()
 
