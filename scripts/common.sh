@@ -64,7 +64,12 @@ install_build_packages() {
 
 install_test_packages() {
   install_build_packages 'libcatch2-dev|catch2' libboost-dev libmpfr-dev qemu-user \
-    pocl-opencl-icd oclgrind mesa-opencl-icd libnlopt-dev locales libopenmpi-dev openmpi-bin pkgconf python3
+    pocl-opencl-icd oclgrind mesa-opencl-icd libnlopt-dev locales libopenmpi-dev openmpi-bin pkgconf python3 "$@"
+}
+
+# From version 21 on, clang-tidy skips system headers, which makes it five times as fast.
+install_lint_packages() {
+  install_test_packages git clang-format-19 clang-22 clang-tidy-22 shellcheck python3-dev python3-venv
 }
 
 # configure FOLDER [CMAKE ARGUMENTS]. A folder that is configured already keeps its generator.
@@ -75,9 +80,18 @@ configure() {
   cmake -S "$root" -B "$folder" "${generator[@]}" --log-level=WARNING "$@" >&2
 }
 
+# configure_sanitized FOLDER SANITIZERS [CMAKE ARGUMENTS]
+configure_sanitized() {
+  configure "$1" -DVECFUSE_SANITIZE="$2" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-Og -g1 -D_GLIBCXX_ASSERTIONS' \
+    "${@:3}"
+}
+
 # build FOLDER [CMAKE --build ARGUMENTS]
 build() {
   local folder=$1
   shift
   cmake --build "$folder" --parallel "$(nproc)" "$@" >&2
 }
+
+# run_ctest FOLDER [CTEST ARGUMENTS]
+run_ctest() { ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"; }
