@@ -35,9 +35,12 @@ set(rusticl VECFUSE_TEST_DEVICE=rusticl VECFUSE_TEST_PRECISION=f32 RUSTICL_ENABL
 opencl_run(rusticl COMMAND test_opencl [special],[parallel] WITH ${rusticl})
 opencl_run(rusticl_conformance COMMAND test_conformance [values] WITH ${rusticl})
 
+# Oclgrind exits 0 whatever it finds, and starts its log file afresh with each context, so its messages are matched.
+add_library(keep_buffers MODULE keep_buffers.c)
 function(oclgrind_run name program tests)
-  opencl_run(${name} COMMAND ${CMAKE_COMMAND} -DOCLGRIND=oclgrind -DPROGRAM=$<TARGET_FILE:${program}> -DTESTS=${tests}
-             -DLOG=${CMAKE_CURRENT_BINARY_DIR}/${name}.log -P ${CMAKE_CURRENT_SOURCE_DIR}/oclgrind.cmake)
+  opencl_run(${name} COMMAND oclgrind --check-api --data-races --uniform-writes --uninitialized
+             sh -c [[LD_PRELOAD=$0:$LD_PRELOAD exec "$@"]] $<TARGET_FILE:keep_buffers> $<TARGET_FILE:${program}> ${tests})
+  set_tests_properties(opencl_${name} PROPERTIES FAIL_REGULAR_EXPRESSION "Kernel:|Oclgrind|OCLGRIND")
 endfunction()
 oclgrind_run(oclgrind test_opencl [simulator])
 oclgrind_run(oclgrind_conformance test_conformance [values])
