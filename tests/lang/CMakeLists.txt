@@ -1,1 +1,1 @@
-vecfuse_test(lang SOURCES grammar.cpp messages.cpp)
+vecfuse_test(lang SOURCES grammar_test.cpp messages_test.cpp)

@@ -8,6 +8,8 @@
 #include <span>
 #include <utility>
 
+#include "tests/support/unwritten.hpp"
+
 namespace vecfuse::test {
 namespace {
 
@@ -104,19 +106,19 @@ bool Evaluator::has_scalar() const { return std::ranges::count(roles_, Role::Sca
 std::vector<double> Evaluator::values(const std::vector<Point>& points) const {
   std::vector<double> results;
   for (Batch& batch : batches(points)) {
-    results.resize(results.size() + batch.rows);
+    results.resize(results.size() + batch.rows, kUnwritten);
     // A single row goes through the sum, which takes a density's terms apart.
     batch.workspace.value(has_scalar() ? 0 : kEachRow, batch.x, std::span(results).last(batch.rows));
   }
-  return results;
+  return written(results);
 }
 
 std::vector<Point> Evaluator::gradients(const std::vector<Point>& points) const {
   std::vector<Point> results;
   for (Batch& batch : batches(points)) {
-    std::vector<double> gradient(batch.x.size());
+    std::vector<double> gradient = unwritten(batch.x.size());
     batch.workspace.gradient(batch.x, gradient);
-    batch.append_rows(gradient, roles_.size(), results);
+    batch.append_rows(written(gradient), roles_.size(), results);
   }
   return results;
 }
@@ -124,19 +126,19 @@ std::vector<Point> Evaluator::gradients(const std::vector<Point>& points) const 
 std::vector<double> Evaluator::forward_slopes(const std::vector<Point>& points, std::size_t argument) const {
   std::vector<double> results;
   for (Batch& batch : batches(points)) {
-    std::vector<double> values(batch.rows);
-    results.resize(results.size() + batch.rows);
+    std::vector<double> values = unwritten(batch.rows);
+    results.resize(results.size() + batch.rows, kUnwritten);
     batch.workspace.jvp(kEachRow, batch.x, batch.direction(argument), values, std::span(results).last(batch.rows));
   }
-  return results;
+  return written(results);
 }
 
 std::vector<Point> Evaluator::hessian_rows(const std::vector<Point>& points, std::size_t argument) const {
   std::vector<Point> results;
   for (Batch& batch : batches(points)) {
-    std::vector<double> product(batch.x.size());
+    std::vector<double> product = unwritten(batch.x.size());
     batch.workspace.hvp(batch.x, batch.direction(argument), product);
-    batch.append_rows(product, roles_.size(), results);
+    batch.append_rows(written(product), roles_.size(), results);
   }
   return results;
 }

@@ -12,6 +12,7 @@
 
 #include "tests/lang/repeat.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/unwritten.hpp"
 #include "vecfuse/vecfuse.hpp"
 
 using namespace vecfuse;
@@ -25,9 +26,9 @@ Model bound(const Program& program, const Data& data) { return Compiled(program,
 
 Numbers first_output(const Program& program, const Data& data = {}, const Numbers& x = {}) {
   const Model model = bound(program, data);
-  Numbers values(model.outputs().front().size);
+  Numbers values = test::unwritten(model.outputs().front().size);
   Workspace(model).value(0, x, values);
-  return values;
+  return test::written(values);
 }
 
 Numbers run(const std::string& text, const Data& data = {}, const Numbers& x = {}) {
@@ -209,7 +210,7 @@ TEST_CASE("outputs and parameters keep their order") {
   for (const Variable& output : model.outputs()) names += fmt::format("{}{} ", output.name, output.size);
   CHECK(names == "s1 t1 u1 z2 y3 N1 ");
   CHECK(model.parameters().at(1).offset == 2);
-  Numbers u(1);
+  Numbers u = test::unwritten(1);
   Workspace(model).value(2, Numbers{0, 0, 4}, u);
   CHECK(u == Numbers{9});
 }
