@@ -35,6 +35,7 @@ endif()
 
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(fmt REQUIRED)
 set(fmt_library fmt::fmt)
 if(VECFUSE_PYTHON)

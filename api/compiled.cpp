@@ -1,16 +1,49 @@
-#include <fmt/format.h>
+#include <algorithm>
+#include <queue>
 
-#include "api/outputs.hpp"
 #include "api/state.hpp"
 #include "api/strategies.hpp"
+#include "io/text/errors.hpp"
 #include "ir/lower/program.hpp"
 #include "ir/passes/passes.hpp"
 #include "ir/plan/split.hpp"
 #include "os/fork_guard.hpp"
-#include "vecfuse/error.hpp"
 
 namespace vecfuse {
 namespace api {
+namespace {
+
+/// In order.
+std::vector<ir::NodeId> nodes_behind(const ir::Program& program, ir::NodeId last) {
+  std::vector<ir::NodeId> nodes;
+  std::priority_queue<ir::NodeId> waiting;
+  for (waiting.push(last); !waiting.empty();) {
+    const ir::NodeId id = waiting.top();
+    waiting.pop();
+    if (!nodes.empty() && nodes.back() == id) continue;
+    nodes.push_back(id);
+    for (const ir::NodeId operand : program[id].operands()) waiting.push(operand);
+  }
+  std::ranges::reverse(nodes);
+  return nodes;
+}
+
+/// What ir::only_output gives, without a look at the nodes that the output does not reach. With very many outputs, a
+/// pass over the whole program for each would take quadratic time.
+ir::Program output_alone(const ir::Program& program, std::size_t output) {
+  if (program.outputs.size() == 1) return program;
+  const std::vector<ir::NodeId> kept = nodes_behind(program, program.outputs[output].node);
+  ir::Program alone{program, {}, {{program.outputs[output].name, static_cast<ir::NodeId>(kept.size() - 1)}}};
+  alone.nodes.reserve(kept.size());
+  for (const ir::NodeId id : kept) {
+    ir::Node& node = alone.nodes.emplace_back(program[id]);
+    for (ir::NodeId& operand : std::span(node.args).first(ir::info(node.op).arity))
+      operand = static_cast<ir::NodeId>(std::ranges::lower_bound(kept, operand) - kept.begin());
+  }
+  return alone;
+}
+
+}  // namespace
 
 CompiledState::CompiledState(const ir::Program& source, std::shared_ptr<const array::Graph> graph,
                              const Options& options)
@@ -28,14 +61,12 @@ CompiledState::CompiledState(const ir::Program& source, std::shared_ptr<const ar
 }
 
 ir::Choices CompiledState::choices(Mode mode, std::size_t output) const {
-  if (output >= program_.outputs.size()) {
-    throw Error(Error::Kind::Usage,
-                fmt::format("there is no output {}: the program has {}", output, program_.outputs.size()));
-  }
+  if (output >= program_.outputs.size())
+    throw usage_error("there is no output {}: the program has {}", output, program_.outputs.size());
   const auto& [name, node] = program_.outputs[output];
   if ((mode == Mode::Gradient || mode == Mode::Hvp) && !program_[node].is_scalar()) {
-    throw Error(Error::Kind::Usage, fmt::format("a gradient needs a scalar objective, but '{}' is a vector of size {}",
-                                                name, program_.sizes[program_[node].size].to_string()));
+    throw usage_error("a gradient needs a scalar objective, but '{}' is a vector of size {}", name,
+                      program_.sizes[program_[node].size].to_string());
   }
   return target_.host ? ir::list_choices(output_alone(program_, output)) : ir::Choices{};
 }

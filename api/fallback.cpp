@@ -1,6 +1,6 @@
 #include "api/fallback.hpp"
 
-#include "api/ranks/rounds.hpp"
+#include "api/ranks/ranks.hpp"
 #include "interp/backends.hpp"
 
 namespace vecfuse::api {

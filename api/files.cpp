@@ -6,7 +6,7 @@
 #include "io/files.hpp"
 #include "io/text/encoding.hpp"
 #include "ir/lower/program.hpp"
-#include "lang/parse.hpp"
+#include "lang/lexer.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/parse.hpp"
 

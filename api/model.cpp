@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "api/bind/group_order.hpp"
-#include "api/bind/memory_need.hpp"
-#include "api/ranks/rounds.hpp"
+#include "api/bind/bind.hpp"
+#include "api/ranks/ranks.hpp"
 #include "api/state.hpp"
 #include "interp/backends.hpp"
 

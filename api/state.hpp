@@ -9,7 +9,7 @@
 
 #include "api/bind/bind.hpp"
 #include "api/fallback.hpp"
-#include "api/ranks/peers.hpp"
+#include "api/ranks/ranks.hpp"
 #include "ir/passes/pipeline.hpp"
 #include "ir/plan/backend.hpp"
 #include "ir/specialise/data_specialiser.hpp"

@@ -7,7 +7,7 @@
 #include <array>
 
 #include "interp/backends.hpp"
-#include "vecfuse/error.hpp"
+#include "io/text/errors.hpp"
 
 #ifdef VECFUSE_JIT
 #include "jit/backend.hpp"
@@ -68,7 +68,7 @@ Strategy parse_strategy(std::string_view name) {
     if (entry.name == name) return entry.strategy;
     known += fmt::format("{}{}", known.empty() ? "" : ", ", entry.name);
   }
-  throw Error(Error::Kind::Usage, fmt::format("unknown strategy '{}': the strategies are {}", name, known));
+  throw usage_error("unknown strategy '{}': the strategies are {}", name, known);
 }
 
 std::string_view to_string(Precision precision) { return precision == Precision::F64 ? "f64" : "f32"; }
@@ -77,7 +77,7 @@ Precision parse_precision(std::string_view name) {
   for (const Precision precision : {Precision::F64, Precision::F32}) {
     if (to_string(precision) == name) return precision;
   }
-  throw Error(Error::Kind::Usage, fmt::format("unknown precision '{}': the precisions are f64, f32", name));
+  throw usage_error("unknown precision '{}': the precisions are f64, f32", name);
 }
 
 std::string_view version() { return VECFUSE_VERSION; }
@@ -96,17 +96,12 @@ Device choose_device(const std::string& /*device*/, Precision /*precision*/) { f
 Strategy api::default_strategy() { return listing(Strategy::Jit).make != nullptr ? Strategy::Jit : Strategy::Loops; }
 
 std::unique_ptr<ir::Backend> api::make_backend(Strategy strategy, const Options& options) {
-  if (options.max_vector_bits != 0 && options.max_vector_bits < 64) {
-    throw Error(Error::Kind::Usage,
-                fmt::format("max_vector_bits is {}, but must be 0 or at least 64", options.max_vector_bits));
-  }
-  if (options.threads < 1) {
-    throw Error(Error::Kind::Usage, fmt::format("threads is {}, but must be at least 1", options.threads));
-  }
+  if (options.max_vector_bits != 0 && options.max_vector_bits < 64)
+    throw usage_error("max_vector_bits is {}, but must be 0 or at least 64", options.max_vector_bits);
+  if (options.threads < 1) throw usage_error("threads is {}, but must be at least 1", options.threads);
   if (strategy != Strategy::OpenCl && (!options.device.empty() || options.precision != Precision::F64)) {
-    throw Error(Error::Kind::Usage,
-                fmt::format("{} is for the strategy 'opencl', not '{}'",
-                            options.device.empty() ? "precision f32" : "a device", to_string(strategy)));
+    throw usage_error("{} is for the strategy 'opencl', not '{}'",
+                      options.device.empty() ? "precision f32" : "a device", to_string(strategy));
   }
   if (listing(strategy).make == nullptr) fail_not_built(strategy);
   return listing(strategy).make(options);

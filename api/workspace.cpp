@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "api/state.hpp"
-#include "vecfuse/error.hpp"
+#include "io/text/errors.hpp"
 #include "vecfuse/model.hpp"
 
 namespace vecfuse {
@@ -23,11 +23,11 @@ using Out = Argument<double>;
 
 // The failures are out of line so that a call's checks stay a few instructions: small models take under 100 ns.
 [[noreturn, gnu::cold, gnu::noinline]] void fail_length(const char* name, std::size_t actual, std::size_t expected) {
-  throw Error(Error::Kind::Usage, fmt::format("'{}' has {} elements, but needs {}", name, actual, expected));
+  throw usage_error("'{}' has {} elements, but needs {}", name, actual, expected);
 }
 
 [[noreturn, gnu::cold, gnu::noinline]] void fail_overlap(const char* result, const char* other) {
-  throw Error(Error::Kind::Usage, fmt::format("'{}' overlaps '{}' in memory", result, other));
+  throw usage_error("'{}' overlaps '{}' in memory", result, other);
 }
 
 template <class T>
@@ -97,26 +97,10 @@ class WorkspaceState {
   void require_scalar_objective() const {
     const Variable& objective = model_->outputs.front();
     if (objective.is_scalar) return;
-    throw Error(
-        Error::Kind::Usage,
-        fmt::format("the objective '{}' is a vector, so it needs the call that takes an output", objective.name));
+    throw usage_error("the objective '{}' is a vector, so it needs the call that takes an output", objective.name);
   }
 
-  std::size_t scratch_bytes() const {
-    std::size_t total = 0;
-    for (const auto& prepared : runners_) total += prepared ? prepared.scratch_bytes() : 0;
-    return total;
-  }
-
-  DeviceTime device_time() const {
-    DeviceTime total;
-    for (const auto& prepared : runners_) {
-      if (!prepared) continue;
-      total.kernels += prepared.device_time().kernels;
-      total.transfers += prepared.device_time().transfers;
-    }
-    return total;
-  }
+  std::span<const EntryRunner> runners() const { return runners_; }
 
  private:
   template <std::size_t Results>
@@ -170,9 +154,21 @@ Workspace::~Workspace() = default;
 
 void Workspace::prepare(Mode mode, std::size_t output) { state_->runner(mode, output); }
 
-std::size_t Workspace::scratch_bytes() const { return state_->scratch_bytes(); }
+std::size_t Workspace::scratch_bytes() const {
+  std::size_t total = 0;
+  for (const auto& prepared : state_->runners()) total += prepared ? prepared.scratch_bytes() : 0;
+  return total;
+}
 
-DeviceTime Workspace::device_time() const { return state_->device_time(); }
+DeviceTime Workspace::device_time() const {
+  DeviceTime total;
+  for (const auto& prepared : state_->runners()) {
+    if (!prepared) continue;
+    total.kernels += prepared.device_time().kernels;
+    total.transfers += prepared.device_time().transfers;
+  }
+  return total;
+}
 
 double Workspace::value(std::span<const double> x) {
   state_->require_scalar_objective();

@@ -1,11 +1,10 @@
 // Each chosen node has a further parameter added to it, whose gradient is its adjoint.
 
-#include "diagnosis/adjoints.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "diagnosis/trace.hpp"
 #include "ir/lower/lower.hpp"
 #include "ir/lower/program.hpp"
 

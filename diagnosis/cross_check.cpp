@@ -6,9 +6,8 @@
 
 #include "api/strategies.hpp"
 #include "diagnosis/element_record.hpp"
-#include "diagnosis/finite_differences.hpp"
-#include "diagnosis/first_divergence.hpp"
 #include "diagnosis/objective.hpp"
+#include "diagnosis/trace.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/error.hpp"
 

@@ -6,26 +6,30 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <span>
 
 #include "api/bind/bind.hpp"
 #include "api/strategies.hpp"
 #include "io/files.hpp"
-#include "io/json/manifest.hpp"
+#include "io/text/errors.hpp"
 #include "io/text/json_text.hpp"
 #include "ir/lower/program.hpp"
-#include "lang/parse.hpp"
+#include "lang/lexer.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/diagnose.hpp"
-#include "vecfuse/error.hpp"
 #include "vecfuse/parse.hpp"
 
 namespace vecfuse {
 namespace {
 
 namespace fs = std::filesystem;
+using Json = nlohmann::json;
 using Role = ir::Input::Role;
+
+/// People keep dumps, so every format so far must stay readable. tests/diagnosis/dumps has one of each.
+constexpr int kFormat = 2;
 
 constexpr const char* kManifest = "dump.json";
 constexpr const char* kProgram = "program.vf";
@@ -38,6 +42,23 @@ void append_name(std::string& json, const std::string& name) {
   json += fmt::format("{}\n  {}: ", json == "{" ? "" : ",", io::json_string(name));
 }
 
+/// Where an input was in the user's files.
+Json origin_of(const Array& array) {
+  const io::Provenance provenance = array.provenance ? *array.provenance : io::Provenance();
+  Json rows = Json::array();
+  if (provenance.rows)
+    for (const auto& [position, row] : provenance.rows->jumps()) rows.push_back({position, row});
+  return {{"file", array.origin}, {"column", provenance.column}, {"rows", std::move(rows)}};
+}
+
+io::Provenance read_provenance(const Json& origin) {
+  std::map<std::size_t, std::size_t> jumps;
+  for (const Json& jump : origin.at("rows")) jumps[jump.at(0)] = jump.at(1);
+  auto rows = std::make_shared<io::RowNumbers>();
+  for (const auto& [position, row] : jumps) rows->note(position, row);
+  return {origin.at("column"), std::move(rows)};
+}
+
 class Writer {
  public:
   explicit Writer(const Evaluation& evaluation)
@@ -45,7 +66,7 @@ class Writer {
         data_(program_, evaluation.data),
         sizes_(api::resolve_sizes(program_, data_)) {}
 
-  std::string data(io::Manifest& manifest) const {
+  std::string data(Json& origins) const {
     std::string json = "{";
     // With the levels stated, all else can follow them by position.
     std::set<std::string> labelled;
@@ -67,14 +88,14 @@ class Writer {
       os::require_memory(io::kBytesPerJsonNumber * static_cast<double>(array.values.size()), [] { return "the dump"; });
       append_name(json, input.name);
       append_array(json, input, array);
-      manifest.origins[input.name] = {array.origin, array.provenance ? *array.provenance : io::Provenance()};
+      origins[input.name] = origin_of(array);
     }
     return json + "\n}\n";
   }
 
   std::string by_parameter(const char* name, std::span<const double> flat) const {
     if (const std::size_t dimension = length(program_.dimension); flat.size() != dimension)
-      throw Error(Error::Kind::Usage, fmt::format("'{}' has {} elements, but needs {}", name, flat.size(), dimension));
+      throw usage_error("'{}' has {} elements, but needs {}", name, flat.size(), dimension);
     std::string json = "{";
     for (const ir::Input& input : program_.inputs) {
       if (input.role != Role::Param) continue;
@@ -145,71 +166,84 @@ fs::path claim_folder(const fs::path& folder) try {
     if (!fs::exists(fs::symlink_status(inner)) && fs::create_directory(inner)) return inner;
   }
 } catch (const fs::filesystem_error& error) {
-  throw Error(Error::Kind::Usage,
-              fmt::format("{}: cannot make the folder: {}", folder.string(), error.code().message()));
+  throw usage_error("{}: cannot make the folder: {}", folder.string(), error.code().message());
 }
 
 }  // namespace
 
 fs::path write_dump(const Dump& dump, const fs::path& folder) {
   const auto& [program, data, x, options] = dump.evaluation;
-  io::Manifest manifest{dump.reason,
-                        describe_machine(options),
-                        ir::ProgramAccess::body(program).source,
-                        std::string(to_string(options.strategy.value_or(api::default_strategy()))),
-                        options.max_vector_bits,
-                        options.device,
-                        std::string(to_string(options.precision)),
-                        dump.gradient,
-                        dump.jvp_direction.has_value(),
-                        dump.hvp_direction.has_value(),
-                        options.threads};
+  Json manifest{{"format", kFormat},
+                {"reason", dump.reason},
+                {"machine", describe_machine(options)},
+                {"source", ir::ProgramAccess::body(program).source},
+                {"options",
+                 {{"strategy", to_string(options.strategy.value_or(api::default_strategy()))},
+                  {"max_vector_bits", options.max_vector_bits},
+                  {"device", options.device},
+                  {"precision", to_string(options.precision)},
+                  {"threads", options.threads}}},
+                {"gradient", dump.gradient},
+                {"jvp", dump.jvp_direction.has_value()},
+                {"hvp", dump.hvp_direction.has_value()},
+                {"origins", Json::object()}};
   const Writer writer(dump.evaluation);
   const std::string* text = ir::ProgramAccess::text(program);
   std::vector<std::pair<const char*, std::string>> files;
   files.emplace_back(kProgram, text != nullptr ? *text : program.to_text());
-  files.emplace_back(kData, writer.data(manifest));
+  files.emplace_back(kData, writer.data(manifest["origins"]));
   files.emplace_back(kPoint, writer.by_parameter("x", x));
   if (dump.jvp_direction) files.emplace_back(kJvp, writer.by_parameter("jvp_direction", *dump.jvp_direction));
   if (dump.hvp_direction) files.emplace_back(kHvp, writer.by_parameter("hvp_direction", *dump.hvp_direction));
-  files.emplace_back(kManifest, io::to_json(manifest));  // Last, so that a folder which has it is whole.
+  // Last, so that a folder which has it is whole.
+  files.emplace_back(kManifest, manifest.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 
   const fs::path claimed = claim_folder(folder);
   for (const auto& [name, content] : files) io::write_text(claimed / name, content);
   return claimed;
 }
 
-Dump read_dump(const fs::path& folder) {
+Dump read_dump(const fs::path& folder) try {
   std::error_code unknown;
   if (!fs::is_regular_file(folder / kManifest, unknown))
-    throw Error(Error::Kind::Usage, fmt::format("{}: this is not a dump: it has no {}", folder.string(), kManifest));
-  const io::Manifest manifest = io::parse_manifest(io::read_text(folder / kManifest), (folder / kManifest).string());
-  const Program program = parse(io::read_text(folder / kProgram, lang::kMostTextBytes + 1), manifest.source);
+    throw usage_error("{}: this is not a dump: it has no {}", folder.string(), kManifest);
+  const Json manifest = Json::parse(io::read_text(folder / kManifest));
+  const int format = manifest.at("format");
+  if (format < 1 || format > kFormat) {
+    throw data_error("{}: the dump has format {}, but this version of vecfuse reads only formats 1 to {}",
+                     (folder / kManifest).string(), format, kFormat);
+  }
+  const Program program = parse(io::read_text(folder / kProgram, lang::kMostTextBytes + 1), manifest.at("source"));
 
   Data data = io::read_data({folder / kData});
   const ir::Program& body = ir::ProgramAccess::body(program);
-  if (manifest.format == 1) state_sorted_levels(body, data);
-  for (auto [name, origin] : manifest.origins) {
+  if (format == 1) state_sorted_levels(body, data);
+  for (const auto& [name, origin] : manifest.at("origins").items()) {
+    io::Provenance provenance = read_provenance(origin);
+    const std::string file = origin.at("file");
     const auto array = data.find(name);
     if (array == data.end()) continue;
-    origin.provenance.labels = array->second.provenance->labels;
-    array->second.origin = origin.file;
-    array->second.provenance = std::make_shared<const io::Provenance>(origin.provenance);
+    provenance.labels = array->second.provenance->labels;
+    array->second.origin = file;
+    array->second.provenance = std::make_shared<const io::Provenance>(std::move(provenance));
   }
   const api::ResolvedInputs resolved(body, data);
   const api::SizeValues sizes = api::resolve_sizes(body, resolved);
   const auto read_flat = [&](const char* name) {
     return api::flatten_parameters(body, sizes, resolved.groupings(), io::read_data({folder / name}));
   };
-  Options options{parse_strategy(manifest.strategy), manifest.max_vector_bits, manifest.device,
-                  parse_precision(manifest.precision)};
-  options.threads = manifest.threads;
+  const Json& stored = manifest.at("options");
+  Options options{parse_strategy(stored.at("strategy").get<std::string>()), stored.at("max_vector_bits"),
+                  stored.at("device"), parse_precision(stored.at("precision").get<std::string>())};
+  options.threads = stored.value("threads", 1);
   return {{program, std::move(data), read_flat(kPoint), options},
-          manifest.reason,
-          manifest.gradient,
-          manifest.jvp ? std::optional(read_flat(kJvp)) : std::nullopt,
-          manifest.hvp ? std::optional(read_flat(kHvp)) : std::nullopt,
-          manifest.machine};
+          manifest.at("reason"),
+          manifest.at("gradient"),
+          manifest.at("jvp").get<bool>() ? std::optional(read_flat(kJvp)) : std::nullopt,
+          manifest.at("hvp").get<bool>() ? std::optional(read_flat(kHvp)) : std::nullopt,
+          manifest.at("machine")};
+} catch (const Json::exception& error) {
+  throw data_error("{}: the dump is damaged: {}", (folder / kManifest).string(), error.what());
 }
 
 }  // namespace vecfuse

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <set>
 
 #include "io/labels/provenance.hpp"
@@ -88,12 +87,7 @@ std::string describe_row(const DependenceGraph& graph, Element element) {
 }  // namespace
 
 ElementRecord::ElementRecord(const DependenceGraph& graph, const Trace& trace, NodeId id, std::size_t at)
-    : operation(&graph[id]),
-      position(at),
-      value(trace.value({id, at})),
-      derivative(trace.derivative({id, at})),
-      least(std::numeric_limits<double>::infinity()),
-      greatest(-least) {
+    : operation(&graph[id]), position(at), value(trace.value({id, at})), derivative(trace.derivative({id, at})) {
   for (const Element source : graph.sources(*operation, at)) {
     const double operand = trace.value(source);
     if (operation->op == Op::Map) operands.push_back(operand);

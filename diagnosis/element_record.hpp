@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -18,8 +19,8 @@ struct ElementRecord {
   double value;
   double derivative;
   std::vector<double> operands;  ///< If the operation works element by element.
-  double least = 0;              ///< Of all that it reads, if it does not.
-  double greatest = 0;
+  double least = HUGE_VAL;       ///< Of all that it reads, if it does not.
+  double greatest = -HUGE_VAL;
 };
 
 /// As in `0.25` or `NaN`.

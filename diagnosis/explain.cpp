@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "api/strategies.hpp"
+#include "io/text/errors.hpp"
 #include "io/text/words.hpp"
 #include "ir/lower/program.hpp"
 #include "ir/passes/passes.hpp"
@@ -13,7 +14,6 @@
 #include "ir/plan/summary.hpp"
 #include "ir/specialise/choices.hpp"
 #include "vecfuse/diagnose.hpp"
-#include "vecfuse/error.hpp"
 
 #ifdef VECFUSE_JIT
 #include "jit/backend.hpp"
@@ -27,21 +27,7 @@ namespace {
 
 constexpr std::array<std::string_view, 7> kForms{"stages", "ir", "gradient", "plan", "llvm", "asm", "opencl"};
 
-/// A table of the time between one pass's end and the next.
-class PassTimes {
- public:
-  void note(std::string_view pass, std::size_t nodes) {
-    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start_;
-    text_ += fmt::format("  {:<20}{:>10.3f}{:>9}\n", pass, time.count(), nodes);
-    restart();
-  }
-  void restart() { start_ = std::chrono::steady_clock::now(); }
-  const std::string& text() const { return text_; }
-
- private:
-  std::string text_ = fmt::format("{:<22}{:>10}{:>9}\n", "passes", "ms", "nodes");
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
+using Clock = std::chrono::steady_clock;
 
 /// One entry point, taken through the same steps as in Compiled.
 class Explainer {
@@ -59,12 +45,12 @@ class Explainer {
   }
 
   ir::EntryPlans lower(ir::Target target) {
-    times_.restart();
+    start_ = Clock::now();
     hoisted_ = ir::hoist_data_work(source_);
-    times_.note("hoist_data_work", hoisted_.rest.nodes.size());
+    note("hoist_data_work", hoisted_.rest.nodes.size());
     target.after_pass = [this, own = target.after_pass](std::string_view pass, const ir::Program& program) {
       if (own) own(pass, program);
-      times_.note(pass, program.nodes.size());
+      note(pass, program.nodes.size());
     };
     const ir::Choices choices = target.host ? ir::list_choices(ir::only_output(hoisted_.rest, output_)) : ir::Choices();
     return ir::plan_entry(hoisted_.rest, mode_, output_, target, choices.likeliest());
@@ -72,9 +58,9 @@ class Explainer {
 
   std::string stages(Strategy strategy, const ir::Backend& backend) {
     const auto [setup, call] = lower(backend.target());
-    times_.note("make_plan", call.program.nodes.size());
+    note("make_plan", call.program.nodes.size());
     backend.compile(call);
-    times_.note(fmt::format("compile for {}", to_string(strategy)), call.program.nodes.size());
+    note(fmt::format("compile for {}", to_string(strategy)), call.program.nodes.size());
 
     ir::Program users = call.program;  // Of what the first hoisting gives.
     users.nodes.insert(users.nodes.end(), setup.program.nodes.begin(), setup.program.nodes.end());
@@ -82,24 +68,31 @@ class Explainer {
     return fmt::format("{}{}the {} of {}, on {}\n\nonce for each data set\n{}\neach call\n{}\n{}", source_.source,
                        source_.source.empty() ? "" : ": ", io::mode_name(mode_), source_.outputs[output_].name,
                        to_string(strategy), at_bind.empty() ? "  nothing\n" : at_bind, ir::summarise_stages(call),
-                       times_.text());
+                       times_);
   }
 
  private:
+  /// Adds to the table the time since the last pass ended.
+  void note(std::string_view pass, std::size_t nodes) {
+    const std::chrono::duration<double, std::milli> time = Clock::now() - start_;
+    times_ += fmt::format("  {:<20}{:>10.3f}{:>9}\n", pass, time.count(), nodes);
+    start_ = Clock::now();
+  }
+
   const ir::Program& source_;
   Mode mode_;
   std::size_t output_;
   ir::Hoisted hoisted_;
-  PassTimes times_;
+  std::string times_ = fmt::format("{:<22}{:>10}{:>9}\n", "passes", "ms", "nodes");
+  Clock::time_point start_;
 };
 
 Strategy strategy_for(Explanation form, const Options& options) {
   if (form < Explanation::Llvm) return options.strategy.value_or(api::default_strategy());
   const Strategy needed = form == Explanation::OpenCl ? Strategy::OpenCl : Strategy::Jit;
   if (options.strategy.value_or(needed) == needed) return needed;
-  throw Error(Error::Kind::Usage,
-              fmt::format("the form '{}' belongs to the strategy '{}', not '{}'",
-                          kForms.at(static_cast<std::size_t>(form)), to_string(needed), to_string(*options.strategy)));
+  throw usage_error("the form '{}' belongs to the strategy '{}', not '{}'", kForms.at(static_cast<std::size_t>(form)),
+                    to_string(needed), to_string(*options.strategy));
 }
 
 }  // namespace
@@ -107,7 +100,7 @@ Strategy strategy_for(Explanation form, const Options& options) {
 Explanation parse_explanation(std::string_view name) {
   const auto* const found = std::ranges::find(kForms, name);
   if (found != kForms.end()) return static_cast<Explanation>(found - kForms.begin());
-  throw Error(Error::Kind::Usage, fmt::format("unknown form '{}': the forms are {}", name, fmt::join(kForms, ", ")));
+  throw usage_error("unknown form '{}': the forms are {}", name, fmt::join(kForms, ", "));
 }
 
 std::string explain(const Program& program, Explanation form, const Options& options, std::optional<Mode> mode,
@@ -115,12 +108,11 @@ std::string explain(const Program& program, Explanation form, const Options& opt
   const ir::Program& source = ir::ProgramAccess::body(program);
   const auto chosen =
       output.empty() ? source.outputs.begin() : std::ranges::find(source.outputs, output, &ir::Output::name);
-  if (chosen == source.outputs.end())
-    throw Error(Error::Kind::Usage, fmt::format("the program has no output '{}'", output));
+  if (chosen == source.outputs.end()) throw usage_error("the program has no output '{}'", output);
   if (source[chosen->node].is_scalar()) {
     mode = mode.value_or(Mode::Gradient);
   } else if (mode == Mode::Gradient || mode == Mode::Hvp) {
-    throw Error(Error::Kind::Usage, fmt::format("a gradient needs a scalar, but '{}' is a vector", chosen->name));
+    throw usage_error("a gradient needs a scalar, but '{}' is a vector", chosen->name);
   } else {
     mode = mode.value_or(form == Explanation::Gradient ? Mode::Vjp : Mode::Value);
   }

@@ -1,5 +1,3 @@
-#include "diagnosis/finite_differences.hpp"
-
 #include <algorithm>
 #include <utility>
 #include <vector>

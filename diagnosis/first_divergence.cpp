@@ -1,11 +1,10 @@
-#include "diagnosis/first_divergence.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "diagnosis/element_record.hpp"
+#include "diagnosis/trace.hpp"
 
 namespace vecfuse::api {
 

@@ -8,8 +8,8 @@
 
 #include "api/strategies.hpp"
 #include "diagnosis/element_record.hpp"
-#include "diagnosis/non_finite_partial.hpp"
-#include "vecfuse/error.hpp"
+#include "diagnosis/trace.hpp"
+#include "io/text/errors.hpp"
 
 namespace vecfuse {
 namespace api {
@@ -178,7 +178,7 @@ std::optional<std::size_t> first_not_finite(const std::vector<double>& numbers) 
 
 std::optional<NonFinite> find_non_finite(const Evaluation& evaluation, Mode mode, std::size_t output) {
   if (mode != Mode::Value && (mode != Mode::Gradient || output != 0))
-    throw Error(Error::Kind::Usage, "only an output's value or the objective's gradient can be traced to its cause");
+    throw usage_error("only an output's value or the objective's gradient can be traced to its cause");
   const Model model = Compiled(evaluation.program, evaluation.options).bind(evaluation.data);
   Workspace workspace(model);
   workspace.prepare(mode, output);
@@ -207,7 +207,7 @@ std::optional<NonFinite> find_non_finite_along(const Evaluation& evaluation, con
                                                Mode mode, std::size_t output) {
   const bool is_hvp = mode == Mode::Hvp;
   if (mode != Mode::Jvp && (!is_hvp || output != 0))
-    throw Error(Error::Kind::Usage, "only an output's jvp or the objective's hvp can be traced along a direction");
+    throw usage_error("only an output's jvp or the objective's hvp can be traced along a direction");
   const Model model = Compiled(evaluation.program, evaluation.options).bind(evaluation.data);
   Workspace workspace(model);
   workspace.prepare(mode, output);

@@ -1,11 +1,9 @@
 // From a parameter towards the objective, for as long as the adjoints are not finite.
 
-#include "diagnosis/non_finite_partial.hpp"
-
 #include <algorithm>
 #include <cmath>
 
-#include "diagnosis/adjoints.hpp"
+#include "diagnosis/trace.hpp"
 
 namespace vecfuse::api {
 namespace {

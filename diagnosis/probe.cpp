@@ -1,11 +1,9 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "diagnosis/adjoints.hpp"
+#include "diagnosis/trace.hpp"
+#include "io/text/errors.hpp"
 #include "ir/lower/program.hpp"
-#include "lang/spelling.hpp"
-#include "vecfuse/error.hpp"
+#include "lang/hints.hpp"
 #include "vecfuse/files.hpp"
 #include "vecfuse/parse.hpp"
 
@@ -20,8 +18,8 @@ array::NodeId node_named(const array::Graph& graph, const std::string& name) {
     if (each.name == name) return each.node;
     known.emplace_back(each.name);
   }
-  throw Error(Error::Kind::Usage, fmt::format("{}: there is no scalar or vector '{}' to probe{}", graph.source, name,
-                                              lang::did_you_mean(name, known)));
+  throw usage_error("{}: there is no scalar or vector '{}' to probe{}", graph.source, name,
+                    lang::did_you_mean(name, known));
 }
 
 /// Each probe is a further output.

@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "diagnosis/dependence_graph.hpp"
 
+// The numbers inside an evaluation, and the searches through them.
 namespace vecfuse::api {
 
 /// Along which a trace differentiates.
@@ -48,5 +50,28 @@ class Trace {
   std::vector<double> values_;
   std::vector<double> derivatives_;
 };
+
+/// The objective's derivatives by some nodes, in ascending order, of a graph of the evaluation's program.
+/// Those nodes are computed as they are written, where folding might have looked through them.
+std::vector<std::vector<double>> adjoints_of(const Evaluation& evaluation, const Options& options,
+                                             const array::Graph& graph, const std::vector<array::NodeId>& nodes);
+
+/// An element of an operation at which reverse mode has a finite adjoint, and passes on one that is not.
+struct NonFinitePartial {
+  NodeId node;
+  std::size_t position;
+  double slope;    ///< Its own partial derivative.
+  double adjoint;  ///< Of its result.
+};
+
+/// The one behind an element of the objective's gradient that is not finite. Forward mode misses it if the operand's
+/// tangent is 0. There is none if finite adjoints overflow in their sum.
+std::optional<NonFinitePartial> find_non_finite_partial(const DependenceGraph& graph, Trace& trace,
+                                                        std::size_t flat_position);
+
+/// Lines that name the first operation behind an output at which a strategy differs from `arena`. With `along`, a
+/// position in the flat parameter vector, the derivatives by that parameter are compared too.
+std::string find_first_divergence(const Evaluation& evaluation, const Options& options, std::size_t output,
+                                  std::optional<std::size_t> along);
 
 }  // namespace vecfuse::api

@@ -1,4 +1,3 @@
-find_package(nlohmann_json REQUIRED)
 find_package(Iconv REQUIRED)
 find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
 if(VECFUSE_PYTHON)
@@ -8,7 +7,5 @@ find_library(UTF8PROC_LIBRARY NAMES ${static_utf8proc} utf8proc REQUIRED)
 
 vecfuse_library(vecfuse_io USES vecfuse_os nlohmann_json::nlohmann_json Iconv::Iconv ${UTF8PROC_LIBRARY})
 target_include_directories(vecfuse_io SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
-# Nearly all of it is the JSON library, which is slow to optimise and runs once.
-set_source_files_properties(json/manifest.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 # The tools include "io/files.hpp".
 target_include_directories(vecfuse_io INTERFACE ${PROJECT_SOURCE_DIR})

@@ -17,8 +17,8 @@
 #include "io/labels/reading.hpp"
 #include "io/text/cell.hpp"
 #include "io/text/encoding.hpp"
+#include "io/text/errors.hpp"
 #include "os/memory.hpp"
-#include "vecfuse/error.hpp"
 
 namespace vecfuse::io {
 namespace {
@@ -59,7 +59,7 @@ void replace(const fs::path& target, std::string_view text) {
 }
 
 Error file_error(const fs::path& path, std::string_view action, const std::system_error& error) {
-  return {Error::Kind::Usage, fmt::format("{}: cannot {} the file: {}", path.string(), action, error.code().message())};
+  return usage_error("{}: cannot {} the file: {}", path.string(), action, error.code().message());
 }
 
 /// Reads on for as long as `wants_more(text, latest_block)`.
@@ -136,7 +136,7 @@ Data parse_data(std::string_view text, const std::string& origin, DecimalMark ma
   text = plain_text(text, storage, origin);
   const std::string_view content = trim(text);
   if (content.starts_with("```"))
-    throw Error(Error::Kind::Data, origin + ":1: this is a Markdown code fence; remove it, and the one at the end");
+    throw data_error("{}:1: this is a Markdown code fence; remove it, and the one at the end", origin);
   // JSON has no comments, but its reader is the one to say so.
   const bool is_json = content.starts_with('{') || is_json_list(content) || content.starts_with("//");
   return is_json ? parse_json(text, origin) : parse_csv(text, origin, mark);

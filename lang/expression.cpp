@@ -1,15 +1,8 @@
-#include "lang/expression.hpp"
-
-#include <fmt/format.h>
-
 #include <cstddef>
-#include <span>
 #include <vector>
 
 #include "ir/array/limits.hpp"
-#include "lang/functions.hpp"
-#include "lang/operators.hpp"
-#include "lang/sizes.hpp"
+#include "lang/grammar.hpp"
 
 namespace vecfuse::lang {
 namespace {
@@ -45,8 +38,7 @@ class ExpressionParser {
   /// Reads prefix operators and open brackets up to a number or a name.
   void read_operand() {
     if (operands_.size() >= array::kMostNodes)
-      throw Fault(lexer_.peek().place,
-                  fmt::format("the program is too large: the limit is {} nodes", array::kMostNodes));
+      throw Fault(lexer_.peek().place, "the program is too large: the limit is {} nodes", array::kMostNodes);
     for (;;) {
       const Token token = lexer_.peek();
       if (const auto precedence = prefix_precedence(token)) {
@@ -98,8 +90,8 @@ class ExpressionParser {
     const bool nests = pending.kind != Kind::Infix || pending.precedence == Precedence::Power;
     pending.depth = (pending_.empty() ? 0 : pending_.back().depth) + (nests ? 1 : 0);
     if (pending.depth > kMaxDepth)
-      throw Fault(pending.token.place,
-                  fmt::format("this expression is nested more than {} levels deep; give its parts names", kMaxDepth));
+      throw Fault(pending.token.place, "this expression is nested more than {} levels deep; give its parts names",
+                  kMaxDepth);
     pending_.push_back(pending);
   }
 
@@ -165,7 +157,7 @@ class ExpressionParser {
     const Index index = *next_index();
     const Token name = lexer_.take();
     if (lexer_.peek().is("["))
-      throw Fault(lexer_.peek().place, fmt::format("an index takes no subscript; write v[{}][...]", name.text));
+      throw Fault(lexer_.peek().place, "an index takes no subscript; write v[{}][...]", name.text);
     lexer_.close(open);
     scope_.at(open);
     return gather(vector, index);

@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
+
+#include "io/text/encoding.hpp"
 
 namespace vecfuse::lang {
 namespace {
@@ -48,20 +49,9 @@ std::string report(std::string_view text, std::string_view source, Place place, 
 std::string quote(std::string_view word) { return fmt::format("'{}'", printable(word, kContext)); }
 
 std::size_t printable_length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(i < text.size() ? text[i] : 0); };
-  const unsigned char lead = byte(0);
-  if (lead < 0x80) return lead >= ' ' && lead != 0x7F ? 1 : 0;
-
-  // The first two bytes tell overlong forms, control characters, surrogates and numbers past Unicode.
-  const int start = lead << 8 | byte(1);
-  const auto within = [&](int low, int high) { return start >= low && start <= high; };
-  if (!within(0xC2A0, 0xDFBF) && !within(0xE0A0, 0xED9F) && !within(0xEE80, 0xEFBF) && !within(0xF090, 0xF48F))
-    return 0;
-
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  for (std::size_t i = 1; i < length; ++i)
-    if (std::countl_one(byte(i)) != 1) return 0;
-  return length;
+  std::string_view rest = text;
+  const std::optional<char32_t> character = io::take_character(rest);
+  return character && !io::is_control(*character) ? text.size() - rest.size() : 0;
 }
 
 }  // namespace vecfuse::lang

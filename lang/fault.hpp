@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstddef>
 #include <stdexcept>
 #include <string>
@@ -14,13 +16,13 @@ struct Place {
 };
 
 /// A mistake in program text. `parse` turns it into the Error that users see.
-class Fault : public std::runtime_error {
- public:
-  Fault(Place place, const std::string& cause) : std::runtime_error(cause), place_(place) {}
-  Place place() const { return place_; }
+struct Fault : std::runtime_error {
+  Fault(Place at, const std::string& cause) : std::runtime_error(cause), place(at) {}
+  template <class... Args>
+  Fault(Place at, fmt::format_string<Args...> cause, Args&&... args)
+      : Fault(at, fmt::format(cause, std::forward<Args>(args)...)) {}
 
- private:
-  Place place_;
+  Place place;
 };
 
 /// `source:line:column: cause`, then that line of `text`, then a caret under the column.

@@ -1,12 +1,11 @@
-#include "lang/function_hints.hpp"
-
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <set>
 #include <utility>
 #include <vector>
 
-#include "lang/spelling.hpp"
+#include "lang/hints.hpp"
 
 namespace vecfuse::lang {
 namespace {
@@ -69,7 +68,7 @@ Words words_of(std::string_view name) {
     if (c == '_') {
       words.emplace_back();
     } else {
-      words.back() += lower(c);
+      words.back() += io::lower(c);
     }
   }
   if (words.back() == "lpmf" || words.back() == "logpdf" || words.back() == "logpmf") words.back() = "lpdf";
@@ -77,11 +76,7 @@ Words words_of(std::string_view name) {
   return words;
 }
 
-std::string joined(const Words& words) {
-  std::string text;
-  for (const std::string& word : words) text += word;
-  return text;
-}
+std::string joined(const Words& words) { return std::accumulate(words.begin(), words.end(), std::string()); }
 
 /// Word by word, since one word more or less makes another function.
 bool is_mistyped(const Words& typed, const Words& meant) {

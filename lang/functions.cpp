@@ -1,11 +1,10 @@
-#include "lang/functions.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>
 
-#include "lang/function_hints.hpp"
+#include "lang/grammar.hpp"
+#include "lang/hints.hpp"
 #include "stats/functions.hpp"
 
 namespace vecfuse::lang {
@@ -21,8 +20,7 @@ bool takes(const Function& function, std::size_t count) {
 /// The input behind a last argument that must be an index.
 Value index_for(const Function& function, const Operand& argument) {
   if (const auto* index = std::get_if<Index>(&argument.meaning)) return array::Graph::input_of(*index);
-  throw Fault(argument.token.place,
-              fmt::format("the second argument of {} must be declared with 'index'", function.name));
+  throw Fault(argument.token.place, "the second argument of {} must be declared with 'index'", function.name);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <utility>
 
-#include "lang/spelling.hpp"
+#include "lang/hints.hpp"
 
 namespace vecfuse::lang {
 namespace {
@@ -32,10 +32,6 @@ constexpr auto kForeignSymbols = std::to_array<std::pair<std::string_view, std::
     {"\u2265", ">="},
     {"\u03C0", "pi"},
 });
-
-// Not <cctype>, which follows the host program's locale.
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_word_character(char c) { return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
 std::size_t word_length(std::string_view text) {
   return static_cast<std::size_t>(std::ranges::find_if_not(text, is_word_character) - text.begin());
@@ -136,7 +132,7 @@ Token Lexer::scan() {
 
   const char first = rest_[0];
   const char second = rest_.size() > 1 ? rest_[1] : ' ';
-  if (is_digit(first) || (first == '.' && is_digit(second))) return cut(Kind::Number, number_length(rest_));
+  if (io::is_digit(first) || (first == '.' && io::is_digit(second))) return cut(Kind::Number, number_length(rest_));
   if (is_word_character(first)) {
     const std::string_view word = rest_.substr(0, word_length(rest_));
     return cut(word == "and" || word == "or" || word == "not" ? Kind::Symbol : Kind::Name, word.size());

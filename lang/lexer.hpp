@@ -2,12 +2,16 @@
 
 #include <cstddef>
 #include <initializer_list>
-#include <string>
 #include <string_view>
 
+#include "io/text/encoding.hpp"
 #include "lang/fault.hpp"
 
 namespace vecfuse::lang {
+
+inline constexpr std::size_t kMostTextBytes = std::size_t{32} << 20;
+
+constexpr bool is_word_character(char c) { return io::is_alphanumeric(c) || c == '_'; }
 
 struct Token {
   enum class Kind {

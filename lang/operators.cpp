@@ -1,11 +1,7 @@
-#include "lang/operators.hpp"
-
-#include <fmt/format.h>
-
 #include <array>
 #include <utility>
 
-#include "lang/functions.hpp"
+#include "lang/grammar.hpp"
 
 namespace vecfuse::lang {
 namespace {
@@ -31,9 +27,8 @@ bool is_matrix(const Operand& operand) { return std::holds_alternative<ScaledMat
 
 Operand scale(Operand operand, const Token& op, Value by) {
   if (by.size())
-    throw Fault(op.place, fmt::format("only a scalar can scale the matrix {}; put the product in brackets, as in "
-                                      "w * ({} @ v)",
-                                      quote(operand.token.text), operand.token.text));
+    throw Fault(op.place, "only a scalar can scale the matrix {}; put the product in brackets, as in w * ({} @ v)",
+                quote(operand.token.text), operand.token.text);
   auto& matrix = std::get<ScaledMatrix>(operand.meaning);
   std::optional<Value>& held = op.is("/") ? matrix.divisor : matrix.factor;
   held = held ? *held * by : by;

@@ -1,5 +1,3 @@
-#include "lang/parse.hpp"
-
 #include <fmt/format.h>
 
 #include <array>
@@ -7,13 +5,11 @@
 #include <vector>
 
 #include "ir/lower/program.hpp"
-#include "lang/expression.hpp"
 #include "lang/fault.hpp"
+#include "lang/grammar.hpp"
+#include "lang/hints.hpp"
 #include "lang/lexer.hpp"
 #include "lang/scope.hpp"
-#include "lang/sizes.hpp"
-#include "lang/spelling.hpp"
-#include "lang/stan_hints.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/parse.hpp"
 
@@ -127,8 +123,7 @@ class StatementParser {
   }
 
   void index(const Token& name, const std::vector<Size>& sizes) {
-    if (sizes.size() != 1)
-      throw Fault(name.place, fmt::format("an index is a vector, as in 'index {}[N] into J'", name.text));
+    if (sizes.size() != 1) throw Fault(name.place, "an index is a vector, as in 'index {}[N] into J'", name.text);
     lexer_.expect("into", "and the size that the index points into");
     const Size into = parse_size(lexer_, scope_);
     int from = 0;
@@ -146,7 +141,6 @@ class StatementParser {
 };
 
 }  // namespace
-
 }  // namespace lang
 
 Program parse(std::string_view text, const std::string& source) {
@@ -162,7 +156,7 @@ Program parse(std::string_view text, const std::string& source) {
     lang::StatementParser(text, scope).read_all();
     return ir::ProgramAccess::make(std::move(scope.graph()), text);
   } catch (const lang::Fault& fault) {
-    array::fail(lang::report(text, source, fault.place(), fault.what()));
+    array::fail(lang::report(text, source, fault.place, fault.what()));
   } catch (const Error& error) {
     array::fail(lang::report(text, source, {scope.graph().position.line, scope.graph().position.column}, error.what()));
   }

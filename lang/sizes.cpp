@@ -1,11 +1,9 @@
-#include "lang/sizes.hpp"
-
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <utility>
+
+#include "lang/grammar.hpp"
 
 namespace vecfuse::lang {
 namespace {
@@ -41,7 +39,7 @@ class SizeParser {
     Size size = sum();
     for (const Token& name : introduced_) {
       if (std::ranges::none_of(size.terms(), [&](const auto& term) { return term.first == name.text; }))
-        throw Fault(name.place, fmt::format("the new size name {} cancels out of this size", quote(name.text)));
+        throw Fault(name.place, "the new size name {} cancels out of this size", quote(name.text));
     }
     return size;
   }
@@ -76,8 +74,7 @@ class SizeParser {
     if (lexer_.peek().is_number()) return integer_of(lexer_.take());
     if (!lexer_.peek().is("(")) return named(lexer_.expect_name("a size"));
     const Token open = lexer_.take();
-    if (depth == kMaxBrackets)
-      throw Fault(open.place, fmt::format("this size is nested more than {} levels deep", kMaxBrackets));
+    if (depth == kMaxBrackets) throw Fault(open.place, "this size is nested more than {} levels deep", kMaxBrackets);
     Size inner = sum(depth + 1);
     lexer_.close(open);
     return inner;
@@ -95,7 +92,7 @@ class SizeParser {
     if (new_names_ == NewNames::Introduce)
       throw Fault(name.place, quote(name.text) + " cannot be a size: only a new name or a data scalar can");
     if (std::holds_alternative<Index>(symbol.meaning))
-      throw Fault(name.place, fmt::format("the index {} must stand alone, as in v[{}]", quote(name.text), name.text));
+      throw Fault(name.place, "the index {} must stand alone, as in v[{}]", quote(name.text), name.text);
     throw Fault(name.place,
                 quote(name.text) + " is not a size or an index; to gather by data, declare it with 'index'");
   }
@@ -130,7 +127,7 @@ Size parse_position(Lexer& lexer, Scope& scope, const Size& length) {
   if (const auto back = accept_negative_literal(lexer)) {
     if (*back == 0) throw Fault(place, "position -0 could be the start or the end; write 0, or leave the bound out");
     if (length.is_constant() && *back > length.constant())
-      throw Fault(place, fmt::format("position -{} is out of range for a vector of size {}", *back, length.constant()));
+      throw Fault(place, "position -{} is out of range for a vector of size {}", *back, length.constant());
     return length - *back;
   }
   Size position = SizeParser(lexer, scope, SizeParser::NewNames::Refuse).sum();

@@ -1,14 +1,15 @@
-#include "lang/spelling.hpp"
-
 #include <algorithm>
 #include <array>
 #include <numeric>
 #include <vector>
 
 #include "lang/fault.hpp"
+#include "lang/hints.hpp"
 
 namespace vecfuse::lang {
 namespace {
+
+using io::is_digit;
 
 /// Comparing takes quadratic time, and nobody types a name longer than this.
 constexpr std::size_t kLongestWord = 64;
@@ -22,7 +23,7 @@ std::size_t edits(std::string_view a, std::string_view b) {
   std::iota(row.begin(), row.end(), 0);
   std::vector<std::size_t> above = row;
   std::vector<std::size_t> two_above = row;
-  const auto same = [&](std::size_t i, std::size_t j) { return lower(a[i - 1]) == lower(b[j - 1]); };
+  const auto same = [&](std::size_t i, std::size_t j) { return io::lower(a[i - 1]) == io::lower(b[j - 1]); };
   for (std::size_t i = 1; i <= a.size(); ++i) {
     two_above.swap(above);
     above.swap(row);
@@ -34,8 +35,6 @@ std::size_t edits(std::string_view a, std::string_view b) {
   }
   return row.back();
 }
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// Letters whose keys touch on a QWERTY keyboard, and digits that look like letters.
 bool are_confused(char a, char b) {

@@ -1,11 +1,10 @@
-#include "lang/stan_hints.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <initializer_list>
 
-#include "lang/functions.hpp"
+#include "lang/grammar.hpp"
+#include "lang/hints.hpp"
 
 namespace vecfuse::lang {
 namespace {

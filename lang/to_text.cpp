@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lang/lexer.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/parse.hpp"
 
@@ -39,10 +40,8 @@ class TextWriter {
  private:
   /// Keeps the names of intermediates clear of one of the user's.
   void reserve(const std::string& name) {
-    const auto is_word = [](char c) {
-      return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-    };
-    if (!std::ranges::all_of(name, is_word)) refuse(fmt::format("'{}' is not a name of the language", name));
+    if (!std::ranges::all_of(name, lang::is_word_character))
+      refuse(fmt::format("'{}' is not a name of the language", name));
     while (name.size() > prefix_.size() && name.starts_with(prefix_)) prefix_ += '_';
   }
 

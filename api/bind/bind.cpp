@@ -7,17 +7,14 @@
 #include <limits>
 #include <optional>
 
-#include "io/labels/reading.hpp"
 #include "io/text/cell.hpp"
+#include "io/text/errors.hpp"
 #include "os/memory.hpp"
-#include "vecfuse/error.hpp"
 
 namespace vecfuse::api {
 namespace {
 
 using Role = ir::Input::Role;
-
-[[noreturn]] void fail(const std::string& message) { throw Error(Error::Kind::Data, message); }
 
 bool comes_from_data(const ir::Input& input) { return !input.varies() && input.role != Role::Derived; }
 
@@ -48,9 +45,8 @@ std::string list_names(const Data& data) {
 }
 
 [[noreturn]] void fail_missing(const ir::Input& input, const ResolvedInputs& data) {
-  fail(input.role == Role::Param
-           ? fmt::format("parameter '{}' is missing", input.name)
-           : fmt::format("input '{}' is missing from the data{}", input.name, list_names(data.given())));
+  if (input.role == Role::Param) throw data_error("parameter '{}' is missing", input.name);
+  throw data_error("input '{}' is missing from the data{}", input.name, list_names(data.given()));
 }
 
 /// `[]` serves for a matrix with no rows, and for one with no columns.
@@ -68,14 +64,12 @@ const Array* find_array(const ir::Input& input, const ResolvedInputs& data) {
   const std::size_t rank = dimensions(input).size();
   if (array.shape.size() != rank && !is_empty_matrix(input, array)) {
     constexpr std::array kWanted{"a scalar", "a vector", "a matrix"};
-    refuse({&input, &array}, fmt::format("must be {}, but is {}", kWanted[rank], describe_shape(array.shape)));
+    refuse({&input, &array}, "must be {}, but is {}", kWanted[rank], describe_shape(array.shape));
   }
   double count = 1;
   for (const std::size_t length : array.shape) count *= static_cast<double>(length);
-  if (count != static_cast<double>(array.values.size())) {
-    refuse({&input, &array},
-           fmt::format("is {}, but holds {} values", describe_shape(array.shape), array.values.size()));
-  }
+  if (count != static_cast<double>(array.values.size()))
+    refuse({&input, &array}, "is {}, but holds {} values", describe_shape(array.shape), array.values.size());
   return found;
 }
 
@@ -93,8 +87,8 @@ const Array& checked_array(const ir::Signature& signature, const SizeValues& siz
     const Size& size = signature.sizes[dimensions(input)[k]];
     const std::int64_t expected = ir::evaluate(size, sizes);
     if (std::cmp_equal(array.shape[k], expected)) continue;
-    refuse({&input, &array}, fmt::format("has {} {}, but needs {}{}", array.shape[k], unit(input, k),
-                                         size.is_constant() ? "" : size.to_string() + " = ", expected));
+    refuse({&input, &array}, "has {} {}, but needs {}{}", array.shape[k], unit(input, k),
+           size.is_constant() ? "" : size.to_string() + " = ", expected);
   }
   return array;
 }
@@ -142,7 +136,7 @@ class SizeResolver {
       for (const auto& term : size.terms()) {
         values += fmt::format("{} {} = {}", values.empty() ? "" : ",", term.first, values_[term.first]);
       }
-      fail(fmt::format("{}, with{}", requirement.failure, values));
+      throw data_error("{}, with{}", requirement.failure, values);
     }
     return std::move(values_);
   }
@@ -165,10 +159,9 @@ class SizeResolver {
     const std::int64_t expected = ir::evaluate(size, values_);
     if (std::cmp_equal(grouping.labels.size(), expected)) return;
     const auto name = sole_name(size);
-    fail(
-        fmt::format("the data has {} different labels for the size {}, but needs {}{}{}", grouping.labels.size(),
-                    grouping.name, expected, name ? " (" + sources_[*name] + ")" : "",
-                    grouping.is_stated ? "" : "; if the rows have only some of the groups, " + how_to_state(grouping)));
+    throw data_error("the data has {} different labels for the size {}, but needs {}{}{}", grouping.labels.size(),
+                     grouping.name, expected, name ? " (" + sources_[*name] + ")" : "",
+                     grouping.is_stated ? "" : "; if the rows have only some of the groups, " + how_to_state(grouping));
   }
 
   void read_scalar(const std::string& name) {
@@ -178,9 +171,8 @@ class SizeResolver {
     if (!array.defect.empty()) refuse_data(found, fmt::format("size '{}' {}", name, array.defect));
     if (!array.shape.empty() || array.values.size() != 1) return;
     const double value = array.values[0];
-    if (!(value >= 0 && value <= static_cast<double>(ir::kLargestSize) && value == std::floor(value))) {
+    if (!(value >= 0 && value <= static_cast<double>(ir::kLargestSize) && value == std::floor(value)))
       refuse_data(found, fmt::format("size '{}' is {}, but must be a whole number from 0 to 2^53", name, value));
-    }
     values_[name] = static_cast<std::int64_t>(value);
     sources_[name] = "as given in the data";
   }
@@ -193,17 +185,16 @@ class SizeResolver {
       const auto [entry, is_first] = values_.try_emplace(name, array.shape[k]);
       if (is_first) sources_[name] = fmt::format("from the {} of '{}'", unit(input, k), input.name);
       if (std::cmp_equal(array.shape[k], entry->second)) continue;
-      refuse({&input, &array}, fmt::format("has {} {}, but needs {} = {} ({})", array.shape[k], unit(input, k), name,
-                                           entry->second, sources_[name]));
+      refuse({&input, &array}, "has {} {}, but needs {} = {} ({})", array.shape[k], unit(input, k), name, entry->second,
+             sources_[name]);
     }
   }
 
   [[noreturn]] void fail_unknown(const std::string& name) const {
     const Array* found = data_.find(name);
     if (found == nullptr)
-      fail(fmt::format("size '{0}' is not known: give '{0}' in the data, as a number or as its levels", name));
-    const std::string shape = describe_shape(found->shape);
-    fail(fmt::format("size '{}' must be a whole number in the data, but is {}", name, shape));
+      throw data_error("size '{0}' is not known: give '{0}' in the data, as a number or as its levels", name);
+    throw data_error("size '{}' must be a whole number in the data, but is {}", name, describe_shape(found->shape));
   }
 
   const ir::Signature& signature_;
@@ -229,15 +220,14 @@ std::string describe_bad_index(const ir::Input& input, const Size& into, std::in
 std::shared_ptr<ir::Block> copy_index(const ir::Input& input, const Array& array, const Size& into,
                                       std::int64_t extent) {
   if (extent > std::numeric_limits<ir::BoundIndex>::max()) {
-    refuse({&input, &array}, fmt::format("points into {} = {} elements, but the limit for an index is {}",
-                                         into.to_string(), extent, std::numeric_limits<ir::BoundIndex>::max()));
+    refuse({&input, &array}, "points into {} = {} elements, but the limit for an index is {}", into.to_string(), extent,
+           std::numeric_limits<ir::BoundIndex>::max());
   }
   auto block = std::make_shared<ir::Block>(array.values.size(), sizeof(ir::BoundIndex));
   for (std::size_t i = 0; i < array.values.size(); ++i) {
     const double value = array.values[i];
-    if (!(value >= input.from && value < static_cast<double>(extent + input.from) && value == std::floor(value))) {
+    if (!(value >= input.from && value < static_cast<double>(extent + input.from) && value == std::floor(value)))
       refuse({&input, &array}, describe_bad_index(input, into, extent, array, i));
-    }
     block->data<ir::BoundIndex>()[i] = static_cast<ir::BoundIndex>(value) - input.from;
   }
   return block;

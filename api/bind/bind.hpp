@@ -1,12 +1,9 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <memory>
-#include <string>
 #include <vector>
 
 #include "api/bind/resolved_inputs.hpp"
+#include "ir/array/graph.hpp"
 #include "ir/plan/backend.hpp"
 #include "vecfuse/data.hpp"
 
@@ -28,5 +25,11 @@ Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, cons
 
 std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes,
                                        std::span<const Grouping> groupings, const Data& given);
+
+/// Throws Error if the program depends on the order of groups for which the data states none.
+void require_stated_order(const array::Graph& graph, const Grouping& grouping);
+
+/// Throws std::bad_alloc, with the size that is to blame, unless the plan's results and scratch fit in memory.
+void require_memory(const ir::Plan& plan, const SizeValues& sizes);
 
 }  // namespace vecfuse::api

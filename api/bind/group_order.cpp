@@ -1,11 +1,10 @@
-#include "api/bind/group_order.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
-#include "vecfuse/error.hpp"
+#include "api/bind/bind.hpp"
+#include "io/text/errors.hpp"
 
 namespace vecfuse::api {
 namespace {
@@ -73,9 +72,8 @@ class OrderCheck {
   [[noreturn]] void fail(int line, const std::string& what) const {
     std::string place = line == 0 ? graph_.source : fmt::format("{}:{}", graph_.source, line);
     if (!place.empty()) place += ": ";
-    throw Error(Error::Kind::Data,
-                fmt::format("{}{} depends on the order of the labels of {}, which nothing states; {}", place, what,
-                            grouping_.name, how_to_state(grouping_)));
+    throw data_error("{}{} depends on the order of the labels of {}, which nothing states; {}", place, what,
+                     grouping_.name, how_to_state(grouping_));
   }
 
   using Parts = std::vector<std::pair<ir::SizeId, Layout>>;

@@ -61,16 +61,16 @@ GroupTable::GroupTable(const Given& given, std::size_t axis, const std::vector<c
     const std::size_t rows = key->labels ? key->labels->size() : key->numbers.size();
     if (key_ == nullptr && (kind_ == Kind::Keyed || named != indices.end())) {
       if (rows != length()) {
-        refuse(given_, fmt::format("has an entry for each group, so its key, {}, must have a different label or whole "
-                                   "number in each row",
-                                   describe(*key)));
+        refuse(given_,
+               "has an entry for each group, so its key, {}, must have a different label or whole number in each row",
+               describe(*key));
       }
       if (named != indices.end()) from_ = named->input->from;
       take(*key);
     } else if (rows == length()) {
       keys_.push_back(key);
     }
-    const bool has_numbers = !key->labels || is_number(key->labels->front());
+    const bool has_numbers = !key->labels || io::is_number(key->labels->front());
     const bool counts_rows =
         rows == length() && !key->labels && (counts_from(key->numbers, 0) || counts_from(key->numbers, 1));
     if (has_numbers && !counts_rows && is_named_like_a_key(key->name)) identifiers_ = key;
@@ -96,8 +96,7 @@ std::string GroupTable::describe(const io::Key& key) const {
 
 /// `"Aitkin" in row 2, column 1`.
 std::string GroupTable::describe_entry(std::size_t position) const {
-  const io::Labels::Factor& factor = labels_->factor();
-  std::string label = io::json_string(factor.distinct[factor.codes[position]]);
+  std::string label = io::json_string(labels_->factor().label(position));
   if (key_->column == 0) return label;
   return fmt::format("{} in row {}, column {}", label, given_.array->provenance->row(position), key_->column);
 }
@@ -122,8 +121,8 @@ void GroupTable::find_key(std::span<const std::string_view> groups) {
       best = std::move(rows);
       take(*key);
     } else if (faults.first == 0 && !faults.second && rows != best) {
-      refuse(given_, fmt::format("could follow the groups in {} or in {}, whose orders differ; keep one",
-                                 describe(*key_), describe(*key)));
+      refuse(given_, "could follow the groups in {} or in {}, whose orders differ; keep one", describe(*key_),
+             describe(*key));
     }
   }
 }
@@ -135,8 +134,7 @@ std::vector<std::string_view> GroupTable::further_groups(std::span<const std::st
   std::vector<std::string_view> further;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     if (found[row] < groups.size()) continue;
-    if (io::is_missing(rows[row]))
-      refuse(given_, fmt::format("has the key {}, which names no group", describe_entry(row)));
+    if (io::is_missing(rows[row])) refuse(given_, "has the key {}, which names no group", describe_entry(row));
     further.push_back(rows[row]);
   }
   return further;
@@ -153,13 +151,14 @@ bool GroupTable::is_keyed_by_position() const {
 
 std::vector<std::size_t> GroupTable::match(const Grouping* grouping, const std::string& size_name) const {
   const bool has_order = grouping == nullptr || grouping->is_stated;
-  const bool has_positions = has_order && (grouping == nullptr || std::ranges::none_of(grouping->labels, is_number));
+  const bool has_positions =
+      has_order && (grouping == nullptr || std::ranges::none_of(grouping->labels, io::is_number));
   if (has_positions && is_keyed_by_position()) return match_key(positions(), size_name);
   if (key_ != nullptr && grouping != nullptr) return match_key(grouping->labels, size_name);
   if (key_ != nullptr && length() > 0) {
     const std::vector<std::string_view> rows = rows_of(*labels_);
-    refuse(given_, fmt::format("is given by label, but {} has no labels; {}", size_name,
-                               how_to_state({0, size_name, {rows.begin(), rows.end()}})));
+    refuse(given_, "is given by label, but {} has no labels; {}", size_name,
+           how_to_state({0, size_name, {rows.begin(), rows.end()}}));
   }
   if (!has_order && !grouping->labels.empty()) refuse_without_key(*grouping);
   if (grouping != nullptr) require_no_rival(grouping->labels);
@@ -177,18 +176,17 @@ std::vector<std::size_t> GroupTable::match_key(std::span<const std::string> grou
     if (found[row] == groups.size()) {
       stray = stray.value_or(row);
     } else if (std::exchange(rows[found[row]], row) != length()) {
-      refuse(given_, fmt::format("has a second entry for one group: {}", describe_entry(row)));
+      refuse(given_, "has a second entry for one group: {}", describe_entry(row));
     }
   }
   if (const auto lacking = std::ranges::find(rows, length()); lacking != rows.end()) {
-    refuse(given_, fmt::format("has no entry for the group {}{}{}", io::json_string(groups[lacking - rows.begin()]),
-                               kind_ == Kind::Keyed ? "" : " in " + describe(*key_),
-                               stray ? ", but has one for " + describe_entry(*stray) : ""));
+    refuse(given_, "has no entry for the group {}{}{}", io::json_string(groups[lacking - rows.begin()]),
+           kind_ == Kind::Keyed ? "" : " in " + describe(*key_),
+           stray ? ", but has one for " + describe_entry(*stray) : "");
   }
   if (stray) {
-    refuse(given_,
-           fmt::format("has an entry for {}, which is not among the levels of {}; state all of them in the data",
-                       describe_entry(*stray), size_name));
+    refuse(given_, "has an entry for {}, which is not among the levels of {}; state all of them in the data",
+           describe_entry(*stray), size_name);
   }
   if (std::ranges::is_sorted(rows)) rows.clear();
   return rows;
@@ -200,8 +198,8 @@ void GroupTable::require_no_rival(std::span<const std::string> groups) const {
     const std::shared_ptr<const io::Labels> column = labels_in(*key);
     if (!all_differ(*column)) continue;
     if (key->labels && kind_ == Kind::Columns && !groups.empty()) {
-      refuse(given_, fmt::format("is in a table that names its rows, but {} lacks the group {}", describe(*key),
-                                 io::json_string(groups.front())));
+      refuse(given_, "is in a table that names its rows, but {} lacks the group {}", describe(*key),
+             io::json_string(groups.front()));
     }
     const std::vector<std::uint32_t> rows = find_rows(views_of(groups), *column);
     if (std::ranges::count(rows, length()) == 0 && !std::ranges::is_sorted(rows)) refuse_rival(*key);
@@ -229,25 +227,26 @@ void GroupTable::require_no_numeric_key() const {
 
 void GroupTable::refuse_rival(const io::Key& key) const {
   const bool can_rename = kind_ == Kind::Columns && !indices_.empty();
-  refuse(given_, fmt::format("would be read by position, but the groups seem to be in another order in {}; if that is "
-                             "the key, {}, and if not, remove it",
-                             describe(key),
-                             can_rename ? "name it '" + indices_.front().input->name + "' like the index"
-                                        : "give the values by label"));
+  refuse(given_,
+         "would be read by position, but the groups seem to be in another order in {}; if that is "
+         "the key, {}, and if not, remove it",
+         describe(key),
+         can_rename ? "name it '" + indices_.front().input->name + "' like the index" : "give the values by label");
 }
 
 void GroupTable::refuse_without_key(const Grouping& grouping) const {
   if (kind_ == Kind::Columns && axis_ == 0) {
-    refuse(given_, fmt::format("is in a table with no column that names the groups of {}, so the order of its rows "
-                               "would be a guess; add a column{} with the labels {}",
-                               grouping.name, indices_.empty() ? "" : " '" + indices_.front().input->name + "'",
-                               list_labels(grouping.labels)));
+    refuse(given_,
+           "is in a table with no column that names the groups of {}, so the order of its rows "
+           "would be a guess; add a column{} with the labels {}",
+           grouping.name, indices_.empty() ? "" : " '" + indices_.front().input->name + "'",
+           list_labels(grouping.labels));
   }
   const std::string by_label = axis_ == 0 ? fmt::format(R"(give it by label, as in {{"{}": {{{}}}}}, or )",
                                                         given_.input->name, list_labels(grouping.labels, ": ..."))
                                           : "";
-  refuse(given_, fmt::format("has its {} by position, but nothing states the order of the labels of {}; {}{}",
-                             axis_ == 0 ? "entries" : "columns", grouping.name, by_label, how_to_state(grouping)));
+  refuse(given_, "has its {} by position, but nothing states the order of the labels of {}; {}{}",
+         axis_ == 0 ? "entries" : "columns", grouping.name, by_label, how_to_state(grouping));
 }
 
 void require_same_order(const Given& given, const Given& other,
@@ -270,9 +269,9 @@ void require_same_order(const Given& given, const Given& other,
     for (std::size_t row = 0; row < theirs->size(); ++row) {
       if (rows[theirs->factor().codes[row]] == row_in_given(row)) continue;
       refuse(given,
-             fmt::format("would be lined up with '{}' by position, but their tables have the column {} in different "
-                         "orders; sort them alike, or make that column an index",
-                         other.input->name, io::json_string(key.name)));
+             "would be lined up with '{}' by position, but their tables have the column {} in different "
+             "orders; sort them alike, or make that column an index",
+             other.input->name, io::json_string(key.name));
     }
   }
 }

@@ -6,7 +6,6 @@
 
 #include "io/labels/provenance.hpp"
 #include "io/labels/reading.hpp"
-#include "io/text/cell.hpp"
 #include "io/text/json_text.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/error.hpp"
@@ -55,8 +54,6 @@ std::vector<std::string_view> views_of(std::span<const std::string> labels) {
   os::require_memory_to_read(labels.size() * sizeof(std::string_view));
   return {labels.begin(), labels.end()};
 }
-
-bool is_number(std::string_view label) { return io::read_number(label).has_value(); }
 
 std::string list_labels(std::span<const std::string> labels, std::string_view after) {
   constexpr std::size_t kMostShown = 8;

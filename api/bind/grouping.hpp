@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/labels/labels.hpp"
+#include "io/text/errors.hpp"
 #include "ir/vector/program.hpp"
 #include "vecfuse/data.hpp"
 
@@ -38,6 +39,10 @@ std::string place_of(const Given& given, std::size_t position);
 
 /// Throws an Error that names the array's file and the input, and goes on with `fault`.
 [[noreturn]] void refuse(const Given& given, const std::string& fault);
+template <class... Args>
+[[noreturn]] void refuse(const Given& given, fmt::format_string<Args...> fault, Args&&... args) {
+  refuse(given, fmt::format(fault, std::forward<Args>(args)...));
+}
 
 /// The sizes of its rows and columns, as far as it has them.
 std::vector<ir::SizeId> dimensions(const ir::Input& input);
@@ -52,8 +57,6 @@ const io::Labels* text_of(const Array& array);
 std::vector<std::string_view> rows_of(const io::Labels& labels);
 
 std::vector<std::string_view> views_of(std::span<const std::string> labels);
-
-bool is_number(std::string_view label);
 
 /// The first few labels in quotes, each followed by `after`.
 std::string list_labels(std::span<const std::string> labels, std::string_view after = "");

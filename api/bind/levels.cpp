@@ -39,10 +39,6 @@ std::optional<std::size_t> find_row(const io::Labels& labels, Test test) {
          factor.codes.begin();
 }
 
-std::string_view label_at(const io::Labels& labels, std::size_t row) {
-  return labels.factor().distinct[labels.factor().codes[row]];
-}
-
 /// From the size itself, or else from categorical indices.
 std::shared_ptr<const io::Labels> stated_levels(const SizeSources& sources) {
   const Array* own = sources.own;
@@ -57,9 +53,9 @@ std::shared_ptr<const io::Labels> stated_levels(const SizeSources& sources) {
     if (has_count && index.array->defect.empty() && own->values[0] != static_cast<double>(levels->size())) continue;
     if (first == nullptr) first = &index;
     if (*levels == *first->array->provenance->levels) continue;
-    refuse(index, fmt::format("has other categories than '{}', or another order of them; give both the same, or state "
-                              "the levels of {}",
-                              first->input->name, sources.name));
+    refuse(index,
+           "has other categories than '{}', or another order of them; give both the same, or state the levels of {}",
+           first->input->name, sources.name);
   }
   return first != nullptr ? first->array->provenance->levels : nullptr;
 }
@@ -68,9 +64,8 @@ std::vector<std::string> checked_levels(const SizeSources& sources, const io::La
   std::vector<bool> is_seen(levels.size());
   for (const std::uint32_t code : levels.factor().codes) {
     const std::string_view level = levels.factor().distinct[code];
-    if (is_seen[code]) refuse_size(sources, fmt::format("has the level {} twice", io::json_string(level)));
-    if (!io::is_utf8(level))
-      refuse_size(sources, fmt::format("has the level {}, which is not UTF-8", io::json_string(level)));
+    if (is_seen[code]) refuse_size(sources, "has the level " + io::json_string(level) + " twice");
+    if (!io::is_utf8(level)) refuse_size(sources, "has the level " + io::json_string(level) + ", which is not UTF-8");
     is_seen[code] = true;
   }
   return copy_of(rows_of(levels));
@@ -79,19 +74,16 @@ std::vector<std::string> checked_levels(const SizeSources& sources, const io::La
 /// Without levels to check against, whatever looks like a slip is taken for one.
 void require_plain_labels(const Given& index, const io::Labels& labels, const std::string& size_name) {
   if (const auto row = find_row(labels, io::is_missing)) {
-    const std::string_view label = label_at(labels, *row);
-    refuse(index,
-           fmt::format("has {} at {}, which looks like a missing value; if it is a group, state the levels of {}",
-                       io::describe_cell(label), place_of(index, *row), size_name));
+    refuse(index, "has {} at {}, which looks like a missing value; if it is a group, state the levels of {}",
+           io::describe_cell(labels.factor().label(*row)), place_of(index, *row), size_name);
   }
-  if (const auto row = io::is_column(*index.array) ? find_row(labels, is_number) : std::nullopt) {
-    refuse(index, fmt::format("{}, but the number {} in row {}; if both are labels, state the levels of {}",
-                              index.array->defect, io::excerpt(label_at(labels, *row)),
-                              index.array->provenance->row(*row), size_name));
+  if (const auto row = io::is_column(*index.array) ? find_row(labels, io::is_number) : std::nullopt) {
+    refuse(index, "{}, but the number {} in row {}; if both are labels, state the levels of {}", index.array->defect,
+           io::excerpt(labels.factor().label(*row)), index.array->provenance->row(*row), size_name);
   }
   if (const auto row = find_row(labels, [](std::string_view label) { return !io::is_utf8(label); })) {
-    refuse(index, fmt::format("has the label {} at {}, which is not UTF-8; save the file as UTF-8",
-                              io::json_string(label_at(labels, *row)), place_of(index, *row)));
+    refuse(index, "has the label {} at {}, which is not UTF-8; save the file as UTF-8",
+           io::json_string(labels.factor().label(*row)), place_of(index, *row));
   }
 }
 
@@ -125,7 +117,7 @@ void unite(Views& labels, const Views& sorted) {
 
 /// The labels of all indices, as of home and away teams, and of all keys. Sorting makes their numbers independent of
 /// the order of the rows.
-std::optional<std::vector<std::string>> gather_labels(SizeSources& sources) {
+std::optional<Grouping> gather_labels(SizeSources& sources) {
   Views labels;
   const io::Labels* widest = nullptr;
   for (const Given& index : sources.indices) {
@@ -142,7 +134,7 @@ std::optional<std::vector<std::string>> gather_labels(SizeSources& sources) {
   for (const GroupTable& table : sources.tables) {
     if (table.key() == nullptr || table.is_keyed_by_position()) continue;
     has_labels = true;
-    has_numbers = has_numbers || std::ranges::any_of(table.labels()->factor().distinct, is_number);
+    has_numbers = has_numbers || std::ranges::any_of(table.labels()->factor().distinct, io::is_number);
   }
   if (!has_labels) return std::nullopt;
   std::vector<std::shared_ptr<io::Labels>> numbers;
@@ -156,8 +148,7 @@ std::optional<std::vector<std::string>> gather_labels(SizeSources& sources) {
     Views further = table.further_groups(labels);
     for (const std::string_view label : further)
       if (!io::is_utf8(label))
-        refuse(table.given(),
-               fmt::format("has the key {}, which is not UTF-8; save the file as UTF-8", io::json_string(label)));
+        refuse(table.given(), "has the key {}, which is not UTF-8; save the file as UTF-8", io::json_string(label));
     std::ranges::sort(further);
     further.erase(std::ranges::unique(further).begin(), further.end());
     unite(labels, further);
@@ -172,7 +163,7 @@ std::optional<std::vector<std::string>> gather_labels(SizeSources& sources) {
     });
     if (const auto pair = io::find_look_alikes(labels)) refuse_look_alikes(sources, *pair);
   }
-  return copy_of(labels);
+  return Grouping{sources.size, sources.name, copy_of(labels)};
 }
 
 /// A column that starts with numbers has lost how they were written.
@@ -182,9 +173,10 @@ void require_distinct_numbers(const Given& index, const Grouping& grouping) {
     const std::optional<io::Number> number = io::read_number(label);
     if (!number || std::isnan(number->value)) continue;
     if (const auto [first, is_new] = by_value.try_emplace(number->value, label); !is_new) {
-      refuse(index, fmt::format("is read as numbers, which cannot tell the groups {} and {} apart; give its labels as "
-                                "JSON strings, or add a letter to each",
-                                io::json_string(first->second), io::json_string(label)));
+      refuse(index,
+             "is read as numbers, which cannot tell the groups {} and {} apart; give its labels as "
+             "JSON strings, or add a letter to each",
+             io::json_string(first->second), io::json_string(label));
     }
   }
 }
@@ -198,28 +190,26 @@ bool gives_labels(const Array& own, bool is_indexed) {
 }
 
 std::optional<Grouping> find_groups(SizeSources& sources) {
-  if (const std::shared_ptr<const io::Labels> levels = stated_levels(sources)) {
-    Grouping grouping{sources.size, sources.name, checked_levels(sources, *levels), true};
-    for (GroupTable& table : sources.tables) table.find_key(views_of(grouping.labels));
-    return grouping;
-  }
-  std::optional<std::vector<std::string>> labels = gather_labels(sources);
-  if (!labels) return std::nullopt;
-  return Grouping{sources.size, sources.name, std::move(*labels)};
+  const std::shared_ptr<const io::Labels> levels = stated_levels(sources);
+  if (!levels) return gather_labels(sources);
+  Grouping grouping{sources.size, sources.name, checked_levels(sources, *levels), true};
+  for (GroupTable& table : sources.tables) table.find_key(views_of(grouping.labels));
+  return grouping;
 }
 
 std::optional<std::vector<double>> number_index(const Given& index, const Grouping& grouping) {
   const io::Labels* labels = text_of(*index.array);
   std::shared_ptr<io::Labels> numbers;
   if (labels == nullptr && index.array->values.empty()) return std::nullopt;
-  if (labels == nullptr || (io::is_column(*index.array) && is_number(labels->front())))
+  if (labels == nullptr || (io::is_column(*index.array) && io::is_number(labels->front())))
     require_distinct_numbers(index, grouping);
   if (labels == nullptr) {
-    if (std::ranges::none_of(grouping.labels, is_number)) {
+    if (std::ranges::none_of(grouping.labels, io::is_number)) {
       if (grouping.is_stated) return std::nullopt;
-      refuse(index, fmt::format("has numbers, but the groups of {} have labels whose order nothing states; write the "
-                                "labels instead, or {}",
-                                grouping.name, how_to_state(grouping)));
+      refuse(
+          index,
+          "has numbers, but the groups of {} have labels whose order nothing states; write the labels instead, or {}",
+          grouping.name, how_to_state(grouping));
     }
     labels = (numbers = io::as_labels(index.array->values)).get();
   }
@@ -235,9 +225,8 @@ std::optional<std::vector<double>> number_index(const Given& index, const Groupi
   for (std::size_t row = 0; row < positions.size(); ++row) {
     const std::uint32_t group = groups[factor.codes[row]];
     if (group == grouping.labels.size()) {
-      refuse(index, fmt::format("has {} at {}, which is not among the levels of {}: {}",
-                                io::json_string(label_at(*labels, row)), place_of(index, row), grouping.name,
-                                list_labels(grouping.labels)));
+      refuse(index, "has {} at {}, which is not among the levels of {}: {}", io::json_string(factor.label(row)),
+             place_of(index, row), grouping.name, list_labels(grouping.labels));
     }
     positions[row] = static_cast<double>(group) + index.input->from;
   }

@@ -1,7 +1,6 @@
-#include "api/bind/memory_need.hpp"
-
 #include <fmt/format.h>
 
+#include "api/bind/bind.hpp"
 #include "os/memory.hpp"
 
 namespace vecfuse::api {

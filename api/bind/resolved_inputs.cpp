@@ -7,8 +7,8 @@
 #include "io/labels/provenance.hpp"
 #include "io/labels/reading.hpp"
 #include "io/text/cell.hpp"
+#include "io/text/errors.hpp"
 #include "io/text/json_text.hpp"
-#include "vecfuse/error.hpp"
 
 namespace vecfuse::api {
 namespace {
@@ -248,12 +248,10 @@ void ResolvedInputs::require_no_summaries(const std::map<ir::SizeId, SizeSources
                std::ranges::binary_search(text->factor().distinct, label);
       };
       if (is_level(label) || std::ranges::any_of(inputs_, uses_label)) continue;
-      throw Error(
-          Error::Kind::Data,
-          fmt::format("{}:{}: this row, {}, looks like a summary of the others; remove it, or if it is data, {}",
-                      array->origin, summary.row,
-                      label.empty() ? "with no label" : "labelled " + io::json_string(label),
-                      label.empty() ? "give it a label" : "change its label or, for an index, state it as a level"));
+      throw data_error("{}:{}: this row, {}, looks like a summary of the others; remove it, or if it is data, {}",
+                       array->origin, summary.row,
+                       label.empty() ? "with no label" : "labelled " + io::json_string(label),
+                       label.empty() ? "give it a label" : "change its label or, for an index, state it as a level");
     }
   }
 }

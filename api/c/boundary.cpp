@@ -4,8 +4,8 @@
 #include <cstring>
 #include <new>
 
+#include "io/text/errors.hpp"
 #include "os/memory.hpp"
-#include "vecfuse/error.hpp"
 
 namespace vecfuse::api {
 namespace {
@@ -54,11 +54,11 @@ Mode mode_of(vecfuse_mode mode) {
     case VECFUSE_MODE_JVP: return Mode::Jvp;
     case VECFUSE_MODE_VJP: return Mode::Vjp;
     case VECFUSE_MODE_HVP: return Mode::Hvp;
-    default: throw Error(Error::Kind::Usage, "there is no mode " + std::to_string(mode));
+    default: throw usage_error("there is no mode {}", mode);
   }
 }
 
-void fail_null(const char* name) { throw Error(Error::Kind::Usage, "'" + std::string(name) + "' is NULL"); }
+void fail_null(const char* name) { throw usage_error("'{}' is NULL", name); }
 
 }  // namespace vecfuse::api
 

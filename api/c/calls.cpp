@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "api/c/boundary.hpp"
-#include "vecfuse/error.hpp"
+#include "io/text/errors.hpp"
 
 using namespace vecfuse;
 using api::guarded;
@@ -36,7 +36,7 @@ bool lies_in(const double* number, std::span<const double> array) {
 }
 
 [[noreturn, gnu::cold, gnu::noinline]] void fail_value_overlaps(const char* other) {
-  throw Error(Error::Kind::Usage, "'value' overlaps '" + std::string(other) + "' in memory");
+  throw usage_error("'value' overlaps '{}' in memory", other);
 }
 
 /// `source` is a workspace, or a pool of them.

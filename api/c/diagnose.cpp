@@ -1,16 +1,14 @@
 // The C interface: files and diagnosis.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstring>
 
 #include "api/c/boundary.hpp"
 #include "io/labels/reading.hpp"
+#include "io/text/errors.hpp"
 #include "io/text/json_text.hpp"
 #include "ir/lower/program.hpp"
 #include "vecfuse/diagnose.hpp"
-#include "vecfuse/error.hpp"
 #include "vecfuse/files.hpp"
 
 using namespace vecfuse;
@@ -52,8 +50,7 @@ vecfuse_status vecfuse_data_read(vecfuse_data* data, const char* path, char** me
 
 vecfuse_status vecfuse_data_read_decimal(vecfuse_data* data, const char* path, char decimal_mark, char** message) {
   return guarded(message, [&] {
-    if (decimal_mark != '.' && decimal_mark != ',')
-      throw Error(Error::Kind::Usage, "the decimal mark must be '.' or ','");
+    if (decimal_mark != '.' && decimal_mark != ',') throw usage_error("the decimal mark must be '.' or ','");
     add_file(data, path, static_cast<DecimalMark>(decimal_mark));
   });
 }
@@ -85,7 +82,7 @@ vecfuse_status vecfuse_probe(const vecfuse_compiled* compiled, const vecfuse_dat
         probe(evaluation_of(compiled, data, dimension, x), {required(name, "name")}, adjoint != nullptr)[0];
     *size = found.values.size();
     if ((values != nullptr || adjoint != nullptr) && room < *size)
-      throw Error(Error::Kind::Usage, fmt::format("'{}' has {} elements, but there is room for {}", name, *size, room));
+      throw usage_error("'{}' has {} elements, but there is room for {}", name, *size, room);
     if (values != nullptr) std::ranges::copy(found.values, values);
     if (adjoint != nullptr) std::ranges::copy(found.adjoint, adjoint);
   });

@@ -2,35 +2,29 @@
 
 #include "vecfuse/c_model.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 #include <utility>
 
 #include "api/c/boundary.hpp"
-#include "io/files.hpp"
 #include "io/json/json.hpp"
-#include "vecfuse/error.hpp"
+#include "io/text/errors.hpp"
 #include "vecfuse/parse.hpp"
 
 namespace vecfuse {
 namespace {
 
-[[noreturn]] void fail_usage(const std::string& message) { throw Error(Error::Kind::Usage, message); }
-
 int whole_number(std::string_view key, std::string_view text) {
   int number = 0;
   const char* end = text.data() + text.size();
   const auto [stop, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (fault != std::errc() || stop != end) fail_usage(fmt::format("{} is '{}', but must be a whole number", key, text));
+  if (fault != std::errc() || stop != end) throw usage_error("{} is '{}', but must be a whole number", key, text);
   return number;
 }
 
 void set_option(Options& options, std::string_view setting) {
   const std::size_t equals = setting.find('=');
-  if (equals == std::string_view::npos)
-    fail_usage(fmt::format("the option '{}' is not of the form key=value", setting));
+  if (equals == std::string_view::npos) throw usage_error("the option '{}' is not of the form key=value", setting);
   const std::string_view key = setting.substr(0, equals);
   const std::string_view value = setting.substr(equals + 1);
   if (key == "strategy") {
@@ -44,19 +38,18 @@ void set_option(Options& options, std::string_view setting) {
   } else if (key == "precision") {
     options.precision = parse_precision(value);
   } else {
-    fail_usage(
-        fmt::format("unknown option '{}': the options are strategy, max_vector_bits, device, precision, threads", key));
+    throw usage_error("unknown option '{}': the options are strategy, max_vector_bits, device, precision, threads",
+                      key);
   }
 }
 
 Array copy_array(const char* name, std::span<const std::size_t> shape, const double* values) {
-  if (shape.size() > 2) fail_usage(fmt::format("'{}' has rank {}, but the most is 2", name, shape.size()));
+  if (shape.size() > 2) throw usage_error("'{}' has rank {}, but the most is 2", name, shape.size());
   Array array;
   std::size_t count = 1;
   for (const std::size_t length : shape) {
-    if (length > array.values.max_size() / std::max<std::size_t>(count, 1)) {
-      fail_usage(fmt::format("the shape of '{}' is too large for any array", name));
-    }
+    if (length > array.values.max_size() / std::max<std::size_t>(count, 1))
+      throw usage_error("the shape of '{}' is too large for any array", name);
     count *= length;
   }
   const std::span given = api::required_array(values, count, "values");
@@ -82,7 +75,7 @@ struct Listed {
 Listed listed(const vecfuse_model* model, vecfuse_list list) {
   if (list == VECFUSE_PARAMETERS) return {"parameter", model_of(model).parameters()};
   if (list == VECFUSE_OUTPUTS) return {"output", model_of(model).outputs()};
-  fail_usage(fmt::format("there is no list {}", list));
+  throw usage_error("there is no list {}", list);
 }
 
 }  // namespace
@@ -136,7 +129,7 @@ vecfuse_status vecfuse_data_set_keys(vecfuse_data* data, const char* name, size_
   return guarded(message, [&] {
     Data& arrays = required(data, "data")->arrays;
     const auto entry = arrays.find(required(name, "name"));
-    if (entry == arrays.end()) fail_usage(fmt::format("the data has no array '{}'", name));
+    if (entry == arrays.end()) throw usage_error("the data has no array '{}'", name);
     entry->second = Array::by_label(copy_labels(count, labels), entry->second);
   });
 }
@@ -177,7 +170,7 @@ vecfuse_status vecfuse_model_find(const vecfuse_model* model, vecfuse_list list,
   return guarded(message, [&] {
     const auto [noun, variables] = listed(model, list);
     const auto found = std::ranges::find(variables, std::string_view(required(name, "name")), &Variable::name);
-    if (found == variables.end()) fail_usage(fmt::format("the program has no {} '{}'", noun, name));
+    if (found == variables.end()) throw usage_error("the program has no {} '{}'", noun, name);
     *required(position, "position") = static_cast<std::size_t>(found - variables.begin());
   });
 }
@@ -186,9 +179,8 @@ vecfuse_status vecfuse_model_describe(const vecfuse_model* model, vecfuse_list l
                                       size_t* rank, size_t* offset, size_t* size, char** message) {
   return guarded(message, [&] {
     const auto [noun, variables] = listed(model, list);
-    if (position >= variables.size()) {
-      fail_usage(fmt::format("there is no {} {}: the program has {}", noun, position, variables.size()));
-    }
+    if (position >= variables.size())
+      throw usage_error("there is no {} {}: the program has {}", noun, position, variables.size());
     const Variable& variable = variables[position];
     if (name != nullptr) *name = variable.name.c_str();
     if (rank != nullptr) *rank = variable.is_scalar ? 0 : 1;
@@ -204,7 +196,7 @@ vecfuse_status vecfuse_model_levels(const vecfuse_model* model, const char* size
     const std::size_t room = std::exchange(*required(count, "count"), levels.size());
     if (labels == nullptr) return;
     if (room < levels.size())
-      fail_usage(fmt::format("'{}' has {} levels, but there is room for {}", size, levels.size(), room));
+      throw usage_error("'{}' has {} levels, but there is room for {}", size, levels.size(), room);
     std::ranges::transform(levels, labels, [](const std::string& level) { return level.c_str(); });
   });
 }
@@ -213,7 +205,7 @@ vecfuse_status vecfuse_model_flatten(const vecfuse_model* model, const vecfuse_d
                                      char** message) {
   return guarded(message, [&] {
     const std::vector<double> flat = model_of(model).flatten(required(point, "point")->arrays);
-    if (flat.size() != dimension) fail_usage(fmt::format("'x' has {} elements, but needs {}", dimension, flat.size()));
+    if (flat.size() != dimension) throw usage_error("'x' has {} elements, but needs {}", dimension, flat.size());
     std::ranges::copy(flat, api::required_array(x, dimension, "x").begin());
   });
 }

@@ -1,7 +1,7 @@
-#include "api/c/workspace_pool.hpp"
-
 #include <memory>
 #include <utility>
+
+#include "api/c/boundary.hpp"
 
 namespace vecfuse::api {
 namespace {

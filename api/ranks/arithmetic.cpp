@@ -1,5 +1,3 @@
-#include "api/ranks/arithmetic.hpp"
-
 #include <fmt/format.h>
 #include <sys/utsname.h>
 
@@ -10,6 +8,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "api/ranks/ranks.hpp"
 #include "ir/math/special.hpp"
 
 namespace vecfuse::api {

@@ -1,14 +1,12 @@
-#include "api/ranks/peers.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>
 #include <utility>
 
-#include "api/ranks/arithmetic.hpp"
+#include "api/ranks/ranks.hpp"
+#include "io/text/errors.hpp"
 #include "ir/plan/split.hpp"
-#include "vecfuse/error.hpp"
 
 namespace vecfuse::api {
 namespace {
@@ -100,9 +98,8 @@ void require_same_code(const Ranks& ranks, const ir::Program& program, const ir:
   for (const std::string& name : program.size_names) digest.add(name);
   for (const ir::Input& input : program.inputs) digest.add(input.name).add(std::to_string(input.from));
   if (const auto found = find_disagreement(all_gather(ranks, {digest.number()}))) {
-    throw Error(Error::Kind::Usage,
-                fmt::format("ranks {} and {} differ in their program, strategy, split size or version",
-                            found->first_rank, found->other_rank));
+    throw usage_error("ranks {} and {} differ in their program, strategy, split size or version", found->first_rank,
+                      found->other_rank);
   }
 }
 
@@ -117,23 +114,21 @@ void require_same_arithmetic(const Ranks& ranks, Strategy strategy, const Option
   const auto [item, first, other] = *found;
   const std::string of_first = broadcast(ranks, first, traits[item].value);
   const std::string of_other = broadcast(ranks, other, traits[item].value);
-  throw Error(Error::Kind::Usage, fmt::format("rank {} has {} but rank {} has {}, so their results would differ: {}",
-                                              first, of_first, other, of_other, traits[item].remedy));
+  throw usage_error("rank {} has {} but rank {} has {}, so their results would differ: {}", first, of_first, other,
+                    of_other, traits[item].remedy);
 }
 
 }  // namespace
 
 void require_alike(const Ranks& ranks, const ir::Program& program, const ir::Plan& setup, Strategy strategy,
                    const Options& options) {
-  if (ranks.rank < 0 || ranks.rank >= ranks.count) {
-    throw Error(Error::Kind::Usage, fmt::format("there is no rank {} among {}", ranks.rank, ranks.count));
-  }
+  if (ranks.rank < 0 || ranks.rank >= ranks.count)
+    throw usage_error("there is no rank {} among {}", ranks.rank, ranks.count);
   if (ranks.count == 1) return;
-  if (!ranks.all_reduce) throw Error(Error::Kind::Usage, "several ranks need an all_reduce");
+  if (!ranks.all_reduce) throw usage_error("several ranks need an all_reduce");
   require_same_code(ranks, program, setup, strategy, options.split);
-  if (options.split.empty()) {
-    throw Error(Error::Kind::Usage, "to bind on several ranks, Options::split must name the size that they split");
-  }
+  if (options.split.empty())
+    throw usage_error("to bind on several ranks, Options::split must name the size that they split");
   require_same_arithmetic(ranks, strategy, options);
 }
 
@@ -187,9 +182,8 @@ void Peers::agree_on_labels(const ir::Signature& signature, const std::string& s
     const auto by_rank = all_gather(ranks_, digests);
     if (const auto found = find_disagreement(by_rank)) {
       const auto [size, first, other] = *found;
-      throw Error(Error::Kind::Data,
-                  fmt::format("size '{}' has other labels on rank {} than on rank {}: state the same levels on all",
-                              signature.sizes[size].to_string(), other, first));
+      throw data_error("size '{}' has other labels on rank {} than on rank {}: state the same levels on all",
+                       signature.sizes[size].to_string(), other, first);
     }
     for (ir::SizeId size = 0; size < texts.size(); ++size) {
       const auto has_labels = [&](const std::vector<double>& of_rank) { return of_rank[size] != kAbsent; };
@@ -233,9 +227,8 @@ void Peers::agree_on_sizes(const ir::Signature& signature, const std::string& sp
     const auto by_rank = all_gather(ranks_, shared_sizes(signature, sizes, split));
     if (const auto found = find_disagreement(by_rank)) {
       const auto [item, first, other] = *found;
-      throw Error(Error::Kind::Data, fmt::format("size '{}' is {} on rank {} but {} on rank {}: only {} may differ",
-                                                 signature.size_names[item], by_rank[first][item], first,
-                                                 by_rank[other][item], other, split));
+      throw data_error("size '{}' is {} on rank {} but {} on rank {}: only {} may differ", signature.size_names[item],
+                       by_rank[first][item], first, by_rank[other][item], other, split);
     }
     ranks_.all_reduce({&total, 1});
   });
@@ -253,8 +246,8 @@ void Peers::agree_on_data(const ir::Signature& signature, const std::string& spl
     const auto found = find_disagreement(all_gather(ranks_, digests));
     if (!found) return;
     const auto [item, first, other] = *found;
-    throw Error(Error::Kind::Data, fmt::format("input '{}' differs between ranks {} and {}: only those of size {} may",
-                                               signature.inputs[item].name, first, other, split));
+    throw data_error("input '{}' differs between ranks {} and {}: only those of size {} may",
+                     signature.inputs[item].name, first, other, split);
   });
 }
 

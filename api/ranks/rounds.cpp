@@ -1,8 +1,7 @@
-#include "api/ranks/rounds.hpp"
-
 #include <algorithm>
 #include <array>
 
+#include "api/ranks/ranks.hpp"
 #include "ir/math/scalar.hpp"
 #include "vecfuse/ranks.hpp"
 

@@ -4,7 +4,7 @@ find_package(nanobind CONFIG REQUIRED)
 # A domain of our own keeps the module's settings and exception translator from other users of nanobind.
 nanobind_add_module(vecfuse_python NB_DOMAIN vecfuse NB_SUPPRESS_WARNINGS NOMINSIZE arrays.cpp diagnosis.cpp module.cpp)
 target_include_directories(vecfuse_python PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(vecfuse_python PRIVATE vecfuse_api Python::NumPy)
+target_link_libraries(vecfuse_python PRIVATE vecfuse_api ${fmt_library} Python::NumPy)
 
 # All but the entry is hidden, so that our LLVM and another in the process, such as Numba's, never meet.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

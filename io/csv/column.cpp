@@ -8,6 +8,7 @@
 
 #include "io/labels/reading.hpp"
 #include "io/text/cell.hpp"
+#include "io/text/encoding.hpp"
 #include "os/memory.hpp"
 
 namespace vecfuse::io {
@@ -18,9 +19,7 @@ constexpr std::string_view kStateTheMark =
 
 std::string_view mark_name(char mark) { return mark == '.' ? "point" : "comma"; }
 
-bool is_padded_with_zeros(std::string_view text) {
-  return text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
-}
+bool is_padded_with_zeros(std::string_view text) { return text.size() > 1 && text[0] == '0' && is_digit(text[1]); }
 
 }  // namespace
 

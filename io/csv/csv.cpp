@@ -12,8 +12,8 @@
 #include "io/labels/reading.hpp"
 #include "io/text/cell.hpp"
 #include "io/text/encoding.hpp"
+#include "io/text/errors.hpp"
 #include "os/memory.hpp"
-#include "vecfuse/error.hpp"
 
 namespace vecfuse::io {
 namespace {
@@ -31,7 +31,7 @@ class TableReader {
       : origin_(origin), separator_(separator), mark_(mark), text_bytes_(body.size()) {
     const Row& names = header.row;
     require_valid(names);
-    if (std::ranges::all_of(names.cells, [](const Cell& cell) { return read_number(cell.text).has_value(); }))
+    if (std::ranges::all_of(names.cells, is_number, &Cell::text))
       throw error(names, "the first row must be a header that names the columns");
     most_rows_ = std::min(count_line_ends(body), body.size() / names.cells.size());
     columns_.reserve(names.cells.size() + 1);
@@ -84,10 +84,10 @@ class TableReader {
     }
     if (!first_hash_row_) return row.starts_like_comment();
     if (has_plain_row_) {
-      throw Error(Error::Kind::Data,
-                  fmt::format("{0}:{1}: {2} (row {1}, column 1) could start a comment or a row of data; remove the "
-                              "line, or put that cell in double quotes",
-                              origin_, first_hash_row_->line, describe_cell(first_hash_row_->cells[0].text)));
+      throw data_error(
+          "{0}:{1}: {2} (row {1}, column 1) could start a comment or a row of data; remove the "
+          "line, or put that cell in double quotes",
+          origin_, first_hash_row_->line, describe_cell(first_hash_row_->cells[0].text));
     }
     if (first_comment_) require_fit(*first_comment_);
     return false;
@@ -112,7 +112,7 @@ class TableReader {
   }
 
   Error error(const Row& row, std::string_view cause) const {
-    return {Error::Kind::Data, fmt::format("{}:{}: not valid CSV: {}", origin_, row.line, cause)};
+    return data_error("{}:{}: not valid CSV: {}", origin_, row.line, cause);
   }
 
   void require_valid(const Row& row) const {
@@ -181,9 +181,7 @@ Data parse_csv(std::string_view text, const std::string& origin, DecimalMark mar
   std::string storage;
   text = plain_text(text, storage, origin);
   const std::optional<CsvLayout> layout = find_layout(text, mark);
-  if (!layout) {
-    throw Error(Error::Kind::Data, origin + (trim(text).empty() ? ": the file is empty" : ": the file has no header"));
-  }
+  if (!layout) throw data_error("{}: the file {}", origin, trim(text).empty() ? "is empty" : "has no header");
   Data data = read_table(text, layout->header, layout->separator, mark, origin);
   if (layout->alternative_header) add_alternative_header(data, text, *layout, mark, origin);
   return data;

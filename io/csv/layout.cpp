@@ -17,7 +17,7 @@ constexpr std::size_t kSampleRows = 200;
 
 using Score = std::tuple<bool, std::ptrdiff_t, std::ptrdiff_t, std::size_t, bool>;
 
-bool is_number(const Cell& cell) { return read_number(cell.text).has_value(); }
+bool is_number(const Cell& cell) { return io::is_number(cell.text); }
 bool is_filled(const Cell& cell) { return !cell.text.empty(); }
 bool is_word(const Cell& cell) { return !is_missing(cell.text) && !is_number(cell); }
 bool has_number(const Row& row) { return std::ranges::any_of(row.cells, is_number); }

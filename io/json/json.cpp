@@ -12,9 +12,9 @@
 #include "io/labels/reading.hpp"
 #include "io/text/cell.hpp"
 #include "io/text/encoding.hpp"
+#include "io/text/errors.hpp"
 #include "io/text/json_text.hpp"
 #include "os/memory.hpp"
-#include "vecfuse/error.hpp"
 
 namespace vecfuse::io {
 namespace {
@@ -181,7 +181,7 @@ class Handler final : public nlohmann::json::json_sax_t {
     if (depth_ == 2) entry().key(name);
     if (depth_ > 1) return true;
     finish_entry();
-    if (++names_ > kMostNames) throw Error(Error::Kind::Data, fmt::format("{}: {}", origin_, kTooManyNames));
+    if (++names_ > kMostNames) throw data_error("{}: {}", origin_, kTooManyNames);
     entry_.emplace(name, origin_);
     return true;
   }
@@ -198,9 +198,8 @@ class Handler final : public nlohmann::json::json_sax_t {
     for (const std::string_view prefix_end : {"] ", " - "})
       if (const std::size_t at = cause.find(prefix_end); at != std::string_view::npos)
         cause.remove_prefix(at + prefix_end.size());
-    throw Error(Error::Kind::Data,
-                fmt::format("{}:{}: not valid JSON: {}", origin_, text_.place(std::max<std::size_t>(bytes_read, 1) - 1),
-                            excerpt(cause, 120)));
+    throw data_error("{}:{}: not valid JSON: {}", origin_, text_.place(std::max<std::size_t>(bytes_read, 1) - 1),
+                     excerpt(cause, 120));
   }
 
  private:
@@ -212,7 +211,7 @@ class Handler final : public nlohmann::json::json_sax_t {
 
   bool descend() {
     if (++depth_ <= kMostDepth) return true;
-    throw Error(Error::Kind::Data, fmt::format("{}: the JSON is nested more than {} levels deep", origin_, kMostDepth));
+    throw data_error("{}: the JSON is nested more than {} levels deep", origin_, kMostDepth);
   }
 
   void finish_entry() {

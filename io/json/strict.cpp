@@ -6,14 +6,13 @@
 #include <charconv>
 
 #include "io/text/cell.hpp"
+#include "io/text/encoding.hpp"
 #include "os/memory.hpp"
 
 namespace vecfuse::io {
 namespace {
 
-bool is_in_word(char c) {
-  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '+' || c == '-' || c == '.';
-}
+bool is_in_word(char c) { return is_alphanumeric(c) || c == '+' || c == '-' || c == '.'; }
 
 /// Removes and gives the string, the bare word or else the one character at the start.
 std::string_view take_token(std::string_view& text) {

@@ -39,6 +39,8 @@ class Labels {
     std::vector<std::string_view> distinct;  ///< Sorted.
     std::vector<std::uint32_t> codes;        ///< For each row, a position in `distinct`.
     std::optional<LookAlikes> look_alikes;
+
+    std::string_view label(std::size_t row) const { return distinct[codes[row]]; }
   };
 
   void append(std::string_view label);

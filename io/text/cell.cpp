@@ -12,9 +12,7 @@
 namespace vecfuse::io {
 namespace {
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_mark(char c) { return c == '.' || c == ','; }
-char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
 std::optional<double> with_point(std::string_view text) {
   double value = 0;

@@ -16,6 +16,7 @@ struct Number {
 
 /// `TRUE` and `FALSE` are 1 and 0.
 std::optional<Number> read_number(std::string_view cell);
+inline bool is_number(std::string_view cell) { return read_number(cell).has_value(); }
 
 /// The value of a number such as `1.234,5` or `1.234`, if `decimal_mark` is the one that does not part its thousands.
 std::optional<double> read_grouped_number(std::string_view cell, char decimal_mark);

@@ -1,6 +1,5 @@
 #include "io/text/encoding.hpp"
 
-#include <fmt/format.h>
 #include <iconv.h>
 #include <utf8proc.h>
 
@@ -11,8 +10,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "io/text/errors.hpp"
 #include "os/memory.hpp"
-#include "vecfuse/error.hpp"
 
 namespace vecfuse::io {
 namespace {
@@ -20,7 +19,7 @@ namespace {
 std::string from_utf16(std::string_view bytes, const std::string& origin) {
   iconv_t opened = iconv_open("UTF-8", "UTF-16");
   if (reinterpret_cast<std::intptr_t>(opened) == -1)
-    throw Error(Error::Kind::Data, origin + ": this system's iconv cannot read UTF-16; save the file as UTF-8");
+    throw data_error("{}: this system's iconv cannot read UTF-16; save the file as UTF-8", origin);
   const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
   std::string text;
   os::require_memory_to_read(bytes.size() / 2, origin);
@@ -31,8 +30,8 @@ std::string from_utf16(std::string_view bytes, const std::string& origin) {
     char* out = block.data();
     std::size_t room = block.size();
     if (iconv(opened, &in, &left, &out, &room) == SIZE_MAX && errno != E2BIG) {
-      const auto fault = fmt::format("the file starts as UTF-16, but is not that at byte {}", bytes.size() - left);
-      throw Error(Error::Kind::Data, fmt::format("{}: {}; save it as UTF-8", origin, fault));
+      throw data_error("{}: the file starts as UTF-16, but is not that at byte {}; save it as UTF-8", origin,
+                       bytes.size() - left);
     }
     os::require_room(text, block.size() - room);
     text.append(block.data(), out);
@@ -82,7 +81,7 @@ std::string case_folded(std::string_view text) {
 std::string_view plain_text(std::string_view bytes, std::string& storage, const std::string& origin) {
   const std::string_view text = as_utf8(bytes, storage, origin);
   if (text.find('\0') != std::string_view::npos)
-    throw Error(Error::Kind::Data, origin + ": the file is not text; save it as JSON or CSV, in UTF-8");
+    throw data_error("{}: the file is not text; save it as JSON or CSV, in UTF-8", origin);
   return text;
 }
 

@@ -6,6 +6,12 @@
 
 namespace vecfuse::io {
 
+// Not <cctype>, which follows the host program's locale.
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_alphanumeric(char c) { return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+constexpr bool is_control(char32_t c) { return c < ' ' || (c >= 0x7F && c < 0xA0); }
+constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
 /// Whether the bytes start with the byte-order mark of UTF-16.
 bool is_utf16(std::string_view bytes);
 

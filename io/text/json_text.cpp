@@ -37,7 +37,7 @@ std::string json_string(std::string_view text) {
   while (!text.empty()) {
     const std::string_view before = text;
     const char32_t c = take_character(text).value_or(U'\uFFFD');
-    if (c < ' ' || (c >= 0x7F && c < 0xA0) || c == U'\uFFFD') {
+    if (is_control(c) || c == U'\uFFFD') {
       json += fmt::format("\\u{:04x}", static_cast<unsigned>(c));
     } else {
       if (c == '"' || c == '\\') json += '\\';

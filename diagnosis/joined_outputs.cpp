@@ -1,7 +1,5 @@
-#include "api/outputs.hpp"
+// For programs with very many outputs, where compiling each by itself would take quadratic time.
 
-#include <algorithm>
-#include <queue>
 #include <vector>
 
 #include "ir/lower/program.hpp"
@@ -9,23 +7,7 @@
 #include "vecfuse/diagnose.hpp"
 
 namespace vecfuse {
-namespace api {
 namespace {
-
-/// In order.
-std::vector<ir::NodeId> nodes_behind(const ir::Program& program, ir::NodeId last) {
-  std::vector<ir::NodeId> nodes;
-  std::priority_queue<ir::NodeId> waiting;
-  for (waiting.push(last); !waiting.empty();) {
-    const ir::NodeId id = waiting.top();
-    waiting.pop();
-    if (!nodes.empty() && nodes.back() == id) continue;
-    nodes.push_back(id);
-    for (const ir::NodeId operand : program[id].operands()) waiting.push(operand);
-  }
-  std::ranges::reverse(nodes);
-  return nodes;
-}
 
 /// Marks the nodes behind `last` with the number of a run, and counts those that lacked it.
 std::size_t mark(const ir::Program& program, ir::NodeId last, std::size_t run, std::vector<std::size_t>& marks) {
@@ -41,21 +23,7 @@ std::size_t mark(const ir::Program& program, ir::NodeId last, std::size_t run, s
   return count;
 }
 
-}  // namespace
-
-ir::Program output_alone(const ir::Program& program, std::size_t output) {
-  if (program.outputs.size() == 1) return program;
-  const std::vector<ir::NodeId> kept = nodes_behind(program, program.outputs[output].node);
-  ir::Program alone{program, {}, {{program.outputs[output].name, static_cast<ir::NodeId>(kept.size() - 1)}}};
-  alone.nodes.reserve(kept.size());
-  for (const ir::NodeId id : kept) {
-    ir::Node& node = alone.nodes.emplace_back(program[id]);
-    for (ir::NodeId& operand : std::span(node.args).first(ir::info(node.op).arity))
-      operand = static_cast<ir::NodeId>(std::ranges::lower_bound(kept, operand) - kept.begin());
-  }
-  return alone;
-}
-
+/// The first output, and then runs of the others as one vector each.
 ir::Program join_outputs(const ir::Program& program) {
   // Few beside the limit of `jit`, so that a run is little larger than its first output.
   constexpr std::size_t kMostNodesAdded = 2000;
@@ -79,11 +47,11 @@ ir::Program join_outputs(const ir::Program& program) {
   return graph.finish();
 }
 
-}  // namespace api
+}  // namespace
 
 Model bind_with_joined_outputs(const Evaluation& evaluation) {
   using Access = ir::ProgramAccess;
-  return Compiled(Access::wrap(api::join_outputs(Access::body(evaluation.program))), evaluation.options)
+  return Compiled(Access::wrap(join_outputs(Access::body(evaluation.program))), evaluation.options)
       .bind(evaluation.data);
 }
 

@@ -10,9 +10,24 @@
 #include "vecfuse/model.hpp"
 #include "vecfuse/ranks.hpp"
 
-// All that binding knows of other ranks. Everything here is called by all ranks together, and throws the same Error on
-// all or on none, so that no rank is left waiting. With one rank nothing is sent.
+// All that the library knows of other ranks.
 namespace vecfuse::api {
+
+/// `backend.compile(plan)`, for a plan that may have rounds. Its runners then join their results through the binding's
+/// ranks, so no back end knows of ranks.
+std::unique_ptr<ir::Code> compile_with_rounds(const ir::Backend& backend, const ir::Plan& plan);
+
+/// Something besides the program and the data that the last bits of a result depend on.
+struct ArithmeticTrait {
+  std::string value;   ///< Completes "rank 0 has ...".
+  const char* remedy;  ///< For ranks that differ in it.
+};
+
+/// Those of the calling thread. One strategy has the same list of them on every machine.
+std::vector<ArithmeticTrait> arithmetic_traits(Strategy strategy, const Options& options);
+
+// Everything below is called by all ranks together, and throws the same Error on all or on none, so that no rank is
+// left waiting. With one rank nothing is sent.
 
 /// That the ranks were compiled alike, so that their all-reduces will match, and that they get the same bits from the
 /// work that each repeats. If not, their samplers would part and deadlock.
