@@ -63,42 +63,44 @@ class Grid {
     return lines_.contains(label) && lines_.at(label).contains(mode) ? lines_.at(label).at(mode) : nullptr;
   }
 
-  /// `figures` gives a row's cells, as many for each row. A line ends with its rows' distinct remarks.
+  /// `figures` gives a row's cells, as many for each row. A line ends with its rows' distinct remarks. Any `headings`
+  /// go under each mode, and `over_last` above the last of them, since four modes leave no room for a long one.
   std::string lay_out(const std::function<Words(const Row&)>& figures,
-                      const std::function<std::string(const Row&)>& remark) const {
-    Words lines{""};
-    for (const std::string& label : labels_) lines.push_back(label);
+                      const std::function<std::string(const Row&)>& remark, const Words& headings = {},
+                      std::string_view over_last = "") const {
+    Words lines{"", ""};
+    lines.insert(lines.end(), labels_.begin(), labels_.end());
     for (const std::size_t width = widest(lines); std::string & line : lines) line.resize(width, ' ');
     for (const Mode mode : modes_) {
-      Words cells = column(mode, figures);
-      cells.insert(cells.begin(), std::string(mode_name(mode)));
-      const std::size_t width = widest(cells) + (modes_.size() > 3 ? 1 : 2);
-      lines.front() += fmt::format("{:^{}}", "  " + cells.front(), width);
-      for (std::size_t i = 1; i < lines.size(); ++i) lines[i] += fmt::format("{:>{}}", cells[i], width);
+      const Words cells = column(mode, figures, headings);
+      const std::size_t width = std::max(widest(cells), mode_name(mode).size()) + (modes_.size() > 3 ? 1 : 2);
+      lines.front() +=
+          fmt::format("{:^{}}{}", fmt::format("  {}", mode_name(mode)), width - over_last.size(), over_last);
+      for (std::size_t i = 0; i < cells.size(); ++i) lines[i + 1] += fmt::format("{:>{}}", cells[i], width);
     }
     for (std::size_t i = 0; i < labels_.size(); ++i) {
       Words remarks;
       for (const auto& [mode, row] : lines_.at(labels_[i])) remarks.push_back(remark(*row));
       if (std::ranges::equal(remarks, Words(remarks.size(), remarks.front()))) remarks.resize(1);
-      lines[i + 1] += fmt::format("  {}", fmt::join(remarks, " | "));
+      lines[i + 2] += fmt::format("  {}", fmt::join(remarks, " | "));
     }
     for (std::string& line : lines) line.erase(line.find_last_not_of(' ') + 1);
+    std::erase(lines, "");
     return fmt::format("{}\n", fmt::join(lines, "\n"));
   }
 
  private:
   static std::size_t widest(const Words& words) { return std::ranges::max(words, {}, &std::string::size).size(); }
 
-  /// Each line's figures in one mode, aligned to the right.
-  Words column(Mode mode, const std::function<Words(const Row&)>& figures) const {
-    std::vector<Words> parts;
-    for (std::size_t i = 0; i < labels_.size(); ++i) {
-      const Row* row = find(labels_[i], mode);
-      const Words cells = row != nullptr ? figures(*row) : Words();
-      parts.resize(std::max(parts.size(), cells.size()), Words(labels_.size()));
-      for (std::size_t part = 0; part < cells.size(); ++part) parts[part][i] = cells[part];
+  /// The headings and each line's figures in one mode, aligned to the right.
+  Words column(Mode mode, const std::function<Words(const Row&)>& figures, const Words& headings) const {
+    std::vector<Words> lines{headings};
+    for (const std::string& label : labels_) lines.push_back(find(label, mode) ? figures(*find(label, mode)) : Words());
+    std::vector<Words> parts(std::ranges::max(lines, {}, &Words::size).size(), Words(lines.size()));
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      for (std::size_t part = 0; part < lines[i].size(); ++part) parts[part][i] = lines[i][part];
     }
-    Words cells(labels_.size());
+    Words cells(lines.size());
     for (const Words& part : parts) {
       for (std::size_t i = 0; i < cells.size(); ++i) cells[i] += fmt::format(" {:>{}}", part[i], widest(part));
     }
@@ -128,8 +130,8 @@ std::string details(const Grid& grid, const Title& title) {
         fmt::format("{:.1f}%", 100 * spread(row.timing.samples)),
         info.compile_ms > 0 ? fmt::format("{}{}", info.paid_start_up ? "*" : "", figure(info.compile_ms)) : ""};
   };
-  return fmt::format("Time in ns/{}, spread of the samples, and compile time in ms.\n", title.unit) +
-         grid.lay_out(figures, [](const Row& row) { return row.info.variant; });
+  const Words headings{"ns/" + title.unit, "spread", "ms"};
+  return grid.lay_out(figures, [](const Row& row) { return row.info.variant; }, headings, "compile");
 }
 
 std::string device_times(const Grid& grid) {

@@ -212,13 +212,13 @@ fused       48.0 0.500x               ops fused, interpreted per element
 jit         1.50  16.0x   2.50 20.0x  ops fused, compiled to SIMD code
 hand-simd   1.20  20.0x               fused by hand, with SIMD
 
-Time in ns/cell, spread of the samples, and compile time in ms.
-                 value           gradient
-arena        6.00  0.0%          12.5 0.0%
-loops       0.750  0.0%          2.50 0.0%
-fused        12.0  0.0%
-jit         0.375 13.3% *8.50   0.625 0.0%
-hand-simd   0.300  0.0%                      avx2
+               value     compile   gradient  compile
+            ns/cell spread    ms   ns/cell spread ms
+arena          6.00   0.0%            12.5   0.0%
+loops         0.750   0.0%            2.50   0.0%
+fused          12.0   0.0%
+jit           0.375  13.3% *8.50     0.625   0.0%
+hand-simd     0.300   0.0%                            avx2
 * first in this process, so it includes the compiler's start-up
 
 What fusion is worth: jit is 4.00x as fast as loops for the gradient (value 2.00x).
