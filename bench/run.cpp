@@ -15,15 +15,6 @@
 namespace vecfuse::bench {
 namespace {
 
-namespace fs = std::filesystem;
-
-std::vector<fs::path> input_files(const Settings& settings) {
-  std::vector<fs::path> inputs = settings.data;
-  inputs.push_back(settings.model.value_or(""));
-  inputs.push_back(settings.point.value_or(""));
-  return inputs;
-}
-
 Standings time_benchmark(Benchmark& benchmark, const Verdict& verdict, double min_time, const Progress& progress) {
   const std::vector<Timing> timings =
       time_rounds(benchmark.implementations, benchmark.inputs, min_time, [&](std::size_t round, std::size_t rounds) {
@@ -43,7 +34,9 @@ BenchmarkList schedule(const Settings& settings) {
 }
 
 Checks run(const BenchmarkList& benchmarks, const Settings& settings, const Console& console) {
-  if (settings.json) require_writable("--json", *settings.json, input_files(settings));
+  std::vector<std::filesystem::path> inputs = settings.data;
+  inputs.insert(inputs.end(), {settings.model.value_or(""), settings.point.value_or("")});
+  if (settings.json) require_writable("--json", *settings.json, inputs);
 
   Checks checks = Checks::Passed;
   std::vector<Standings> all;

@@ -1,9 +1,8 @@
-#include "cli/devices.hpp"
-
 #include <fmt/format.h>
 
 #include <array>
 
+#include "cli/commands.hpp"
 #include "cli/device_test.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/error.hpp"
@@ -33,7 +32,7 @@ std::string describe_default() {
   }
 }
 
-std::vector<Device> devices_to_test(const StrategyArguments& arguments) {
+std::vector<Device> devices_to_test(const Arguments& arguments) {
   // Also for its error, if no device will do.
   const Device chosen = choose_device(arguments.device, parse_precision(arguments.precision.value_or("f32")));
   if (!arguments.device.empty()) return {chosen};
@@ -41,8 +40,6 @@ std::vector<Device> devices_to_test(const StrategyArguments& arguments) {
   for (const Platform& platform : platforms()) all.insert(all.end(), platform.devices.begin(), platform.devices.end());
   return all;
 }
-
-}  // namespace
 
 std::string list_devices() {
   std::string text;
@@ -58,8 +55,9 @@ std::string list_devices() {
   return text + describe_default();
 }
 
-DeviceReport test_devices(const StrategyArguments& arguments) {
-  DeviceReport report;
+/// Each device in each precision that it has, unless the arguments name one of either.
+Outcome test_devices(const Arguments& arguments) {
+  Outcome report;
   for (const Device& device : devices_to_test(arguments)) {
     if (!device.fault.empty()) {
       report.text += fmt::format("{}: {}: left out as unusable: {}\n", device.number, device.name, device.fault);
@@ -78,10 +76,16 @@ DeviceReport test_devices(const StrategyArguments& arguments) {
       report.text += fmt::format("{}: {}, {}: {}\n", device.number, device.name, to_string(precision),
                                  faults.empty() ? "every op agrees with the CPU" : "FAILED");
       for (const std::string& fault : faults) report.text += fmt::format("  {}\n", fault);
-      report.passed = report.passed && faults.empty();
+      if (!faults.empty()) report.status = Status::Failed;
     }
   }
   return report;
+}
+
+}  // namespace
+
+Outcome run_devices(const Arguments& arguments) {
+  return arguments.test ? test_devices(arguments) : Outcome{list_devices()};
 }
 
 }  // namespace vecfuse::cli

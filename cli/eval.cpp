@@ -1,5 +1,3 @@
-#include "cli/eval.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,10 +5,10 @@
 #include <span>
 #include <utility>
 
+#include "cli/commands.hpp"
 #include "cli/report.hpp"
 #include "io/text/json_text.hpp"
 #include "os/memory.hpp"
-#include "vecfuse/error.hpp"
 
 namespace vecfuse::cli {
 namespace {
@@ -120,7 +118,7 @@ std::string explain_with(Find find) try {
 
 /// Of the first output that is not finite, and of a gradient that is not finite though the objective is. If there is
 /// neither, of the first jvp or hvp.
-void diagnose(const std::vector<Section>& sections, const Dump& request, Outcome& outcome, std::string& failure) {
+void diagnose(const std::vector<Section>& sections, const Dump& request, Outcome& outcome) {
   const std::optional<std::size_t> output = find_fault(sections[0]);
   const bool in_gradient = request.gradient && output != 0 && find_fault(sections[1]);
   if (output) outcome.note(explain_non_finite(request.evaluation, Mode::Value, *output));
@@ -128,7 +126,7 @@ void diagnose(const std::vector<Section>& sections, const Dump& request, Outcome
   for (const Section& section : sections) {
     const std::optional<std::size_t> entry = find_fault(section);
     if (!entry) continue;
-    failure = fmt::format("'{}' is not finite in the {}", section.entries[*entry].name, section.title);
+    outcome.failure = fmt::format("'{}' is not finite in the {}", section.entries[*entry].name, section.title);
     if (output || in_gradient) return;
     outcome.note(explain_with([&] {
       return section.title == "jvp"
@@ -145,10 +143,10 @@ std::string explain_non_finite(const Evaluation& evaluation, Mode mode, std::siz
   return explain_with([&] { return find_non_finite(evaluation, mode, output); });
 }
 
-Outcome evaluate(const Dump& request, const Model& model, const ReportArguments& arguments, std::string& failure) {
+Outcome evaluate(const Dump& request, const Model& model, const Arguments& arguments) {
   std::vector<Section> sections = compute(request, model);
   Outcome outcome;
-  diagnose(sections, request, outcome, failure);
+  diagnose(sections, request, outcome);
   if (!arguments.probes.empty()) add_probes(sections, request, arguments.probes);
   if (arguments.json) {
     double numbers = 0;
@@ -160,10 +158,6 @@ Outcome evaluate(const Dump& request, const Model& model, const ReportArguments&
   return outcome;
 }
 
-Outcome run_eval(const EvalArguments& arguments) {
-  return run_request(arguments, [&](const Dump& request, const Model& model, std::string& failure) {
-    return evaluate(request, model, arguments.report, failure);
-  });
-}
+Outcome run_eval(const Arguments& arguments) { return run_request(arguments, evaluate); }
 
 }  // namespace vecfuse::cli

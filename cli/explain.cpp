@@ -1,12 +1,10 @@
-#include "cli/explain.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "cli/commands.hpp"
 #include "io/text/words.hpp"
-#include "vecfuse/diagnose.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/files.hpp"
 
@@ -22,10 +20,10 @@ Mode parse_mode(const std::string& name) {
 
 }  // namespace
 
-Outcome run_explain(const ExplainArguments& arguments) {
-  const Explanation form = parse_explanation(arguments.form.value_or("stages"));
+Outcome run_explain(const Arguments& arguments) {
+  const Explanation form = parse_explanation(arguments.form);
   const std::optional<Mode> mode = arguments.mode ? std::optional(parse_mode(*arguments.mode)) : std::nullopt;
-  return {explain(read_program(arguments.program), form, arguments.options(), mode, arguments.output.value_or(""))};
+  return {explain(read_program(arguments.program), form, arguments.options(), mode, arguments.output)};
 }
 
 }  // namespace vecfuse::cli

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <new>
@@ -10,15 +11,10 @@
 #include <string>
 #include <system_error>
 
-#include "cli/check.hpp"
-#include "cli/devices.hpp"
-#include "cli/eval.hpp"
-#include "cli/explain.hpp"
-#include "cli/replay.hpp"
+#include "cli/commands.hpp"
 #include "io/text/words.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/error.hpp"
-#include "vecfuse/model.hpp"
 
 namespace vecfuse::cli {
 namespace {
@@ -32,14 +28,14 @@ CLI::Option* add_text(CLI::App& command, const char* name, const char* kind, Tar
   return command.add_option(name, target, help)->type_name(kind)->check(not_empty);
 }
 
-void add_strategy(CLI::App& command, StrategyArguments& arguments) {
+void add_strategy(CLI::App& command, Arguments& arguments) {
   add_text(command, "--strategy", "NAME", arguments.strategy,
            "arena, loops, fused, jit or opencl; default: the CPU's fastest");
   add_text(command, "--device", "DEVICE", arguments.device, "For opencl: a number or part of a name; default: a GPU");
   add_text(command, "--precision", "NAME", arguments.precision, "For opencl: f64 (the default) or f32");
 }
 
-void add_threads(CLI::App& command, StrategyArguments& arguments, const char* help) {
+void add_threads(CLI::App& command, Arguments& arguments, const char* help) {
   command.add_option_function<int>(
              "--threads", [&arguments](int threads) { arguments.threads = threads; }, help)
       ->type_name("N");
@@ -49,7 +45,7 @@ void add_program(CLI::App& command, std::string& program) {
   add_text(command, "PROGRAM", "", program, "The program's text, a .vf file")->required();
 }
 
-void add_request(CLI::App& command, RequestArguments& arguments) {
+void add_request(CLI::App& command, Arguments& arguments) {
   add_program(command, arguments.program);
   add_text(command, "--data", "FILE", arguments.data, "Data, as JSON or a table such as CSV; repeat for more files")
       ->allow_extra_args(false);
@@ -65,15 +61,15 @@ void add_request(CLI::App& command, RequestArguments& arguments) {
   add_text(command, "--dump-on-failure", "DIR", arguments.dump_folder, "After a failure, save all that 'replay' needs");
 }
 
-void add_report(CLI::App& command, ReportArguments& arguments, bool& gradient) {
-  command.add_flag("--grad", gradient, "Also the gradient of the first output");
+void add_report(CLI::App& command, Arguments& arguments) {
+  command.add_flag("--grad", arguments.gradient, "Also the gradient of the first output");
   add_text(command, "--probe", "NAME", arguments.probes,
            "Also this named value, and its adjoint with --grad; repeat for more")
       ->allow_extra_args(false);
   command.add_flag("--json", arguments.json, "Print one JSON object, with every number in full");
 }
 
-CLI::App* add_check(CLI::App& app, RequestArguments& arguments) {
+CLI::App* add_check(CLI::App& app, Arguments& arguments) {
   CLI::App* check = app.add_subcommand(
       "check", "Compile every mode; with --data or --at, compare all strategies and finite differences instead");
   add_request(*check, arguments);
@@ -81,7 +77,7 @@ CLI::App* add_check(CLI::App& app, RequestArguments& arguments) {
   return check;
 }
 
-CLI::App* add_explain(CLI::App& app, ExplainArguments& arguments) {
+CLI::App* add_explain(CLI::App& app, Arguments& arguments) {
   CLI::App* explain = app.add_subcommand("explain", "Show how a program is compiled; needs no data");
   add_program(*explain, arguments.program);
   add_text(*explain, "--emit", "FORM", arguments.form, "ir, gradient, plan, llvm, asm or opencl; default: the stages");
@@ -93,20 +89,20 @@ CLI::App* add_explain(CLI::App& app, ExplainArguments& arguments) {
   return explain;
 }
 
-CLI::App* add_replay(CLI::App& app, ReplayArguments& arguments) {
+CLI::App* add_replay(CLI::App& app, Arguments& arguments) {
   CLI::App* replay = app.add_subcommand("replay", "Run a dump again, and show where strategies part");
-  add_text(*replay, "DIR", "", arguments.folder, "A folder from --dump-on-failure")->required();
+  add_text(*replay, "DIR", "", arguments.dump_folder, "A folder from --dump-on-failure")->required();
   add_strategy(*replay, arguments);
   replay->get_option("--strategy")->description("arena, loops, fused, jit or opencl; default: the dump's");
   add_threads(*replay, arguments, "The most threads that jit uses on large data; default: the dump's");
-  add_report(*replay, arguments.report, arguments.gradient);
+  add_report(*replay, arguments);
   replay->footer("Exit status: 0 ran; 1 the cross-check failed; 2 bad usage or dump; 3 the strategy cannot run here.");
   return replay;
 }
 
-CLI::App* add_devices(CLI::App& app, StrategyArguments& arguments, bool& test) {
+CLI::App* add_devices(CLI::App& app, Arguments& arguments) {
   CLI::App* devices = app.add_subcommand("devices", "List the OpenCL devices and their limits");
-  CLI::Option* flag = devices->add_flag("--test", test, "Compare every op on each device with the CPU");
+  CLI::Option* flag = devices->add_flag("--test", arguments.test, "Compare every op on each device with the CPU");
   add_text(*devices, "--device", "DEVICE", arguments.device, "Test only this one: a number or part of a name")
       ->needs(flag);
   add_text(*devices, "--precision", "NAME", arguments.precision, "Test only in f64, or only in f32")->needs(flag);
@@ -114,10 +110,10 @@ CLI::App* add_devices(CLI::App& app, StrategyArguments& arguments, bool& test) {
   return devices;
 }
 
-CLI::App* add_eval(CLI::App& app, EvalArguments& arguments) {
+CLI::App* add_eval(CLI::App& app, Arguments& arguments) {
   CLI::App* eval = app.add_subcommand("eval", "Compute a program's outputs and derivatives at one point");
   add_request(*eval, arguments);
-  add_report(*eval, arguments.report, arguments.gradient);
+  add_report(*eval, arguments);
   add_text(*eval, "--jvp", "FILE", arguments.jvp, "Also every output's derivative along this direction");
   add_text(*eval, "--hvp", "FILE", arguments.hvp, "Also the first output's Hessian times this direction");
   add_threads(*eval, arguments, "The most threads that jit uses on large data (default 1)");
@@ -130,17 +126,11 @@ Outcome run(int argc, char** argv) {
   CLI::App app("Evaluates functions of long vectors, and their derivatives.", "vecfuse");
   app.set_version_flag("--version", fmt::format("vecfuse {}", version()), "Print the version and exit");
   app.require_subcommand(0, 1);
-  EvalArguments eval_arguments;
-  const CLI::App* eval = add_eval(app, eval_arguments);
-  RequestArguments check_arguments;
-  const CLI::App* check = add_check(app, check_arguments);
-  ExplainArguments explain_arguments;
-  const CLI::App* explain = add_explain(app, explain_arguments);
-  ReplayArguments replay_arguments;
-  const CLI::App* replay = add_replay(app, replay_arguments);
-  StrategyArguments device_arguments;
-  bool test = false;
-  const CLI::App* devices = add_devices(app, device_arguments, test);
+  Arguments arguments;
+  const std::array commands{
+      std::pair(add_eval(app, arguments), &run_eval), std::pair(add_check(app, arguments), &run_check),
+      std::pair(add_explain(app, arguments), &run_explain), std::pair(add_replay(app, arguments), &run_replay),
+      std::pair(add_devices(app, arguments), &run_devices)};
 
   const auto usage_error = [&](const std::string& cause) {
     const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
@@ -158,15 +148,9 @@ Outcome run(int argc, char** argv) {
     throw usage_error(error.what());
   }
 
-  if (eval->parsed()) return run_eval(eval_arguments);
-  if (check->parsed()) return run_check(check_arguments);
-  if (explain->parsed()) return run_explain(explain_arguments);
-  if (replay->parsed()) return run_replay(replay_arguments);
-  if (test) {
-    const DeviceReport report = test_devices(device_arguments);
-    return {report.text, report.passed ? Status::Ran : Status::Failed};
+  for (const auto& [command, run_command] : commands) {
+    if (command->parsed()) return run_command(arguments);
   }
-  if (devices->parsed()) return {list_devices()};
   throw usage_error("a command is needed, as in 'vecfuse eval model.vf'");
 }
 

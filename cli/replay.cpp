@@ -1,14 +1,13 @@
-#include "cli/replay.hpp"
-
 #include <fmt/format.h>
 
+#include "cli/commands.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::cli {
 namespace {
 
 /// The saved options, changed by the flags. Another strategy does not inherit a device or a precision.
-Options overridden(Options options, const StrategyArguments& arguments) {
+Options overridden(Options options, const Arguments& arguments) {
   const Options given = arguments.options();
   if (given.strategy && given.strategy != options.strategy) options = {given.strategy, options.max_vector_bits};
   if (!given.device.empty()) options.device = given.device;
@@ -26,19 +25,18 @@ Model bind(const Evaluation& evaluation) try {
 
 }  // namespace
 
-Outcome run_replay(const ReplayArguments& arguments) {
-  Dump dump = read_dump(arguments.folder);
+Outcome run_replay(const Arguments& arguments) {
+  Dump dump = read_dump(*arguments.dump_folder);
   Options& options = dump.evaluation.options;
   const std::string history = fmt::format("saved by {}, with {} in {}, because: {}\n", dump.machine,
                                           to_string(*options.strategy), to_string(options.precision), dump.reason);
   options = overridden(options, arguments);
   dump.gradient = dump.gradient || arguments.gradient;
 
-  std::string failure;
-  Outcome outcome = evaluate(dump, bind(dump.evaluation), arguments.report, failure);
+  Outcome outcome = evaluate(dump, bind(dump.evaluation), arguments);
   const CrossCheck check = cross_check(dump.evaluation);
   outcome.status = check.differs ? Status::Failed : Status::Ran;
-  if (arguments.report.json) {
+  if (arguments.json) {
     outcome.note(history + check.text);
   } else {
     outcome.text =

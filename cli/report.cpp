@@ -25,13 +25,9 @@ std::string rounded(double x, int digits) {
 }
 std::string brief(double x) { return rounded(x, 6); }
 
-template <typename Items, typename Show>
-std::string join(const Items& items, std::string_view separator, Show show) {
+std::string briefs(std::span<const double> values) {
   std::string text;
-  for (const auto& item : items) {
-    if (!text.empty()) text += separator;
-    text += show(item);
-  }
+  for (const double x : values) text += (text.empty() ? "" : "  ") + brief(x);
   return text;
 }
 
@@ -110,10 +106,9 @@ std::vector<std::string> lines_of(const ReportField& entry) {
   if (!entry.labels.empty()) {
     lines = labelled_lines(entry);
   } else if (values.size() <= kLongestWhole) {
-    lines = {join(values, "  ", brief)};
+    lines = {briefs(values)};
   } else {
-    lines = {fmt::format("{}  ...  {}", join(values.first(kShownAtEachEnd), "  ", brief),
-                         join(values.last(kShownAtEachEnd), "  ", brief))};
+    lines = {fmt::format("{}  ...  {}", briefs(values.first(kShownAtEachEnd)), briefs(values.last(kShownAtEachEnd)))};
   }
   if (values.size() > kLongestWhole) lines.push_back(summary(entry));
   return lines;
@@ -151,11 +146,13 @@ std::string to_table(const std::vector<Section>& sections) {
   for (const Section& section : sections)
     for (const ReportField& entry : section.entries) label_width = std::max(label_width, label(entry).size());
 
-  return join(sections, "\n", [&](const Section& section) {
-    const std::string rows =
-        join(section.entries, "", [&](const ReportField& entry) { return table_rows(entry, label_width); });
-    return fmt::format("{}\n{}", section.title, rows.empty() ? "  none\n" : rows);
-  });
+  std::string table;
+  for (const Section& section : sections) {
+    table +=
+        fmt::format("{}{}\n{}", table.empty() ? "" : "\n", section.title, section.entries.empty() ? "  none\n" : "");
+    for (const ReportField& entry : section.entries) table += table_rows(entry, label_width);
+  }
+  return table;
 }
 
 }  // namespace vecfuse::cli

@@ -1,4 +1,4 @@
-#include "cli/request.hpp"
+// From the files on a command line to an evaluation, and from a failed one to a dump.
 
 #include <fmt/format.h>
 
@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cstring>
 
+#include "cli/commands.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/files.hpp"
 
@@ -36,7 +37,7 @@ std::optional<std::vector<double>> flatten(const Model& model, const std::option
 }
 
 std::vector<double> parameter_values(const Model& model, const std::optional<Point>& point,
-                                     const RequestArguments& arguments) {
+                                     const Arguments& arguments) {
   if (auto flat = flatten(model, point)) return std::move(*flat);
   const auto needed = std::ranges::find_if(model.parameters(), [](const Variable& p) { return p.size > 0; });
   if (needed == model.parameters().end()) return {};
@@ -44,7 +45,7 @@ std::vector<double> parameter_values(const Model& model, const std::optional<Poi
                                               arguments.program, needed->name));
 }
 
-void require_scalar_objective(const Model& model, const RequestArguments& arguments) {
+void require_scalar_objective(const Model& model, const Arguments& arguments) {
   const Variable& objective = model.outputs().front();
   if (objective.is_scalar || (!arguments.gradient && !arguments.hvp)) return;
   throw Error(Error::Kind::Usage,
@@ -72,7 +73,7 @@ std::string save(Dump& request, const std::string& reason, const std::string& fo
 
 }  // namespace
 
-Outcome run_request(const RequestArguments& arguments, const Work& work) {
+Outcome run_request(const Arguments& arguments, const Work& work) {
   const Options options = arguments.options();
   Dump request{{read_program(arguments.program), {}, {}, options}, {}, arguments.gradient};
   Evaluation& evaluation = request.evaluation;
@@ -90,9 +91,9 @@ Outcome run_request(const RequestArguments& arguments, const Work& work) {
 
   try {
     if (reads_on_cpu) model = Compiled(evaluation.program, options).bind(evaluation.data);
-    std::string failure;
-    Outcome outcome = work(request, model, failure);
-    if (arguments.dump_folder && !failure.empty()) outcome.note(save(request, failure, *arguments.dump_folder) + "\n");
+    Outcome outcome = work(request, model, arguments);
+    if (arguments.dump_folder && !outcome.failure.empty())
+      outcome.note(save(request, outcome.failure, *arguments.dump_folder) + "\n");
     return outcome;
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::Device || !arguments.dump_folder) throw;

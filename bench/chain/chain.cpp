@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bench/chain/hand_opencl.hpp"
-#include "bench/harness/difference.hpp"
+#include "bench/harness/check.hpp"
 #include "bench/harness/machine.hpp"
 #include "bench/harness/random.hpp"
 #include "bench/harness/rows.hpp"

@@ -1,12 +1,11 @@
 // The chain as one hand-written kernel. It borrows the back end's handles and queue, and none of its generated code.
 
-#include "bench/chain/hand_opencl.hpp"
+#include "bench/chain/hand_variants.hpp"
 
 #ifdef VECFUSE_OPENCL
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <memory>
 
 #include "bench/harness/settings.hpp"

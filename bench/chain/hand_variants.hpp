@@ -19,4 +19,7 @@ struct Shape {
 /// Every version of a row on the host that this CPU can run on this shape, from the widest vectors down.
 std::vector<Implementation> variants(const std::string& row, Mode mode, Shape shape);
 
+/// The row `hand-opencl`, with several ways of sharing out the rows. Throws Error if it cannot run here.
+std::vector<Implementation> opencl_variants(Mode mode, Shape shape, const std::string& device, Precision precision);
+
 }  // namespace vecfuse::bench::hand

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -20,15 +21,13 @@ constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
 enum class Kind { Value, Gradient, Jvp, SlopeDifference, Hvp, HvpDifference };
 
 const char* kind_name(Kind kind) {
-  switch (kind) {
-    case Kind::Value: return "value";
-    case Kind::Gradient: return "gradient";
-    case Kind::Jvp: return "jvp against gradient.direction";
-    case Kind::SlopeDifference: return "slope against finite difference";
-    case Kind::Hvp: return "hvp";
-    case Kind::HvpDifference: return "hvp against finite difference";
-  }
-  return "";
+  constexpr std::array kNames{"value",
+                              "gradient",
+                              "jvp against gradient.direction",
+                              "slope against finite difference",
+                              "hvp",
+                              "hvp against finite difference"};
+  return kNames.at(static_cast<std::size_t>(kind));
 }
 
 struct Comparison {

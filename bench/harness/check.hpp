@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,5 +19,13 @@ struct Verdict {
 
 /// Compares every implementation with the benchmark's reference, at the first point and at the last.
 Verdict cross_check(Benchmark& benchmark);
+
+using VectorFunction = std::function<std::vector<double>(std::span<const double>)>;
+
+/// The slope test of `vecfuse check`, along `call.direction`: for each result, the finite difference that tests its
+/// entry of `slopes`. `results` are those at `call.x`. One that has no finite difference, as on a jump or at the edge
+/// of a domain, gets an infinite tolerance.
+std::vector<Expected> finite_difference(const VectorFunction& function, const CallArguments& call,
+                                        std::span<const Expected> results, std::span<const Expected> slopes);
 
 }  // namespace vecfuse::bench

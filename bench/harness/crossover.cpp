@@ -15,8 +15,8 @@ namespace {
 /// Whole calls at one size, transfers included, since that is what a user waits for.
 struct Duel {
   const Row* device = nullptr;
-  const Row* host = nullptr;                  ///< The fastest strategy.
-  Range fastest_host = {INFINITY, INFINITY};  ///< Whichever that really is.
+  const Row* host = nullptr;                     ///< The fastest strategy.
+  Interval fastest_host = {INFINITY, INFINITY};  ///< Whichever that really is.
 
   void add(const Row& row) {
     if (is_device_row(row.info.name)) {
@@ -24,7 +24,7 @@ struct Duel {
       return;
     }
     if (host == nullptr || median(row.timing.samples) < median(host->timing.samples)) host = &row;
-    const Range range = row.timing.range();
+    const Interval range = row.timing.range();
     fastest_host = {std::min(fastest_host.low, range.low), std::min(fastest_host.high, range.high)};
   }
 

@@ -1,8 +1,7 @@
-#include "bench/harness/difference.hpp"
-
 #include <algorithm>
 #include <map>
 
+#include "bench/harness/check.hpp"
 #include "diagnosis/numeric/slope_test.hpp"
 
 namespace vecfuse::bench {

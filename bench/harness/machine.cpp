@@ -27,13 +27,6 @@ std::optional<std::string> field(const char* path, std::string_view key) {
   return std::nullopt;
 }
 
-/// An allocation beyond this may well succeed, and the process be killed when it touches the pages.
-double available_bytes() {
-  auto bytes = static_cast<double>(os::available_memory());
-  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
-  return bytes;
-}
-
 }  // namespace
 
 const Build& build() {
@@ -58,7 +51,10 @@ std::string cpu_name() {
 }
 
 void require_memory(double bytes, const std::string& what) {
-  const double available = available_bytes();
+  // An allocation beyond this may well succeed, and the process be killed when it touches the pages.
+  auto available = static_cast<double>(os::available_memory());
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0)
+    available = std::min(available, static_cast<double>(limit.rlim_cur));
   if (bytes <= available) return;
   throw Error(Error::Kind::Usage,
               fmt::format("{} does not fit in memory: it needs about {:.1f} GiB, and {:.1f} GiB is available", what,

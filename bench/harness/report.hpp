@@ -34,6 +34,12 @@ struct Standings {
   }
 };
 
+/// From this share of a power of ten up, three digits round to that power.
+constexpr double kRoundsUp = 0.9995;
+
+/// At least three significant digits, and never an exponent.
+std::string figure(double number);
+
 /// What a reader must know before the tables: the device, and the terms that they use.
 std::string to_preface(const std::vector<Standings>& all);
 

@@ -7,7 +7,7 @@
 #include <set>
 #include <stdexcept>
 
-#include "bench/harness/stopwatch.hpp"
+#include "bench/harness/timing.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::bench {
@@ -76,14 +76,8 @@ Implementation compile_implementation(const std::string& row, Mode mode, const O
 }  // namespace
 
 std::vector<std::string> library_rows() {
-  const std::vector<Strategy> built = strategies();
-  std::set<Strategy> wanted(built.begin(), built.end());
-  wanted.insert({Strategy::Jit, Strategy::OpenCl});  // So that a build without one says why its row is missing.
-  std::vector<std::string> rows;
-  rows.reserve(wanted.size() + 1);
-  for (const Strategy strategy : wanted) rows.emplace_back(to_string(strategy));
-  rows.emplace_back(kLoopsScalarRow);
-  return rows;
+  // Also those that this build lacks, so that it says why their rows are missing.
+  return {"arena", "loops", "fused", "jit", "opencl", std::string(kLoopsScalarRow)};
 }
 
 bool uses_arena(const std::string& row) {

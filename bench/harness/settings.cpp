@@ -19,10 +19,6 @@ namespace {
 
 constexpr std::array kTimedModes{Mode::Value, Mode::Gradient, Mode::Jvp, Mode::Hvp};
 
-[[noreturn]] void refuse(const CLI::Option* option, std::string_view word, std::string_view cause) {
-  throw Error(Error::Kind::Usage, fmt::format("{}: '{}' {}", option->get_name(), word, cause));
-}
-
 /// NaN if the word is not a number.
 double to_number(const std::string& word) {
   char* end = nullptr;
@@ -30,81 +26,73 @@ double to_number(const std::string& word) {
   return word.empty() || *end != '\0' ? std::nan("") : number;
 }
 
-std::size_t to_count(const CLI::Option* option, const std::string& word) {
+std::size_t to_count(const std::string& flag, const std::string& word) {
   const double number = to_number(word);
-  if (number != std::floor(number) || number < 1) refuse(option, word, "is not a whole number of at least 1");
-  if (number > 0x1p53) refuse(option, word, "does not fit in memory");
+  if (number != std::floor(number) || number < 1) refuse_word(flag, word, "is not a whole number of at least 1");
+  if (number > 0x1p53) refuse_word(flag, word, "does not fit in memory");
   return static_cast<std::size_t>(number);
 }
 
-int to_threads(const CLI::Option* option, const std::string& word) {
-  if (to_number(word) > std::numeric_limits<int>::max()) refuse(option, word, "is too many");
-  return static_cast<int>(to_count(option, word));
+int to_threads(const std::string& flag, const std::string& word) {
+  if (to_number(word) > std::numeric_limits<int>::max()) refuse_word(flag, word, "is too many");
+  return static_cast<int>(to_count(flag, word));
 }
 
-std::string one_of(const CLI::Option* option, const std::string& word, const std::vector<std::string>& names) {
-  if (std::ranges::find(names, word) == names.end()) {
-    refuse(option, word, fmt::format("is unknown; choose from {}", fmt::join(names, ", ")));
+/// The item that has this name.
+template <class Items, class Name = std::identity>
+auto one_of(const std::string& flag, const std::string& word, const Items& items, Name name = {}) {
+  std::vector<std::string_view> names;
+  for (const auto& item : items) {
+    if (names.emplace_back(std::invoke(name, item)) == word) return item;
   }
-  return word;
+  refuse_word(flag, word, fmt::format("is unknown; choose from {}", fmt::join(names, ", ")));
 }
 
-Mode to_mode(const CLI::Option* option, const std::string& word) {
-  std::vector<std::string> names;
-  names.reserve(kTimedModes.size());
-  for (const Mode mode : kTimedModes) names.emplace_back(mode_name(mode));
-  return *std::ranges::find(kTimedModes, one_of(option, word, names), mode_name);
-}
+Mode to_mode(const std::string& flag, const std::string& word) { return one_of(flag, word, kTimedModes, mode_name); }
 
-std::string to_row(const CLI::Option* option, const std::string& word) {
+std::string to_row(const std::string& flag, const std::string& word) {
   // A strategy that this build lacks is still known: asking for it has an exit status of its own.
-  std::vector<std::string> names;
-  names.reserve(kLegend.size());
-  for (const LegendEntry& row : kLegend) names.emplace_back(row.name);
-  return one_of(option, word, names);
+  return std::string(one_of(flag, word, kLegend, &LegendEntry::name).name);
 }
 
-std::string to_device(const CLI::Option* option, const std::string& word) {
-  if (word.empty()) refuse(option, word, "is not a device's number or name");
+std::string to_device(const std::string& flag, const std::string& word) {
+  if (word.empty()) refuse_word(flag, word, "is not a device's number or name");
   return word;
 }
 
-Precision to_precision(const CLI::Option* option, const std::string& word) {
-  return parse_precision(one_of(option, word, {"f64", "f32"}));
+Precision to_precision(const std::string& flag, const std::string& word) {
+  return parse_precision(one_of(flag, word, std::array{"f64", "f32"}));
 }
 
-DecimalMark to_decimal_mark(const CLI::Option* option, const std::string& word) {
-  return io::parse_decimal_mark(one_of(option, word, {"point", "comma"})).value();
+DecimalMark to_decimal_mark(const std::string& flag, const std::string& word) {
+  return io::parse_decimal_mark(one_of(flag, word, std::array{"point", "comma"})).value();
 }
 
-std::filesystem::path to_path(const CLI::Option* option, const std::string& word) {
-  if (word.empty()) refuse(option, word, "is not a file name");
+std::filesystem::path to_path(const std::string& flag, const std::string& word) {
+  if (word.empty()) refuse_word(flag, word, "is not a file name");
   return word;
 }
 
-double to_seconds(const CLI::Option* option, const std::string& word) {
+double to_seconds(const std::string& flag, const std::string& word) {
   const double seconds = to_number(word);
   if (seconds > 0 && seconds <= 3600) return seconds;
-  refuse(option, word, "is not a number of seconds above 0 and at most 3600");
+  refuse_word(flag, word, "is not a number of seconds above 0 and at most 3600");
 }
 
 template <class T>
-using Converter = T (*)(const CLI::Option*, const std::string&);
-
-template <class T>
-std::optional<T> single(const CLI::Option* option, Converter<T> convert) {
+std::optional<T> single(const CLI::Option* option, T (*convert)(const std::string&, const std::string&)) {
   if (option->count() == 0) return std::nullopt;
-  return convert(option, option->results().front());
+  return convert(option->get_name(), option->results().front());
 }
 
 /// The comma-separated items of each use of the option, without repeats.
 auto list(const CLI::Option* option, auto convert) {
-  using T = decltype(convert(option, ""));
+  using T = decltype(convert("", ""));
   std::vector<T> items;
   for (const std::string& text : option->results()) {
     for (std::size_t begin = 0; begin <= text.size();) {
       const std::size_t end = std::min(text.find(',', begin), text.size());
-      T item = convert(option, text.substr(begin, end - begin));
+      T item = convert(option->get_name(), text.substr(begin, end - begin));
       if (std::ranges::find(items, item) == items.end()) items.push_back(std::move(item));
       begin = end + 1;
     }
@@ -113,6 +101,10 @@ auto list(const CLI::Option* option, auto convert) {
 }
 
 }  // namespace
+
+void refuse_word(std::string_view flag, std::string_view word, std::string_view cause) {
+  throw Error(Error::Kind::Usage, fmt::format("{}: '{}' {}", flag, word, cause));
+}
 
 std::optional<Settings> parse_arguments(int count, const char* const* arguments,
                                         const std::vector<std::string>& known_workloads) {
@@ -174,12 +166,11 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments,
   settings.ops = list(ops, to_count);
   settings.pool = single(pool, to_count);
   settings.model = single(model, to_path);
-  for (const std::string& word : data->results()) settings.data.push_back(to_path(data, word));
+  for (const std::string& word : data->results()) settings.data.push_back(to_path(data->get_name(), word));
   settings.point = single(point, to_path);
   settings.decimal_mark = single(decimal, to_decimal_mark).value_or(DecimalMark::Unstated);
-  settings.workloads = list(workloads, [&](const CLI::Option* option, const std::string& word) {
-    return one_of(option, word, known_workloads);
-  });
+  settings.workloads =
+      list(workloads, [&](const auto& flag, const auto& word) { return one_of(flag, word, known_workloads); });
   settings.rows = list(rows, to_row);
   settings.modes = list(modes, to_mode);
   settings.threads = list(threads, to_threads);

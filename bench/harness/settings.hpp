@@ -49,6 +49,9 @@ struct Settings {
 std::optional<Settings> parse_arguments(int count, const char* const* arguments,
                                         const std::vector<std::string>& known_workloads);
 
+/// Throws Error for a word that its flag does not take.
+[[noreturn]] void refuse_word(std::string_view flag, std::string_view word, std::string_view cause);
+
 using io::mode_name;
 
 template <class T>

@@ -2,10 +2,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <sstream>
 
-#include "bench/harness/figure.hpp"
 #include "bench/harness/legend.hpp"
 #include "bench/harness/report.hpp"
 
@@ -193,6 +193,11 @@ std::string conclusion(const Grid& grid, const Title& title) {
 }
 
 }  // namespace
+
+std::string figure(double number) {
+  const double decimals = number > 0 ? std::clamp(2 - std::floor(std::log10(number / kRoundsUp)), 0.0, 6.0) : 0;
+  return fmt::format("{:.{}f}", number, static_cast<int>(decimals));
+}
 
 std::string to_preface(const std::vector<Standings>& all) {
   Words devices;

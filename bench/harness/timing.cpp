@@ -7,8 +7,6 @@
 #include <cmath>
 #include <string>
 
-#include "bench/harness/stopwatch.hpp"
-
 namespace vecfuse::bench {
 namespace {
 
@@ -117,7 +115,7 @@ bool is_busy(const std::vector<Timing>& timings) {
 
 }  // namespace
 
-Range Timing::range() const {
+Interval Timing::range() const {
   const double margin = std::min(0.98 / std::sqrt(static_cast<double>(samples.size())), 0.5);
   const double low = quantile(samples, 0.5 - margin);
   // Calls that outlast a time slice are all slowed alike, which only their CPU time shows. A coarse clock reads 0.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -9,8 +10,17 @@
 
 namespace vecfuse::bench {
 
-/// Where a time may lie.
-struct Range {
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+/// Where a time or a ratio may lie.
+struct Interval {
   double low;
   double high;
 };
@@ -27,7 +37,7 @@ struct Timing {
   bool is_on_one_thread = false;
 
   /// Of the median on a quiet machine, at 95%.
-  Range range() const;
+  Interval range() const;
   /// Whether the median is known well enough to take ratios of.
   bool is_steady() const;
 };

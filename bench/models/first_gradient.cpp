@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "bench/harness/stopwatch.hpp"
+#include "bench/harness/timing.hpp"
 #include "io/files.hpp"
 #include "vecfuse/vecfuse.hpp"
 
@@ -20,7 +20,6 @@ int main(int argc, char** argv) try {
   workspace.gradient(x, gradient);
   fmt::print("{:.2f}\n", 1e3 * stopwatch.seconds());
 } catch (const std::exception& error) {
-  std::fputs(error.what(), stderr);
-  std::fputc('\n', stderr);
+  std::fprintf(stderr, "%s\n", error.what());
   return 2;
 }

@@ -9,7 +9,6 @@
 #include "bench/harness/machine.hpp"
 #include "bench/harness/random.hpp"
 #include "bench/harness/rows.hpp"
-#include "bench/models/reference.hpp"
 #include "bench/models/workloads.hpp"
 #include "io/files.hpp"
 #include "vecfuse/error.hpp"

@@ -1,10 +1,9 @@
-#include "bench/models/reference.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "bench/harness/difference.hpp"
+#include "bench/harness/check.hpp"
+#include "bench/models/models.hpp"
 #include "diagnosis/numeric/sensitivity.hpp"
 
 namespace vecfuse::bench {

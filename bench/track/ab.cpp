@@ -8,8 +8,6 @@
 #include <map>
 #include <set>
 
-#include "bench/harness/timing.hpp"
-#include "bench/track/dry_run.hpp"
 #include "bench/track/executable.hpp"
 #include "bench/track/row_name.hpp"
 #include "vecfuse/error.hpp"
@@ -101,28 +99,22 @@ class Duel {
   std::vector<Times> times_;
 };
 
-using Duels = std::map<std::pair<std::size_t, std::size_t>, Duel>;
-
-Duels pair_up(Comparison& comparison, const DryRun& base, const DryRun& next) {
-  Duels duels;
-  for (Finding& finding : comparison.findings) {
-    const std::pair jobs{base.job_with(finding.name), next.job_with(finding.name)};
-    duels.try_emplace(jobs, base.jobs[jobs.first], next.jobs[jobs.second]).first->second.add(finding);
-  }
-  return duels;
-}
-
 }  // namespace
 
 Comparison ab(const Side& base, const Side& next, const Rules& rules, std::size_t rounds,
               const std::function<void(const std::string&)>& show) try {
   show("cross-checking");
   BaseFailures failures;
-  const DryRun of_next = dry_run_all(next);
+  DryRun of_next;
+  for (const Job& job : next.jobs) of_next.add(next, job);
   const DryRun of_base = dry_run_what_works(base, failures);
   Comparison comparison = line_up(of_base.all_rows(base), of_next.all_rows(next), rules, std::move(failures));
 
-  Duels duels = pair_up(comparison, of_base, of_next);
+  std::map<std::pair<std::size_t, std::size_t>, Duel> duels;
+  for (Finding& finding : comparison.findings) {
+    const std::pair jobs{of_base.job_with(finding.name), of_next.job_with(finding.name)};
+    duels.try_emplace(jobs, of_base.jobs[jobs.first], of_next.jobs[jobs.second]).first->second.add(finding);
+  }
   const auto run_rounds = [&](std::size_t from, std::size_t to, bool is_first) {
     // Each round visits every job, so that a burst of noise spoils few pairs of any one.
     for (std::size_t round = from; round < to && !duels.empty(); ++round) {

@@ -9,11 +9,8 @@
 #include "bench/harness/destination.hpp"
 #include "bench/harness/machine.hpp"
 #include "bench/track/ab.hpp"
-#include "bench/track/compare.hpp"
 #include "bench/track/executable.hpp"
-#include "bench/track/merge.hpp"
 #include "bench/track/page.hpp"
-#include "bench/track/summary.hpp"
 #include "bench/track/text.hpp"
 #include "io/files.hpp"
 #include "vecfuse/error.hpp"
@@ -36,8 +33,8 @@ fs::path new_file_in(const fs::path& folder, std::string revision) {
   return path;
 }
 
-bool perform(const SuiteRequest& request, const Console& console) try {
-  const Suite suite = read_suite(request.suite);
+bool run_suite(const Request& request, const Console& console) try {
+  const Suite suite = read_suite(*request.suite);
   if (!request.output.has_filename()) fs::create_directories(request.output);
   const auto destination = [&] {
     if (!fs::is_directory(request.output)) return request.output;
@@ -51,7 +48,7 @@ bool perform(const SuiteRequest& request, const Console& console) try {
     const Progress progress(console, "");
     progress.show(fmt::format("timing, round {} of {}", round, request.rounds));
     for (const Job& job : suite.jobs) {
-      texts.push_back(Executable::self().run(job));
+      texts.push_back(run_job("/proc/self/exe", job, ""));
       if (round == 1) first_round.push_back(parse_record(texts.back(), job.origin));
     }
     if (round == 1) require_distinct_rows(suite.jobs, first_round);
@@ -71,50 +68,50 @@ bool perform(const SuiteRequest& request, const Console& console) try {
 
 /// A refusal goes into the Markdown too, or a pull request would show the last verdict or none.
 template <class Work>
-auto announcing_refusal(const Sides& sides, const Work& work) {
+auto announcing_refusal(const Request& request, const Work& work) {
   try {
     return work();
   } catch (const std::runtime_error& error) {
-    if (sides.markdown) write_result(*sides.markdown, refusal_to_markdown(error.what()));
+    if (request.markdown) write_result(*request.markdown, refusal_to_markdown(error.what()));
     throw;
   }
 }
 
-bool announce(const Sides& sides, const Console& console, const std::function<Comparison()>& decide) {
-  const Comparison comparison = announcing_refusal(sides, decide);
+bool announce(const Request& request, const Console& console, const std::function<Comparison()>& decide) {
+  const Comparison comparison = announcing_refusal(request, decide);
   console.out << to_text(comparison) << std::flush;
-  if (sides.markdown) write_result(*sides.markdown, to_markdown(comparison));
+  if (request.markdown) write_result(*request.markdown, to_markdown(comparison));
   return comparison.passed();
 }
 
-Side side_of(const std::string& name, const Executable& executable, const Suite& suite) {
-  return {name, suite.jobs, [name, executable](const Job& job) { return parse_record(executable.run(job), name); }};
+Side side_of(const std::string& program, const Suite& suite) {
+  return {program, suite.jobs,
+          [program](const Job& job) { return parse_record(run_job(program, job, program + ": "), program); }};
 }
 
-bool perform(const AbRequest& request, const Console& console) {
-  const Sides& sides = request.sides;
+bool run_ab(const Request& request, const Console& console) {
   // The Markdown must not replace an input, not even with a refusal.
   const auto protect = [&](const std::vector<fs::path>& inputs) {
-    if (sides.markdown) require_writable("--markdown", *sides.markdown, inputs);
+    if (request.markdown) require_writable("--markdown", *request.markdown, inputs);
   };
   const auto load = [&](const fs::path& path) {
-    Suite loaded = announcing_refusal(sides, [&] { return read_suite(path); });
+    Suite loaded = announcing_refusal(request, [&] { return read_suite(path); });
     protect(loaded.files);
     return loaded;
   };
-  protect({sides.base, sides.next, request.suite.value_or(""), request.base_suite.value_or("")});
+  protect({request.base, request.next, request.suite.value_or(""), request.base_suite.value_or("")});
   const Suite suite = request.suite ? load(*request.suite) : default_suite();
   const Suite base_suite = request.base_suite ? load(*request.base_suite) : suite;
   try {
-    return announce(sides, console, [&] {
-      const Executable base(sides.base);
-      const Executable next(sides.next);
+    return announce(request, console, [&] {
+      require_fusebench(request.base);
+      require_fusebench(request.next);
       const Progress progress(console, "");
-      Comparison comparison = ab(side_of(sides.base, base, base_suite), side_of(sides.next, next, suite), sides.rules,
+      Comparison comparison = ab(side_of(request.base, base_suite), side_of(request.next, suite), request.rules,
                                  request.rounds, [&](const std::string& activity) { progress.show(activity); });
       // A copy of the program still finds the library of the folder that it was built in.
-      if (const std::string library = base.library();
-          sides.base != sides.next && !library.empty() && library == next.library()) {
+      if (const std::string library = library_of(request.base);
+          request.base != request.next && !library.empty() && library == library_of(request.next)) {
         comparison.notes.push_back({"Both builds load the same library, so no change in it can show", library});
       }
       return comparison;
@@ -124,12 +121,11 @@ bool perform(const AbRequest& request, const Console& console) {
   }
 }
 
-bool perform(const CompareRequest& request, const Console& console) {
-  const Sides& sides = request.sides;
-  if (sides.markdown) require_writable("--markdown", *sides.markdown, {sides.base, sides.next});
-  return announce(sides, console, [&] {
-    const Record base = read_record(sides.base);
-    return compare(base, read_record(sides.next), sides.rules);
+bool run_compare(const Request& request, const Console& console) {
+  if (request.markdown) require_writable("--markdown", *request.markdown, {request.base, request.next});
+  return announce(request, console, [&] {
+    const Record base = read_record(request.base);
+    return compare(base, read_record(request.next), request.rules);
   });
 }
 
@@ -146,7 +142,7 @@ std::vector<fs::path> files_of(const fs::path& path) {
 }
 
 /// Puts the runs in order of date. If it does not, it gives a sentence that says why.
-std::string put_in_order(std::vector<Record>& runs, const ReportRequest& request, const Console& console) {
+std::string put_in_order(std::vector<Record>& runs, const Request& request, const Console& console) {
   if (runs.size() == 1) return "";
   if (request.keep_order) return "The runs are in the order given, and not by date.";
   const auto date = [](const Record& run) { return run.context.date; };
@@ -161,14 +157,14 @@ std::string put_in_order(std::vector<Record>& runs, const ReportRequest& request
   return remark;
 }
 
-bool perform(const ReportRequest& request, const Console& console) {
+bool run_report(const Request& request, const Console& console) {
   std::vector<fs::path> files;
   for (const fs::path& path : request.runs) std::ranges::copy(files_of(path), std::back_inserter(files));
   require_writable("--output", request.output, files);
   std::vector<Record> runs;
   std::ranges::transform(files, std::back_inserter(runs), read_record);
   const std::string remark = put_in_order(runs, request, console);
-  write_result(request.output, to_page(runs, request.threshold, remark));
+  write_result(request.output, to_page(runs, request.rules.threshold, remark));
   if (is_stream(request.output)) return true;
   console.out << fmt::format("The report of {} is in {}\n", counted(runs.size(), "run"), request.output.string());
   return true;
@@ -177,7 +173,9 @@ bool perform(const ReportRequest& request, const Console& console) {
 }  // namespace
 
 bool carry_out(const Request& request, const Console& console) {
-  return std::visit([&](const auto& chosen) { return perform(chosen, console); }, request);
+  if (request.command == "suite") return run_suite(request, console);
+  if (request.command == "ab") return run_ab(request, console);
+  return request.command == "compare" ? run_compare(request, console) : run_report(request, console);
 }
 
 }  // namespace vecfuse::bench::track

@@ -1,12 +1,10 @@
-#include "bench/track/compare.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "bench/harness/timing.hpp"
-#include "bench/track/drift.hpp"
+#include "bench/track/comparison.hpp"
+#include "bench/track/row_name.hpp"
 
 namespace vecfuse::bench::track {
 namespace {
@@ -91,6 +89,17 @@ void note_method(Comparison& comparison, const Drift& host, const Drift& device)
 
 }  // namespace
 
+Drift drift_between(const Record& base, const Record& next, bool on_device) {
+  const RowIndex base_rows(base);
+  std::vector<Estimate> ratios;
+  for (const RowRecord& row : next.rows) {
+    if (row.device.empty() == on_device || !is_reference(row.name)) continue;
+    const RowRecord* before = base_rows.find(row.name);
+    if (before != nullptr) ratios.push_back(ratio_of(level(before->call), level(row.call)));
+  }
+  return ratios.empty() ? Drift{} : Drift{common_ratio(ratios), ratios.size()};
+}
+
 Comparison compare(const Record& base, const Record& next, const Rules& rules) {
   Comparison comparison = line_up(base, next, rules);
   const std::size_t tests = comparison.tests();
@@ -115,7 +124,7 @@ Comparison compare(const Record& base, const Record& next, const Rules& rules) {
       finding.verdict = Verdict::Reference;
       continue;
     }
-    const Estimate& drift = (runs_on_device(row, finding.quantity) ? device : host).ratio;
+    const Estimate& drift = (row.runs_on_device(finding.quantity) ? device : host).ratio;
     evidence.drift = std::exp(drift.value);
     evidence.ratio.value -= drift.value;
     evidence.ratio.variance += drift.variance;

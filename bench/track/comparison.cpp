@@ -6,7 +6,6 @@
 #include <cmath>
 #include <set>
 
-#include "bench/harness/timing.hpp"
 #include "bench/track/row_name.hpp"
 #include "bench/track/text.hpp"
 #include "vecfuse/error.hpp"

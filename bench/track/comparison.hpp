@@ -6,7 +6,7 @@
 #include "bench/track/record.hpp"
 #include "bench/track/statistics.hpp"
 
-// What `ab` and `compare` share: the rules of the verdict, and its form.
+// What `ab` and `compare` share: the rules of the verdict, its form, and its text.
 namespace vecfuse::bench::track {
 
 /// Shorter compile times are a few page faults, and nobody waits for them.
@@ -74,5 +74,26 @@ struct BaseFailures {
 
 /// A comparison with a finding, yet to be measured, for each time that both have. Throws Error if they do not compare.
 Comparison line_up(const Record& base, const Record& next, const Rules& rules, BaseFailures failures = {});
+
+/// The verdict from two stored runs. Throws Error if they do not compare.
+Comparison compare(const Record& base, const Record& next, const Rules& rules);
+
+/// How much slower the machine was in one run than in another.
+struct Drift {
+  Estimate ratio{};
+  std::size_t rows = 0;  ///< The reference rows that it comes from. Without any, the ratio is 1.
+};
+
+/// The host and a device drift apart, so each has its own reference rows.
+Drift drift_between(const Record& base, const Record& next, bool on_device);
+
+/// For a terminal. The last line is the verdict.
+std::string to_text(const Comparison& comparison);
+
+/// For a pull request: what changed comes first, and the rest is folded away.
+std::string to_markdown(const Comparison& comparison);
+
+/// For a pull request, when the input could not be used.
+std::string refusal_to_markdown(const std::string& cause);
 
 }  // namespace vecfuse::bench::track

@@ -1,7 +1,6 @@
-#include "bench/track/dry_run.hpp"
-
 #include <map>
 
+#include "bench/track/ab.hpp"
 #include "bench/track/executable.hpp"
 #include "vecfuse/error.hpp"
 
@@ -10,14 +9,9 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-void add(DryRun& dry_run, const Side& side, const Job& job) {
-  dry_run.records.push_back(side.measure(job));
-  dry_run.jobs.push_back(job);
-}
-
 bool try_to_add(DryRun& dry_run, const Side& base, const Job& job, BaseFailures& failures) {
   try {
-    add(dry_run, base, job);
+    dry_run.add(base, job);
     return true;
   } catch (const FailedCheck& failure) {
     failures.notes.push_back(base_failure(failure.what()));
@@ -61,6 +55,11 @@ std::vector<Job> working_parts(const Side& base, const Job& job) {
 
 }  // namespace
 
+void DryRun::add(const Side& side, const Job& job) {
+  records.push_back(side.measure(job));
+  jobs.push_back(job);
+}
+
 Record DryRun::all_rows(const Side& side) const {
   require_distinct_rows(jobs, records);
   Record all{side.name, records.empty() ? Context{} : records.front().context};
@@ -74,12 +73,6 @@ std::size_t DryRun::job_with(const std::string& row) const {
   return job;
 }
 
-DryRun dry_run_all(const Side& side) {
-  DryRun dry_run;
-  for (const Job& job : side.jobs) add(dry_run, side, job);
-  return dry_run;
-}
-
 DryRun dry_run_what_works(const Side& base, BaseFailures& failures) {
   DryRun dry_run;
   for (const Job& job : base.jobs) {
@@ -88,7 +81,5 @@ DryRun dry_run_what_works(const Side& base, BaseFailures& failures) {
   }
   return dry_run;
 }
-
-Note base_failure(const std::string& cause) { return {"A cross-check failed in the base", cause}; }
 
 }  // namespace vecfuse::bench::track

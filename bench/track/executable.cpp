@@ -91,23 +91,21 @@ Outcome spawn(std::vector<std::string> words, std::string variable = "") {
 
 }  // namespace
 
-Executable::Executable(std::string path) : path_(std::move(path)), prefix_(path_ + ": ") {
-  const Outcome outcome = spawn({path_, "--version"});
+void require_fusebench(const std::string& program) {
+  const Outcome outcome = spawn({program, "--version"});
   if (outcome.status == 0 && outcome.out.starts_with("fusebench ")) return;
-  throw Error(Error::Kind::Usage, fmt::format("{}: not a working fusebench: to --version it says '{}'", path_,
+  throw Error(Error::Kind::Usage, fmt::format("{}: not a working fusebench: to --version it says '{}'", program,
                                               io::excerpt(outcome.err.empty() ? outcome.out : outcome.err, 200)));
 }
 
-Executable Executable::self() { return {"/proc/self/exe", ""}; }
-
-std::string Executable::run(const Job& job) const {
-  std::vector<std::string> words{path_};
+std::string run_job(const std::string& program, const Job& job, const std::string& prefix) {
+  std::vector<std::string> words{program};
   words.insert(words.end(), job.arguments.begin(), job.arguments.end());
   words.insert(words.end(), {"--json", fmt::format("/dev/fd/{}", kResultsDescriptor)});
   Outcome outcome = spawn(std::move(words));
   if (outcome.status == 0) return std::move(outcome.results);
 
-  const std::string where = fmt::format("{}{}: ", prefix_, job.origin);
+  const std::string where = fmt::format("{}{}: ", prefix, job.origin);
   constexpr std::string_view kOwnName = "fusebench: ";
   for (std::size_t at = 0; (at = outcome.err.find(kOwnName, at)) != std::string::npos;) {
     outcome.err.erase(at, kOwnName.size());
@@ -124,9 +122,9 @@ std::string Executable::run(const Job& job) const {
   }
 }
 
-std::string Executable::library() const {
+std::string library_of(const std::string& program) {
   // The dynamic loader then lists what it would load, as it does for ldd.
-  const std::string list = spawn({path_, "--version"}, "LD_TRACE_LOADED_OBJECTS=1").out;
+  const std::string list = spawn({program, "--version"}, "LD_TRACE_LOADED_OBJECTS=1").out;
   const std::size_t begin = list.find("=> ", list.find("libvecfuse"));
   if (begin == std::string::npos) return "";
   std::error_code ignored;

@@ -5,6 +5,7 @@
 
 #include "bench/track/suite.hpp"
 
+// Running a build of fusebench, of any release.
 namespace vecfuse::bench::track {
 
 /// A job's results were wrong.
@@ -12,27 +13,14 @@ struct FailedCheck : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-/// A build of fusebench, of any release.
-class Executable {
- public:
-  /// A name without a slash is looked for on the PATH. Throws Error if the program is not fusebench.
-  explicit Executable(std::string path);
+/// A name without a slash is looked for on the PATH. Throws Error if the program is not fusebench.
+void require_fusebench(const std::string& program);
 
-  /// The one that is running.
-  static Executable self();
+/// Runs the job in a fresh process, and gives its JSON. Throws FailedCheck; Error if the build refuses the job; and
+/// std::runtime_error if it crashes. Their messages start with `prefix`.
+std::string run_job(const std::string& program, const Job& job, const std::string& prefix);
 
-  /// Runs the job in a fresh process, and gives its JSON. Throws FailedCheck; Error if the build refuses the job; and
-  /// std::runtime_error if it crashes.
-  std::string run(const Job& job) const;
-
-  /// The file of libvecfuse that it loads, or nothing if that cannot be told.
-  std::string library() const;
-
- private:
-  Executable(std::string path, std::string prefix) : path_(std::move(path)), prefix_(std::move(prefix)) {}
-
-  std::string path_;
-  std::string prefix_;  ///< Names it in messages.
-};
+/// The file of libvecfuse that it loads, or nothing if that cannot be told.
+std::string library_of(const std::string& program);
 
 }  // namespace vecfuse::bench::track

@@ -8,9 +8,8 @@
 #include <set>
 #include <tuple>
 
-#include "bench/harness/timing.hpp"
 #include "bench/track/comparison.hpp"
-#include "bench/track/drift.hpp"
+#include "bench/track/row_name.hpp"
 
 namespace vecfuse::bench::track {
 namespace {
@@ -123,7 +122,7 @@ History trace(const std::vector<Record>& runs, double threshold) {
       const RowRecord* row = rows[run].find(timeline.name);
       if (row == nullptr || row->samples(timeline.quantity).empty()) continue;
       const std::vector<double>& samples = row->samples(timeline.quantity);
-      const Estimate drift = reference ? Estimate{} : drifts[run][runs_on_device(*row, timeline.quantity) ? 1 : 0];
+      const Estimate drift = reference ? Estimate{} : drifts[run][row->runs_on_device(timeline.quantity) ? 1 : 0];
       const Estimate own = trimmed_level(samples);
       const double factor = std::exp(-drift.value);
       const double time = std::exp(own.value);

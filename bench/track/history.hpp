@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "bench/track/record.hpp"
-#include "bench/track/steps.hpp"
+#include "bench/track/statistics.hpp"
 
 // Each time over many runs.
 namespace vecfuse::bench::track {

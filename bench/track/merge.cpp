@@ -1,10 +1,8 @@
-#include "bench/track/merge.hpp"
-
 #include <cstdint>
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "bench/harness/timing.hpp"
+#include "bench/track/suite.hpp"
 
 namespace vecfuse::bench::track {
 namespace {
@@ -12,7 +10,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 /// Starts from the first run's row, so that keys which need no merging pass through.
-Json merge_rows(const std::vector<Json>& runs, std::size_t position) {
+Json merge_rows(const Json& runs, std::size_t position) {
   const auto column = [&](const char* key) {
     std::vector<double> values;
     for (const Json& run : runs) {
@@ -39,20 +37,15 @@ Json merge_rows(const std::vector<Json>& runs, std::size_t position) {
 
 std::string merge_runs(const std::vector<std::string>& texts, const std::string& label) {
   Json context;
-  std::vector<std::string> names;
-  std::map<std::string, std::vector<Json>> runs;
+  Json runs_by_name;
   for (const std::string& text : texts) {
     const Json document = Json::parse(text);
     if (context.is_null()) context = document["context"];
-    for (const Json& row : document["benchmarks"]) {
-      const std::string name = row["name"];
-      if (!runs.contains(name)) names.push_back(name);
-      runs[name].push_back(row);
-    }
+    for (const Json& row : document["benchmarks"]) runs_by_name[row["name"].get<std::string>()].push_back(row);
   }
   if (!label.empty()) context["label"] = label;
   Json rows = Json::array();
-  for (const std::string& name : names) rows.push_back(merge_rows(runs[name], rows.size()));
+  for (const Json& runs : runs_by_name) rows.push_back(merge_rows(runs, rows.size()));
   return Json{{"context", context}, {"benchmarks", rows}}.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

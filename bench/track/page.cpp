@@ -2,7 +2,7 @@
 
 #include <fmt/chrono.h>
 
-#include "bench/track/run_names.hpp"
+#include "bench/track/row_name.hpp"
 #include "bench/track/text.hpp"
 
 namespace vecfuse::bench::track {

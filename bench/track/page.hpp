@@ -1,12 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "bench/track/record.hpp"
-#include "bench/track/row_name.hpp"
 
 // The HTML report.
 namespace vecfuse::bench::track {
@@ -40,9 +38,14 @@ class Groups {
   auto end() const { return groups_.end(); }
 
  private:
-  using Group = std::pair<std::string, std::vector<T>>;
-  std::vector<Group> groups_;
+  std::vector<std::pair<std::string, std::vector<T>>> groups_;
   std::map<std::string, std::size_t> positions_;
 };
+
+/// Each run's revision, or else its file. Runs of one name get as much of their paths as tells them apart.
+std::vector<std::string> run_names(const std::vector<Record>& runs);
+
+/// Short enough for the ticks of one axis. Long names lose the start and the end that they all share.
+std::vector<std::string> tick_names(const std::vector<std::string>& names);
 
 }  // namespace vecfuse::bench::track

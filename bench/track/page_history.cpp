@@ -1,10 +1,12 @@
+#include <fmt/ranges.h>
+
 #include <cmath>
 #include <set>
 
 #include "bench/track/chart.hpp"
 #include "bench/track/history.hpp"
 #include "bench/track/page.hpp"
-#include "bench/track/run_names.hpp"
+#include "bench/track/row_name.hpp"
 #include "bench/track/text.hpp"
 
 namespace vecfuse::bench::track {
@@ -149,13 +151,10 @@ std::string history_sections(const Runs& runs, double threshold) {
 
   Groups<std::string> functions;
   for (std::size_t number = 0; number < history.timelines.size(); ++number) {
-    const Timeline& timeline = history.timelines[number];
-    functions[function_of(timeline.name)].push_back(card(history, number, names, axis));
+    functions[function_of(history.timelines[number].name)].push_back(card(history, number, names, axis));
   }
   for (const auto& [function, cards] : functions) {
-    page += fmt::format("<h3>{}</h3>\n<div class='cards'>\n", html(function));
-    for (const std::string& each : cards) page += each;
-    page += "</div>\n";
+    page += fmt::format("<h3>{}</h3>\n<div class='cards'>\n{}</div>\n", html(function), fmt::join(cards, ""));
   }
   return page + fmt::format("<h1 class='latest'>The latest run: {}</h1>\n", html(names.back()));
 }

@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <set>
 
 #include "bench/harness/legend.hpp"
 #include "bench/harness/timing.hpp"
 #include "bench/track/chart.hpp"
 #include "bench/track/page.hpp"
+#include "bench/track/row_name.hpp"
 #include "bench/track/text.hpp"
 
 namespace vecfuse::bench::track {

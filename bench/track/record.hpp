@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <ctime>
 #include <optional>
 #include <string>
@@ -22,6 +23,8 @@ struct RowRecord {
   bool is_unsteady = false;                         ///< As the run found, which saw more than the samples.
 
   const std::vector<double>& samples(Quantity quantity) const { return quantity == Quantity::Call ? call : compile; }
+  /// Every row is compiled on the host.
+  bool runs_on_device(Quantity quantity) const { return quantity == Quantity::Call && !device.empty(); }
 };
 
 /// A row that has no usable time.
@@ -52,10 +55,8 @@ struct Record {
   std::vector<Gap> gaps;
 
   const RowRecord* find(std::string_view name) const {
-    for (const RowRecord& row : rows) {
-      if (row.name == name) return &row;
-    }
-    return nullptr;
+    const auto row = std::ranges::find(rows, name, &RowRecord::name);
+    return row == rows.end() ? nullptr : &*row;
   }
 };
 

@@ -40,7 +40,7 @@ struct RowName {
 /// Whether the row runs none of the library's code, so that a change in it is the machine's.
 inline bool is_reference(const std::string& name) {
   const std::optional<RowName> parts = RowName::parse(name);
-  return parts && (parts->strategy.starts_with("hand-") || parts->strategy == kFloorRow);
+  return parts && is_hand_row(parts->strategy);
 }
 
 }  // namespace vecfuse::bench::track

@@ -1,9 +1,9 @@
-#include "bench/track/run_names.hpp"
-
 #include <algorithm>
 #include <cctype>
 #include <map>
 #include <set>
+
+#include "bench/track/page.hpp"
 
 namespace vecfuse::bench::track {
 namespace {

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "bench/harness/timing.hpp"
-
 namespace vecfuse::bench::track {
 namespace {
 

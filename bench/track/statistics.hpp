@@ -4,6 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "bench/harness/timing.hpp"
+
 // Times are compared by their logarithms, where a ratio is a difference and noise is close to symmetric.
 namespace vecfuse::bench::track {
 
@@ -38,11 +40,6 @@ double scatter(std::vector<double> deviations);
 /// The t that |T| exceeds with this chance, in Student's distribution.
 double critical_t(double chance, double freedom);
 
-struct Interval {
-  double low;
-  double high;
-};
-
 struct Change {
   double ratio = 1;
   std::optional<Interval> interval{};
@@ -50,5 +47,17 @@ struct Change {
 
 /// With an interval that is one of `tests` which hold together, by Bonferroni's rule.
 Change to_change(const Estimate& ratio, std::size_t tests);
+
+/// To tell how much runs differ by themselves.
+constexpr std::size_t kEnoughRuns = 6;
+
+struct Step {
+  std::size_t at;  ///< The first run on the new level.
+  double ratio;    ///< Of the new level to the one before.
+};
+
+/// Where one row's level changes by more than the threshold and its noise. One odd run between others is not a step.
+/// `tests` is the number of rows that are searched.
+std::vector<Step> find_steps(const std::vector<Estimate>& levels, double threshold, std::size_t tests);
 
 }  // namespace vecfuse::bench::track

@@ -1,10 +1,8 @@
-#include "bench/track/steps.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <span>
 
-#include "bench/harness/timing.hpp"
+#include "bench/track/statistics.hpp"
 
 namespace vecfuse::bench::track {
 namespace {

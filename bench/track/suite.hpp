@@ -37,4 +37,7 @@ Suite default_suite();
 /// Throws Error if two jobs give a row of the same name. There is a record for each job.
 void require_distinct_rows(const std::vector<Job>& jobs, const std::vector<Record>& records);
 
+/// One JSON file from those of a suite's processes, each of which gives a row one sample. The label may be empty.
+std::string merge_runs(const std::vector<std::string>& texts, const std::string& label);
+
 }  // namespace vecfuse::bench::track

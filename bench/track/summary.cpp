@@ -1,10 +1,9 @@
-#include "bench/track/summary.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 
+#include "bench/track/comparison.hpp"
 #include "bench/track/text.hpp"
 
 namespace vecfuse::bench::track {
@@ -15,16 +14,10 @@ using Cells = std::array<std::string, 7>;
 const Cells heading{"time", "base", "new", "change", "ratio", "interval", "verdict"};
 
 std::string verdict_of(const Finding& finding) {
-  std::vector<std::string> words;
-  switch (finding.verdict) {
-    case Verdict::Same: break;
-    case Verdict::Slower: words.emplace_back("SLOWER"); break;
-    case Verdict::Faster: words.emplace_back("faster"); break;
-    case Verdict::Unsure: words.emplace_back("unsure"); break;
-    case Verdict::Reference: words.emplace_back("reference"); break;
-  }
-  if (finding.fresh_pairs > 0) words.push_back(fmt::format("(measured again, {} pairs)", finding.fresh_pairs));
-  return fmt::format("{}", fmt::join(words, " "));
+  constexpr std::array kWords{"", "SLOWER", "faster", "unsure", "reference"};  // In the order of Verdict.
+  std::string text = kWords.at(static_cast<std::size_t>(finding.verdict));
+  if (finding.fresh_pairs == 0) return text;
+  return fmt::format("{}{}(measured again, {} pairs)", text, text.empty() ? "" : " ", finding.fresh_pairs);
 }
 
 std::string interval_of(const Finding& finding) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "bench/harness/figure.hpp"
+#include "bench/harness/report.hpp"
 
 // Numbers and users' names as people read them.
 namespace vecfuse::bench::track {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "bench/track/statistics.hpp"
-#include "bench/track/steps.hpp"
 #include "tests/bench/synthetic.hpp"
 #include "tests/support/catch.hpp"
 

@@ -7,7 +7,6 @@
 
 #include "bench/chain/chain.hpp"
 #include "bench/harness/check.hpp"
-#include "bench/harness/difference.hpp"
 #include "bench/harness/random.hpp"
 #include "bench/harness/report.hpp"
 #include "bench/models/workloads.hpp"

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "bench/track/run_names.hpp"
+#include "bench/track/page.hpp"
 #include "bench/track/text.hpp"
 #include "tests/bench/tracking.hpp"
 

@@ -8,7 +8,7 @@
 #include <cmath>
 
 #include "bench/track/ab.hpp"
-#include "bench/track/compare.hpp"
+#include "bench/track/comparison.hpp"
 #include "bench/track/executable.hpp"
 #include "bench/track/row_name.hpp"
 #include "tests/bench/synthetic.hpp"
