@@ -144,6 +144,12 @@ TEST_CASE("a loop ends only where a finished reduction or a whole vector is need
         ir::plan_entry(b.finish(sum(exp(raw)) + sum(raw - sum(y * y + scale))), Mode::Value, 0, {}).call;
     CHECK(loops(plan) == 2);
   }
+  SECTION("a sum that cannot wait stays ahead, or the loops that read it would be cut in two") {
+    const Value total = sum(sin(y * scale));
+    const Value other = sum(b.param("w", Size("K")));
+    const Value f = sum(exp(y - total)) + sum(exp(raw - total)) + sum(exp(raw - other));
+    CHECK(loops(ir::plan_entry(b.finish(f), Mode::Value, 0, {}).call) == 4);
+  }
   SECTION("costly work that two loops need is done once") {
     const ir::Plan plan = ir::plan_entry(b.finish(sum(sin(exp(raw) - mean(exp(raw))))), Mode::Value, 0, {}).call;
     CHECK(loops(plan) == 2);
@@ -274,11 +280,12 @@ TEST_CASE("a third derivative is exact in every order of the modes") {
   const Value x = b.param("x");
   const Value v = concat({x, 2 * x});
   const ir::Program program = b.finish(sum(sin(v)) + softplus(x) + sqrt(x) + select(x > 0, pow(x, 2.5), log(-x)) +
-                                       element(cumsum(v * v * v), 1));
+                                       element(cumsum(v * v * v), 1) + sum(exp(cumsum(v))));
   const double at = 0.7;
   const double p = 1 / (1 + std::exp(-at));
   const double expected = -std::cos(at) - 8 * std::cos(2 * at) + p * (1 - p) * (1 - 2 * p) +
-                          0.375 * std::pow(at, -2.5) + 1.875 / std::sqrt(at) + 54;
+                          0.375 * std::pow(at, -2.5) + 1.875 / std::sqrt(at) + 54 + std::exp(at) +
+                          27 * std::exp(3 * at);
   for (int modes = 0; modes < 8; ++modes) {
     ir::Program derivative = program;
     for (int order = 0; order < 3; ++order) {

@@ -322,5 +322,26 @@ TEST_CASE("streamed results are whole at every length and alignment, and nothing
   }
 }
 
+TEST_CASE("a streamed result keeps its slot from tile to tile, while later subloops use others") {
+  const ir::Program program = ir::ProgramAccess::body(
+      parse("param a[1003], b[1003], c[1003]\noutput f = sum(exp(a)) + sum(exp(b)) + sum(exp(c))"));
+  const auto backend = jit::backend(0);
+  const Vector x = Random(1).vector(3 * 1003, -1, 1);
+  const auto gradient = [&](bool streams, std::size_t shift) {
+    const ir::Plan plan = ir::plan_entry(program, Mode::Gradient, 0, backend->target(), {.streams = streams}).call;
+    REQUIRE(has_subloop(plan, jit::detect_host(0), jit::Subloop::Kind::StreamOut) == streams);
+    ir::Binding binding{{}, api::Inputs(plan.program.inputs.size())};
+    for (ir::SizeId id = 0; id < plan.program.sizes.count(); ++id)
+      binding.sizes.push_back(plan.program.sizes[id].constant());
+    const auto code = backend->compile(plan);
+    binding.resident = code->make_resident(binding);
+    Vector memory(shift + x.size(), kUnwritten);
+    double value = kUnwritten;
+    code->instantiate(binding)->run({x.data(), nullptr, std::array{&value, &memory[shift]}});
+    return Vector(&memory[shift], memory.data() + memory.size());
+  };
+  for (const std::size_t shift : {0, 1, 6}) CHECK(discrepancy(gradient(true, shift), gradient(false, shift), 0) == "");
+}
+
 }  // namespace
 }  // namespace vecfuse::test
