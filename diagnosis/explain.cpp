@@ -75,7 +75,7 @@ class Explainer {
   /// Adds to the table the time since the last pass ended.
   void note(std::string_view pass, std::size_t nodes) {
     const std::chrono::duration<double, std::milli> time = Clock::now() - start_;
-    times_ += fmt::format("  {:<20}{:>10.3f}{:>9}\n", pass, time.count(), nodes);
+    times_ += fmt::format("  {:<26}{:>10.3f}{:>9}\n", pass, time.count(), nodes);
     start_ = Clock::now();
   }
 
@@ -83,7 +83,7 @@ class Explainer {
   Mode mode_;
   std::size_t output_;
   ir::Hoisted hoisted_;
-  std::string times_ = fmt::format("{:<22}{:>10}{:>9}\n", "passes", "ms", "nodes");
+  std::string times_ = fmt::format("{:<28}{:>10}{:>9}\n", "passes", "ms", "nodes");
   Clock::time_point start_;
 };
 
