@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 #include "api/bind/bind.hpp"
 #include "api/ranks/ranks.hpp"
@@ -105,6 +106,7 @@ Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, I
   std::vector<double*> results;
   std::size_t next = first_derived(user, setup.program.outputs.size());
   for (const ir::Output& output : setup.program.outputs) {
+    if (user.inputs.at(next).name != output.name) throw std::logic_error("a derived input is out of place");
     inputs[next] = std::make_shared<ir::Block>(binding.sizes[setup.program[output.node].size]);
     results.push_back(inputs[next++]->data());
   }

@@ -15,7 +15,7 @@ struct Row {
   Timing timing;
 
   /// What its variants compete in. On a device they differ in their kernels alone, and transfers would hide that.
-  double merit() const { return median(timing.kernel_samples.empty() ? timing.samples : timing.kernel_samples); }
+  double score() const { return median(timing.kernel_samples.empty() ? timing.samples : timing.kernel_samples); }
 };
 
 /// What is left of a benchmark once it has run.
@@ -28,7 +28,7 @@ struct Standings {
     const auto key = [](const RowInfo& entry) { return std::tie(entry.name, entry.mode, entry.threads); };
     if (rows.empty() || key(rows.back().info) != key(row.info)) {
       rows.push_back(std::move(row));
-    } else if (row.merit() < rows.back().merit()) {
+    } else if (row.score() < rows.back().score()) {
       rows.back() = std::move(row);
     }
   }

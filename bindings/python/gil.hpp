@@ -30,7 +30,7 @@ class WithoutGil {
 
 /// `work` must touch no Python object.
 template <class Work>
-auto without_gil(Work work) {
+auto without_gil(const Work& work) {
   const WithoutGil released;
   return work();
 }

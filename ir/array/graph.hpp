@@ -20,7 +20,7 @@ namespace vecfuse::array {
 enum class Op : std::uint8_t {
   Input,
   Constant,
-  Let,    ///< Its operand, under a name. What reads the name is thereby told from what reads the operand otherwise.
+  Let,    ///< Its operand, under a name. It lets a probe tell the uses of the name from other uses of the operand.
   Count,  ///< A size as a number.
   Map,    ///< A function of each element. A scalar goes with any shape.
   Reduce,
