@@ -91,6 +91,7 @@ bool is_mistyped(const Words& typed, const Words& meant) {
 std::string function_hint(std::string_view name, std::span<const std::string_view> functions) {
   const Words words = words_of(name);
   const std::string letters = joined(words);
+  if (letters == "logsumexp") return "; write logsumexp(v) for a vector, and logaddexp(a, b) for two values";
   if (letters == "sqr") return "; a square is written x^2, and a square root sqrt(x)";
   if (contains(kLookAlikeNames, letters)) return {};
   for (const auto& [synonym, ours] : kSynonyms)

@@ -25,6 +25,8 @@ constexpr auto kForeignSymbols = std::to_array<std::pair<std::string_view, std::
     {"./", "/"},
     {"%*%", "@"},
     {"//", "#"},
+    {"/*", "#"},
+    {"?", "select(condition, a, b)"},
     {"\u2212", "-"},
     {"\u2013", "-"},
     {"\u00D7", "*"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "io/text/cell.hpp"
 #include "lang/grammar.hpp"
 #include "lang/hints.hpp"
 
@@ -13,32 +14,55 @@ bool is_among(const Token& token, std::initializer_list<std::string_view> words)
   return std::ranges::find(words, token.text) != words.end();
 }
 
-/// `y ~ normal(0, 1)` as a sum of the density, in the user's own words if they are plain enough.
-std::string as_density(const Token& first, const Token& tilde, Lexer rest) {
+/// For `y ~ normal(0, 1)`: a sum of the density, in the user's own words if they are plain enough.
+std::string hint_for_tilde(const Token& first, const Token& tilde, Lexer rest) {
   const Token family = rest.take();
   const Token open = rest.take();
   Token last = open;
   while (!rest.peek().ends_line() && !is_among(rest.peek(), {";", "//"})) last = rest.take();
+  const std::string_view outcome = io::trim({first.text.data(), tilde.text.data()});
+  const bool is_plain = open.is("(") && last.is(")") && last.place.line == first.place.line &&
+                        outcome.find('=') == std::string_view::npos;
+  const std::string arguments =
+      is_plain ? fmt::format("{}, {}", outcome, std::string_view(open.text.data() + 1, last.text.data())) : "y, ...";
+  const std::string lead = "there is no '~'; add the log density to the objective, as in ";
   for (const std::string_view ending : {"_lpdf", "_lpmf"}) {
-    const std::string density = fmt::format("{}{}", family.text, ending);
-    if (!is_function(density) || !open.is("(") || !last.is(")") || last.place.line != first.place.line) continue;
-    std::string_view outcome(first.text.data(), tilde.text.data());
-    outcome = outcome.substr(0, outcome.find_last_not_of(" \t") + 1);
-    return fmt::format("sum({}({}, {}))", density, outcome, std::string_view(open.text.data() + 1, last.text.data()));
+    if (const std::string density = fmt::format("{}{}", family.text, ending); is_function(density))
+      return lead + quote(fmt::format("output lp = sum({}({}))", density, arguments));
   }
-  return "sum(normal_lpdf(y, mu, sigma))";
+  const std::string example = lead + "'output lp = sum(normal_lpdf(y, mu, sigma))'";
+  return family.is_name() ? fmt::format("{}; {} is not built in, so write out its formula", example, quote(family.text))
+                          : example;
+}
+
+/// For `<lower=0>` and its kin. `rest` stands after the first such word.
+std::string hint_for_bounds(bool is_data, const Token& word, Lexer rest) {
+  if (is_data)
+    return "there are no bounds, and data needs none; write 'data y[N]', or for groups 'index g[N] into J from 1'";
+  bool has_both = false;
+  while (!rest.peek().ends_line() && !rest.peek().is(">")) has_both |= is_among(rest.take(), {"lower", "upper"});
+  const auto hint = [](std::string_view value, std::string_view jacobian) {
+    return fmt::format(
+        "there are no bounds; declare a free 'param u', write '{}', and add the log Jacobian '{}' to the objective",
+        value, jacobian);
+  };
+  if (has_both)
+    return hint("x = lower + (upper - lower) * logistic(u)", "sum(log(upper - lower) - softplus(u) - softplus(-u))");
+  return hint(word.is("lower") ? "x = lower + exp(u)" : "x = upper - exp(u)", "sum(u)");
 }
 
 /// What the first two tokens give away.
 std::string_view hint_for_opening(const Token& first, const Token& second) {
   if (second.is("=")) return {};
-  if (first.is("for"))
+  if (is_among(first, {"for", "while"}))
     return "there are no loops; an operation takes whole vectors, as in 'mu = a[g] + b * x' and "
            "'sum(normal_lpdf(y, mu, sigma))'";
   if (first.is("if")) return "there is no 'if'; write 'select(condition, a, b)'";
-  if (is_among(first, {"real", "int", "vector", "row_vector", "matrix", "array"}))
+  if (is_among(first,
+               {"real", "int", "vector", "row_vector", "matrix", "array", "simplex", "ordered", "positive_ordered"}))
     return "there are no types; a line starts with data, index, param, output or 'name =', as in 'param mu, beta[K]'";
-  if (is_among(first, {"transformed", "generated"}) || second.is("{"))
+  if (second.is("{") || is_among(first, {"transformed", "generated"}) ||
+      (second.ends_line() && is_among(first, {"data", "parameters", "model", "functions"})))
     return "there are no blocks; a line starts with data, index, param, output or 'name =', as in 'data y[N]'";
   return {};
 }
@@ -47,28 +71,24 @@ std::string_view hint_for_opening(const Token& first, const Token& second) {
 
 std::optional<Fault> stan_hint(Lexer lexer) {
   const Token first = lexer.take();
-  const Token second = lexer.peek();
-  const std::string_view opening = hint_for_opening(first, second);
-  if (first.is("for") && !opening.empty()) return Fault(first.place, std::string(opening));
-
-  for (Token before = first; !lexer.peek().ends_line() && !second.is("=");) {
+  const std::string_view opening = hint_for_opening(first, lexer.peek());
+  bool is_data = is_among(first, {"data", "index", "int"});
+  bool assigns = false;
+  for (Token before = first; !lexer.peek().ends_line() && !is_among(first, {"for", "while"});) {
     const Token token = lexer.take();
-    if (token.is("~") && !first.is("output"))
-      return Fault(token.place, "there is no '~'; add the log density to the objective, as in " +
-                                    quote("output lp = " + as_density(first, token, lexer)));
-    if (!lexer.peek().is("=")) {
-      before = token;
-    } else if (token.is("+")) {
-      return Fault(
-          token.place,
-          "there is no '+='; give each term a name and add them up once, as in 'output lp = prior + likelihood'");
-    } else if (before.is("<") && is_among(token, {"lower", "upper", "offset", "multiplier"})) {
-      return Fault(before.place,
-                   "there are no bounds, and data needs none; for a positive parameter write 'param log_sigma' and "
-                   "'sigma = exp(log_sigma)', and add the log Jacobian, 'log_sigma', to the objective");
-    }
+    is_data |= token.is("int");
+    assigns |= token.is("=") && before.is_name();
+    if (token.is("~") && (before.is_name() || before.is_number() || is_among(before, {")", "]"})))
+      return Fault(token.place, "{}", hint_for_tilde(first, token, lexer));
+    if (token.is("+") && lexer.peek().is("=") && !assigns)
+      return Fault(token.place,
+                   "there is no '+='; name each term and add them up once, as in "
+                   "'output lp = prior + sum(normal_lpdf(y, mu, sigma))'");
+    if (before.is("<") && is_among(token, {"lower", "upper"}) && lexer.peek().is("=") && !assigns)
+      return Fault(before.place, "{}", hint_for_bounds(is_data, token, lexer));
+    before = token;
   }
-  return opening.empty() ? std::nullopt : std::optional(Fault(first.place, std::string(opening)));
+  return opening.empty() ? std::nullopt : std::optional(Fault(first.place, "{}", opening));
 }
 
 }  // namespace vecfuse::lang

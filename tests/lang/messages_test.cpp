@@ -101,7 +101,7 @@ TEST_CASE("a slip of the fingers, or another tool's name, leads to the function"
       normallpdf normal_lpdf  bernuli_lpmf bernoulli_lpmf  bernouilli_logit_lpmf bernoulli_logit_lpmf
       binominal_lpmf binomial_lpmf  poison_log_lpmf poisson_log_lpmf  poisson_lmpf poisson_lpmf  weibul_lpdf weibull_lpdf
       gama_lpdf gamma_lpdf  log_normal_lpdf lognormal_lpdf  StudentT student_t_lpdf  normal_logpdf normal_lpdf
-      normal_logcdf normal_lcdf  log_sum_exp logsumexp  log1m_exp log1mexp  log1p_exp softplus  log1pexp softplus
+      normal_logcdf normal_lcdf  log1m_exp log1mexp  log1p_exp softplus  log1pexp softplus
       invlogit logistic  expit logistic  fabs abs  arctan atan  betaln lbeta  concatenate concat)");
   for (std::string typed, meant; pairs >> typed >> meant;)
     CHECK_THAT(message_for("a = " + typed + "(1)"), ContainsSubstring("did you mean '" + meant + "'?"));
@@ -153,14 +153,20 @@ TEST_CASE("Stan's statements are shown in our spelling") {
   check_all({
       {"y `~ normal(x, 2 * exp(x));", "as in 'output lp = sum(normal_lpdf(y, x, 2 * exp(x)))'"},
       {"y[1:]`~poisson_log(x)  // counts", "as in 'output lp = sum(poisson_log_lpmf(y[1:], x))'"},
-      {"y `~ dirichlet(beta);", "as in 'output lp = sum(normal_lpdf(y, mu, sigma))'"},
-      {"y `~ cauchy(0, 5) T[0, ];", "as in 'output lp = sum(normal_lpdf(y, mu, sigma))'"},
-      {"target `+= normal_lpdf(y | 0, 1);", "'output lp = prior + likelihood'"},
+      {"y `~ dirichlet(beta);", "'dirichlet' is not built in"},
+      {"y `~ cauchy(0, 5) T[0, ];", "as in 'output lp = sum(cauchy_lpdf(y, ...))'"},
+      {"output lp = y `~ bernoulli(x)", "as in 'output lp = sum(bernoulli_lpmf(y, ...))'"},
+      {"target `+= normal_lpdf(y | 0, 1);", "'output lp = prior + sum(normal_lpdf(y, mu, sigma))'"},
       {"x `+= 1", "there is no '+='"},
-      {"param s`<lower=0>", "'sigma = exp(log_sigma)'"},
-      {"param`<lower = 0, upper = 1> p", "there are no bounds"},
-      {"real`<lower=0> s;", "there are no bounds"},
-      {"array[N] int`<upper=1> z;", "data needs none"},
+      {"param s`<lower=0>", "'x = lower + exp(u)', and add the log Jacobian 'sum(u)'"},
+      {"real`<upper=0> s;", "'x = upper - exp(u)'"},
+      {"param`<lower = 0, upper = 1> p", "'x = lower + (upper - lower) * logistic(u)'"},
+      {"array[N] int`<lower=1, upper=J> z;", "'index g[N] into J from 1'"},
+      {"`simplex[K] theta;", "there are no types"},
+      {"`model", "there are no blocks"},
+      {"`/* A model */", "did you mean '#'?"},
+      {"a = x > 0 `? 1 : 2", "select(condition, a, b)"},
+      {"a = `log_sum_exp(x, 1)", "logsumexp(v) for a vector, and logaddexp(a, b) for two values"},
       {"`for (i in 1:N) y[i] ~ normal(0, 1);", "there are no loops"},
       {"`for i in range(N):", "there are no loops"},
       {"`if (x > 0) {", "select(condition, a, b)"},
