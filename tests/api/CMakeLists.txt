@@ -1,6 +1,6 @@
 vecfuse_test(api SOURCES api_test.cpp USES vecfuse_api)
 
-vecfuse_test(embed SOURCES c_test.cpp fork_test.cpp guest_test.cpp stack_test.cpp
+vecfuse_test(embed SOURCES c/c_test.cpp fork_test.cpp guest_test.cpp stack_test.cpp
              USES Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(test_embed PRIVATE VECFUSE_EXAMPLES="${PROJECT_BINARY_DIR}/examples"
                                               VECFUSE_LOCALES="${CMAKE_CURRENT_BINARY_DIR}")
@@ -54,7 +54,7 @@ set_target_properties(embed_engine PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_C
 add_test(NAME embed_engine COMMAND embed_engine)
 
 if(TARGET vecfuse::mpi)
-  vecfuse_test_program(mpi SOURCES mpi_test.cpp USES vecfuse::mpi)
+  vecfuse_test_program(mpi SOURCES ranks/mpi_test.cpp USES vecfuse::mpi)
 
   # Open MPI must be told that root may run it, and more ranks than cores. It does not free all its memory.
   set(environment

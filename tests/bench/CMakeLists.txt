@@ -1,12 +1,12 @@
 find_package(nlohmann_json REQUIRED)
 
 vecfuse_test(bench
-  SOURCES checks_test.cpp command_test.cpp history_test.cpp parts_test.cpp report_test.cpp statistics_test.cpp
-          tracking_test.cpp
+  SOURCES harness/checks_test.cpp command_test.cpp track/history_test.cpp parts_test.cpp track/report_test.cpp track/statistics_test.cpp
+          track/tracking_test.cpp
   USES vecfuse_bench vecfuse_track vecfuse_io nlohmann_json::nlohmann_json)
 target_compile_definitions(test_bench PRIVATE VECFUSE_FUSEBENCH="$<TARGET_FILE:fusebench>"
                                               VECFUSE_MODELS="${PROJECT_SOURCE_DIR}/models")
-set_property(SOURCE report_test.cpp tracking_test.cpp PROPERTY COMPILE_DEFINITIONS VECFUSE_SOURCE="${PROJECT_SOURCE_DIR}")
+set_property(SOURCE track/report_test.cpp track/tracking_test.cpp PROPERTY COMPILE_DEFINITIONS VECFUSE_SOURCE="${PROJECT_SOURCE_DIR}")
 add_dependencies(test_bench fusebench)
 # The OpenCL rows are slow to build, and have their tests in ../opencl-backend.
 set_tests_properties(bench PROPERTIES ${no_opencl})

@@ -1,8 +1,8 @@
 vecfuse_test(variants SOURCES optimisation_test.cpp variant_test.cpp USES vecfuse_api)
-vecfuse_test(code_memory SOURCES code_memory_test.cpp USES Threads::Threads)
+vecfuse_test(code_memory SOURCES runtime/code_memory_test.cpp USES Threads::Threads)
 
 if(VECFUSE_HAS_THREADS)
-  vecfuse_test(threads SOURCES threads_test.cpp USES Threads::Threads ${CMAKE_DL_LIBS})
+  vecfuse_test(threads SOURCES runtime/threads_test.cpp USES Threads::Threads ${CMAKE_DL_LIBS})
   if(VECFUSE_SANITIZE)
     target_compile_definitions(test_threads PRIVATE VECFUSE_SANITIZED)
   endif()

@@ -10,7 +10,7 @@
 #include "bench/track/record.hpp"
 #include "bench/track/suite.hpp"
 #include "bench/track/text.hpp"
-#include "tests/bench/tracking.hpp"
+#include "tests/bench/track/tracking.hpp"
 
 using namespace vecfuse;
 using namespace vecfuse::bench::track;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "bench/track/statistics.hpp"
-#include "tests/bench/synthetic.hpp"
+#include "tests/bench/track/synthetic.hpp"
 #include "tests/support/catch.hpp"
 
 using namespace vecfuse::bench;

@@ -11,7 +11,7 @@
 #include "bench/track/comparison.hpp"
 #include "bench/track/executable.hpp"
 #include "bench/track/row_name.hpp"
-#include "tests/bench/synthetic.hpp"
+#include "tests/bench/track/synthetic.hpp"
 #include "tests/support/catch.hpp"
 #include "vecfuse/error.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "bench/track/page.hpp"
 #include "bench/track/text.hpp"
-#include "tests/bench/tracking.hpp"
+#include "tests/bench/track/tracking.hpp"
 
 using namespace vecfuse::bench::track;
 using namespace vecfuse::test;
