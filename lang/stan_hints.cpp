@@ -20,11 +20,11 @@ std::string hint_for_tilde(const Token& first, const Token& tilde, Lexer rest) {
   const Token open = rest.take();
   Token last = open;
   while (!rest.peek().ends_line() && !is_among(rest.peek(), {";", "//"})) last = rest.take();
-  const std::string_view outcome = io::trim({first.text.data(), tilde.text.data()});
+  const std::string_view outcome = io::trim({first.text.begin(), tilde.text.begin()});
   const bool is_plain = open.is("(") && last.is(")") && last.place.line == first.place.line &&
                         outcome.find('=') == std::string_view::npos;
   const std::string arguments =
-      is_plain ? fmt::format("{}, {}", outcome, std::string_view(open.text.data() + 1, last.text.data())) : "y, ...";
+      is_plain ? fmt::format("{}, {}", outcome, std::string_view(open.text.end(), last.text.begin())) : "y, ...";
   const std::string lead = "there is no '~'; add the log density to the objective, as in ";
   for (const std::string_view ending : {"_lpdf", "_lpmf"}) {
     if (const std::string density = fmt::format("{}{}", family.text, ending); is_function(density))

@@ -326,7 +326,7 @@ TEST_CASE("a streamed result keeps its slot from tile to tile, while later sublo
   const ir::Program program = ir::ProgramAccess::body(
       parse("param a[1003], b[1003], c[1003]\noutput f = sum(exp(a)) + sum(exp(b)) + sum(exp(c))"));
   const auto backend = jit::backend(0);
-  const Vector x = Random(1).vector(3 * 1003, -1, 1);
+  const Vector x = Random(1).vector(3009, -1, 1);
   const auto gradient = [&](bool streams, std::size_t shift) {
     const ir::Plan plan = ir::plan_entry(program, Mode::Gradient, 0, backend->target(), {.streams = streams}).call;
     REQUIRE(has_subloop(plan, jit::detect_host(0), jit::Subloop::Kind::StreamOut) == streams);
