@@ -50,9 +50,9 @@ TEST_CASE("a message has the place, the cause, the line and a caret") {
         "m.vf:2:16: unknown name 'sgima'; did you mean 'sigma'?\n"
         "  output f = 2 * sgima  # \u03C3\n"
         "                 ^");
-  CHECK(message_for("\xEF\xBB\xBF\ta =\t? # \xE9\x1B\r\n") ==
-        "m.vf:1:6: unexpected character '?'\n"
-        "  \ta =\t? # ??\n"
+  CHECK(message_for("\xEF\xBB\xBF\ta =\t$ # \xE9\x1B\r\n") ==
+        "m.vf:1:6: unexpected character '$'\n"
+        "  \ta =\t$ # ??\n"
         "  \t   \t^");
   CHECK(message_for("# \u00E9\r\n\r\na = (1 +\r\n b)\r\n") == "m.vf:4:2: unknown name 'b'\n   b)\n   ^");
 }
