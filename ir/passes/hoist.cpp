@@ -52,10 +52,7 @@ Hoisted hoist_data_work(const Program& program) {
   setup = without_dead_code(std::move(setup));
   Rewriter folder(setup);
   folder.copy_all();
-  Hoisted hoisted{folder.finish(), rewriter.finish()};
-  // Its first run is no part of a pipeline, and a pipeline would see only one of the two.
-  for (const Program* part : {&hoisted.setup, &hoisted.rest}) verify(*part, "hoist_data_work");
-  return hoisted;
+  return {folder.finish(), rewriter.finish()};
 }
 
 }  // namespace vecfuse::ir

@@ -1,12 +1,21 @@
 #include "ir/passes/pipeline.hpp"
 
+#include <cstdlib>
+
 #include "ir/passes/passes.hpp"
 #include "ir/plan/split.hpp"
 
 namespace vecfuse::ir {
 namespace {
 
-/// A program on its way through passes. It is verified after each, and shown to the target if there is one.
+/// Plans are always verified. Doing so after every pass would add a tenth to a compile for `loops`, so that waits to be
+/// asked for, as all tests do.
+void verify_if_asked(const Program& program, std::string_view pass) {
+  static const bool is_asked = std::getenv("VECFUSE_VERIFY_EACH") != nullptr;
+  if (is_asked) verify(program, pass);
+}
+
+/// A program on its way through passes. After each, it is shown to the target if there is one.
 struct Pipeline {
   Program program;
   const Target* target = nullptr;
@@ -14,7 +23,7 @@ struct Pipeline {
   template <class Pass, class... Arguments>
   void run(std::string_view name, const Pass& pass, const Arguments&... arguments) {
     program = pass(std::move(program), arguments...);
-    verify(program, name);
+    verify_if_asked(program, name);
     if (target != nullptr && target->check_size) target->check_size(program, false);
     if (target != nullptr && target->after_pass) target->after_pass(name, program);
   }
@@ -65,6 +74,7 @@ Program only_output(Program program, std::size_t output) {
 }
 
 Plan plan_setup(const Program& setup, const std::string& split) {
+  verify_if_asked(setup, "hoist_data_work");
   Pipeline passes{setup};
   passes.run("expand_compounds", expand_compounds);
   passes.run("call_library", call_library);
@@ -83,6 +93,7 @@ EntryPlans plan_entry(const Program& program, Mode mode, std::size_t output, con
     return std::move(hoisted.rest);
   };
 
+  verify_if_asked(program, "hoist_data_work");
   Pipeline passes{program, &target};
   passes.run("only_output", only_output, output);
   passes.run("resolve_bind_assumptions", resolve_bind_assumptions, variant.true_conditions);
