@@ -45,7 +45,8 @@ void vecfuse_message_free(char* message);
 /* ---- Making a model ---- */
 
 /* `source` is what messages call the text, or NULL. `options` is NULL, or strings such as "strategy=loops" followed by
- * NULL. The keys are strategy, max_vector_bits, device, precision and threads, as in vecfuse::Options. */
+ * NULL. The keys are strategy, max_vector_bits, device, precision, threads, rewrite_data (true or false) and changing
+ * (names parted by commas), as in vecfuse::Options. */
 vecfuse_status vecfuse_compile(const char* text, const char* source, const char* const* options,
                                vecfuse_compiled** compiled, char** message);
 void vecfuse_compiled_free(vecfuse_compiled* compiled);
@@ -72,6 +73,17 @@ void vecfuse_data_free(vecfuse_data* data);
 vecfuse_status vecfuse_bind(const vecfuse_compiled* compiled, const vecfuse_data* data, vecfuse_model** model,
                             char** message);
 void vecfuse_model_free(vecfuse_model* model);
+
+/* ---- New data of the same shape ----
+ *
+ * These overwrite some of the inputs named in the option `changing`, for the model and all its workspaces, none of
+ * which may be in a call. Bad data changes nothing.
+ */
+
+vecfuse_status vecfuse_replace_data(vecfuse_model* model, const vecfuse_data* data, char** message);
+/* The same from the caller's own memory: the input names[k] gets the sizes[k] numbers at values[k], row by row. */
+vecfuse_status vecfuse_replace_values(vecfuse_model* model, size_t count, const char* const* names, const size_t* sizes,
+                                      const double* const* values, char** message);
 
 /* ---- What a model has. Its strings live as long as its handle. ---- */
 

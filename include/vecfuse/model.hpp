@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -57,6 +58,11 @@ struct Options {
   int threads = 1;
   /// If set, the size name of which each rank binds its own rows.
   std::string split{};
+
+  /// Lets `bind` put fewer rows in place of the data (docs/performance.md). `arena` never does.
+  bool rewrite_data = true;
+  /// The inputs that Model::replace_data and Model::replace_values may change. Nothing is fitted to their values.
+  std::vector<std::string> changing{};
 };
 
 /// What a call computes. Each is compiled by `prepare`, or else on first use.
@@ -71,7 +77,13 @@ struct Variable {
   std::string size_name{};  ///< Its size as a program writes it, for Model::levels. Empty for a scalar.
 };
 
-/// Code with checked data. Immutable, cheap to copy, and shared by threads.
+/// New values for an input, in the caller's memory. A matrix is row-major, and an index counts as the program declares.
+struct Replacement {
+  std::string_view name;
+  std::span<const double> values;
+};
+
+/// Code with checked data. Cheap to copy, and shared by threads. Immutable but for the inputs in Options::changing.
 class Model {
  public:
   Strategy strategy() const;
@@ -87,6 +99,15 @@ class Model {
   /// Parameter values (or a direction) by name, as a flat vector. A missing, unknown or misshapen one throws Error.
   /// Values for labelled groups are given by label, or by position if the data stated the levels.
   std::vector<double> flatten(const Data& point) const;
+
+  /// Overwrites some of the inputs in Options::changing with arrays of the same shape, for all copies of the model and
+  /// all their workspaces, none of which may be in a call. Bad data throws Error and changes nothing.
+  void replace_data(const Data& data);
+  /// The same from the caller's own memory.
+  void replace_values(std::span<const Replacement> replacements);
+  void replace_values(std::initializer_list<Replacement> replacements) { replace_values(std::span(replacements)); }
+  /// A copy of what the inputs in Options::changing hold now.
+  Data changing_data() const;
 
  private:
   friend class Compiled;
