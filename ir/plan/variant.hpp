@@ -19,6 +19,8 @@ struct Variant {
   std::set<SizeId> long_sizes{};  ///< Those of more than one block of rows.
   bool streams = false;           ///< The results are too large for the caches.
   bool infinite_data = false;     ///< Some is not finite, so that a plan that assumed otherwise would always fall back.
+  /// Inputs that may be overwritten between calls, so that Code::make_resident must read nothing off them.
+  InputSet changing{};
 
   friend bool operator==(const Variant&, const Variant&) = default;
 };

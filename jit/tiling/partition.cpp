@@ -19,7 +19,9 @@ std::vector<Reach> reaches(const Partition& partition, const ir::Plan& plan, ir:
   const ir::Node& node = plan.program[id];
   std::vector<Reach> by_block(partition.blocks, {0, binding.sizes[node.size]});
   if (sums_by_lane(plan, id)) return by_block;
-  const auto* entries = binding.inputs[plan.program[node.args[1]].input()]->data<ir::BoundIndex>();
+  const std::size_t index = plan.program[node.args[1]].input();
+  if (plan.variant.changing.contains(index)) return by_block;
+  const auto* entries = binding.inputs[index]->data<ir::BoundIndex>();
   for (std::int64_t block = 0; block < partition.blocks; ++block) {
     const std::int64_t end = std::min((block + 1) * partition.block_rows, partition.rows);
     const auto [low, high] = std::ranges::minmax(std::span(entries + block * partition.block_rows, entries + end));
