@@ -10,14 +10,15 @@
 #include "api/ranks/ranks.hpp"
 #include "api/state.hpp"
 #include "interp/backends.hpp"
+#include "ir/autodiff/autodiff.hpp"
 
 namespace vecfuse {
 namespace api {
 namespace {
 
-bool has_non_finite(const ir::Signature& signature, const Inputs& inputs) {
-  for (std::size_t k = 0; k < inputs.size(); ++k) {
-    if (!inputs[k] || signature.inputs[k].role == ir::Input::Role::Index) continue;
+bool has_non_finite(const ir::Program& program, const Inputs& inputs) {
+  for (const std::size_t k : ir::inputs_behind_slopes(program)) {
+    if (!inputs[k] || program.inputs[k].role == ir::Input::Role::Index) continue;
     const std::span numbers(inputs[k]->data(), inputs[k]->bytes() / sizeof(double));
     if (!std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); })) return true;
   }

@@ -11,6 +11,10 @@ struct Speculation {
   bool finite_values = false;     ///< No operand is infinite, so the zero slope of a function's tail needs no guard.
 };
 
+/// The inputs whose infinities would break `finite_values` on every call. That leaves out work on data that serves only
+/// a value with stated slopes, such as the logarithm of a count, which is -inf for every count of 0.
+InputSet inputs_behind_slopes(const Program& program);
+
 /// States the slope of exp(log(w) + rest), 1 / (1 / w + rest) and their kin where w is 0, or assumes that it is not.
 /// `twice` is for a program that will be differentiated twice.
 Program state_slopes_at_zero_weights(Program program, Speculation speculation, bool twice);

@@ -158,4 +158,18 @@ Partial slope_of_maximum(Value v, Value top) {
   return {.divisor = sum(is_top), .only_if = is_top, .guards = true};
 }
 
+InputSet inputs_behind_slopes(const Program& program) {
+  std::vector<bool> reached(program.nodes.size());
+  for (const Output& output : program.outputs) reached[output.node] = true;
+  InputSet inputs;
+  for (NodeId id = program.node_count(); id-- > 0;) {
+    const Node& node = program[id];
+    if (node.op == Op::Input && (reached[id] || program.input_of(id).role != Input::Role::Derived))
+      inputs.insert(node.input());
+    if (!reached[id] || node.op == Op::StopGradient) continue;
+    for (const NodeId operand : node.operands()) reached[operand] = true;
+  }
+  return inputs;
+}
+
 }  // namespace vecfuse::ir

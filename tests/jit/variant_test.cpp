@@ -220,6 +220,15 @@ TEST_CASE("infinite data gets guards, where finite data gets a fallback") {
   CHECK(Caller(Compiled(program).bind(infinite)).gradient({1, 2}) == Vector{-0.5, 0});
 }
 
+TEST_CASE("the logarithm of a count of 0 is no infinite data, but that of a dose of 0 is") {
+  const Data data{{"y", Vector{0, 3, 0, 5}}};
+  for (const std::string term : {"poisson_log_lpmf(y, a * x)", "binomial_logit_lpmf(y, 5, a * x)"}) {
+    check_against_arena("data y[N]\nparam a, x[N]\noutput f = sum(" + term + ")", data, is_variant("conditions hold"));
+  }
+  check_against_arena("data y[N]\nparam a\noutput f = sum(logistic((1 + a) * log(y)))", data,
+                      is_variant("infinite data"));
+}
+
 TEST_CASE("one compiled program serves small and huge counts, in either order") {
   const Program program = parse("data y[N]\nparam eta\noutput f = sum(poisson_log_lpmf(y, eta))");
   for (const Options& options : jit_configurations()) {
