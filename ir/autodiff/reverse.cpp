@@ -155,14 +155,25 @@ class ReverseMode {
       if (position != layer.end) layer.pieces.push_back(zeros(position - layer.end));
     };
     std::vector<Layer> layers;
+    // By the names in its end, and then by the number: of those with the same names, only the first need be tried.
+    std::map<std::vector<Size::Term>, std::multimap<std::int64_t, std::size_t>> by_end;
+    const auto take_layer_for = [&](const Size& offset) {
+      for (auto& [terms, alike] : by_end) {
+        if (!alike.empty() && never_negative(offset - layers[alike.begin()->second].end))
+          return alike.extract(alike.begin()).mapped();
+      }
+      layers.emplace_back();
+      return layers.size() - 1;
+    };
     Derivative history = parts.front().adjoint.guarded_if(true);
     for (const Part& part : parts) {
       history = history.merged(part.adjoint);
-      auto layer = std::ranges::find_if(layers, [&](const Layer& l) { return never_negative(part.offset - l.end); });
-      if (layer == layers.end()) layer = layers.emplace(layers.end());
-      pad_to(*layer, part.offset);
-      layer->pieces.push_back(part.adjoint.value());
-      layer->end = part.offset + length(size_of(layer->pieces.back()));
+      const std::size_t taken = take_layer_for(part.offset);
+      Layer& layer = layers[taken];
+      pad_to(layer, part.offset);
+      layer.pieces.push_back(part.adjoint.value());
+      layer.end = part.offset + length(size_of(layer.pieces.back()));
+      by_end[layer.end.terms()].emplace(layer.end.constant(), taken);
     }
     const SizeId size = program_[id].size;
     for (Layer& layer : layers) {

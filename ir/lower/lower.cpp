@@ -1,6 +1,7 @@
 #include "ir/lower/lower.hpp"
 
 #include <stdexcept>
+#include <unordered_set>
 
 #include "ir/vector/fold.hpp"
 
@@ -47,7 +48,12 @@ Lowered lower(const array::Graph& source, const LoweringHook& hook) {
   for (const auto& [name, node] : source.outputs()) graph.output(name, graph.value(values[node]));
   Program& program = graph.program();
   // Slices and counts can use names that no input has; bind must find values for those too.
-  for (SizeId id = 0; id < source.sizes.count(); ++id) program.add_size_names(source.sizes[id]);
+  std::unordered_set<std::string_view> known(source.size_names.begin(), source.size_names.end());
+  for (SizeId id = 0; id < source.sizes.count(); ++id) {
+    for (const auto& [name, coefficient] : source.sizes[id].terms()) {
+      if (known.insert(name).second) program.size_names.push_back(name);
+    }
+  }
   return {std::move(program), std::move(values)};
 }
 

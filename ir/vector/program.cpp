@@ -4,10 +4,17 @@
 
 namespace vecfuse::ir {
 
+// The number of terms comes first, since the offsets of a program's parameters all begin alike.
+bool SizeTable::Order::operator()(const Size* a, const Size* b) const {
+  const auto lead = [](const Size* size) { return std::pair(size->terms().size(), size->constant()); };
+  return lead(a) != lead(b) ? lead(a) < lead(b) : a->terms() < b->terms();
+}
+
 SizeId SizeTable::intern(const Size& size) {
-  const auto [entry, is_new] = ids_.try_emplace({size.terms(), size.constant()}, static_cast<SizeId>(sizes_.size()));
-  if (is_new) sizes_.push_back(size);
-  return entry->second;
+  if (const auto known = ids_.find(&size); known != ids_.end()) return known->second;
+  const auto id = static_cast<SizeId>(sizes_.size());
+  ids_.emplace(sizes_.emplace_back(std::make_shared<const Size>(size)).get(), id);
+  return id;
 }
 
 std::size_t Signature::declare(Input input) {

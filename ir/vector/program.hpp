@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <set>
 #include <span>
 #include <string>
@@ -20,15 +21,20 @@ using NodeId = std::uint32_t;
 using SizeId = std::uint32_t;
 inline constexpr SizeId kScalar = 0;
 
+/// Every pass copies the table, and a size may list many names, so copies share the sizes themselves.
 class SizeTable {
  public:
   SizeId intern(const Size& size);
-  const Size& operator[](SizeId id) const { return sizes_[id]; }
+  const Size& operator[](SizeId id) const { return *sizes_[id]; }
   std::size_t count() const { return sizes_.size(); }
 
  private:
-  std::vector<Size> sizes_{Size(1)};
-  std::map<std::pair<std::vector<Size::Term>, std::int64_t>, SizeId> ids_;
+  struct Order {
+    bool operator()(const Size* a, const Size* b) const;
+  };
+
+  std::vector<std::shared_ptr<const Size>> sizes_{std::make_shared<const Size>(1)};
+  std::map<const Size*, SizeId, Order> ids_;
 };
 
 /// Up to here a double counts exactly.
