@@ -57,7 +57,6 @@ std::vector<Section> compute(const Dump& request, const Model& model) {
   const bool joins = model.outputs().size() > kMostApart;
   const Model joined = joins ? bind_with_joined_outputs(request.evaluation) : model;
 
-  // The largest modes go first, so that a limit is met before the others are compiled.
   Workspace workspace(joined);
   const std::size_t outputs = joined.outputs().size();
   if (request.hvp_direction) workspace.prepare(Mode::Hvp);

@@ -26,7 +26,6 @@ Results compute(const Model& model, std::span<const double> weights, std::span<c
 
   Objective objective(model, weights);
   Workspace& workspace = objective.workspace();
-  // The largest first, so that a limit is met before anything is compiled.
   workspace.prepare(model.outputs().front().is_scalar ? Mode::Gradient : Mode::Vjp);
   Results results;
   for (const Variable& output : model.outputs()) {

@@ -25,7 +25,7 @@ std::size_t mark(const ir::Program& program, ir::NodeId last, std::size_t run, s
 
 /// The first output, and then runs of the others as one vector each.
 ir::Program join_outputs(const ir::Program& program) {
-  // Few beside the limit of `jit`, so that a run is little larger than its first output.
+  // Few, so that a run is little larger than its first output.
   constexpr std::size_t kMostNodesAdded = 2000;
   ir::Rewriter rewriter(program);
   rewriter.copy_all();

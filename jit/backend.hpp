@@ -7,7 +7,7 @@
 
 namespace vecfuse::jit {
 
-/// Each plan as one native function, in the widest vectors that the CPU has (0) or the limit allows.
+/// Each plan as native code, in the widest vectors that the CPU has (0) or the limit allows.
 std::unique_ptr<ir::Backend> backend(int max_vector_bits = 0, int threads = 1);
 
 /// The code that the back end makes for a plan, for reading.

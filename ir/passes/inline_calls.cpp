@@ -17,9 +17,6 @@ namespace {
 using elementary::rounded;
 using special::polynomial;
 
-/// Each is dozens of operations to compile, so the calls after this many stay calls.
-constexpr int kMostInlined = 64;
-
 /// Keeps a NaN.
 Value within(Value x, double low, double high) { return elementary::at_most(elementary::at_least(x, low), high); }
 
@@ -145,12 +142,8 @@ bool may_inline(const Node& node) {
 }  // namespace
 
 Program inline_calls(const Program& program) {
-  int count = 0;
-  return replace_nodes(program, may_inline, [&](const Node& node, Value a, Value b, Value) {
-    const Value called = apply(node.op, a, b);
-    const Value result = count < kMostInlined ? inlined(node.op, a, b, called) : called;
-    count += !identical(result, called);
-    return result;
+  return replace_nodes(program, may_inline, [](const Node& node, Value a, Value b, Value) {
+    return inlined(node.op, a, b, apply(node.op, a, b));
   });
 }
 

@@ -24,7 +24,6 @@ struct Pipeline {
   void run(std::string_view name, const Pass& pass, const Arguments&... arguments) {
     program = pass(std::move(program), arguments...);
     verify_if_asked(program, name);
-    if (target != nullptr && target->check_size) target->check_size(program, false);
     if (target != nullptr && target->after_pass) target->after_pass(name, program);
   }
 };
@@ -113,7 +112,6 @@ EntryPlans plan_entry(const Program& program, Mode mode, std::size_t output, con
   // Differentiation and factoring leave a little new work on data alone, such as a density's summed constants.
   passes.run("hoist_data_work", hoist);
   Program& lowered = passes.program;
-  if (target.check_size) target.check_size(lowered, true);
 
   std::shared_ptr<const Plan> fallback;
   if (lowered.outputs.size() > results) {

@@ -109,9 +109,6 @@ struct Target {
   std::string split{};
   /// If set, replaces the primitive ops that the back end lacks.
   std::function<Program(const Program&)> legalise{};
-  /// If set, throws Error for a program that is too large, before any code is compiled. If that is not final, further
-  /// passes may shrink it.
-  std::function<void(const Program&, bool is_final)> check_size{};
   /// If set, is shown the program after each pass.
   std::function<void(std::string_view pass, const Program&)> after_pass{};
 };

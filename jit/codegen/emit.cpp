@@ -2,8 +2,9 @@
 
 #include <llvm/IR/Module.h>
 
+#include "ir/plan/schedule.hpp"
+#include "jit/codegen/shared_functions.hpp"
 #include "jit/runtime/helpers.hpp"
-#include "jit/tiling/subloops.hpp"
 
 namespace vecfuse::jit {
 namespace {
@@ -15,7 +16,7 @@ llvm::Value* compute_scalar(const PlanScope& scope, const ir::Node& node) {
   if (node.op == Op::Constant) return writer.number(node.constant());
   if (node.op == Op::Count) return writer.CreateSIToFP(scope.size(node.counted()), writer.getDoubleTy());
   std::array<llvm::Value*, 3> operands{};
-  for (std::size_t k = 0; k < node.operands().size(); ++k) operands[k] = scope.scalars[node.args[k]];
+  for (std::size_t k = 0; k < node.operands().size(); ++k) operands[k] = scope.scalars.at(node.args[k]);
   // For one number libm's tables are as quick as our polynomials, and a call is far less to compile.
   // libm has nothing like LogLess.
   if (ir::category(node.op) == ir::Category::Elementary && node.op != Op::LogLess) {
@@ -26,15 +27,110 @@ llvm::Value* compute_scalar(const PlanScope& scope, const ir::Node& node) {
   return writer.evaluate(node.op, operands);
 }
 
-void emit_scalars(PlanScope& scope, const ir::Stage& stage) {
-  for (const auto [action, id] : stage.steps) {
-    scope.writer.end_block_if_long();
-    if (action == Action::Store) {
-      scope.writer.store(scope.scalars[id], scope.address(id));
-    } else {
-      scope.scalars[id] =
-          action == Action::Load ? scope.writer.load(scope.address(id)) : compute_scalar(scope, scope.node(id));
-    }
+/// A function that takes pointers, the first four of them those of a PlanScope, and then integers.
+llvm::Function* write_function(llvm::Module& module, const ir::Plan& plan, const Host& host, int pointers, int integers,
+                               llvm::function_ref<void(PlanScope&, llvm::Function&)> body) {
+  llvm::Function* function = declare_function(module, pointers, integers);
+  Writer writer(llvm::BasicBlock::Create(module.getContext(), "entry", function), host);
+  PlanScope scope{
+      plan, host, writer, function->getArg(0), function->getArg(1), function->getArg(2), function->getArg(3)};
+  body(scope, *function);
+  if (plan.variant.streams) writer.finish_streaming();
+  writer.CreateRetVoid();
+  return function;
+}
+
+// Scalars cross between functions in arrays.
+void store_scalars(const PlanScope& scope, const std::vector<ir::NodeId>& nodes, llvm::Value* array) {
+  Writer& writer = scope.writer;
+  for (std::size_t k = 0; k < nodes.size(); ++k)
+    writer.store(scope.scalars.at(nodes[k]), writer.at(array, writer.getInt64(k)));
+}
+
+void load_scalars(PlanScope& scope, const std::vector<ir::NodeId>& nodes, llvm::Value* array) {
+  Writer& writer = scope.writer;
+  for (std::size_t k = 0; k < nodes.size(); ++k) {
+    // A constant stays one, or the code would be slower than a short loop's.
+    const ir::Node& node = scope.node(nodes[k]);
+    scope.scalars[nodes[k]] =
+        node.op == Op::Constant ? writer.number(node.constant()) : writer.load(writer.at(array, writer.getInt64(k)));
+  }
+}
+
+void emit_block(PlanScope& scope, const ir::Stage& stage, const LoopShape& shape, llvm::Function& function) {
+  enum Argument : std::uint8_t { Invariants = 4, Scalars, Vectors, Begin, End };
+  Writer& writer = scope.writer;
+  const std::vector<ir::NodeId> vectors = ir::reductions_in(scope.plan.program, stage, false);
+  load_scalars(scope, stage.invariants, function.getArg(Invariants));
+  emit_rows(scope, stage, shape, {function.getArg(Begin), function.getArg(End)}, [&](ir::NodeId id) {
+    const auto position = std::ranges::find(vectors, id) - vectors.begin();
+    return load_pointer(writer, function.getArg(Vectors), writer.integer(position));
+  });
+  store_scalars(scope, ir::reductions_in(scope.plan.program, stage, true), function.getArg(Scalars));
+}
+
+/// The same code serves any number of threads.
+void emit_long_loop(PlanScope& scope, const ir::Stage& stage, const LoopShape& shape, llvm::Module& module,
+                    llvm::Value* long_loops) {
+  llvm::Function* block =
+      write_function(module, scope.plan, scope.host, 7, 2,
+                     [&](PlanScope& inner, llvm::Function& function) { emit_block(inner, stage, shape, function); });
+  block->setLinkage(llvm::Function::InternalLinkage);
+  Writer& writer = scope.writer;
+  const std::vector<ir::NodeId> scalars = ir::reductions_in(scope.plan.program, stage, true);
+  llvm::Value* invariants = writer.on_stack(writer.getDoubleTy(), stage.invariants.size());
+  llvm::Value* totals = writer.on_stack(writer.getDoubleTy(), scalars.size());
+  store_scalars(scope, stage.invariants, invariants);
+  writer.call(writer.address_of(LongLoops::run), writer.getVoidTy(),
+              {long_loops, writer.integer(&stage - scope.plan.stages.data()), block, invariants, totals});
+  load_scalars(scope, scalars, totals);
+}
+
+}  // namespace
+
+llvm::Function* declare_function(llvm::Module& module, int pointers, int integers) {
+  llvm::LLVMContext& context = module.getContext();
+  std::vector<llvm::Type*> parameters(pointers, llvm::PointerType::get(context, 0));
+  parameters.resize(pointers + integers, llvm::Type::getInt64Ty(context));
+  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), parameters, false);
+  return llvm::Function::Create(type, llvm::Function::ExternalLinkage, "plan", module);
+}
+
+llvm::Value* load_pointer(Writer& writer, llvm::Value* table, llvm::Value* position) {
+  return writer.CreateLoad(writer.getPtrTy(), writer.CreateInBoundsGEP(writer.getPtrTy(), table, position));
+}
+
+llvm::Value* PlanScope::parameter(Parameter kind, std::int64_t integer) const {
+  return parameters != nullptr ? parameters->get(kind, integer) : writer.integer(integer);
+}
+
+llvm::Value* PlanScope::size(ir::SizeId id) const {
+  const Size& size = plan.program.sizes[id];
+  if (size.is_constant()) return parameter(Parameter::Count, size.constant());
+  llvm::Type* type = writer.getInt64Ty();
+  return writer.CreateAlignedLoad(type, writer.CreateInBoundsGEP(type, sizes, parameter(Parameter::Size, id)),
+                                  llvm::Align::Of<std::int64_t>());
+}
+
+llvm::Value* PlanScope::buffer(ir::BufferId id) const {
+  return load_pointer(writer, buffers, parameter(Parameter::Buffer, id));
+}
+
+llvm::Value* PlanScope::address(ir::NodeId id) const {
+  return writer.at(buffer(plan.places[id].buffer), size(plan.places[id].offset));
+}
+
+llvm::Value* PlanScope::strip_lengths(ir::SizeId id) const {
+  return load_pointer(writer, strips, parameter(Parameter::Size, id));
+}
+
+void emit_scalar_step(PlanScope& scope, ir::Step step) {
+  const auto [action, id] = step;
+  if (action == Action::Store) {
+    scope.writer.store(scope.scalars.at(id), scope.address(id));
+  } else {
+    scope.scalars[id] =
+        action == Action::Load ? scope.writer.load(scope.address(id)) : compute_scalar(scope, scope.node(id));
   }
 }
 
@@ -68,134 +164,51 @@ void emit_prefix_sum(const PlanScope& scope, const ir::Stage& stage) {
   scan(whole, rows, 1, scan(writer.integer(0), whole, rows_at_once, {writer.number(-0.0)}));
 }
 
-/// A function that takes pointers, the first four of them those of a PlanScope, and then integers.
-llvm::Function* write_function(llvm::Module& module, const ir::Plan& plan, const Host& host, int pointers, int integers,
-                               llvm::Function::LinkageTypes linkage,
-                               llvm::function_ref<void(PlanScope&, llvm::Function&)> body) {
-  llvm::LLVMContext& context = module.getContext();
-  std::vector<llvm::Type*> parameters(pointers, llvm::PointerType::get(context, 0));
-  parameters.resize(pointers + integers, llvm::Type::getInt64Ty(context));
-  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), parameters, false);
-  auto* function = llvm::Function::Create(type, linkage, "plan", module);
-  function->addFnAttr(llvm::Attribute::NoUnwind);
-  function->addFnAttr("target-cpu", host.cpu);
-  function->addFnAttr("target-features", host.features);
-  function->addFnAttr("prefer-vector-width", std::to_string(64 * host.lanes));
-
-  Writer writer(llvm::BasicBlock::Create(context, "entry", function), host);
-  PlanScope scope{plan,
-                  host,
-                  writer,
-                  function->getArg(0),
-                  function->getArg(1),
-                  function->getArg(2),
-                  function->getArg(3),
-                  Values(plan.program.nodes.size())};
-  body(scope, *function);
-  if (plan.variant.streams) writer.finish_streaming();
-  writer.CreateRetVoid();
-  return function;
-}
-
-void emit_short_loop(PlanScope& scope, const ir::Stage& stage) {
-  emit_rows(scope, stage, scope.writer.integer(0), scope.size(stage.size), [&scope](ir::NodeId id) {
+void emit_short_loop(PlanScope& scope, const ir::Stage& stage, const LoopShape& shape) {
+  // Very few rows gain so much from being known that they are worth a function for each number of them.
+  const Size& size = scope.plan.program.sizes[stage.size];
+  llvm::Value* rows = ir::is_short(size) ? scope.writer.integer(size.constant()) : scope.size(stage.size);
+  emit_rows(scope, stage, shape, {scope.writer.integer(0), rows}, [&scope](ir::NodeId id) {
     llvm::Value* result = scope.address(id);
     scope.writer.clear(result, scope.size(scope.node(id).size));
     return result;
   });
 }
 
-// Scalars cross between functions in arrays.
-void store_scalars(const PlanScope& scope, const std::vector<ir::NodeId>& nodes, llvm::Value* array) {
-  Writer& writer = scope.writer;
-  for (std::size_t k = 0; k < nodes.size(); ++k)
-    writer.store(scope.scalars[nodes[k]], writer.at(array, writer.getInt64(k)));
+LoopShapes shape_loops(const ir::Plan& plan, const Host& host) {
+  LoopShapes shapes;
+  for (const ir::Stage& stage : plan.stages)
+    shapes.push_back(stage.kind == ir::Stage::Kind::Loop ? shape_loop(plan, stage, host) : LoopShape());
+  return shapes;
 }
 
-void load_scalars(PlanScope& scope, const std::vector<ir::NodeId>& nodes, llvm::Value* array) {
-  Writer& writer = scope.writer;
-  for (std::size_t k = 0; k < nodes.size(); ++k) {
-    // A constant stays one, or the code would be slower than a short loop's.
-    const ir::Node& node = scope.node(nodes[k]);
-    scope.scalars[nodes[k]] =
-        node.op == Op::Constant ? writer.number(node.constant()) : writer.load(writer.at(array, writer.getInt64(k)));
-  }
-}
-
-void emit_block(PlanScope& scope, const ir::Stage& stage, llvm::Function& function) {
-  enum Argument : std::uint8_t { Invariants = 4, Scalars, Vectors, Begin, End };
-  Writer& writer = scope.writer;
-  const std::vector<ir::NodeId> vectors = ir::reductions_in(scope.plan.program, stage, false);
-  load_scalars(scope, stage.invariants, function.getArg(Invariants));
-  emit_rows(scope, stage, function.getArg(Begin), function.getArg(End), [&](ir::NodeId id) {
-    const auto position = std::ranges::find(vectors, id) - vectors.begin();
-    llvm::Type* pointer = writer.getPtrTy();
-    return writer.CreateLoad(pointer, writer.CreateConstInBoundsGEP1_64(pointer, function.getArg(Vectors), position));
-  });
-  store_scalars(scope, ir::reductions_in(scope.plan.program, stage, true), function.getArg(Scalars));
-}
-
-/// The same code serves any number of threads.
-void emit_long_loop(PlanScope& scope, const ir::Stage& stage, llvm::Module& module, llvm::Value* long_loops) {
-  llvm::Function* block =
-      write_function(module, scope.plan, scope.host, 7, 2, llvm::Function::InternalLinkage,
-                     [&](PlanScope& inner, llvm::Function& function) { emit_block(inner, stage, function); });
-  Writer& writer = scope.writer;
-  const std::vector<ir::NodeId> scalars = ir::reductions_in(scope.plan.program, stage, true);
-  llvm::Value* invariants = writer.on_stack(writer.getDoubleTy(), stage.invariants.size());
-  llvm::Value* totals = writer.on_stack(writer.getDoubleTy(), scalars.size());
-  store_scalars(scope, stage.invariants, invariants);
-  writer.call(writer.address_of(LongLoops::run), writer.getVoidTy(),
-              {long_loops, writer.integer(&stage - scope.plan.stages.data()), block, invariants, totals});
-  load_scalars(scope, scalars, totals);
-}
-
-}  // namespace
-
-llvm::Value* PlanScope::size(ir::SizeId id) const {
-  const Size& size = plan.program.sizes[id];
-  if (size.is_constant()) return writer.integer(size.constant());
-  llvm::Type* type = writer.getInt64Ty();
-  return writer.CreateAlignedLoad(type, writer.CreateConstInBoundsGEP1_64(type, sizes, id),
-                                  llvm::Align::Of<std::int64_t>());
-}
-
-llvm::Value* PlanScope::buffer(ir::BufferId id) const {
-  return writer.CreateLoad(writer.getPtrTy(), writer.CreateConstInBoundsGEP1_64(writer.getPtrTy(), buffers, id));
-}
-
-llvm::Value* PlanScope::address(ir::NodeId id) const {
-  return writer.at(buffer(plan.places[id].buffer), size(plan.places[id].offset));
-}
-
-llvm::Value* PlanScope::strip_lengths(ir::SizeId id) const {
-  return writer.CreateLoad(writer.getPtrTy(), writer.CreateConstInBoundsGEP1_64(writer.getPtrTy(), strips, id));
-}
-
-void emit_plan(llvm::Module& module, const ir::Plan& plan, const Host& host) {
+void emit_plan(llvm::Module& module, const ir::Plan& plan, const LoopShapes& shapes, const Host& host) {
   constexpr int kPointers = 5;
-  write_function(module, plan, host, kPointers, 0, llvm::Function::ExternalLinkage,
-                 [&](PlanScope& scope, llvm::Function& function) {
-                   for (const ir::Stage& stage : plan.stages) {
-                     if (stage.kind == ir::Stage::Kind::Scalar) {
-                       emit_scalars(scope, stage);
-                     } else if (stage.kind == ir::Stage::Kind::PrefixSum) {
-                       emit_prefix_sum(scope, stage);
-                     } else if (is_long(plan, stage)) {
-                       emit_long_loop(scope, stage, module, function.getArg(kPointers - 1));
-                     } else {
-                       emit_short_loop(scope, stage);
-                     }
-                   }
-                 });
+  write_function(module, plan, host, kPointers, 0, [&](PlanScope& scope, llvm::Function& function) {
+    for (std::size_t k = 0; k < plan.stages.size(); ++k) {
+      const ir::Stage& stage = plan.stages[k];
+      if (stage.kind == ir::Stage::Kind::Scalar) {
+        for (const ir::Step step : stage.steps) {
+          scope.writer.end_block_if_long();
+          emit_scalar_step(scope, step);
+        }
+      } else if (stage.kind == ir::Stage::Kind::PrefixSum) {
+        emit_prefix_sum(scope, stage);
+      } else if (is_long(plan, stage)) {
+        emit_long_loop(scope, stage, shapes[k], module, function.getArg(kPointers - 1));
+      } else {
+        emit_short_loop(scope, stage, shapes[k]);
+      }
+    }
+  });
 }
 
-std::size_t work_length(const ir::Plan& plan, const Host& host, const std::vector<std::int64_t>& sizes) {
+std::size_t work_length(const ir::Plan& plan, const LoopShapes& shapes, const Host& host,
+                        const std::vector<std::int64_t>& sizes) {
   std::int64_t most = 0;
-  for (const ir::Stage& stage : plan.stages) {
-    if (stage.kind != ir::Stage::Kind::Loop) continue;
-    const LoopShape shape = shape_loop(plan, stage, host);
-    std::int64_t length = shape.work_for_slots();
+  for (std::size_t k = 0; k < plan.stages.size(); ++k) {
+    const ir::Stage& stage = plan.stages[k];
+    std::int64_t length = shapes[k].work_for_slots();
     for (const auto [action, id] : stage.steps) {
       if (action == Action::Reduce && sums_by_lane(plan, id)) length += sizes[plan.program[id].size] * host.lanes;
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <llvm/ADT/DenseMap.h>
+
 #include <cstdint>
 #include <vector>
 
@@ -8,18 +10,35 @@
 #include "jit/runtime/long_loops.hpp"
 #include "jit/tiling/host.hpp"
 #include "jit/tiling/strips.hpp"
+#include "jit/tiling/subloops.hpp"
 
 namespace vecfuse::jit {
+
+/// By stage; empty for one that is no loop.
+using LoopShapes = std::vector<LoopShape>;
+LoopShapes shape_loops(const ir::Plan& plan, const Host& host);
+
+/// Whether LongLoops runs the stage.
+inline bool runs_in_blocks(const ir::Plan& plan, const ir::Stage& stage, const LoopShape& shape) {
+  return is_long(plan, stage) || shape.is_outlined;
+}
 
 /// A whole plan: its buffers by BufferId, its sizes by SizeId, memory of `work_length` doubles, and Strips::tables.
 using PlanFunction = void (*)(void* const* buffers, const std::int64_t* sizes, double* work,
                               const StripLength* const* strips, LongLoops* long_loops);
 
-/// Adds the plan's function to the module, and after it a BlockFunction for each long loop.
-void emit_plan(llvm::Module& module, const ir::Plan& plan, const Host& host);
+/// Adds the plan's function to the module, and after it a BlockFunction for each long loop. For a large plan, see
+/// outline.hpp.
+void emit_plan(llvm::Module& module, const ir::Plan& plan, const LoopShapes& shapes, const Host& host);
 
 /// For one thread. A loop keeps its slots there, unless they are on the stack, and after them its sums by lane.
-std::size_t work_length(const ir::Plan& plan, const Host& host, const std::vector<std::int64_t>& sizes);
+std::size_t work_length(const ir::Plan& plan, const LoopShapes& shapes, const Host& host,
+                        const std::vector<std::int64_t>& sizes);
+
+/// What an integer means that tells one use of a shared function from another. Those of two kinds are never taken
+/// for one, so that a chance equality does not make functions differ.
+enum class Parameter : std::uint8_t { Buffer, Size, Count, Slot, Cell, Number, Total, Vector };
+class Parameters;
 
 /// What the stages of one function share while it is written.
 struct PlanScope {
@@ -30,19 +49,41 @@ struct PlanScope {
   llvm::Value* sizes;
   llvm::Value* work;
   llvm::Value* strips;
-  Values scalars;  ///< By node. They pass from stage to stage in registers.
+  Parameters* parameters = nullptr;                    ///< If the function may be shared.
+  llvm::DenseMap<ir::NodeId, llvm::Value*> scalars{};  ///< They pass from stage to stage in registers.
   llvm::Value* stack_slots = nullptr;
 
   const ir::Node& node(ir::NodeId id) const { return plan.program[id]; }
+  /// The integer: a constant, unless the function may be shared. One that is written without this keeps functions
+  /// that differ in it apart.
+  llvm::Value* parameter(Parameter kind, std::int64_t integer) const;
   llvm::Value* size(ir::SizeId id) const;
   llvm::Value* buffer(ir::BufferId id) const;
   llvm::Value* address(ir::NodeId id) const;
   llvm::Value* strip_lengths(ir::SizeId id) const;
 };
 
-/// A loop's rows from `begin`, which starts a panel, to `end`. Its reductions over them become the scope's scalars, or
-/// are added to the memory that `vector_of` gives.
-void emit_rows(PlanScope& scope, const ir::Stage& stage, llvm::Value* begin, llvm::Value* end,
-               llvm::function_ref<llvm::Value*(ir::NodeId)> vector_of);
+/// A function without a result or a body yet, which takes pointers and then integers.
+llvm::Function* declare_function(llvm::Module& module, int pointers, int integers);
+llvm::Value* load_pointer(Writer& writer, llvm::Value* table, llvm::Value* position);
+
+void emit_scalar_step(PlanScope& scope, ir::Step step);
+void emit_prefix_sum(const PlanScope& scope, const ir::Stage& stage);
+/// All the rows of a loop.
+void emit_short_loop(PlanScope& scope, const ir::Stage& stage, const LoopShape& shape);
+
+/// `begin` starts a panel.
+struct RowRange {
+  llvm::Value* begin;
+  llvm::Value* end;
+};
+/// The memory that a reduction to a vector is added to.
+using VectorOf = llvm::function_ref<llvm::Value*(ir::NodeId)>;
+
+/// A block of a loop's rows. Its reductions to scalars over them become the scope's scalars.
+void emit_rows(PlanScope& scope, const ir::Stage& stage, const LoopShape& shape, RowRange block, VectorOf vector_of);
+/// The same for one subloop, on one tile of the block.
+void emit_subloop_alone(PlanScope& scope, const ir::Stage& stage, const LoopShape& shape, const Subloop& subloop,
+                        RowRange block, RowRange tile, VectorOf vector_of);
 
 }  // namespace vecfuse::jit

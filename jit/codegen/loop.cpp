@@ -1,6 +1,7 @@
 // One block of a loop stage: its tiles, and the subloops on each.
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "jit/codegen/subloop_writer.hpp"
@@ -10,16 +11,22 @@ namespace {
 
 class LoopWriter {
  public:
-  LoopWriter(PlanScope& scope, const ir::Stage& stage, const LoopShape& shape)
-      : scope_(scope), writer_(scope.writer), loop_{scope, stage, shape, slots_for(scope, shape)} {
-    for (const Subloop& subloop : shape.subloops)
+  LoopWriter(PlanScope& scope, const ir::Stage& stage, const LoopShape& shape, std::span<const Subloop> subloops)
+      : scope_(scope), writer_(scope.writer), loop_{scope, stage, shape, slots_for(scope, shape)}, subloops_(subloops) {
+    for (const Subloop& subloop : subloops)
       std::ranges::copy(reductions_of(scope.plan, subloop), std::back_inserter(reductions_));
   }
 
-  void emit(llvm::Value* begin, llvm::Value* end, llvm::function_ref<llvm::Value*(NodeId)> vector_of) {
+  /// The block's tiles, or just one of them.
+  void emit(RowRange block, std::optional<RowRange> tile, VectorOf vector_of) {
+    loop_.begin = block.begin;
+    loop_.end = block.end;
     prepare_mappings(vector_of);
-    const Values totals = emit_block(begin, end);
-    for (std::size_t k = 0; k < totals.size(); ++k) scope_.scalars[reductions_[k]] = totals[k];
+    for (const NodeId id : by_lane_) loop_.mappings.at(id).clear_lanes();
+    const Values totals = tile ? emit_tile(tile->begin, tile->end) : emit_tiles(block.begin, block.end);
+    for (std::size_t k = 0; k < totals.size(); ++k)
+      scope_.scalars[reductions_[k]] = writer_.narrow(totals[k], 1, ir::join_op(scope_.node(reductions_[k]).op));
+    for (const NodeId id : by_lane_) loop_.mappings.at(id).add_up_lanes();
   }
 
  private:
@@ -32,13 +39,15 @@ class LoopWriter {
     return scope.stack_slots;
   }
 
-  void prepare_mappings(llvm::function_ref<llvm::Value*(NodeId)> vector_of) {
-    llvm::Value* unused = writer_.at(scope_.work, writer_.integer(loop_.shape.work_for_slots()));
+  void prepare_mappings(VectorOf vector_of) {
+    std::vector<TileOp> tile_ops;
+    for (const Subloop& subloop : subloops_) std::ranges::copy(subloop.tile_ops, std::back_inserter(tile_ops));
+    llvm::Value* unused = nullptr;
     std::set<NodeId> matrices;
-    for (const auto [action, id] : loop_.stage.steps) {
+    for (const auto [action, id, slot] : tile_ops) {
       const ir::Node& node = scope_.node(id);
-      const bool adds = action == ir::Step::Action::Reduce;
-      if (!ir::maps_rows(node.op) || (!adds && action != ir::Step::Action::Compute)) continue;
+      const bool adds = action == TileOp::Action::Reduce;
+      if (!ir::maps_rows(node.op) || (!adds && action != TileOp::Action::Compute)) continue;
       Mapping mapping{writer_,
                       adds ? vector_of(id) : scope_.address(node.args[0]),
                       scope_.address(node.args[1]),
@@ -47,6 +56,8 @@ class LoopWriter {
                       is_uniform(scope_.plan, id),
                       scope_.host.lanes};
       if (sums_by_lane(scope_.plan, id)) {
+        if (unused == nullptr)
+          unused = writer_.at(scope_.work, scope_.parameter(Parameter::Slot, loop_.shape.work_for_slots()));
         mapping.lane_sums = std::exchange(unused, writer_.at(unused, mapping.lane_sums_length()));
         by_lane_.push_back(id);
       }
@@ -76,32 +87,20 @@ class LoopWriter {
     return totals;
   }
 
-  /// The rows from `begin`, which starts a panel, to `end`. Gives the reductions over them.
-  Values emit_block(llvm::Value* begin, llvm::Value* end) {
-    loop_.begin = begin;
-    loop_.end = end;
-    for (const NodeId id : by_lane_) loop_.mappings.at(id).clear_lanes();
-    Values totals;
-    if (loop_.shape.tile_rows == 0) {
-      totals = emit_tile(begin, end);
-    } else {
-      llvm::Value* tile = tile_rows();
-      totals = writer_.loop(begin, end, tile, loop_.identities(reductions_, tail_lanes(scope_.host)),
-                            [&](llvm::Value* first, Values so_far) {
-                              return joined(std::move(so_far),
-                                            emit_tile(first, writer_.minimum(writer_.CreateAdd(first, tile), end)));
-                            });
-    }
-    for (std::size_t k = 0; k < totals.size(); ++k) {
-      totals[k] = writer_.narrow(totals[k], 1, ir::join_op(scope_.node(reductions_[k]).op));
-    }
-    for (const NodeId id : by_lane_) loop_.mappings.at(id).add_up_lanes();
-    return totals;
+  /// Gives the reductions over the rows.
+  Values emit_tiles(llvm::Value* begin, llvm::Value* end) {
+    if (loop_.shape.tile_rows == 0) return emit_tile(begin, end);
+    llvm::Value* tile = tile_rows();
+    return writer_.loop(begin, end, tile, loop_.identities(reductions_, tail_lanes(scope_.host)),
+                        [&](llvm::Value* first, Values so_far) {
+                          return joined(std::move(so_far),
+                                        emit_tile(first, writer_.minimum(writer_.CreateAdd(first, tile), end)));
+                        });
   }
 
   Values emit_tile(llvm::Value* begin, llvm::Value* end) {
     Values totals;
-    for (const Subloop& subloop : loop_.shape.subloops) {
+    for (const Subloop& subloop : subloops_) {
       std::ranges::copy(emit_subloop(loop_, subloop, begin, end), std::back_inserter(totals));
     }
     return totals;
@@ -110,6 +109,7 @@ class LoopWriter {
   PlanScope& scope_;
   Writer& writer_;
   LoopScope loop_;
+  std::span<const Subloop> subloops_;
   std::vector<NodeId> reductions_;  ///< Those to a scalar, in the order of the subloops.
   std::vector<NodeId> by_lane_;
   llvm::Value* columns_ = nullptr;  ///< Of the matrices in `v @ X`, together.
@@ -117,10 +117,13 @@ class LoopWriter {
 
 }  // namespace
 
-void emit_rows(PlanScope& scope, const ir::Stage& stage, llvm::Value* begin, llvm::Value* end,
-               llvm::function_ref<llvm::Value*(ir::NodeId)> vector_of) {
-  const LoopShape shape = shape_loop(scope.plan, stage, scope.host);
-  LoopWriter(scope, stage, shape).emit(begin, end, vector_of);
+void emit_rows(PlanScope& scope, const ir::Stage& stage, const LoopShape& shape, RowRange block, VectorOf vector_of) {
+  LoopWriter(scope, stage, shape, shape.subloops).emit(block, std::nullopt, vector_of);
+}
+
+void emit_subloop_alone(PlanScope& scope, const ir::Stage& stage, const LoopShape& shape, const Subloop& subloop,
+                        RowRange block, RowRange tile, VectorOf vector_of) {
+  LoopWriter(scope, stage, shape, {&subloop, 1}).emit(block, tile, vector_of);
 }
 
 }  // namespace vecfuse::jit

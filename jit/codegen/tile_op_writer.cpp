@@ -8,7 +8,8 @@ using Action = TileOp::Action;
 
 llvm::Value* LoopScope::slot(TileOp tile_op, llvm::Value* tile, llvm::Value* row) const {
   Writer& writer = plan.writer;
-  llvm::Value* offset = writer.CreateAdd(writer.CreateSub(row, tile), writer.integer(shape.slot_offset(tile_op.slot)));
+  llvm::Value* offset =
+      writer.CreateAdd(writer.CreateSub(row, tile), plan.parameter(Parameter::Slot, shape.slot_offset(tile_op.slot)));
   return writer.CreateGEP(writer.getDoubleTy(), slots, offset);
 }
 
@@ -88,8 +89,9 @@ void TileOpWriter::emit(const Rows& rows, std::span<llvm::Value*> totals) {
 
 llvm::Value* TileOpWriter::slot(TileOp tile_op, const Rows& rows) {
   llvm::Type* type = writer_.getDoubleTy();
-  return writer_.CreateConstGEP1_64(type, writer_.CreateGEP(type, first_slot_, rows.first),
-                                    loop_.shape.slot_offset(tile_op.slot) - loop_.shape.slot_offset(0));
+  const std::int64_t further = loop_.shape.slot_offset(tile_op.slot) - loop_.shape.slot_offset(0);
+  return writer_.CreateGEP(type, writer_.CreateGEP(type, first_slot_, rows.first),
+                           scope_.parameter(Parameter::Slot, further));
 }
 
 llvm::Value* TileOpWriter::address(NodeId id, const Rows& rows) {

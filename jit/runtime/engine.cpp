@@ -2,8 +2,6 @@
 
 #include <llvm/ADT/SmallString.h>
 #include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
-#include <llvm/IR/DiagnosticHandler.h>
-#include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Pass.h>
@@ -16,14 +14,11 @@
 #include <mutex>
 #include <string_view>
 
-#include "jit/runtime/link.hpp"
 #include "os/fork_guard.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::jit {
 namespace {
-
-constexpr const char* kQuickFlag = "vecfuse.quick";
 
 [[noreturn]] void fail(const std::string& cause) {
   throw Error(Error::Kind::Unavailable, "the JIT cannot run here: " + cause + "; the strategy 'loops' can");
@@ -34,20 +29,6 @@ T take(llvm::Expected<T> result) {
   if (!result) fail(llvm::toString(result.takeError()));
   return std::move(*result);
 }
-
-/// LLVM tells the size of a frame only in a warning that it is past a limit.
-struct FrameSizes : llvm::DiagnosticHandler {
-  bool handleDiagnostics(const llvm::DiagnosticInfo& info) override {
-    const auto* frame = llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(&info);
-    if (frame == nullptr) return false;
-    std::size_t& largest = frame->getFunction().hasInternalLinkage() ? inner : outer;
-    largest = std::max<std::size_t>(largest, frame->getStackSize());
-    return true;
-  }
-
-  std::size_t outer = 0;
-  std::size_t inner = 0;
-};
 
 /// LLVM's code generator without the optional passes that cost much time and do nothing for our straight-line loop
 /// bodies. Filtering here leaves LLVM's global options, which other libraries in the process share, alone.
@@ -117,17 +98,13 @@ class Engine {
     return *engine;
   }
 
-  NativeFunction compile(llvm::Module& module) {
-    auto handler = std::make_unique<FrameSizes>();
-    const FrameSizes& frames = *handler;
-    module.getContext().setDiagnosticHandler(std::move(handler));
-    for (llvm::Function& function : module) {
-      if (!function.isDeclaration()) function.addFnAttr("warn-stack-size", "0");
+  NativeFunctions compile(llvm::Module& module) {
+    std::vector<std::string_view> names;
+    for (const llvm::Function& function : module) {
+      if (!function.isDeclaration() && function.hasExternalLinkage()) names.push_back(function.getName());
     }
-    const auto first = std::ranges::find_if(module, [](const llvm::Function& f) { return !f.isDeclaration(); });
     const std::scoped_lock lock(mutex_);
-    const std::string object = generate(module, llvm::CodeGenFileType::ObjectFile);
-    return {link_object(object, first->getName(), pool_), frames.outer + frames.inner};
+    return link_object(generate(module, llvm::CodeGenFileType::ObjectFile), names, pool_);
   }
 
   std::string assembly(llvm::Module& module) {
@@ -150,9 +127,6 @@ class Engine {
     module.setDataLayout(machine_->createDataLayout());
     // No frame may step over a thread's guard page.
     for (llvm::Function& function : module) function.addFnAttr("probe-stack", "inline-asm");
-    const bool is_quick = module.getModuleFlag(kQuickFlag) != nullptr;
-    machine_->setOptLevel(is_quick ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default);
-    machine_->setFastISel(false);  // A quick compile turns it on, and would leave it so.
     llvm::SmallString<0> output;
     llvm::raw_svector_ostream stream(output);
     LeanPasses passes;
@@ -170,12 +144,10 @@ class Engine {
 
 }  // namespace
 
-NativeFunction compile_function(llvm::Module& module) {
+NativeFunctions compile_module(llvm::Module& module) {
   const os::ForkGuard guard;
   return Engine::instance().compile(module);
 }
-
-void ask_for_quick_allocation(llvm::Module& module) { module.addModuleFlag(llvm::Module::Warning, kQuickFlag, 1); }
 
 std::string to_assembly(llvm::Module& module) {
   const os::ForkGuard guard;

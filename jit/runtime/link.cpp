@@ -55,7 +55,7 @@ class NoSymbols : public llvm::LegacyJITSymbolResolver {
 
 }  // namespace
 
-std::shared_ptr<void> link_object(std::string_view object, std::string_view function, CodePool& pool) {
+NativeFunctions link_object(std::string_view object, std::span<const std::string_view> names, CodePool& pool) {
   auto file = llvm::object::ObjectFile::createObjectFile({object, "vecfuse"});
   if (!file) fail(llvm::toString(file.takeError()));
   Image image;
@@ -72,7 +72,10 @@ std::shared_ptr<void> link_object(std::string_view object, std::string_view func
     for (const auto& [contents, bytes, offset] : image.sections)
       std::ranges::copy(std::as_bytes(std::span(contents, bytes)), start + offset);
   });
-  return {pages, llvm::jitTargetAddressToPointer<void*>(linker.getSymbol(function).getAddress())};
+  NativeFunctions functions{pages, {}};
+  for (const std::string_view name : names)
+    functions.addresses.push_back(llvm::jitTargetAddressToPointer<void*>(linker.getSymbol(name).getAddress()));
+  return functions;
 }
 
 }  // namespace vecfuse::jit

@@ -1,14 +1,21 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "jit/runtime/code_pool.hpp"
 
 namespace vecfuse::jit {
 
-/// Puts the code and constants of an object file side by side in the pool, and gives the address of a function in it.
+struct NativeFunctions {
+  std::shared_ptr<void> memory;  ///< Executable. The last copy releases it without waiting for a lock.
+  std::vector<void*> addresses;
+};
+
+/// Puts the code and constants of an object file side by side in the pool, and gives the addresses of functions in it.
 /// Generated code calls by address and has no variables, so there is nothing else to link.
-std::shared_ptr<void> link_object(std::string_view object, std::string_view function, CodePool& pool);
+NativeFunctions link_object(std::string_view object, std::span<const std::string_view> names, CodePool& pool);
 
 }  // namespace vecfuse::jit

@@ -7,9 +7,9 @@
 namespace vecfuse::jit {
 
 LongLoops::LongLoops(const ir::Plan& plan, const Partitions& partitions, Shared shared, std::size_t work_length,
-                     int threads, const StackNeed& stack)
+                     int threads)
     : plan_(plan), partitions_(partitions), shared_(shared) {
-  if (threads > 1) threads_ = std::make_unique<Workers>(threads, stack);
+  if (threads > 1) threads_ = std::make_unique<Workers>(threads);
   if (threads_ && threads_->count() == 1) threads_.reset();
 
   // One thread joins each block and each part at once, and needs room for only one of either.
@@ -31,8 +31,7 @@ LongLoops::LongLoops(const ir::Plan& plan, const Partitions& partitions, Shared 
 }
 
 std::size_t LongLoops::scratch_bytes() const {
-  std::size_t total =
-      windows_->bytes() + (threads_ ? partials_.size() * sizeof(double) + threads_->scratch_bytes() : 0);
+  std::size_t total = windows_->bytes() + (threads_ ? partials_.size() * sizeof(double) : 0);
   for (const ir::Block& work : further_work_) total += work.bytes();
   return total;
 }
@@ -42,9 +41,8 @@ double* LongLoops::result(ir::NodeId id) const {
   return static_cast<double*>(shared_.buffers[buffer]) + shared_.sizes[offset];
 }
 
-void LongLoops::run(LongLoops* self, std::size_t stage, BlockFunction function, const double* invariants,
-                    double* scalars) {
-  const Loop loop{self->partitions_.at(stage), function, invariants, scalars};
+void LongLoops::run(LongLoops* self, std::size_t stage, BlockFunction function, const void* closure, double* scalars) {
+  const Loop loop{self->partitions_.at(stage), function, closure, scalars};
   const ir::Program& program = self->plan_.program;
   std::ranges::transform(loop.partition.scalars, scalars, [&](ir::NodeId id) { return ir::identity(program[id].op); });
   for (const ir::NodeId id : loop.partition.vectors)
@@ -97,7 +95,7 @@ void LongLoops::aim(const Loop& loop, const Partition::Part& part, double* windo
 
 void LongLoops::run_block(const Loop& loop, std::int64_t block, const Worker& worker, double* partial) const {
   const std::int64_t begin = block * loop.partition.block_rows;
-  loop.function(shared_.buffers, shared_.sizes, worker.work, shared_.strips, loop.invariants, partial,
+  loop.function(shared_.buffers, shared_.sizes, worker.work, shared_.strips, loop.closure, partial,
                 worker.vectors.data(), begin, std::min(begin + loop.partition.block_rows, loop.partition.rows));
 }
 

@@ -12,10 +12,10 @@
 
 namespace vecfuse::jit {
 
-/// One block of a long loop. It takes the stage's invariants, writes its partial results for the scalars, and adds to
-/// the vectors.
+/// One block of a long loop. It finds the stage's invariants through the closure, writes its partial results for the
+/// scalars, and adds to the vectors.
 using BlockFunction = void (*)(void* const* buffers, const std::int64_t* sizes, double* work,
-                               const StripLength* const* strips, const double* invariants, double* scalars,
+                               const StripLength* const* strips, const void* closure, double* scalars,
                                double* const* vectors, std::int64_t begin, std::int64_t end);
 
 /// By the position of the stage.
@@ -32,12 +32,10 @@ class LongLoops {
     const StripLength* const* strips;
   };
 
-  LongLoops(const ir::Plan& plan, const Partitions& partitions, Shared shared, std::size_t work_length, int threads,
-            const StackNeed& stack);
+  LongLoops(const ir::Plan& plan, const Partitions& partitions, Shared shared, std::size_t work_length, int threads);
 
   /// Generated code calls this.
-  static void run(LongLoops* self, std::size_t stage, BlockFunction function, const double* invariants,
-                  double* scalars);
+  static void run(LongLoops* self, std::size_t stage, BlockFunction function, const void* closure, double* scalars);
 
   std::size_t scratch_bytes() const;
 
@@ -45,7 +43,7 @@ class LongLoops {
   struct Loop {
     const Partition& partition;
     BlockFunction function;
-    const double* invariants;
+    const void* closure;
     double* scalars;
   };
 

@@ -11,12 +11,8 @@ void require_threads([[maybe_unused]] int threads) {
 #endif
 }
 
-Workers::Workers(int threads, const StackNeed& need)
-    : pool_(ThreadPool::of_this_process()), shares_(pool_ != nullptr ? pool_->grow_to(threads) : 1) {
-  for (int worker = 1; need.bytes > 0 && worker < count(); ++worker) stacks_.emplace_back(need);
-}
-
-std::size_t Workers::scratch_bytes() const { return stacks_.empty() ? 0 : stacks_.size() * stacks_.front().bytes(); }
+Workers::Workers(int threads)
+    : pool_(ThreadPool::of_this_process()), shares_(pool_ != nullptr ? pool_->grow_to(threads) : 1) {}
 
 void Workers::for_each(std::int64_t items, const Work& work) {
   for (int worker = 0; worker < count(); ++worker) {
@@ -35,8 +31,7 @@ void Workers::for_each(std::int64_t items, const Work& work) {
 void Workers::work(int worker) noexcept {
   // The helpers take on the caller's rounding mode and treatment of subnormals, or the bits would depend on them.
   if (worker > 0) std::fesetenv(&environment_);
-  if (worker == 0 || stacks_.empty()) return take_items(worker);
-  stacks_[worker - 1].run([&] { take_items(worker); });
+  take_items(worker);
 }
 
 void Workers::take_items(int worker) {

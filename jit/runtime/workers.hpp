@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "jit/runtime/call_stack.hpp"
+#include "ir/plan/backend.hpp"
 #include "jit/runtime/thread_pool.hpp"
 
 namespace vecfuse::jit {
@@ -19,15 +19,12 @@ class Workers : private ThreadPool::Job {
  public:
   using Work = std::function<void(std::int64_t item, int worker)>;
 
-  /// The need outlives them. The calling thread meets it by itself.
-  Workers(int threads, const StackNeed& need);
+  explicit Workers(int threads);
 
   /// Less than was asked for if the process has fewer cores, or cannot start a thread.
   int count() const { return static_cast<int>(shares_.size()); }
   /// Runs `work` for each item. Two calls at the same time have different workers, below `count()`.
   void for_each(std::int64_t items, const Work& work);
-
-  std::size_t scratch_bytes() const;
 
  private:
   /// A worker starts on its own share, which its cache may still hold from the last call, and then takes from others'.
@@ -41,7 +38,6 @@ class Workers : private ThreadPool::Job {
 
   ThreadPool* pool_;
   std::vector<Share> shares_;
-  std::vector<CallStack> stacks_;  ///< From worker 1 on, if there is a need.
   const Work* work_ = nullptr;
   std::fenv_t environment_{};
 };

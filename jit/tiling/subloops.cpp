@@ -24,8 +24,11 @@ constexpr int kLeadOutCost = 24;     // and with plain work after a polynomial,
 constexpr int kDividingCost = 34;    // which may take in a division.
 // In tile ops.
 constexpr std::size_t kHugeBody = 1500;
+constexpr std::size_t kLongBody = 500;
 constexpr std::size_t kShortBody = 14;
 constexpr std::size_t kVeryShortBody = 6;
+// In one function.
+constexpr std::size_t kMostSubloops = 32;
 
 static_assert(kLongestTile <= LoopShape::kMostFactors);
 
@@ -54,7 +57,9 @@ class LoopFission {
     for (Subloop& subloop : shape_.subloops) choose_loop(subloop);
     const bool multiplies =
         std::ranges::any_of(stage_.steps, [this](ir::Step step) { return op(step.node) == Op::LogProduct; });
-    const bool is_long = plan_.variant.long_sizes.contains(stage_.size);
+    shape_.is_outlined = shape_.subloops.size() > kMostSubloops || stage_.steps.size() > kHugeBody;
+    // What is done for a long loop needs all its subloops in one function.
+    const bool is_long = plan_.variant.long_sizes.contains(stage_.size) && !shape_.is_outlined;
     const auto polynomial = std::ranges::find_if(shape_.subloops, [this](const Subloop& subloop) {
       return subloop.vectors * host_.lanes >= kLineDoubles && has(subloop, Work::Polynomial);
     });
@@ -148,7 +153,7 @@ class LoopFission {
     const Work next = work_of(tile_op);
     if (next == Work::Matrix) return !shares_matrix(tile_op.node);
     if (work_ == Work::Matrix) return true;
-    if (is_tiny()) return false;
+    if (is_tiny() && stage_.steps.size() <= kLongBody) return false;
     if (next != Work::Plain && work_ != Work::Plain && next != work_) return true;
     if (streams_ >= kMostStreams) return true;
     // Plain work overlaps well by itself, and a cut in it leaves many values to hand on.
@@ -207,7 +212,8 @@ class LoopFission {
         continue;
       }
       if (is_vec_mat) make_for_slot(program_[tile_op.node].args[0]);
-      const bool follows_its_value = tile_op.action == Action::Store && work_ != Work::Matrix;
+      const bool follows_its_value = tile_op.action == Action::Store && work_ != Work::Matrix &&
+                                     (op(tile_op.node) != Op::Broadcast || streams_ < kMostStreams);
       if (!shape_.subloops.back().tile_ops.empty() && !follows_its_value && ends_subloop(tile_op, its_cost))
         start_subloop();
       const std::vector<NodeId> operands = reads(tile_op);

@@ -90,19 +90,6 @@ TEST_CASE_METHOD(Project, "eval explains a jvp or an hvp that alone is not finit
   check_outcome(run("eval m.vf --at x.json --hvp v.json"), 0, {"the hvp of f in b is Inf", "m.vf:2:19: pow(0, 1.5)"});
 }
 
-TEST_CASE_METHOD(Project, "the limit of jit is met by the largest mode, before another is compiled") {
-  if (!is_built(Strategy::Jit)) return;
-  std::string text = "data y[N]\nparam a[2], b\noutput f = sum(y";
-  for (int k = 0; k < 55'000; ++k) text += " * b / y";
-  file("m.vf", text + ")");
-  const std::string eval = "eval m.vf --data d.json --at x.json";
-  const std::string of_gradient = run("explain m.vf").err;
-  CHECK_THAT(of_gradient, ContainsSubstring("too large for 'jit'"));
-  CHECK(run(eval).err != of_gradient);
-  CHECK(run(eval + " --grad").err == of_gradient);
-  CHECK(run("check m.vf --data d.json --at x.json --strategy jit").err == of_gradient);
-}
-
 TEST_CASE_METHOD(Project, "a dump of each format replays") {
   check_outcome(run("replay '" VECFUSE_DUMPS "/format-1'"), 0,
                 {"run again with loops", "log(-0.5) is NaN", R"(county[2] = "Cass" (homes.csv, row 6))", "hvp"});

@@ -314,11 +314,7 @@ TEST_CASE("a chain a million nodes deep runs", "[slow][host]") {
     if (options.max_vector_bits != 0) continue;
     CAPTURE(describe(options));
     const Model model = Compiled(program, options).bind({});
-    if (options.strategy == Strategy::Jit) {
-      CHECK_THROWS_WITH(Caller(model).value(x), ContainsSubstring("too large for 'jit'"));
-    } else {
-      CHECK(Caller(model).gradient(x) == Vector{-3.0 * kPairs, 1, 4, -8});
-    }
+    CHECK(Caller(model).gradient(x) == Vector{-3.0 * kPairs, 1, 4, -8});
   }
 }
 

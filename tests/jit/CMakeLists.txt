@@ -1,4 +1,4 @@
-vecfuse_test(variants SOURCES optimisation_test.cpp variant_test.cpp USES vecfuse_api)
+vecfuse_test(variants SOURCES optimisation_test.cpp outline_test.cpp variant_test.cpp USES vecfuse_api)
 vecfuse_test(code_memory SOURCES runtime/code_memory_test.cpp USES Threads::Threads)
 
 if(VECFUSE_HAS_THREADS)
