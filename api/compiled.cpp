@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <queue>
 
+#include "api/replace/changing_inputs.hpp"
 #include "api/state.hpp"
 #include "api/strategies.hpp"
 #include "io/text/errors.hpp"
@@ -56,6 +57,7 @@ CompiledState::CompiledState(const ir::Program& source, std::shared_ptr<const ar
   target_.split = options.split;
   if (!options.split.empty()) ir::require_splittable(source, options.split);
   ir::Hoisted hoisted = ir::hoist_data_work(source);
+  changing_ = changing_inputs(hoisted, options);
   program_ = std::move(hoisted.rest);
   setup_ = ir::plan_setup(hoisted.setup, options.split);
 }
@@ -68,7 +70,7 @@ ir::Choices CompiledState::choices(Mode mode, std::size_t output) const {
     throw usage_error("a gradient needs a scalar objective, but '{}' is a vector of size {}", name,
                       program_.sizes[program_[node].size].to_string());
   }
-  return target_.host ? ir::list_choices(output_alone(program_, output)) : ir::Choices{};
+  return target_.host ? ir::list_choices(output_alone(program_, output), changing_) : ir::Choices{};
 }
 
 EntryPoint& CompiledState::planned(Mode mode, std::size_t output, const ir::Variant& variant) const {

@@ -63,6 +63,8 @@ Inputs ModelState::copy_data(const Data& data, Peers& peers) {
   list_variables();
   Inputs inputs = copy_inputs(program, size_values_, resolved);
   peers.agree_on_data(program, split, inputs);
+  changing_ = std::make_unique<ChangingData>(program, compiled_->changing(), compiled_->backend(), size_values_,
+                                             groupings, inputs);
   return inputs;
 }
 
@@ -116,6 +118,8 @@ Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, I
   binding.resident = code->make_resident(binding);
   const auto runner = code->instantiate(binding);
   peers.exchange([&] { runner->run({.results = results}); });
+  if (Updates* updates = changing_->updates())
+    updates->add_setup(setup, inputs, std::span(inputs).first(next).last(results.size()));
   return inputs;
 }
 
@@ -124,7 +128,11 @@ ModelState::BoundEntry ModelState::bind_entry(Mode mode, std::size_t output, con
   const EntryPoint& entry = entry_for(mode, output, choices);
   const auto& [setup, call] = entry.plans;
   Inputs inputs = run_setup(setup, call.program, specialiser_ ? specialiser_->in_users_order() : inputs_, peers);
-  if (specialiser_) inputs = specialiser_->arrange(choices, call, std::move(inputs));
+  if (specialiser_) {
+    Updates* updates = changing_->updates();
+    inputs = updates != nullptr ? updates->arrange(*specialiser_, choices, call, inputs)
+                                : specialiser_->arrange(choices, call, std::move(inputs));
+  }
   return {entry.code.get(), entry.code->bind(bind(call, std::move(inputs)))};
 }
 
@@ -159,6 +167,18 @@ const std::vector<std::string>& Model::levels(std::string_view size) const {
 
 std::vector<double> Model::flatten(const Data& point) const {
   return api::flatten_parameters(state_->compiled().program(), state_->size_values(), state_->groupings, point);
+}
+
+void Model::replace_data(const Data& data) {
+  state_->with_changing_data([&](api::ChangingData& changing) { changing.replace(data); });
+}
+
+void Model::replace_values(std::span<const Replacement> replacements) {
+  state_->with_changing_data([&](api::ChangingData& changing) { changing.replace(replacements); });
+}
+
+Data Model::changing_data() const {
+  return state_->with_changing_data([](const api::ChangingData& changing) { return changing.copy(); });
 }
 
 }  // namespace vecfuse

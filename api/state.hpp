@@ -10,6 +10,7 @@
 #include "api/bind/bind.hpp"
 #include "api/fallback.hpp"
 #include "api/ranks/ranks.hpp"
+#include "api/replace/changing_data.hpp"
 #include "ir/passes/pipeline.hpp"
 #include "ir/plan/backend.hpp"
 #include "ir/specialise/data_specialiser.hpp"
@@ -41,6 +42,9 @@ class CompiledState {
   const array::Graph* graph() const { return graph_.get(); }
   const ir::Plan& setup() const { return setup_; }
   const ir::Target& target() const { return target_; }
+  const ir::Backend& backend() const { return *backend_; }
+  /// The inputs of `program` that may be replaced in a model, derived ones included.
+  const ir::InputSet& changing() const { return changing_; }
 
   /// What a variant can decide for an entry point: nothing, if the back end takes none.
   /// Throws Error for an output that does not exist, or that the mode does not apply to.
@@ -65,6 +69,7 @@ class CompiledState {
   ir::Target target_;
   ir::Program program_;
   ir::Plan setup_;
+  ir::InputSet changing_;
   mutable std::mutex mutex_;
   mutable std::vector<std::vector<std::unique_ptr<EntryPoint>>> entries_;  ///< By entry point, its variants.
   mutable std::set<std::pair<Mode, std::size_t>> prepared_;
@@ -79,6 +84,12 @@ class ModelState {
   /// The variant for this data. Once the model is shared, the caller holds the mutex.
   const EntryPoint& entry_for(Mode mode, std::size_t output, const ir::Choices& choices) const;
   EntryRunner make_runner(Mode mode, std::size_t output) const;
+  /// Gives `work` the inputs that may be replaced, while no entry point is being bound.
+  template <class Work>
+  auto with_changing_data(Work work) const {
+    const os::ForkSafeLock lock(mutex_);
+    return work(*changing_);
+  }
 
   std::size_t dimension = 0;
   std::vector<Variable> parameters;
@@ -104,7 +115,8 @@ class ModelState {
   SizeValues size_values_;
   Inputs inputs_;  ///< Unless the specialiser has them.
   bool infinite_data_ = false;
-  mutable std::mutex mutex_;  ///< For the two below, which change on the first use of an entry point.
+  mutable std::mutex mutex_;  ///< For those below, which change on the first use of an entry point.
+  std::unique_ptr<ChangingData> changing_;
   mutable std::optional<ir::DataSpecialiser> specialiser_;
   mutable std::map<std::pair<Mode, std::size_t>, BoundEntry> bound_;
 };

@@ -182,6 +182,7 @@ fs::path write_dump(const Dump& dump, const fs::path& folder) {
                   {"max_vector_bits", options.max_vector_bits},
                   {"device", options.device},
                   {"precision", to_string(options.precision)},
+                  {"changing", options.changing},
                   {"threads", options.threads}}},
                 {"gradient", dump.gradient},
                 {"jvp", dump.jvp_direction.has_value()},
@@ -235,6 +236,7 @@ Dump read_dump(const fs::path& folder) try {
   const Json& stored = manifest.at("options");
   Options options{parse_strategy(stored.at("strategy").get<std::string>()), stored.at("max_vector_bits"),
                   stored.at("device"), parse_precision(stored.at("precision").get<std::string>())};
+  options.changing = stored.value("changing", options.changing);
   options.threads = stored.value("threads", 1);
   return {{program, std::move(data), read_flat(kPoint), options},
           manifest.at("reason"),

@@ -33,6 +33,7 @@ Direction Direction::of_parameter(const Evaluation& evaluation, std::size_t flat
 
 Trace::Trace(const DependenceGraph& graph, Options options, std::optional<Direction> along)
     : graph_(graph), options_(std::move(options)), along_(std::move(along)) {
+  options_.changing.clear();  // They are also for programs with other inputs.
   std::unordered_set<ir::NodeId> taken;
   std::size_t elements = 0;
   for (NodeId id = 0; id < graph.source().node_count(); ++id) {

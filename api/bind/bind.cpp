@@ -73,26 +73,6 @@ const Array* find_array(const ir::Input& input, const ResolvedInputs& data) {
   return found;
 }
 
-/// The input's array, with the right lengths. As in CmdStan, one that has no elements may be left out.
-const Array& checked_array(const ir::Signature& signature, const SizeValues& sizes, const ir::Input& input,
-                           const ResolvedInputs& data) {
-  static const Array nothing(std::vector<double>{});
-  const Array* found = find_array(input, data);
-  const bool has_no_elements = std::ranges::any_of(
-      dimensions(input), [&](ir::SizeId size) { return ir::evaluate(signature.sizes[size], sizes) == 0; });
-  if (has_no_elements && (found == nullptr || is_empty_matrix(input, *found))) return nothing;
-  if (found == nullptr) fail_missing(input, data);
-  const Array& array = *found;
-  for (std::size_t k = 0; k < array.shape.size(); ++k) {
-    const Size& size = signature.sizes[dimensions(input)[k]];
-    const std::int64_t expected = ir::evaluate(size, sizes);
-    if (std::cmp_equal(array.shape[k], expected)) continue;
-    refuse({&input, &array}, "has {} {}, but needs {}{}", array.shape[k], unit(input, k),
-           size.is_constant() ? "" : size.to_string() + " = ", expected);
-  }
-  return array;
-}
-
 /// Collects the values of size names from the data, and checks that their sources agree.
 class SizeResolver {
  public:
@@ -217,19 +197,17 @@ std::string describe_bad_index(const ir::Input& input, const Size& into, std::in
                      extent - 1 + input.from, hint);
 }
 
-std::shared_ptr<ir::Block> copy_index(const ir::Input& input, const Array& array, const Size& into,
-                                      std::int64_t extent) {
+std::shared_ptr<ir::Block> copy_index(const ir::Signature& signature, const SizeValues& sizes, const Given& index) {
+  const Size& into = signature.sizes[index.input->extent];
+  const std::int64_t extent = ir::evaluate(into, sizes);
   if (extent > std::numeric_limits<ir::BoundIndex>::max()) {
-    refuse({&input, &array}, "points into {} = {} elements, but the limit for an index is {}", into.to_string(), extent,
+    refuse(index, "points into {} = {} elements, but the limit for an index is {}", into.to_string(), extent,
            std::numeric_limits<ir::BoundIndex>::max());
   }
-  auto block = std::make_shared<ir::Block>(array.values.size(), sizeof(ir::BoundIndex));
-  for (std::size_t i = 0; i < array.values.size(); ++i) {
-    const double value = array.values[i];
-    if (!(value >= input.from && value < static_cast<double>(extent + input.from) && value == std::floor(value)))
-      refuse({&input, &array}, describe_bad_index(input, into, extent, array, i));
-    block->data<ir::BoundIndex>()[i] = static_cast<ir::BoundIndex>(value) - input.from;
-  }
+  const std::vector<double>& values = index.array->values;
+  auto block = std::make_shared<ir::Block>(values.size(), sizeof(ir::BoundIndex));
+  const std::size_t good = write_index(values, index.input->from, extent, block->data<ir::BoundIndex>());
+  if (good < values.size()) refuse_index(signature, sizes, index, good);
   return block;
 }
 
@@ -237,15 +215,64 @@ std::shared_ptr<ir::Block> copy_matrix(const Array& array, std::int64_t columns)
   const auto rows = static_cast<std::int64_t>(array.shape[0]);
   const std::int64_t panels = (rows + ir::kPanelRows - 1) / ir::kPanelRows;
   auto block = std::make_shared<ir::Block>(panels * ir::kPanelRows * columns);
-  for (std::int64_t row = 0; row < rows; ++row) {
-    for (std::int64_t column = 0; column < columns; ++column) {
-      block->data()[ir::matrix_offset(row, column, columns)] = array.values[row * columns + column];
-    }
-  }
+  write_matrix(array.values, columns, *block);
   return block;
 }
 
 }  // namespace
+
+const Array& checked_array(const ir::Signature& signature, const SizeValues& sizes, const ir::Input& input,
+                           const ResolvedInputs& data) {
+  static const Array nothing(std::vector<double>{});
+  const Array* found = find_array(input, data);
+  const bool has_no_elements = std::ranges::any_of(
+      dimensions(input), [&](ir::SizeId size) { return ir::evaluate(signature.sizes[size], sizes) == 0; });
+  if (has_no_elements && (found == nullptr || is_empty_matrix(input, *found))) return nothing;
+  if (found == nullptr) fail_missing(input, data);
+  const Array& array = *found;
+  for (std::size_t k = 0; k < array.shape.size(); ++k) {
+    const Size& size = signature.sizes[dimensions(input)[k]];
+    const std::int64_t expected = ir::evaluate(size, sizes);
+    if (std::cmp_equal(array.shape[k], expected)) continue;
+    refuse({&input, &array}, "has {} {}, but needs {}{}", array.shape[k], unit(input, k),
+           size.is_constant() ? "" : size.to_string() + " = ", expected);
+  }
+  return array;
+}
+
+std::size_t write_index(std::span<const double> values, int from, std::int64_t extent, ir::BoundIndex* entries) {
+  const double low = from;
+  const auto high = static_cast<double>(extent + from);
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    const double value = values[at];
+    if (!(value >= low && value < high)) return at;
+    const auto whole = static_cast<ir::BoundIndex>(value);
+    if (whole != value) return at;
+    entries[at] = whole - from;
+  }
+  return values.size();
+}
+
+void refuse_index(const ir::Signature& signature, const SizeValues& sizes, const Given& index, std::size_t position) {
+  const Size& into = signature.sizes[index.input->extent];
+  refuse(index, describe_bad_index(*index.input, into, ir::evaluate(into, sizes), *index.array, position));
+}
+
+void write_matrix(std::span<const double> row_major, std::int64_t columns, const ir::Block& block) {
+  // So many rows of a column fill a cache line.
+  constexpr std::int64_t kRows = ir::Block::kLineDoubles;
+  const std::int64_t rows = columns == 0 ? 0 : std::ssize(row_major) / columns;
+  for (std::int64_t first = 0; first < rows; first += kRows) {
+    const double* from = row_major.data() + first * columns;
+    double* to = block.data() + ir::matrix_offset(first, 0, columns);
+    const auto copy = [&](auto count) {
+      for (std::int64_t column = 0; column < columns; ++column) {
+        for (std::int64_t row = 0; row < count; ++row) to[column * ir::kPanelRows + row] = from[row * columns + column];
+      }
+    };
+    rows - first >= kRows ? copy(std::integral_constant<std::int64_t, kRows>()) : copy(rows - first);
+  }
+}
 
 SizeValues resolve_sizes(const ir::Signature& signature, const ResolvedInputs& data, const SizeValues& otherwise) {
   return SizeResolver(signature, data).run(otherwise);
@@ -269,11 +296,10 @@ Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, cons
     const ir::Input& input = signature.inputs[k];
     if (!comes_from_data(input)) continue;
     const Array& array = checked_array(signature, sizes, input, data);
-    const Size& extent = signature.sizes[input.extent];
     if (input.role == Role::Index) {
-      blocks[k] = copy_index(input, array, extent, ir::evaluate(extent, sizes));
+      blocks[k] = copy_index(signature, sizes, {&input, &array});
     } else if (input.role == Role::Matrix) {
-      blocks[k] = copy_matrix(array, ir::evaluate(extent, sizes));
+      blocks[k] = copy_matrix(array, ir::evaluate(signature.sizes[input.extent], sizes));
     } else {
       blocks[k] = std::make_shared<ir::Block>(array.values.size());
       std::ranges::copy(array.values, blocks[k]->data());
@@ -284,14 +310,16 @@ Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, cons
 
 std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes,
                                        std::span<const Grouping> groupings, const Data& given) {
-  const ResolvedInputs point(signature, given, groupings);
+  std::vector<const ir::Input*> parameters;
+  for (const ir::Input& input : signature.inputs)
+    if (input.role == Role::Param) parameters.push_back(&input);
+  const ResolvedInputs point(signature, parameters, given, groupings);
   for (const auto& [name, array] : given) {
     if (!point.uses(array)) refuse_data(&array, fmt::format("'{}' is not a parameter of the program", name));
   }
   std::vector<double> flat;
-  for (const ir::Input& input : signature.inputs) {
-    if (input.role != Role::Param) continue;
-    const Array& array = checked_array(signature, sizes, input, point);
+  for (const ir::Input* input : parameters) {
+    const Array& array = checked_array(signature, sizes, *input, point);
     flat.insert(flat.end(), array.values.begin(), array.values.end());
   }
   return flat;

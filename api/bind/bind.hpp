@@ -23,6 +23,18 @@ SizeValues known_sizes(const ir::Signature& signature, const ResolvedInputs& dat
 /// By input, with nulls for those that do not come from data.
 Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const ResolvedInputs& data);
 
+/// The input's array, with the right lengths. As in CmdStan, one that has no elements may be left out.
+const Array& checked_array(const ir::Signature& signature, const SizeValues& sizes, const ir::Input& input,
+                           const ResolvedInputs& data);
+
+/// Stops at the first value that is no whole number in range, and gives how many it wrote.
+std::size_t write_index(std::span<const double> values, int from, std::int64_t extent, ir::BoundIndex* entries);
+/// For the position at which that stopped.
+[[noreturn]] void refuse_index(const ir::Signature& signature, const SizeValues& sizes, const Given& index,
+                               std::size_t position);
+
+void write_matrix(std::span<const double> row_major, std::int64_t columns, const ir::Block& block);
+
 std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes,
                                        std::span<const Grouping> groupings, const Data& given);
 

@@ -58,15 +58,15 @@ ResolvedInputs::ResolvedInputs(const ir::Signature& signature, const Data& data)
   require_aligned_tables();
 }
 
-ResolvedInputs::ResolvedInputs(const ir::Signature& signature, const Data& point, std::span<const Grouping> groupings)
-    : signature_(signature), given_(point) {
-  for (const ir::Input& input : signature.inputs)
-    if (input.role == Role::Param) inputs_.push_back(&input);
+ResolvedInputs::ResolvedInputs(const ir::Signature& signature, std::vector<const ir::Input*> inputs, const Data& values,
+                               std::span<const Grouping> groupings)
+    : signature_(signature), given_(values), inputs_(std::move(inputs)) {
   match_names();
   std::map<ir::SizeId, SizeSources> by_size = collect_sources();
   for (const Grouping& grouping : groupings) by_size.try_emplace(grouping.size, grouping.size, grouping.name);
   require_no_summaries(by_size, groupings);
   add_tables(by_size);
+  for (auto& [size, sources] : by_size) number_indices(sources, find_grouping(groupings, size));
   for (auto& [size, sources] : by_size) {
     const Grouping* grouping = find_grouping(groupings, size);
     if (grouping != nullptr)
@@ -293,14 +293,28 @@ void ResolvedInputs::number_groups(SizeSources& sources) {
     count.values = {static_cast<double>(grouping ? grouping->labels.size() : sources.own->shape[0])};
   }
   if (!grouping) return;
+  number_indices(sources, &*grouping);
+  groupings_.push_back(std::move(*grouping));
+}
+
+void ResolvedInputs::number_indices(const SizeSources& sources, const Grouping* grouping) {
   for (const Given& index : sources.indices) {
+    if (index.array == nullptr) continue;
+    const bool has_labels =
+        text_of(*index.array) != nullptr || (index.array->provenance && index.array->provenance->levels);
+    if (grouping == nullptr && has_labels) {
+      refuse(index,
+             "has labels or categories, but the model was bound without any for {}; give positions, or bind with its "
+             "levels",
+             sources.name);
+    }
+    if (grouping == nullptr || !is_sound(index)) continue;
     std::optional<std::vector<double>> positions = number_index(index, *grouping);
     if (!positions) continue;
     Array& array = replace(index.input->name);
     array.values = std::move(*positions);
     array.shape = {array.values.size()};
   }
-  groupings_.push_back(std::move(*grouping));
 }
 
 void ResolvedInputs::order_tables(const SizeSources& sources, const Grouping* grouping) {

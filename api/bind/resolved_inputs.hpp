@@ -20,8 +20,9 @@ namespace vecfuse::api {
 class ResolvedInputs {
  public:
   ResolvedInputs(const ir::Signature& signature, const Data& data);
-  /// Values of the parameters, for a model whose data had these groups.
-  ResolvedInputs(const ir::Signature& signature, const Data& point, std::span<const Grouping> groupings);
+  /// Values for some inputs, such as the parameters, of a model whose data had these groups.
+  ResolvedInputs(const ir::Signature& signature, std::vector<const ir::Input*> inputs, const Data& values,
+                 std::span<const Grouping> groupings);
   ResolvedInputs(const ResolvedInputs&) = delete;
   ResolvedInputs& operator=(const ResolvedInputs&) = delete;
 
@@ -45,6 +46,7 @@ class ResolvedInputs {
                             std::span<const Grouping> groupings) const;
   void require_aligned_tables() const;
   void number_groups(SizeSources& sources);
+  void number_indices(const SizeSources& sources, const Grouping* grouping);
   void order_tables(const SizeSources& sources, const Grouping* grouping);
   /// Makes `name` stand for a new vector without elements, from the same place as before.
   Array& replace(const std::string& name);

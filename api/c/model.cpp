@@ -3,11 +3,15 @@
 #include "vecfuse/c_model.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <memory_resource>
+#include <ranges>
 #include <utility>
 
 #include "api/c/boundary.hpp"
 #include "io/json/json.hpp"
+#include "io/text/cell.hpp"
 #include "io/text/errors.hpp"
 #include "vecfuse/parse.hpp"
 
@@ -20,6 +24,11 @@ int whole_number(std::string_view key, std::string_view text) {
   const auto [stop, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (fault != std::errc() || stop != end) throw usage_error("{} is '{}', but must be a whole number", key, text);
   return number;
+}
+
+bool truth(std::string_view key, std::string_view text) {
+  if (text != "true" && text != "false") throw usage_error("{} is '{}', but must be true or false", key, text);
+  return text == "true";
 }
 
 void set_option(Options& options, std::string_view setting) {
@@ -37,9 +46,16 @@ void set_option(Options& options, std::string_view setting) {
     options.device = value;
   } else if (key == "precision") {
     options.precision = parse_precision(value);
+  } else if (key == "rewrite_data") {
+    options.rewrite_data = truth(key, value);
+  } else if (key == "changing") {
+    for (const auto name : std::views::split(value, ','))
+      options.changing.emplace_back(io::trim(std::string_view(name.begin(), name.end())));
   } else {
-    throw usage_error("unknown option '{}': the options are strategy, max_vector_bits, device, precision, threads",
-                      key);
+    throw usage_error(
+        "unknown option '{}': the options are strategy, max_vector_bits, device, precision, threads, rewrite_data, "
+        "changing",
+        key);
   }
 }
 
@@ -152,6 +168,25 @@ vecfuse_status vecfuse_bind(const vecfuse_compiled* compiled, const vecfuse_data
 }
 
 void vecfuse_model_free(vecfuse_model* model) { delete model; }
+
+vecfuse_status vecfuse_replace_data(vecfuse_model* model, const vecfuse_data* data, char** message) {
+  return guarded(message, [&] { required(model, "model")->model.replace_data(required(data, "data")->arrays); });
+}
+
+vecfuse_status vecfuse_replace_values(vecfuse_model* model, size_t count, const char* const* names, const size_t* sizes,
+                                      const double* const* values, char** message) {
+  return guarded(message, [&] {
+    constexpr std::size_t kWithoutAllocation = 128;
+    alignas(Replacement) std::array<std::byte, kWithoutAllocation * sizeof(Replacement)> room;
+    std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+    std::pmr::vector<Replacement> replacements(count, &memory);
+    for (std::size_t k = 0; k < count; ++k) {
+      const char* name = required(required(names, "names")[k], "a name");
+      replacements[k] = {name, api::required_array(required(values, "values")[k], required(sizes, "sizes")[k], name)};
+    }
+    required(model, "model")->model.replace_values(replacements);
+  });
+}
 
 vecfuse_status vecfuse_model_strategy(const vecfuse_model* model, const char** name, char** message) {
   return guarded(message, [&] { *required(name, "name") = to_string(model_of(model).strategy()).data(); });

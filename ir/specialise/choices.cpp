@@ -23,23 +23,26 @@ std::vector<bool> ordered_sizes(const Program& program) {
 }  // namespace
 
 Variant Choices::likeliest() const {
-  Variant variant{.true_conditions = conditions, .many_to_one = sinkable};
+  Variant variant{.true_conditions = conditions, .many_to_one = sinkable, .changing = changing};
   for (const auto& [size, of_size] : reorderable) variant.strip_invariant.insert(of_size.begin(), of_size.end());
   return variant;
 }
 
-Choices list_choices(const Program& program) {
+Choices list_choices(const Program& program, const InputSet& changing) {
   Choices choices;
+  choices.changing = changing;
   for (const Node& node : program.nodes) {
     if (!node.is_scalar()) choices.row_counts.insert(node.size);
     if (node.op == Op::Gather || node.op == Op::ScatterAdd) choices.indices.insert(program[node.args[1]].input());
     if (node.op != Op::AssumeAtBind) continue;
     const Node& condition = program[node.args[0]];
-    if (condition.op == Op::Input && !condition.varies) choices.conditions.insert(condition.input());
+    if (condition.op == Op::Input && !condition.varies && !changing.contains(condition.input()))
+      choices.conditions.insert(condition.input());
   }
   choices.sinkable = sinkable_indices(program);
   const std::vector<bool> ordered = ordered_sizes(program);
   for (const std::size_t index : choices.indices) {
+    if (changing.contains(index)) continue;
     if (const SizeId rows = program.inputs[index].size; !ordered[rows]) choices.reorderable[rows].push_back(index);
   }
   return choices;

@@ -16,11 +16,12 @@ struct Choices {
   InputSet sinkable;  ///< The indices whose gathers `sink_gathers` would move.
   /// The sizes with indices whose rows may be put in any order: no parameter, result, slice or scan shows it.
   std::map<SizeId, std::vector<std::size_t>> reorderable;
+  InputSet changing;  ///< Inputs that may be replaced, so that no choice goes by their values.
 
   /// The variant that most real data gets.
   Variant likeliest() const;
 };
 
-Choices list_choices(const Program& program);
+Choices list_choices(const Program& program, const InputSet& changing = {});
 
 }  // namespace vecfuse::ir

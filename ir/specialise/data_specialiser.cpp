@@ -43,9 +43,14 @@ DataSpecialiser::Ordering& DataSpecialiser::ordering(const std::vector<std::size
 
 /// An addition to memory waits about ten cycles for the last one to the same element. A copy of the target for each
 /// lane avoids most of that, if the copies are few enough to clear and add up for each block of rows.
+bool DataSpecialiser::affords_copies(const IndexData& index) const {
+  return host_.lanes > 1 &&
+         2 * index.extent * host_.lanes <= std::min<std::int64_t>(std::ssize(index.entries), kBlockUnit);
+}
+
 bool DataSpecialiser::conflicts(const IndexData& index, std::span<const std::uint32_t> order) const {
+  if (!affords_copies(index)) return false;
   const std::size_t sample = std::min<std::size_t>(index.entries.size(), kBlockUnit);
-  if (host_.lanes == 1 || std::cmp_greater(2 * index.extent * host_.lanes, sample)) return false;
   const auto entry = [&](std::size_t at) { return index.entries[order.empty() ? at : order[at]]; };
   std::size_t equal = 0;
   for (std::size_t at = 1; at < sample; ++at) equal += entry(at) == entry(at - 1);
@@ -53,7 +58,7 @@ bool DataSpecialiser::conflicts(const IndexData& index, std::span<const std::uin
 }
 
 Variant DataSpecialiser::choose(const Choices& choices, std::size_t results) {
-  Variant variant{.streams = results > host_.cache_bytes / sizeof(double)};
+  Variant variant{.streams = results > host_.cache_bytes / sizeof(double), .changing = choices.changing};
   for (const SizeId size : choices.row_counts) {
     if (length(size) > kBlockUnit) variant.long_sizes.insert(size);
   }
@@ -73,6 +78,10 @@ Variant DataSpecialiser::choose(const Choices& choices, std::size_t results) {
   }
   for (const std::size_t input : choices.indices) {
     if (variant.strip_invariant.contains(input)) continue;
+    if (choices.changing.contains(input)) {
+      if (affords_copies(index(input))) variant.conflicting.insert(input);
+      continue;
+    }
     const std::span<const std::uint32_t> order = orders[signature_.inputs[input].size];
     if (is_uniform(index(input), order, host_.lanes)) variant.uniform.insert(input);
     if (conflicts(index(input), order)) variant.conflicting.insert(input);
@@ -117,9 +126,14 @@ Inputs DataSpecialiser::arrange(const Choices& choices, const Plan& plan, Inputs
     auto& shared = ordered.reordered[position];
     if (!shared) shared = reordered(*block, input, ordered.order.rows);
     block = shared;
-    if (input.role != Input::Role::Index) inputs_[position].reset();  // Other orderings are chosen from the indices.
+    // Other orderings are chosen from the indices, and new values arrive in the user's order.
+    if (input.role != Input::Role::Index && !choices.changing.contains(position)) inputs_[position].reset();
   }
   return inputs;
+}
+
+std::span<const std::uint32_t> DataSpecialiser::order_of(const Choices& choices, SizeId size) {
+  return ordering(choices.reorderable.at(size)).order.rows;
 }
 
 }  // namespace vecfuse::ir

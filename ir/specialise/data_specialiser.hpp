@@ -23,6 +23,8 @@ class DataSpecialiser {
   Inputs in_users_order() const;
   /// The inputs of the plan and its rounds, from the same in the user's order. Frees the originals that it reorders.
   Inputs arrange(const Choices& choices, const Plan& plan, Inputs inputs);
+  /// The user's row at each position, for a size whose inputs that has reordered.
+  std::span<const std::uint32_t> order_of(const Choices& choices, SizeId size);
 
  private:
   struct Ordering {
@@ -37,6 +39,7 @@ class DataSpecialiser {
   Ordering& ordering(const std::vector<std::size_t>& indices);
   std::shared_ptr<const Block> reordered(const Block& block, const Input& input,
                                          std::span<const std::uint32_t> rows) const;
+  bool affords_copies(const IndexData& index) const;
   bool conflicts(const IndexData& index, std::span<const std::uint32_t> order) const;
 
   const Signature& signature_;

@@ -1,4 +1,4 @@
-vecfuse_test(api SOURCES api_test.cpp USES vecfuse_api)
+vecfuse_test(api SOURCES api_test.cpp replace_test.cpp USES vecfuse_api)
 
 vecfuse_test(embed SOURCES c/c_test.cpp fork_test.cpp guest_test.cpp stack_test.cpp
              USES Threads::Threads ${CMAKE_DL_LIBS})

@@ -59,6 +59,34 @@ void count_in_prepared_calls(Strategy strategy) {
   expect(allocations == prepared, "no allocation", to_string(strategy));
 }
 
+void count_in_replacing(Strategy strategy) {
+  constexpr std::size_t kRows = 20'001;
+  const std::vector ones(kRows, 1.0);
+  const std::vector twos(kRows, 2.0);
+  const Data first{{"y", ones}, {"X", Array(kRows, 1, ones)}, {"g", ones}, {"h", ones}, {"s", 1.0}};
+  const Data second{{"y", twos}, {"X", Array(kRows, 1, twos)}, {"g", twos}, {"s", 2.0}};
+  Model model = Compiled(parse("data y[N], X[N, 1], s\nindex g[N] into 2 from 1\nindex h[N] into 2\nparam a[2], b[1]\n"
+                               "output lp = sum(poisson_log_lpmf(y, a[g] + a[h] + X @ b / s))"),
+                         {.strategy = strategy, .changing = {"y", "X", "g", "s"}})
+                    .bind(first);
+  const CModel handle = to_c(model);
+  Workspace workspace(model);
+  test::sample::Triple gradient{};
+  const auto value = [&] { return workspace.gradient(test::sample::kPoint, gradient); };
+  const double old_value = value();
+  const char* name = "y";
+  const double* values = twos.data();
+
+  const long prepared = allocations;
+  model.replace_data(second);
+  const double new_value = value();
+  model.replace_values({{"y", ones}, {"X", ones}, {"g", ones}, {"s", std::span(ones).first(1)}});
+  expect(new_value != old_value && value() == old_value, "replacing", to_string(strategy));
+  expect(vecfuse_replace_values(handle.get(), 1, &name, &kRows, &values, nullptr) == 0 && value() != old_value,
+         "replacing from C", to_string(strategy));
+  expect(allocations == prepared, "no allocation in replacing", to_string(strategy));
+}
+
 std::vector<sighandler_t> signal_handlers() {
   std::vector<sighandler_t> handlers;
   for (int signal = 1; signal < NSIG; ++signal) {
@@ -98,7 +126,9 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*
 
 int main() {  // NOLINT(bugprone-exception-escape): that would be a failure, as it should.
   for (const Strategy strategy : strategies()) {
-    if (strategy != Strategy::OpenCl) count_in_prepared_calls(strategy);
+    if (strategy == Strategy::OpenCl) continue;
+    count_in_prepared_calls(strategy);
+    count_in_replacing(strategy);
   }
   vecfuse_compiled* compiled = nullptr;
   expect(vecfuse_compile("output", nullptr, nullptr, &compiled, nullptr) == VECFUSE_ERROR_PROGRAM, "a silent error");

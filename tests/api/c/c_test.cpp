@@ -16,7 +16,8 @@ namespace {
 
 struct Handles {
   Handles() {
-    const std::array<const char*, 3> options{"strategy=loops", "max_vector_bits=128", nullptr};
+    const std::array<const char*, 5> options{"strategy=loops", "max_vector_bits=128", "rewrite_data=false",
+                                             "changing=y, X"};
     const std::array<std::size_t, 2> shape{3, 2};
     const std::array<double, 6> matrix{1, 0, 0, 1, 1, 1};
     REQUIRE(vecfuse_compile(kText, nullptr, options.data(), &compiled, &message) == VECFUSE_OK);
@@ -135,6 +136,29 @@ TEST_CASE_METHOD(Handles, "C calls refuse misuse") {
   CHECK(vecfuse_log_density(3, x, out.data(), &value, model) == VECFUSE_OK);
 }
 
+TEST_CASE_METHOD(Handles, "a C model takes new data in place") {
+  const auto objective = [&] {
+    REQUIRE(vecfuse_gradient(workspace, 3, x, out.data(), &value, &message) == VECFUSE_OK);
+    return value;
+  };
+  REQUIRE(objective() == kValue);
+  const std::array<double, 6> numbers{1, 1, 1, 0, 0, 0};
+  const std::array<double, 6> zeros{};
+  const std::array names{"y", "X"};
+  const std::array values{numbers.data(), zeros.data()};
+  std::array<std::size_t, 2> sizes{3, 5};
+  fails(vecfuse_replace_values(model, 2, names.data(), sizes.data(), values.data(), &message), "needs 6",
+        VECFUSE_ERROR_DATA);
+  fails(vecfuse_replace_values(model, 2, names.data(), nullptr, values.data(), &message), "'sizes' is NULL");
+  fails(vecfuse_replace_data(nullptr, data, &message), "'model' is NULL");
+  CHECK(objective() == kValue);
+  sizes[1] = 6;
+  REQUIRE(vecfuse_replace_values(model, 2, names.data(), sizes.data(), values.data(), &message) == VECFUSE_OK);
+  CHECK(objective() == 0);
+  REQUIRE(vecfuse_replace_data(model, data, &message) == VECFUSE_OK);
+  CHECK(objective() == kValue);
+}
+
 TEST_CASE_METHOD(Handles, "the C interface takes labels and tells the levels") {
   vecfuse_compiled_free(compiled);
   vecfuse_model_free(model);
@@ -175,6 +199,8 @@ TEST_CASE_METHOD(Handles, "making a C model names what is wrong") {
                                       {"speed=9", "unknown option 'speed'"},
                                       {"strategy=x", "unknown strategy"},
                                       {"max_vector_bits=64x", "whole number"},
+                                      {"rewrite_data=no", "true or false"},
+                                      {"changing=y,z", "'z'"},
                                       {"threads=0", "at least 1"}}) {
     fails(vecfuse_compile(kText, nullptr, std::array<const char*, 2>{option}.data(), &other, &message), cause);
   }

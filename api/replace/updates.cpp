@@ -1,0 +1,112 @@
+#include "api/replace/updates.hpp"
+
+#include <algorithm>
+
+#include "api/bind/bind.hpp"
+#include "interp/backends.hpp"
+#include "ir/passes/repeated_setup.hpp"
+#include "ir/specialise/row_order.hpp"
+
+namespace vecfuse::api {
+namespace {
+
+/// A plan that is ready to write its results again.
+class Recomputation {
+ public:
+  Recomputation(const ir::Backend& backend, ir::Plan plan, const ir::SizeValues& sizes, const ir::Inputs& inputs,
+                std::vector<double*> results)
+      : plan_(std::move(plan)), results_(std::move(results)) {
+    const ir::Program& program = plan_.program;
+    require_memory(plan_, sizes);
+    for (ir::SizeId id = 0; id < program.sizes.count(); ++id) {
+      binding_.sizes.push_back(ir::evaluate(program.sizes[id], sizes));
+      if (binding_.sizes.back() > ir::kBlockUnit) plan_.variant.long_sizes.insert(id);
+    }
+    binding_.inputs.resize(inputs.size());
+    for (const std::size_t position : ir::inputs_read(program)) binding_.inputs[position] = inputs[position];
+    code_ = backend.compile(plan_);
+    binding_.resident = code_->make_resident(binding_);
+    runner_ = code_->instantiate(binding_);
+  }
+  Recomputation(const Recomputation&) = delete;
+  Recomputation& operator=(const Recomputation&) = delete;
+
+  void run() { runner_->run({.results = results_}); }
+
+ private:
+  ir::Plan plan_;
+  std::vector<double*> results_;
+  ir::Binding binding_;
+  std::unique_ptr<ir::Code> code_;
+  std::unique_ptr<ir::Runner> runner_;
+};
+
+}  // namespace
+
+Updates::Updates(const ir::Backend& backend, const ir::SizeValues& sizes)
+    : backend_(backend), loops_(interp::loops_backend()), sizes_(sizes) {}
+
+void Updates::follow(std::shared_ptr<const ir::Block> block, const Sources& sources) {
+  sources_of_[followed_.emplace_back(std::move(block)).get()] = sources;
+}
+
+void Updates::add_source(std::shared_ptr<const ir::Block> block) { follow(std::move(block), {source_count_++}); }
+
+void Updates::add_setup(const ir::Plan& setup, const ir::Inputs& inputs,
+                        std::span<const std::shared_ptr<const ir::Block>> results) {
+  ir::InputSet changing;
+  Sources sources;
+  for (const std::size_t position : ir::inputs_read(setup.program)) {
+    const auto found = sources_of_.find(inputs[position].get());
+    if (found == sources_of_.end()) continue;
+    changing.insert(position);
+    sources.insert(found->second.begin(), found->second.end());
+  }
+  const std::vector<std::size_t> outputs = ir::outputs_reading(setup.program, changing);
+  if (outputs.empty()) return;
+
+  // Of the interpreters, `loops` is the quickest at any work.
+  const ir::Backend& backend = backend_.target().host ? backend_ : *loops_;
+  ir::Plan plan = ir::plan_repeated_setup(setup, outputs, backend.target());
+  plan.variant.changing = std::move(changing);
+  std::vector<double*> places;
+  for (const std::size_t output : outputs) {
+    follow(results[output], sources);
+    places.push_back(results[output]->data());
+  }
+  const auto work = std::make_shared<Recomputation>(backend, std::move(plan), sizes_, inputs, std::move(places));
+  steps_.push_back({std::move(sources), [work] { work->run(); }});
+  work->run();
+}
+
+ir::Inputs Updates::arrange(ir::DataSpecialiser& specialiser, const ir::Choices& choices, const ir::Plan& plan,
+                            const ir::Inputs& inputs) {
+  ir::Inputs arranged = specialiser.arrange(choices, plan, inputs);
+  std::map<ir::SizeId, std::shared_ptr<const std::vector<std::uint32_t>>> orders;
+  for (std::size_t position = 0; position < arranged.size(); ++position) {
+    const auto original = sources_of_.find(inputs[position].get());
+    const ir::Block* copy = arranged[position].get();
+    // A copy that is followed already is the original, or is shared with another entry point.
+    if (original == sources_of_.end() || copy == nullptr || sources_of_.contains(copy)) continue;
+    const ir::Input& input = plan.program.inputs[position];
+    auto& rows = orders[input.size];
+    if (!rows) {
+      const std::span order = specialiser.order_of(choices, input.size);
+      rows = std::make_shared<const std::vector<std::uint32_t>>(order.begin(), order.end());
+    }
+    const std::int64_t columns = ir::evaluate(plan.program.sizes[input.extent], sizes_);
+    steps_.push_back({original->second, [from = original->first, copy, role = input.role, columns, rows] {
+                        ir::reorder_into(*from, *copy, role, columns, *rows);
+                      }});
+    follow(arranged[position], original->second);
+  }
+  return arranged;
+}
+
+void Updates::run(const std::vector<bool>& is_replaced) {
+  for (const Step& step : steps_) {
+    if (std::ranges::any_of(step.sources, [&](std::size_t source) { return is_replaced[source]; })) step.run();
+  }
+}
+
+}  // namespace vecfuse::api
