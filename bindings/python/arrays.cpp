@@ -1,13 +1,16 @@
 #include "bindings/python/arrays.hpp"
 
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
 
+#include <algorithm>
 #include <array>
 
+#include "api/bind/grouping.hpp"
 #include "io/labels/provenance.hpp"
 
 namespace vecfuse::python {
@@ -26,10 +29,11 @@ std::span<double> values_of(nb::handle object) {
   return {static_cast<double*>(PyArray_DATA(array)), static_cast<std::size_t>(PyArray_SIZE(array))};
 }
 
-template <class... Length>
-nb::object new_array(Length... lengths) {
-  const std::array shape{static_cast<npy_intp>(lengths)...};
-  PyObject* array = PyArray_SimpleNew(shape.size(), shape.data(), NPY_DOUBLE);
+/// It has at most two dimensions.
+nb::object new_array(std::span<const std::size_t> shape) {
+  std::array<npy_intp, 2> lengths{};
+  std::ranges::copy(shape, lengths.begin());
+  PyObject* array = PyArray_SimpleNew(static_cast<int>(shape.size()), lengths.data(), NPY_DOUBLE);
   if (array == nullptr) throw nb::python_error();
   return nb::steal(array);
 }
@@ -89,9 +93,10 @@ void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
 }
 
-Result::Result(std::size_t length) : array(new_array(length)), values(values_of(array)) {}
+Result::Result(std::size_t length) : array(new_array({&length, 1})), values(values_of(array)) {}
 
-Result::Result(std::size_t rows, std::size_t columns) : array(new_array(rows, columns)), values(values_of(array)) {}
+Result::Result(std::size_t rows, std::size_t columns)
+    : array(new_array(std::array{rows, columns})), values(values_of(array)) {}
 
 Argument::Argument(const char* name, nb::handle given) {
   if (!holds_plain_doubles(given) || PyArray_NDIM(as_array(given)) != 1) {
@@ -99,6 +104,38 @@ Argument::Argument(const char* name, nb::handle given) {
     given = converted_;
   }
   values_ = values_of(given);
+}
+
+Conversion::Conversion(std::span<const std::size_t> shape) : room_(new_array(shape)) {}
+
+std::optional<std::span<const double>> Conversion::read(nb::handle given) const {
+  if (PyFloat_Check(given.ptr()) && PyArray_NDIM(as_array(room_)) == 0) {
+    values_of(room_).front() = PyFloat_AS_DOUBLE(given.ptr());
+    return values_of(room_);
+  }
+  if (!PyArray_CheckExact(given.ptr()) || !PyArray_SAMESHAPE(as_array(given), as_array(room_))) return std::nullopt;
+  if (holds_plain_doubles(given)) return values_of(given);
+  const int type = PyArray_TYPE(as_array(given));
+  if (!PyTypeNum_ISBOOL(type) && !PyTypeNum_ISINTEGER(type) && !PyTypeNum_ISFLOAT(type)) return std::nullopt;
+  if (PyArray_CopyInto(as_array(room_), as_array(given)) < 0) throw nb::python_error();
+  return values_of(room_);
+}
+
+nb::dict to_entries(const Data& data) {
+  nb::dict entries;
+  for (const auto& [name, array] : data) {
+    if (const io::Labels* labels = api::text_of(array)) {
+      nb::dict labelled;
+      labelled["values"] = array.defect;
+      labelled["labels"] = api::rows_of(*labels);
+      entries[name.c_str()] = labelled;
+    } else {
+      const nb::object numbers = new_array(array.shape);
+      std::ranges::copy(array.values, values_of(numbers).begin());
+      entries[name.c_str()] = numbers;
+    }
+  }
+  return entries;
 }
 
 Data to_data(const nb::dict& arrays) {

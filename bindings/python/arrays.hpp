@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include "vecfuse/data.hpp"
@@ -36,8 +37,22 @@ class Argument {
   std::span<const double> values_;
 };
 
+/// Room for the values of an input, for when they come as other numbers than contiguous doubles.
+class Conversion {
+ public:
+  explicit Conversion(std::span<const std::size_t> shape);
+
+  /// The values of a NumPy array of numbers with that shape, or of a float for a scalar. Nothing for all else.
+  std::optional<std::span<const double>> read(nb::handle given) const;
+
+ private:
+  nb::object room_;
+};
+
 /// A copy of what `_tables.read_all` returns: by name, an array of doubles, its defect as a string, or either with
 /// labels.
 Data to_data(const nb::dict& arrays);
+/// The inverse, for arrays of numbers and of labels.
+nb::dict to_entries(const Data& data);
 
 }  // namespace vecfuse::python

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 
 #include "api/bind/grouping.hpp"
 #include "bindings/python/arrays.hpp"
@@ -42,7 +43,11 @@ class PythonModel {
   PythonModel(const Source& source, const nb::dict& arrays)
       : runner_(without_gil([&source, data = to_data(arrays)] { return source.compiled.bind(data); })),
         context_(to_c(model())),
-        dimension_(model().dimension()) {}
+        dimension_(model().dimension()) {
+    for (const auto& [name, array] : model().changing_data()) {
+      if (array.defect.empty()) conversions_.emplace(name, array.shape);
+    }
+  }
   PythonModel(const PythonModel&) = delete;
   PythonModel& operator=(const PythonModel&) = delete;
 
@@ -71,6 +76,30 @@ class PythonModel {
     std::ranges::copy(model().flatten(to_data(point)), flat.values.begin());
     return flat.array;
   }
+
+  /// The quick way, for plain arrays of the right shapes. Otherwise it does nothing, and gives false.
+  bool replace_arrays(const nb::dict& arrays) {
+    // NumPy may release the GIL as it converts, and another thread must then not write to the same room.
+    if (std::exchange(is_replacing_, true)) return false;
+    const std::unique_ptr<bool, void (*)(bool*)> reset(&is_replacing_, [](bool* flag) { *flag = false; });
+    replacements_.clear();
+    for (const auto [key, given] : arrays) {
+      std::string_view name;
+      const auto conversion = nb::try_cast(key, name) ? conversions_.find(name) : conversions_.end();
+      const auto values = conversion != conversions_.end() ? conversion->second.read(given) : std::nullopt;
+      if (!values) return false;
+      replacements_.push_back({name, *values});
+    }
+    runner_.idle_model().replace_values(replacements_);
+    return true;
+  }
+
+  void replace_entries(const nb::dict& entries) {
+    const Data data = to_data(entries);
+    runner_.idle_model().replace_data(data);
+  }
+
+  nb::dict changing_data() const { return to_entries(model().changing_data()); }
 
   nb::tuple callback() {
     // A sampler would see a failure to compile only as a number.
@@ -163,12 +192,16 @@ class PythonModel {
   Runner runner_;
   CModel context_;
   std::size_t dimension_;
+  std::map<std::string, Conversion, std::less<>> conversions_;
+  std::vector<Replacement> replacements_;
+  bool is_replacing_ = false;
 };
 
 void construct_compiled(Source* place, const std::string& text, const std::optional<std::string>& strategy,
-                        const std::string& source, int threads) {
+                        const std::string& source, int threads, bool rewrite_data,
+                        const std::vector<std::string>& changing) {
   const WithoutGil released;
-  Options options{.threads = threads};
+  Options options{.threads = threads, .rewrite_data = rewrite_data, .changing = changing};
   if (strategy) options.strategy = parse_strategy(*strategy);
   new (place) Source(parse(text, source), options);
 }
@@ -236,6 +269,9 @@ void define_model(nb::module_& module) {
       .def("_find_output", &PythonModel::find_output, output)
       .def("_levels", &PythonModel::levels)
       .def("_flatten", &PythonModel::flatten)
+      .def("_replace_arrays", &PythonModel::replace_arrays)
+      .def("_replace_entries", &PythonModel::replace_entries)
+      .def("_changing_data", &PythonModel::changing_data)
       .def("_callback", &PythonModel::callback);
 }
 
@@ -247,7 +283,7 @@ void define_module(nb::module_& module) {
   module.def("strategies", strategy_names, "Return the names of the strategies that this build has.");
   nb::class_<Source>(module, "Compiled")
       .def("__init__", construct_compiled, nb::arg("text"), nb::arg("strategy").none(), nb::arg("source"),
-           nb::arg("threads"))
+           nb::arg("threads"), nb::arg("rewrite_data"), nb::arg("changing"))
       .def("declarations", list_declarations);
   define_model(module);
   define_diagnosis(module);

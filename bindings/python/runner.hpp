@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bindings/python/gil.hpp"
+#include "vecfuse/error.hpp"
 #include "vecfuse/model.hpp"
 
 namespace vecfuse::python {
@@ -25,6 +26,7 @@ class Runner {
   /// `work` gets a workspace of its own, and must touch no Python object.
   template <class Work>
   void run(Call call, std::size_t output, Work work) {
+    const Counted counted(*this);
     Workspace workspace = take_workspace();
     bool& is_brief = is_brief_[output][static_cast<std::size_t>(call)];
     if (is_brief) {
@@ -35,7 +37,24 @@ class Runner {
     idle_.push_back(std::move(workspace));
   }
 
+  /// For a change of its data. No call can start for as long as the caller then keeps the GIL.
+  Model& idle_model() {
+    if (calls_ > 0) throw Error(Error::Kind::Usage, "the data cannot be replaced while another thread calls the model");
+    return model_;
+  }
+
  private:
+  class Counted {
+   public:
+    explicit Counted(Runner& runner) : calls_(++runner.calls_) {}
+    Counted(const Counted&) = delete;
+    Counted& operator=(const Counted&) = delete;
+    ~Counted() { --calls_; }
+
+   private:
+    int& calls_;
+  };
+
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::microseconds kBrief{20};
 
@@ -57,6 +76,7 @@ class Runner {
   Model model_;
   std::vector<std::array<bool, static_cast<std::size_t>(Call::Hessian) + 1>> is_brief_;  ///< By output and call.
   std::vector<Workspace> idle_;
+  int calls_ = 0;
 };
 
 }  // namespace vecfuse::python

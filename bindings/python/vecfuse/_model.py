@@ -1,7 +1,7 @@
 """Compiled programs and models: all but the calls that must be quick, which are in `_core`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 from os import PathLike
@@ -58,9 +58,24 @@ class Callback:
 class Compiled:
     """A program's code, without data. Made by `compile`, and shared by all the models bound from it."""
 
-    def __init__(self, text: str, strategy: str | None, source: str, threads: int = 1) -> None:
+    def __init__(
+        self,
+        text: str,
+        strategy: str | None,
+        source: str,
+        threads: int = 1,
+        *,
+        rewrite_data: bool = True,
+        changing: Iterable[str] = (),
+    ) -> None:
+        names = list(changing)
         self._arguments: dict[str, object] = {"text": text, "strategy": strategy, "source": source, "threads": threads}
-        self._code = _core.Compiled(text, strategy, source, threads)
+        # An option is stored only if it is used, so that other pickles load in a version that lacks it.
+        if not rewrite_data:
+            self._arguments["rewrite_data"] = False
+        if names:
+            self._arguments["changing"] = names
+        self._code = _core.Compiled(text, strategy, source, threads, rewrite_data, names)
         declarations = self._code.declarations()
         self._sizes_of = {name: sizes for name, sizes, _ in declarations}
         self._indexed = frozenset(into for _, _, into in declarations if into)
@@ -103,7 +118,7 @@ class Compiled:
 
 
 class Model(_core.Model):
-    """Code with checked data. Made by `Compiled.bind`; immutable, and safe to share between threads.
+    """Code with checked data. Made by `Compiled.bind`; shared by threads, and changed only by `replace_data`.
 
     `x` is the flat vector of all parameters, in the order declared. The objective is the first output.
     """
@@ -143,6 +158,26 @@ class Model(_core.Model):
         arrays = read_all(point, names_in(point))
         labelled = {size for _, _, _, _, size in self._parameters() if self._levels(size)}
         return self._flatten(self._compiled._with_keys(arrays, dict.fromkeys(arrays, point), labelled))
+
+    def replace_data(self, data: object = None, /, **more: object) -> None:
+        """Overwrite some of the inputs that `compile` was told are `changing`, with values of the same shapes.
+
+        They are given as for `Compiled.bind`, and NumPy arrays are the quickest. Bad data changes nothing.
+        """
+        if data is None or type(data) is dict:
+            arrays = {**data, **more} if data else more
+            if self._replace_arrays(arrays):
+                return
+        entries: dict[str, Entry] = {}
+        tables: dict[str, Table] = {}
+        for table in ({} if data is None else data, more):
+            names = names_in(table)
+            if not isinstance(table, Mapping):
+                # A frame may have other columns, but one with no input at all is surely a slip.
+                names = [name for name in names if name in self._compiled._sizes_of] or names
+            entries |= read_all(table, names)
+            tables |= dict.fromkeys(names, table)
+        self._replace_entries(self._compiled._with_keys(entries, tables, set(self.levels)))
 
     def unflatten(self, x: ArrayLike) -> dict[str, float | Doubles | dict[str, float]]:
         """Return a copy of a flat vector, such as a point or a gradient, by parameter name and then by any labels."""
@@ -186,26 +221,44 @@ class Model(_core.Model):
         return self.outputs[0].is_scalar
 
     def _evaluation(self, x: ArrayLike) -> _core.Evaluation:
-        return _core.Evaluation(self._compiled._code, self._arrays, x)
+        return _core.Evaluation(self._compiled._code, self._current_arrays(), x)
+
+    def _current_arrays(self) -> dict[str, Entry]:
+        return self._arrays | self._changing_data()
 
     def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
-        return _unpickle, (_PICKLE_FORMAT, {"compiled": self._compiled, "data": self._arrays})
+        return _unpickle, (_PICKLE_FORMAT, {"compiled": self._compiled, "data": self._current_arrays()})
 
     def __repr__(self) -> str:
         return f"<vecfuse.Model of dimension {self.dimension}, strategy {self.strategy}>"
 
 
-def compile(text: str, *, strategy: str | None = None, source: str = "<text>", threads: int = 1) -> Compiled:  # noqa: A001
+def compile(  # noqa: A001
+    text: str,
+    *,
+    strategy: str | None = None,
+    source: str = "<text>",
+    threads: int = 1,
+    rewrite_data: bool = True,
+    changing: str | Iterable[str] = (),
+) -> Compiled:
     """Parse and check a program. The native code of each kind of call is generated when it is first used.
 
     `strategy` is one of `strategies()`, by default the fastest. `source` is what messages call the text.
     `threads` is the most that one call on large data uses; the results do not depend on it.
+    `rewrite_data` lets `bind` put fewer rows in place of the data. `changing` names the inputs that
+    `Model.replace_data` may overwrite.
     """
     if not isinstance(text, str):
         raise UsageError(f"'text' must be a program's text as a str, not {type(text).__name__}")
     if not isinstance(threads, Integral) or not 1 <= int(threads) < 2**31:
         raise UsageError(f"'threads' must be a whole number from 1, not {threads!r}")
-    return Compiled(text, strategy, source, int(threads))
+    if not isinstance(rewrite_data, bool | np.bool_):
+        raise UsageError(f"'rewrite_data' must be True or False, not {rewrite_data!r}")
+    names = list(changing) if isinstance(changing, Iterable) and not isinstance(changing, str) else [changing]
+    if not all(isinstance(name, str) for name in names):
+        raise UsageError(f"'changing' must be the names of inputs, not {changing!r}")
+    return Compiled(text, strategy, source, int(threads), rewrite_data=bool(rewrite_data), changing=names)
 
 
 def _unpickle(version: int, state: dict[str, Any]) -> Compiled | Model:

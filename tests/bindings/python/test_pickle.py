@@ -28,6 +28,11 @@ def test_a_compiled_program_pickles(model):
     assert pickle.loads(pickle.dumps(vecfuse.compile(TEXT))).bind(y=Y).value(X) == model.value(X)
 
 
+def test_it_keeps_the_options():
+    compiled = pickle.loads(pickle.dumps(vecfuse.compile(TEXT, rewrite_data=False, changing="y")))
+    assert (compiled._arguments["rewrite_data"], compiled._arguments["changing"]) == (False, ["y"])
+
+
 def test_another_process_loads_it(model, tmp_path):
     path = tmp_path / "model.pickle"
     path.write_bytes(pickle.dumps(model))
