@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 say() { printf '%s\n' "$*" >&2; }
 
 # A script's help is the comment at its top. The benchmarks' scripts leave the answer to the program that they run.
-if [[ ! ${0##*/} =~ ^(bench|run)$ && " $* " =~ \ (--help|-h)\  ]]; then
+if [[ ! ${0##*/} =~ ^(bench|race|run)$ && " $* " =~ \ (--help|-h)\  ]]; then
   sed -n '2,${/^#/!q;s/^# \?//p;}' "$0"
   exit 0
 fi
@@ -55,6 +55,15 @@ install_packages() {
   done
   say "Installing: ${packages[*]}"
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${packages[@]}" >&2
+}
+
+# Makes a virtual environment with the packages of a requirements file, unless it has them.
+install_python_packages() {
+  local environment=$1 requirements=$2
+  ! cmp --silent "$requirements" "$environment/installed.txt" || return 0
+  python3 -m venv --clear "$environment"
+  "$environment/bin/pip" install --quiet --requirement "$requirements" >&2
+  cp "$requirements" "$environment/installed.txt"
 }
 
 install_build_packages() {

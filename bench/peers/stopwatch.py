@@ -14,9 +14,15 @@ def seconds_for(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def call_timer(run: Callable[[int], object]) -> Callable[[], float]:
+def calls_for_a_sample(run: Callable[[int], object]) -> int:
     """`run(calls)` makes that many calls without returning to Python."""
-    calls = 16
-    while seconds_for(lambda: run(calls)) < SAMPLE_SECONDS:  # noqa: B023
+    calls = 1
+    # The least of three, since one interruption would end the search at samples that time mostly Python.
+    while min(seconds_for(lambda: run(calls)) for _ in range(3)) < SAMPLE_SECONDS:  # noqa: B023
         calls *= 2
+    return calls
+
+
+def call_timer(run: Callable[[int], object]) -> Callable[[], float]:
+    calls = calls_for_a_sample(run)
     return lambda: statistics.median(seconds_for(lambda: run(calls)) for _ in range(SAMPLES)) / calls
