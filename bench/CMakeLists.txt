@@ -5,7 +5,7 @@ find_package(xsimd REQUIRED)
 find_package(Git QUIET)
 
 # All but main, so that tests can call it.
-vecfuse_library(vecfuse_bench EXCEPT "^(main|track/|peers/)|hand_kernels|first_gradient|model_memory"
+vecfuse_library(vecfuse_bench EXCEPT "^(main|track/|peers/)|hand_kernels|first_gradient|model_memory|replace_time"
   USES vecfuse::vecfuse vecfuse_io vecfuse_numeric benchmark::benchmark CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(vecfuse_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR} INTERFACE ${PROJECT_SOURCE_DIR})
 target_precompile_headers(vecfuse_bench REUSE_FROM vecfuse_cli)
@@ -73,7 +73,7 @@ set_property(SOURCE harness/machine.cpp PROPERTY COMPILE_DEFINITIONS
   VECFUSE_LLVM="${llvm}")
 
 # Built only when asked for.
-foreach(name first_gradient model_memory)
+foreach(name first_gradient model_memory replace_time)
   add_executable(${name} EXCLUDE_FROM_ALL models/${name}.cpp)
   target_link_libraries(${name} PRIVATE vecfuse_bench vecfuse::vecfuse vecfuse_io fmt::fmt)
 endforeach()
