@@ -5,7 +5,6 @@
 #include "api/bind/bind.hpp"
 #include "interp/backends.hpp"
 #include "ir/passes/repeated_setup.hpp"
-#include "ir/specialise/row_order.hpp"
 
 namespace vecfuse::api {
 namespace {
@@ -40,6 +39,35 @@ class Recomputation {
   std::unique_ptr<ir::Code> code_;
   std::unique_ptr<ir::Runner> runner_;
 };
+
+/// By the user's row: its position in a reordered copy.
+using Positions = std::vector<std::uint32_t>;
+
+/// Reading in order is up to twice as quick on large data as writing in order, which fetches each line many times.
+template <class T>
+void scatter(const T* from, T* to, std::span<const std::uint32_t> positions) {
+  constexpr std::size_t kAhead = 64;
+  constexpr std::size_t kFitsInCache = 1 << 17;
+  const std::size_t rows = positions.size();
+  std::size_t row = 0;
+  for (; rows > kFitsInCache && row + kAhead < rows; ++row) {
+    __builtin_prefetch(to + positions[row + kAhead], 1);
+    to[positions[row]] = from[row];
+  }
+#pragma GCC unroll 4
+  for (; row < rows; ++row) to[positions[row]] = from[row];
+}
+
+void scatter_rows(const ir::Block& from, const ir::Block& to, ir::Input::Role role, std::int64_t columns,
+                  const Positions& positions) {
+  if (role == ir::Input::Role::Index) return scatter(from.data<ir::BoundIndex>(), to.data<ir::BoundIndex>(), positions);
+  if (role != ir::Input::Role::Matrix) return scatter(from.data(), to.data(), positions);
+  for (std::int64_t row = 0; row < std::ssize(positions); ++row) {
+    const double* source = from.data() + ir::matrix_offset(row, 0, columns);
+    double* target = to.data() + ir::matrix_offset(positions[row], 0, columns);
+    for (std::int64_t at = 0; at < columns * ir::kPanelRows; at += ir::kPanelRows) target[at] = source[at];
+  }
+}
 
 }  // namespace
 
@@ -82,21 +110,22 @@ void Updates::add_setup(const ir::Plan& setup, const ir::Inputs& inputs,
 ir::Inputs Updates::arrange(ir::DataSpecialiser& specialiser, const ir::Choices& choices, const ir::Plan& plan,
                             const ir::Inputs& inputs) {
   ir::Inputs arranged = specialiser.arrange(choices, plan, inputs);
-  std::map<ir::SizeId, std::shared_ptr<const std::vector<std::uint32_t>>> orders;
+  std::map<ir::SizeId, std::shared_ptr<Positions>> by_size;
   for (std::size_t position = 0; position < arranged.size(); ++position) {
     const auto original = sources_of_.find(inputs[position].get());
     const ir::Block* copy = arranged[position].get();
     // A copy that is followed already is the original, or is shared with another entry point.
     if (original == sources_of_.end() || copy == nullptr || sources_of_.contains(copy)) continue;
     const ir::Input& input = plan.program.inputs[position];
-    auto& rows = orders[input.size];
-    if (!rows) {
+    auto& positions = by_size[input.size];
+    if (!positions) {
       const std::span order = specialiser.order_of(choices, input.size);
-      rows = std::make_shared<const std::vector<std::uint32_t>>(order.begin(), order.end());
+      positions = std::make_shared<Positions>(order.size());
+      for (std::uint32_t at = 0; at < order.size(); ++at) (*positions)[order[at]] = at;
     }
     const std::int64_t columns = ir::evaluate(plan.program.sizes[input.extent], sizes_);
-    steps_.push_back({original->second, [from = original->first, copy, role = input.role, columns, rows] {
-                        ir::reorder_into(*from, *copy, role, columns, *rows);
+    steps_.push_back({original->second, [from = original->first, copy, role = input.role, columns, positions] {
+                        scatter_rows(*from, *copy, role, columns, *positions);
                       }});
     follow(arranged[position], original->second);
   }

@@ -187,8 +187,10 @@ Candidate lay_out(std::span<const IndexData> indices, const std::vector<bool>& i
 }
 
 template <class T>
-void reorder_vector(const Block& from, const Block& to, std::span<const Row> rows) {
-  std::ranges::transform(rows, to.data<T>(), [entries = from.data<T>()](Row row) { return entries[row]; });
+std::shared_ptr<const Block> reorder_vector(const Block& from, std::span<const Row> rows) {
+  auto to = std::make_shared<Block>(rows.size(), sizeof(T));
+  std::ranges::transform(rows, to->data<T>(), [&from](Row row) { return from.data<T>()[row]; });
+  return to;
 }
 
 }  // namespace
@@ -220,22 +222,17 @@ bool is_uniform(const IndexData& index, std::span<const Row> rows, int lanes) {
   return lanes > 1 && kOneIn * mixed < vectors;
 }
 
-void reorder_into(const Block& from, const Block& to, Input::Role role, std::int64_t columns,
-                  std::span<const Row> rows) {
-  if (role == Input::Role::Index) return reorder_vector<BoundIndex>(from, to, rows);
-  if (role != Input::Role::Matrix) return reorder_vector<double>(from, to, rows);
-  for (std::int64_t row = 0; std::cmp_less(row, rows.size()); ++row) {
-    const double* source = from.data() + matrix_offset(rows[row], 0, columns);
-    double* target = to.data() + matrix_offset(row, 0, columns);
-    for (std::int64_t column = 0; column < columns; ++column) target[column * kPanelRows] = source[column * kPanelRows];
-  }
-}
-
 std::shared_ptr<const Block> reorder(const Block& block, Input::Role role, std::int64_t columns,
                                      std::span<const Row> rows) {
-  auto copy = std::make_shared<const Block>(block.bytes(), 1);
-  reorder_into(block, *copy, role, columns, rows);
-  return copy;
+  if (role == Input::Role::Index) return reorder_vector<BoundIndex>(block, rows);
+  if (role != Input::Role::Matrix) return reorder_vector<double>(block, rows);
+  auto matrix = std::make_shared<Block>(block.bytes() / sizeof(double));
+  for (std::int64_t row = 0; std::cmp_less(row, rows.size()); ++row) {
+    for (std::int64_t column = 0; column < columns; ++column) {
+      matrix->data()[matrix_offset(row, column, columns)] = block.data()[matrix_offset(rows[row], column, columns)];
+    }
+  }
+  return matrix;
 }
 
 }  // namespace vecfuse::ir

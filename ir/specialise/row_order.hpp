@@ -41,8 +41,5 @@ bool is_uniform(const IndexData& index, std::span<const std::uint32_t> rows, int
 /// A bound input with its rows in that order. `columns` is for a matrix.
 std::shared_ptr<const Block> reorder(const Block& block, Input::Role role, std::int64_t columns,
                                      std::span<const std::uint32_t> rows);
-/// The same into a block of that size.
-void reorder_into(const Block& from, const Block& to, Input::Role role, std::int64_t columns,
-                  std::span<const std::uint32_t> rows);
 
 }  // namespace vecfuse::ir
