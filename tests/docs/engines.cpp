@@ -1,10 +1,29 @@
-// The code of docs/engines.md. Exits with 0 if both threads get the right gradient.
+// The code of docs/engines.md, and of replacing data in docs/embedding.md. Exits with 0 if the gradients are right.
 
 #include <array>
 #include <cmath>
 #include <functional>
 #include <thread>
 #include <vecfuse/vecfuse.hpp>
+
+namespace {
+
+bool replaces_data(const vecfuse::Program& program) {
+  const std::vector x{-1.0, 2.0};
+  const std::vector y{0.0, 1.0};
+  const std::vector simulated{1.0, 1.0};
+
+  const vecfuse::Compiled compiled(program, {.changing = {"x", "y"}});
+  vecfuse::Model model = compiled.bind({{"x", x}, {"y", y}});
+  vecfuse::Workspace workspace(model);
+  model.replace_values({{"y", simulated}});
+
+  std::array<double, 2> gradient{};
+  workspace.gradient(std::array{0.0, 0.0}, gradient);
+  return std::abs(gradient[0] - 1) + std::abs(gradient[1] - 0.5) < 1e-14;
+}
+
+}  // namespace
 
 int main() try {
   vecfuse::Builder builder;
@@ -34,6 +53,7 @@ int main() try {
   // At the origin the residuals are -1/2 and 1/2.
   for (const std::vector<double>& gradient : gradients)
     if (!(std::abs(gradient[0]) + std::abs(gradient[1] - 1.5) < 1e-14)) return 1;
+  return replaces_data(program) ? 0 : 1;
 } catch (...) {
   return 2;
 }
