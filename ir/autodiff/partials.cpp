@@ -21,6 +21,13 @@ Value logistic_slope(Value x) {
   return with_partial(stop_gradient(bell), x, -(bell * tanh(0.5 * x)));
 }
 
+/// `log_ratio`, with the slope of `a - b` at a finite tie too.
+Value sloped_log_ratio(Value a, Value b) {
+  const Value difference = a - b;
+  const Value is_nan = difference != difference;  // NOLINT(misc-redundant-expression)
+  return with_partial(stop_gradient(log_ratio(a, b)), select(is_nan && a == b, 0, difference), 1);
+}
+
 std::optional<Partial> rule(const Application& application, std::size_t operand) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const auto& [op, a, b, c, result] = application;
@@ -92,9 +99,10 @@ std::optional<Partial> rule(const Application& application, std::size_t operand)
     case Op::Logit: return Partial{.divisor = a * (1 - a)};
     // The abs keeps the sign of the pole at 0 from depending on the sign of the zero.
     case Op::Log1mexp: return Partial{.scale = -1, .factor = exp(a), .divisor = abs(expm1(a))};
-    case Op::LogAddExp:
-      return Partial{.factor =
-                         select(a == b && a == -kInfinity, 0, logistic(first ? log_ratio(a, b) : -log_ratio(a, b)))};
+    case Op::LogAddExp: {
+      const Value ratio = sloped_log_ratio(a, b);
+      return Partial{.factor = select(a == b && a == -kInfinity, 0, logistic(first ? ratio : -ratio))};
+    }
     case Op::Xlogy:
       if (first) return Partial{.factor = log(b)};
       return Partial{.factor = a, .divisor = select(a == 0 && !(abs(b) > 0), 1, b)};

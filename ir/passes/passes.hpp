@@ -24,7 +24,7 @@ InputSet sinkable_indices(const Program& program);
 /// Moves the terms of `add_term` out of sums, and invariant factors too if it may.
 Program factor_sums(const Program& program, Speculation speculation = {});
 
-/// Sums the logarithms in a sum of softplus or logaddexp apart, so that they can become a LogProduct.
+/// Sums the logarithms of the softplus and logaddexp terms of a sum apart, so that they can become a LogProduct.
 Program split_log_sums(const Program& program);
 
 /// Replaces the compound ops by primitives.

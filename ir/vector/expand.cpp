@@ -3,6 +3,7 @@
 #include <numbers>
 #include <stdexcept>
 
+#include "ir/vector/graph.hpp"
 #include "ir/vector/value.hpp"
 
 namespace vecfuse::ir {
@@ -11,19 +12,23 @@ namespace {
 /// exp(-|x|) never overflows, and is the one `exp` that softplus, logistic and their slopes share at x and -x.
 Value exp_neg_abs(Value x) { return apply(Op::ExpNonPositive, -abs(x)); }
 
-Value log1p_exp_neg_abs(Value x) { return apply(Op::Log1pUnit, exp_neg_abs(x)); }
+/// logistic(x) and logistic(-x) share all but their last select, since both branches are 1/2 at 0.
+Value expand_logistic(Value x) {
+  const Value larger_half = 1 / (1 + exp_neg_abs(x));
+  const Value smaller_half = exp_neg_abs(x) * larger_half;
+  Graph* graph = Graph::of({x});
+  if (graph != nullptr && graph->node(x).op == Op::Neg) return select(-x < 0, larger_half, smaller_half);
+  return select(x < 0, smaller_half, larger_half);
+}
 
 }  // namespace
 
-Value log_ratio(Value a, Value b) {
-  const Value difference = a - b;
-  return select(difference != difference && a == b, 0, difference);  // NOLINT(misc-redundant-expression): NaN test.
-}
+Value log_ratio(Value a, Value b) { return select(a == b, 0, a - b); }
 
 // A NaN comes through the logarithm, so a select serves and is cheaper than max.
 std::pair<Value, Value> log_sum_parts(Op op, Value a, Value b) {
-  if (op == Op::Softplus) return {select(a < 0, 0, a), log1p_exp_neg_abs(a)};
-  return {select(a < b, b, a), log1p_exp_neg_abs(log_ratio(a, b))};
+  if (op == Op::Softplus) return {select(a < 0, 0, a), exp_neg_abs(a)};
+  return {select(a < b, b, a), exp_neg_abs(log_ratio(a, b))};
 }
 
 Value expansion(Op op, Value a, Value b, Value c) {
@@ -39,14 +44,11 @@ Value expansion(Op op, Value a, Value b, Value c) {
       const Value magnitude = -t / (t + 2);
       return select(a == 0, a, select(a < 0, -magnitude, magnitude));
     }
-    case Op::Logistic: {
-      const Value larger_half = 1 / (1 + exp_neg_abs(a));
-      return select(a < 0, exp_neg_abs(a) * larger_half, larger_half);
-    }
+    case Op::Logistic: return expand_logistic(a);
     case Op::Softplus:
     case Op::LogAddExp: {
-      const auto [larger, excess] = log_sum_parts(op, a, b);
-      return larger + excess;
+      const auto [larger, smaller_over_larger] = log_sum_parts(op, a, b);
+      return larger + apply(Op::Log1pUnit, smaller_over_larger);
     }
     // Near 1/2 the plain quotient would round away the result.
     case Op::Logit: return select(a < 1.0 / 3, log(a / (1 - a)), log1p((2 * a - 1) / (1 - a)));
