@@ -23,7 +23,7 @@ class LoopWriter {
     loop_.end = block.end;
     prepare_mappings(vector_of);
     for (const NodeId id : by_lane_) loop_.mappings.at(id).clear_lanes();
-    const Values totals = tile ? emit_tile(tile->begin, tile->end) : emit_tiles(block.begin, block.end);
+    const Values totals = tile ? finished(emit_tile(tile->begin, tile->end)) : emit_block(block.begin, block.end);
     for (std::size_t k = 0; k < totals.size(); ++k)
       scope_.scalars[reductions_[k]] = writer_.narrow(totals[k], 1, ir::join_op(scope_.node(reductions_[k]).op));
     for (const NodeId id : by_lane_) loop_.mappings.at(id).add_up_lanes();
@@ -80,22 +80,45 @@ class LoopWriter {
     return rows;
   }
 
-  Values joined(Values totals, const Values& parts) {
+  bool multiplies(NodeId reduction) const { return scope_.node(reduction).op == Op::LogProduct; }
+
+  /// Running products become their logarithms.
+  Values finished(Values totals) {
     for (std::size_t k = 0; k < totals.size(); ++k) {
-      totals[k] = writer_.evaluate(ir::join_op(scope_.node(reductions_[k]).op), {totals[k], parts[k]});
+      if (multiplies(reductions_[k])) totals[k] = writer_.evaluate(Op::Log1p, {totals[k]});
     }
     return totals;
   }
 
-  /// Gives the reductions over the rows.
-  Values emit_tiles(llvm::Value* begin, llvm::Value* end) {
-    if (loop_.shape.tile_rows == 0) return emit_tile(begin, end);
-    llvm::Value* tile = tile_rows();
+  Values emit_tiles(llvm::Value* begin, llvm::Value* end, llvm::Value* tile) {
     return writer_.loop(begin, end, tile, loop_.identities(reductions_, tail_lanes(scope_.host)),
-                        [&](llvm::Value* first, Values so_far) {
-                          return joined(std::move(so_far),
-                                        emit_tile(first, writer_.minimum(writer_.CreateAdd(first, tile), end)));
+                        [&](llvm::Value* first, Values totals) {
+                          const Values parts = emit_tile(first, writer_.minimum(writer_.CreateAdd(first, tile), end));
+                          for (std::size_t k = 0; k < totals.size(); ++k)
+                            totals[k] = loop_.join(reductions_[k], totals[k], parts[k]);
+                          return totals;
                         });
+  }
+
+  /// Takes the logarithms of the running products after as many tiles as cannot overflow a lane.
+  Values emit_runs_of_tiles(llvm::Value* begin, llvm::Value* end, llvm::Value* tile) {
+    const int lanes = tail_lanes(scope_.host);
+    llvm::Value* run =
+        writer_.CreateMul(tile, writer_.integer(LoopShape::kMostFactors * lanes / loop_.shape.tile_rows));
+    return writer_.loop(begin, end, run, loop_.identities(reductions_, lanes), [&](llvm::Value* first, Values totals) {
+      const Values parts = finished(emit_tiles(first, writer_.minimum(writer_.CreateAdd(first, run), end), tile));
+      for (std::size_t k = 0; k < totals.size(); ++k) {
+        totals[k] = writer_.evaluate(ir::join_op(scope_.node(reductions_[k]).op), {totals[k], parts[k]});
+      }
+      return totals;
+    });
+  }
+
+  /// Gives the reductions over the rows.
+  Values emit_block(llvm::Value* begin, llvm::Value* end) {
+    if (loop_.shape.tile_rows == 0) return emit_tile(begin, end);
+    const bool has_product = std::ranges::any_of(reductions_, [this](NodeId id) { return multiplies(id); });
+    return has_product ? emit_runs_of_tiles(begin, end, tile_rows()) : emit_tiles(begin, end, tile_rows());
   }
 
   Values emit_tile(llvm::Value* begin, llvm::Value* end) {

@@ -90,8 +90,7 @@ class SubloopWriter {
   Values run() {
     const int wide = native_lanes_ * subloop_.vectors;
     const int tail = tail_lanes(scope_.host);
-    if (masks_throughout())
-      return tile_ops_.finished(emit_iterations(begin_, end_, tail, true, tile_ops_.identities(tail)));
+    if (masks_throughout()) return emit_iterations(begin_, end_, tail, true, tile_ops_.identities(tail));
 
     const bool in_strips = subloop_.kind == Subloop::Kind::Strips;
     const bool has_tail = subloop_.needs_exact_end || in_strips;
@@ -102,7 +101,7 @@ class SubloopWriter {
                        : emit_iterations(begin_, whole_end, wide, false, std::move(totals));
     totals = tile_ops_.narrowed(std::move(totals), tail);
     if (has_tail) totals = emit_iterations(whole_end, end_, tail, tail > 1, std::move(totals));
-    return tile_ops_.finished(std::move(totals));
+    return totals;
   }
 
  private:

@@ -1,10 +1,55 @@
 #include "jit/codegen/tile_op_writer.hpp"
 
-#include <stdexcept>
+#include <algorithm>
+
+#include "jit/codegen/interleaved.hpp"
 
 namespace vecfuse::jit {
+namespace {
 
 using Action = TileOp::Action;
+
+/// Whether the node is always 1 or 0: a comparison, or an `and` or an `or` of a few.
+bool is_condition(const ir::Program& program, NodeId id, int depth = 0) {
+  constexpr int kMaxDepth = 4;
+  const ir::Node& node = program[id];
+  if (node.op == Op::Constant) return node.constant() == 1 || node.payload == 0;
+  if (node.op != Op::Select) return ir::has_trait(node.op, ir::kCompares);
+  return depth < kMaxDepth && is_condition(program, node.args[1], depth + 1) &&
+         is_condition(program, node.args[2], depth + 1);
+}
+
+/// Writer::is_true sees through this, so the numbers are made only if something computes with them.
+llvm::Value* as_numbers(Writer& writer, llvm::Value* mask) {
+  const int lanes = Writer::lanes_of(mask);
+  return writer.CreateSelect(mask, writer.number(1, lanes), writer.number(0, lanes));
+}
+
+/// A condition waits in its slot as a mask, which spares a comparison each time that it is used. Products with a
+/// matrix and streamed stores take their slots as they are.
+bool waits_as_mask(const LoopScope& loop, NodeId id) {
+  const auto takes_numbers = [id](const Subloop& subloop) {
+    return (subloop.kind == Subloop::Kind::VecMat || subloop.kind == Subloop::Kind::StreamOut) &&
+           std::ranges::count(subloop.tile_ops, id, &TileOp::node) > 0;
+  };
+  return is_condition(loop.plan.plan.program, id) && std::ranges::none_of(loop.shape.subloops, takes_numbers);
+}
+
+/// All 64 bits of each lane set, or none.
+llvm::Value* widened(Writer& writer, llvm::Value* mask) {
+  return writer.CreateSExt(mask, mask->getType()->getWithNewType(writer.getInt64Ty()));
+}
+
+llvm::Value* mask_to_slot(Writer& writer, llvm::Value* condition) {
+  return writer.CreateBitCast(widened(writer, writer.is_true(condition)), condition->getType());
+}
+
+llvm::Value* mask_from_slot(Writer& writer, llvm::Value* stored) {
+  llvm::Type* bits = stored->getType()->getWithNewType(writer.getInt64Ty());
+  return as_numbers(writer, writer.CreateIsNeg(writer.CreateBitCast(stored, bits)));
+}
+
+}  // namespace
 
 llvm::Value* LoopScope::slot(TileOp tile_op, llvm::Value* tile, llvm::Value* row) const {
   Writer& writer = plan.writer;
@@ -71,8 +116,13 @@ void TileOpWriter::emit(const Rows& rows, std::span<llvm::Value*> totals) {
         break;
       case Action::Store: writer_.store(values_[id], stream(tile_op, rows), rows.mask); break;
       case Action::Prefetch: break;
-      case Action::LoadSlot: values_[id] = writer_.load(slot(tile_op, rows), rows.lanes); break;
-      case Action::StoreSlot: writer_.store(values_[id], slot(tile_op, rows)); break;
+      case Action::LoadSlot:
+        values_[id] = writer_.load(slot(tile_op, rows), rows.lanes);
+        if (waits_as_mask(loop_, id)) values_[id] = mask_from_slot(writer_, values_[id]);
+        break;
+      case Action::StoreSlot:
+        writer_.store(waits_as_mask(loop_, id) ? mask_to_slot(writer_, values_[id]) : values_[id], slot(tile_op, rows));
+        break;
       case Action::Compute: values_[id] = compute(id, rows); break;
       case Action::Reduce:
         if (scope_.node(id).is_scalar()) {
@@ -125,8 +175,35 @@ llvm::Value* TileOpWriter::masked(const Rows& rows, llvm::Value* value, llvm::Va
   return rows.mask != nullptr ? writer_.CreateSelect(rows.mask, value, otherwise) : value;
 }
 
+/// `and` and `or` are selects of `b != 0`, but take one instruction on masks. Null for any other node.
+llvm::Value* TileOpWriter::combined_mask(NodeId id, const Rows& rows) {
+  const ir::Node& node = scope_.node(id);
+  const auto holds = [&](std::size_t k) { return writer_.is_true(operand(id, k, rows)); };
+  const auto is = [&](std::size_t k, double number) {
+    return scope_.node(node.args[k]).op == Op::Constant && scope_.node(node.args[k]).constant() == number;
+  };
+  if (node.op == Op::NotEqual && is(1, 0)) return holds(0);
+  if (node.op != Op::Select || !is_condition(scope_.plan.program, id)) return nullptr;
+  const auto combined = [&](llvm::Instruction::BinaryOps how, std::size_t k) {
+    llvm::Value* first = holds(0);
+    if (scope_.host.has_avx512) return writer_.CreateBinOp(how, first, holds(k));
+    // Left to itself, LLVM would pack the masks of several vectors into one, and unpack them again.
+    first = widened(writer_, first);
+    return writer_.CreateIsNeg(writer_.CreateBinOp(how, first, widened(writer_, holds(k))));
+  };
+  if (is(2, 0)) return combined(llvm::Instruction::And, 1);
+  return is(1, 1) ? combined(llvm::Instruction::Or, 2) : nullptr;
+}
+
 llvm::Value* TileOpWriter::compute(NodeId id, const Rows& rows) {
-  switch (const Op op = scope_.node(id).op) {
+  const ir::Node& node = scope_.node(id);
+  if (llvm::Value* mask = combined_mask(id, rows)) return as_numbers(writer_, mask);
+  // Work whose last bit matters must come out the same in every kind of subloop.
+  if (subloop_.vectors > 1 && has_few_registers(scope_.host) && scope_.host.has_fma &&
+      node.exactness < ir::Exactness::Rounding) {
+    if (llvm::Value* result = evaluate_interleaved(writer_, node.op, operand(id, 0, rows))) return result;
+  }
+  switch (const Op op = node.op) {
     case Op::Broadcast: return operand(id, 0, rows);
     case Op::SelectOrCall: return select_or_call(id, rows);
     case Op::Gather: return mapping(id).gather(rows.first, rows.lanes, rows.mask == nullptr);
@@ -146,26 +223,18 @@ llvm::Value* TileOpWriter::select_or_call(NodeId id, const Rows& rows) {
 
 // Reductions to a scalar. A running product is kept less 1, so that it is as accurate as a sum of small terms.
 
-llvm::Value* TileOpWriter::join(NodeId reduction, llvm::Value* total, llvm::Value* term) {
-  const Op op = scope_.node(reduction).op;
-  if (op != Op::LogProduct) return writer_.evaluate(ir::join_op(op), {total, term});
-  if (loop_.shape.tile_rows == 0 || loop_.shape.tile_rows > LoopShape::kMostFactors)
-    throw std::logic_error("a running product could overflow within a tile");
-  llvm::Value* factor = writer_.CreateFAdd(term, writer_.number(1, Writer::lanes_of(term)));
-  return writer_.evaluate(Op::MulAdd, {total, factor, term});
+llvm::Value* LoopScope::join(NodeId reduction, llvm::Value* total, llvm::Value* term) const {
+  Writer& writer = plan.writer;
+  const Op op = plan.node(reduction).op;
+  if (op != Op::LogProduct) return writer.evaluate(ir::join_op(op), {total, term});
+  llvm::Value* factor = writer.CreateFAdd(term, writer.number(1, Writer::lanes_of(term)));
+  return writer.evaluate(Op::MulAdd, {total, factor, term});
 }
 
 Values TileOpWriter::narrowed(Values totals, int lanes) {
   for (std::size_t k = 0; k < totals.size(); ++k) {
-    totals[k] =
-        writer_.narrow(totals[k], lanes, [&](llvm::Value* a, llvm::Value* b) { return join(reductions_[k], a, b); });
-  }
-  return totals;
-}
-
-Values TileOpWriter::finished(Values totals) {
-  for (std::size_t k = 0; k < totals.size(); ++k) {
-    if (scope_.node(reductions_[k]).op == Op::LogProduct) totals[k] = writer_.evaluate(Op::Log1p, {totals[k]});
+    totals[k] = writer_.narrow(totals[k], lanes,
+                               [&](llvm::Value* a, llvm::Value* b) { return loop_.join(reductions_[k], a, b); });
   }
   return totals;
 }
@@ -175,7 +244,7 @@ llvm::Value* TileOpWriter::accumulate(NodeId id, llvm::Value* total, const Rows&
   for (int first = 0; first < rows.lanes; first += lanes) {
     const auto part = [&](std::size_t k) { return writer_.lanes_from(operand(id, k, rows), first, lanes); };
     total = scope_.node(id).op == Op::Dot ? writer_.evaluate(Op::MulAdd, {part(0), part(1), total})
-                                          : join(id, total, part(0));
+                                          : loop_.join(id, total, part(0));
   }
   return total;
 }

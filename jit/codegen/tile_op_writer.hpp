@@ -23,6 +23,8 @@ struct LoopScope {
   /// Where a row lies in the tile op's slot, in the tile that starts at `tile`.
   llvm::Value* slot(TileOp tile_op, llvm::Value* tile, llvm::Value* row) const;
   Values identities(const std::vector<ir::NodeId>& reductions, int lanes) const;
+  /// Two partial results of a reduction. Those of a LogProduct are products less 1, and not yet logarithms.
+  llvm::Value* join(ir::NodeId reduction, llvm::Value* total, llvm::Value* term) const;
 };
 
 /// The rows of one iteration.
@@ -49,8 +51,6 @@ class TileOpWriter {
 
   Values identities(int lanes) const { return loop_.identities(reductions_, lanes); }
   Values narrowed(Values totals, int lanes);
-  /// Running products become their logarithms.
-  Values finished(Values totals);
 
  private:
   const Mapping& mapping(ir::NodeId id) const { return loop_.mappings.at(id); }
@@ -59,9 +59,9 @@ class TileOpWriter {
   llvm::Value* stream(TileOp tile_op, const Rows& rows);
   llvm::Value* operand(ir::NodeId id, std::size_t k, const Rows& rows);
   llvm::Value* masked(const Rows& rows, llvm::Value* value, llvm::Value* otherwise);
+  llvm::Value* combined_mask(ir::NodeId id, const Rows& rows);
   llvm::Value* compute(ir::NodeId id, const Rows& rows);
   llvm::Value* select_or_call(ir::NodeId id, const Rows& rows);
-  llvm::Value* join(ir::NodeId reduction, llvm::Value* total, llvm::Value* term);
   llvm::Value* accumulate(ir::NodeId id, llvm::Value* total, const Rows& rows);
 
   const LoopScope& loop_;

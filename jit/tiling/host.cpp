@@ -37,6 +37,7 @@ Host detect_host(int max_vector_bits) {
   if (features.lookup("avx512f") && !allows(512)) add_feature("avx512f", false);
   if (features.lookup("avx") && !allows(256)) add_feature("avx", false);
 
+  host.has_fma = features.lookup("fma") && allows(256);
   if (features.lookup("avx512f") && allows(512)) {
     host.has_avx512 = true;
     host.lanes = 8;

@@ -1,9 +1,11 @@
 #include "jit/tiling/subloops.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "ir/plan/schedule.hpp"
+#include "jit/tiling/order.hpp"
 #include "jit/tiling/slots.hpp"
 
 namespace vecfuse::jit {
@@ -22,9 +24,11 @@ constexpr int kPolynomialCost = 30;  // with a polynomial at its end,
 constexpr int kLeadInCost = 12;      // or before a polynomial that is longer than that by itself,
 constexpr int kLeadOutCost = 24;     // and with plain work after a polynomial,
 constexpr int kDividingCost = 34;    // which may take in a division.
+constexpr int kLongChain = 16;       // In additions.
 // In tile ops.
 constexpr std::size_t kHugeBody = 1500;
 constexpr std::size_t kLongBody = 500;
+constexpr std::size_t kLongestReordered = 300;  // Finding the order takes quadratic time.
 constexpr std::size_t kShortBody = 14;
 constexpr std::size_t kVeryShortBody = 6;
 // In one function.
@@ -52,7 +56,7 @@ class LoopFission {
       : plan_(plan), program_(plan.program), stage_(stage), host_(host) {}
 
   LoopShape run() {
-    cut(list_tile_ops());
+    cut(reordered(list_tile_ops()));
     shape_.slots = assign_slots(shape_.subloops);
     for (Subloop& subloop : shape_.subloops) choose_loop(subloop);
     const bool multiplies =
@@ -108,11 +112,49 @@ class LoopFission {
     return tile_ops;
   }
 
+  /// The -|x| before an `exp` is one instruction, and x is mostly needed afterwards too. So the three ops stay
+  /// together.
+  void tie_to_its_operand(NodeId exp) {
+    const NodeId negation = program_[exp].args[0];
+    const NodeId magnitude = program_[negation].args[0];
+    if (op(negation) != Op::Neg || op(magnitude) != Op::Abs || loaded_.contains(negation) ||
+        loaded_.contains(magnitude))
+      return;
+    heads_.insert(magnitude);
+    tied_.insert({negation, exp});
+  }
+
+  bool is_head(TileOp tile_op) const { return tile_op.action == Action::Compute && heads_.contains(tile_op.node); }
+  bool is_tied(TileOp tile_op) const { return tile_op.action == Action::Store || tied_.contains(tile_op.node); }
+
+  /// Moves plain work to that side of each polynomial where it leaves fewer values to hand on.
+  std::vector<TileOp> reordered(const std::vector<TileOp>& tile_ops) {
+    if (is_tiny() || tile_ops.size() > kLongestReordered || !has_few_registers(host_)) return tile_ops;
+    for (const auto [action, id, slot] : tile_ops) {
+      if (op(id) == Op::ExpNonPositive) tie_to_its_operand(id);
+    }
+    std::vector<BodyOp> body;
+    std::unordered_map<NodeId, std::size_t> positions;
+    for (const TileOp tile_op : tile_ops) {
+      using enum BodyOp::Freedom;
+      const Work work = work_of(tile_op);
+      BodyOp next{is_tied(tile_op) ? Tied : work == Work::Polynomial ? Cut : work == Work::Plain ? Movable : Fixed};
+      for (const NodeId id : reads(tile_op)) {
+        if (const auto found = positions.find(id); found != positions.end()) next.operands.push_back(found->second);
+      }
+      positions.emplace(tile_op.node, body.size());
+      body.push_back(std::move(next));
+    }
+    std::vector<TileOp> result;
+    for (const std::size_t position : order_for_cuts(body)) result.push_back(tile_ops[position]);
+    return result;
+  }
+
   Work work_of(TileOp tile_op) const {
     if (tile_op.action != Action::Compute && tile_op.action != Action::Reduce) return Work::Plain;
     const Op what = op(tile_op.node);
     if (ir::maps_rows(what)) return what == Op::MatVec || what == Op::VecMat ? Work::Matrix : Work::Indexed;
-    if (ir::category(what) == ir::Category::Elementary) return Work::Polynomial;
+    if (ir::category(what) == ir::Category::Elementary || is_head(tile_op)) return Work::Polynomial;
     return ir::category(what) == ir::Category::Library ? Work::Call : Work::Plain;
   }
 
@@ -139,13 +181,12 @@ class LoopFission {
            std::ranges::count(tile_ops, tile_ops.back().action, &TileOp::action) == 1;
   }
 
-  /// The divider works beside the other units, so a polynomial that leaves it idle hides a division. That takes
-  /// more registers than 16.
+  /// The divider works beside the other units, so a polynomial that leaves it idle hides a division.
   int lead_out_cost() const {
     const auto divides = [this](TileOp tile_op) {
       return tile_op.action == Action::Compute && uses_divider(op(tile_op.node), host_);
     };
-    const bool hides = host_.registers > 16 && std::ranges::count_if(shape_.subloops.back().tile_ops, divides) <= 1;
+    const bool hides = std::ranges::count_if(shape_.subloops.back().tile_ops, divides) <= 1;
     return hides ? kDividingCost : kLeadOutCost;
   }
 
@@ -156,6 +197,8 @@ class LoopFission {
     if (is_tiny() && stage_.steps.size() <= kLongBody) return false;
     if (next != Work::Plain && work_ != Work::Plain && next != work_) return true;
     if (streams_ >= kMostStreams) return true;
+    if (has_few_registers(host_) && (next == Work::Polynomial || work_ == Work::Polynomial))
+      return work_ == Work::Polynomial || cost_ > kLeadInCost;
     // Plain work overlaps well by itself, and a cut in it leaves many values to hand on.
     if (next == Work::Polynomial) return cost_ + next_cost > kPolynomialCost && cost_ > kLeadInCost;
     return cost_ + next_cost > (work_ == Work::Polynomial ? lead_out_cost() : kPlainCost);
@@ -212,9 +255,10 @@ class LoopFission {
         continue;
       }
       if (is_vec_mat) make_for_slot(program_[tile_op.node].args[0]);
-      const bool follows_its_value = tile_op.action == Action::Store && work_ != Work::Matrix &&
-                                     (op(tile_op.node) != Op::Broadcast || streams_ < kMostStreams);
-      if (!shape_.subloops.back().tile_ops.empty() && !follows_its_value && ends_subloop(tile_op, its_cost))
+      const bool follows_its_value =
+          is_tied(tile_op) && work_ != Work::Matrix && (op(tile_op.node) != Op::Broadcast || streams_ < kMostStreams);
+      const int next_cost = is_head(tile_op) ? ir::info(Op::ExpNonPositive).instructions + 2 : its_cost;
+      if (!shape_.subloops.back().tile_ops.empty() && !follows_its_value && ends_subloop(tile_op, next_cost))
         start_subloop();
       const std::vector<NodeId> operands = reads(tile_op);
       for (const NodeId id : operands) {
@@ -257,6 +301,25 @@ class LoopFission {
     return std::ranges::any_of(subloop.tile_ops, [&](TileOp tile_op) { return work_of(tile_op) == work; });
   }
 
+  /// Of dependent ops in one row, in additions.
+  int longest_chain(const Subloop& subloop) const {
+    std::unordered_map<NodeId, int> ready;
+    int longest = 0;
+    for (const TileOp tile_op : subloop.tile_ops) {
+      if (tile_op.action != Action::Compute) continue;
+      int start = 0;
+      for (const NodeId operand : reads(tile_op)) start = std::max(start, ready[operand]);
+      longest = std::max(longest, ready[tile_op.node] = start + ir::info(op(tile_op.node)).latency);
+    }
+    return longest;
+  }
+
+  /// With few registers a second vector spills, which only a long chain or a wait for memory makes up for.
+  bool pays_for_two_vectors(const Subloop& subloop) const {
+    return !has_few_registers(host_) || longest_chain(subloop) >= kLongChain ||
+           (subloop.prefetches && plan_.variant.long_sizes.contains(stage_.size));
+  }
+
   void choose_loop(Subloop& subloop) const {
     if (subloop.kind == Subloop::Kind::StreamOut) return;
     const auto count = [&](auto predicate) { return std::ranges::count_if(subloop.tile_ops, predicate); };
@@ -290,7 +353,7 @@ class LoopFission {
       // A regression is bound by its loads. Two vectors share those of the coefficients that got no register.
       subloop.vectors = 2;
       subloop.prefetches = false;
-    } else if (shape_.subloops.size() > 1) {
+    } else if (shape_.subloops.size() > 1 && pays_for_two_vectors(subloop)) {
       subloop.vectors = std::clamp(kLineDoubles / host_.lanes, 1, 2);  // Loads are prefetched only a line at a time.
     }
   }
@@ -301,7 +364,9 @@ class LoopFission {
   const Host& host_;
   LoopShape shape_;
   std::unordered_set<NodeId> loaded_;
-  std::unordered_set<NodeId> made_;  ///< By some subloop so far.
+  std::unordered_set<NodeId> heads_;  ///< The |x| of each exp(-|x|), and
+  std::unordered_set<NodeId> tied_;   ///< its other two ops.
+  std::unordered_set<NodeId> made_;   ///< By some subloop so far.
 
   // Of the subloop being filled.
   std::unordered_set<NodeId> at_hand_;

@@ -19,6 +19,9 @@ using ir::Op;
 
 inline constexpr int kLineDoubles = ir::Block::kLineDoubles;
 
+/// Four vectors of a polynomial then fill the registers, so it gets a subloop to itself.
+inline bool has_few_registers(const Host& host) { return host.registers <= 16; }
+
 struct TileOp {
   enum class Action : std::uint8_t {
     // As in ir::Step.
@@ -60,7 +63,7 @@ struct Subloop {
 
 struct LoopShape {
   static constexpr std::int64_t kStackDoubles = 2048;
-  /// The factors of a LogProduct are at most 2, so a tile of this many rows cannot overflow. Each takes a logarithm.
+  /// The factors of a LogProduct are at most 2, so this many in one lane cannot overflow.
   static constexpr std::int64_t kMostFactors = std::numeric_limits<double>::max_exponent - 1;
 
   std::vector<Subloop> subloops;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "jit/tiling/order.hpp"
 #include "tests/jit/against_arena.hpp"
 
 namespace vecfuse::test {
@@ -75,6 +76,77 @@ TEST_CASE("a sum of logarithms that is taken as a product does not overflow when
     CHECK(count_in_loops(chosen_plan(program, options, data, Mode::Value), Op::LogProduct) == 1);
     Caller caller(Compiled(program, options).bind(data));
     CHECK(discrepancy(caller.value({0}), Vector{kRows * std::log(2)}, 1e-13) == "");
+  }
+}
+
+TEST_CASE("logarithms are summed apart through additions, constant factors and selects") {
+  struct Sum {
+    const char* term;
+    int products;
+    int logarithms;
+  };
+  const Vector y = Random(2).vector(256 + 37, -1, 1);
+  for (const auto& [term, products, logarithms] : {Sum{"y * x - softplus(x)", 1, 0},
+                                                   {"y - softplus(x) - softplus(-x)", 1, 0},
+                                                   {"x + 3 * softplus(x * y) - logaddexp(x, y) / 2", 2, 0},
+                                                   {"select(y > 0, x, -logaddexp(x, log(-y)))", 1, 0},
+                                                   {"select(x > y, softplus(x), 2 * softplus(x + y))", 2, 0},
+                                                   {"y * softplus(x)", 0, 1},
+                                                   {"softplus(x) + softplus(x)^2", 0, 1}}) {
+    check_against_arena(fmt::format("data y[N]\nparam x[N]\noutput f = sum({})", term), {{"y", y}},
+                        [&](const ir::Plan& plan, const jit::Host&) {
+                          CHECK(count_in_loops(plan, Op::LogProduct) == products);
+                          CHECK(count_in_loops(plan, Op::Log1pUnit) == logarithms);
+                        });
+  }
+  Caller caller(Compiled(parse("param x[N]\noutput f = sum(x - softplus(x))")).bind({{"N", 100}}));
+  CHECK(std::abs(caller.value(Vector(100, 50))[0] / (-100 * std::exp(-50)) - 1) < 1e-14);
+}
+
+TEST_CASE("a body is ordered so that the fewest values cross a cut") {
+  using enum jit::BodyOp::Freedom;
+  using Order = std::vector<std::size_t>;
+  // Two values made of one wait until after the cut, with what is tied to them.
+  CHECK(
+      jit::order_for_cuts({{Movable}, {Movable, {0}}, {Tied, {1}}, {Movable, {0}}, {Cut, {0}}, {Movable, {1, 3, 4}}}) ==
+      Order{0, 4, 1, 2, 3, 5});
+  // One value made of two is made before it, though neither step alone frees anything.
+  CHECK(jit::order_for_cuts({{Movable},
+                             {Movable},
+                             {Movable, {0, 1}},
+                             {Cut, {2}},
+                             {Movable, {0, 1}},
+                             {Movable, {0, 1, 4}},
+                             {Movable, {3, 5}}}) == Order{0, 1, 2, 4, 5, 3, 6});
+  CHECK(jit::order_for_cuts({{Fixed}, {Cut}, {Fixed, {0}}}) == Order{0, 1, 2});
+}
+
+TEST_CASE("with few registers a polynomial has a subloop to itself, and conditions are handed past it") {
+  const std::size_t rows = 256 + 37;
+  const Data data{{"y", Random(3).vector(rows, -1, 1)}, {"X", Array(rows, 2, Random(4).vector(2 * rows, -1, 1))}};
+  // The condition serves as a mask and as a number, and then as the vector of a product.
+  for (const std::string more : {"", " + sum((both @ X)^2 * w)"}) {
+    const std::string text = R"(
+        data y[N], X[N, K]
+        param x[N], w[K]
+        u = x * y
+        v = x + y
+        both = (u > 0 and v > 0) or u < -0.1
+        output f = sum(select(both, 2, x) * exp(u - v) + both * exp(u - v)))" +
+                             more;
+    check_against_arena(text, data, [](const ir::Plan& plan, const jit::Host& host) {
+      if (!jit::has_few_registers(host)) return;
+      const auto is = [&](jit::TileOp::Action action, Op op) {
+        return [&plan, action, op](jit::TileOp at) { return at.action == action && plan.program[at.node].op == op; };
+      };
+      const std::vector<jit::Subloop> subloops = loop_shapes(plan, host).at(0).subloops;
+      CHECK(std::ranges::any_of(subloops, [&](const jit::Subloop& subloop) {
+        return std::ranges::any_of(subloop.tile_ops, is(jit::TileOp::Action::LoadSlot, Op::Select));
+      }));
+      CHECK(std::ranges::any_of(subloops, [&](const jit::Subloop& subloop) {
+        return is(jit::TileOp::Action::StoreSlot, Op::Exp)(subloop.tile_ops.back());
+      }));
+    });
   }
 }
 
