@@ -3,8 +3,8 @@
 #include <llvm/IR/Module.h>
 
 #include "ir/plan/schedule.hpp"
+#include "jit/codegen/scalar_functions.hpp"
 #include "jit/codegen/shared_functions.hpp"
-#include "jit/runtime/helpers.hpp"
 
 namespace vecfuse::jit {
 namespace {
@@ -17,13 +17,10 @@ llvm::Value* compute_scalar(const PlanScope& scope, const ir::Node& node) {
   if (node.op == Op::Count) return writer.CreateSIToFP(scope.size(node.counted()), writer.getDoubleTy());
   std::array<llvm::Value*, 3> operands{};
   for (std::size_t k = 0; k < node.operands().size(); ++k) operands[k] = scope.scalars.at(node.args[k]);
-  // For one number libm's tables are as quick as our polynomials, and a call is far less to compile.
-  // libm has nothing like LogLess.
-  if (ir::category(node.op) == ir::Category::Elementary && node.op != Op::LogLess) {
-    const bool is_log1p = node.op == Op::Log1p || node.op == Op::Log1pUnit;
-    return writer.call_for_each_lane(is_log1p ? runtime::log1p : ir::scalar_function(node.op), operands[0], operands[0],
-                                     nullptr);
-  }
+  // A larger plan would not notice the time that inlining saves. libm has nothing like LogLess.
+  constexpr std::size_t kSmallPlan = 200;
+  if (ir::category(node.op) == ir::Category::Elementary && node.op != Op::LogLess)
+    return scalar_elementary(writer, node.op, operands[0], scope.plan.program.nodes.size() <= kSmallPlan);
   return writer.evaluate(node.op, operands);
 }
 
