@@ -146,10 +146,11 @@ class JitBackend : public ir::Backend {
   }
 
   ir::Target target() const override {
-    return {.reciprocals = true,
-            .selects_instructions = true,
-            .host = ir::HostTraits{host_.lanes, host_.cache_bytes},
-            .legalise = ir::inline_calls};
+    return {
+        .reciprocals = true,
+        .selects_instructions = true,
+        .host = ir::HostTraits{host_.lanes, host_.cache_bytes},
+        .legalise = [fuses = host_.has_fma](const ir::Program& program) { return ir::inline_calls(program, fuses); }};
   }
   std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override {
     return std::make_unique<NativeCode>(plan, host_, threads_);

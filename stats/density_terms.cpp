@@ -24,7 +24,12 @@ std::pair<Value, Value> split_log(const Positive& x) {
   return {high, select(is_normal, ir::apply(ir::Op::LogLess, x.value, high), 0)};
 }
 
+/// Stirling's formula holds from 1 up.
+Value from_one(Value x) { return select(x < 1, x + 1, x); }
+
 }  // namespace
+
+bool varies_by_row(Value x) { return size_of(x) != ir::kScalar && ir::Graph::of({x})->node(x).varies; }
 
 Value density(Value core, Value of_outcome, Value of_parameters) {
   return add_term(add_term(core, of_outcome), of_parameters);
@@ -75,10 +80,14 @@ Value log_quotient(const Positive& a, const Positive& b, const Positive& c) {
   const auto [high_a, low_a] = split_log(a);
   const auto [high_b, low_b] = split_log(b);
   const auto [high_c, low_c] = split_log(c);
-  return with_partials((high_a + (high_b - high_c)) + (low_a + (low_b - low_c)), {{a.log + (b.log - c.log), 1}});
+  // A link's logarithm is not short, so it comes last.
+  const auto total = [&](Value x, Value y, Value z) { return c.is_link && !a.is_link ? (x + y) - z : x + (y - z); };
+  return with_partials(total(high_a, high_b, high_c) + total(low_a, low_b, low_c), {{a.log + (b.log - c.log), 1}});
 }
 
-Value digamma_gap(Value x) { return select(x < 1, log(x) - digamma(x), ir::special::digamma_remainder(x)); }
+Value digamma_gap(Value x) {
+  return ir::special::digamma_remainder(from_one(x)) + select(x < 1, 1 / x + (log(x) - log(from_one(x))), 0);
+}
 
 Chance::Chance(Value p) : p(p) {
   const auto link = log_of_link(p);
@@ -107,8 +116,9 @@ Value log_peak_from_one(Value count) {
 }
 
 Value log_peak(Value count) {
-  const Value direct = guarded_mul(count, log(count)) - count - lgamma(count + 1);
-  return select(count < 1, direct, log_peak_from_one(count));
+  const Value raised = from_one(count);
+  const Value shift = select(count < 1, 1 + count * (log(count) - log(raised)), 0);
+  return select(count == 0, 0, log_peak_from_one(raised) + shift);
 }
 
 Value deviance(Value count, Value excess, Value log_ratio) {
@@ -119,6 +129,22 @@ Value deviance(Value count, Value excess, Value log_ratio) {
   const Value square = v * v;
   const Value near_peak = v * (excess - twice * square * ir::special::polynomial(kAtanhTail, square));
   return select(square < 1.0 / 64, near_peak, excess - guarded_mul(count, log_ratio));
+}
+
+Value exp_tail(Value d) {
+  static constexpr std::array kTail{1.0 / 2,    1.0 / 6,     1.0 / 24,     1.0 / 120,    1.0 / 720,
+                                    1.0 / 5040, 1.0 / 40320, 1.0 / 362880, 1.0 / 3628800};
+  return d * d * ir::special::paired_polynomial(kTail, d);
+}
+
+Value has_exp_tail(Value d) { return d * d < 1.0 / 64; }
+
+Value log_share(Value part, Value rest) { return -log1p(rest / part); }
+
+Value binomial_deviance_of_logs(Value hits, Value misses, Value hit_ratio, Value miss_ratio, Value direct) {
+  // The smaller count has the larger ratio, and sets the size of the terms that cancel in `direct`.
+  const Value near = hit_ratio * hit_ratio + miss_ratio * miss_ratio < 1.0 / 64;
+  return select(near, hits * exp_tail(hit_ratio) + misses * exp_tail(miss_ratio), direct);
 }
 
 Value are_small(Value counts) { return max(counts) <= 512; }

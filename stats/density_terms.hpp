@@ -11,6 +11,9 @@
 // the slopes are stated beside it with `with_partials`.
 namespace vecfuse::stats {
 
+/// Whether work on this value stays in a call's loop.
+bool varies_by_row(Value x);
+
 Value density(Value core, Value of_outcome, Value of_parameters);
 
 /// 0 for valid parameters, else NaN.
@@ -76,18 +79,27 @@ struct Chance {
 
 /// `count log(count) - count - lgamma(count + 1)`, and 0 at 0.
 Value log_peak(Value count);
-/// The same without a call to lgamma, for count >= 1.
+/// The same with less work, for count >= 1.
 Value log_peak_from_one(Value count);
 /// `excess - count * log_ratio`, for excess = mean - count and log_ratio = log(mean / count). It keeps the relative
 /// accuracy of `excess` where the two cancel. At a count of 0, `log_ratio` is ignored.
 Value deviance(Value count, Value excess, Value log_ratio);
+/// exp(d) - 1 - d by its series, where `has_exp_tail`. Times the count, it is the deviance for the log ratio d. That
+/// needs no division, but d must be as accurate as the arguments allow.
+Value exp_tail(Value d);
+Value has_exp_tail(Value d);
 /// For `ir::assume_at_bind`. Up to such counts, the terms that cancel in a deviance lose at most 1e-13 of a density.
 Value are_small(Value counts);
 /// The deviance of a count in a density, where only the accuracy of the whole matters.
 Value count_deviance(Value count, Value excess, Value log_ratio);
 /// The deviances of hits and of misses together, at the probability p = 1 - q; `excess` is `misses p - hits q`.
 Value binomial_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q);
-/// The same for counts, as in `count_deviance`.
+/// log(part / (part + rest)), with a small relative error.
+Value log_share(Value part, Value rest);
+/// `binomial_deviance` by `exp_tail`, from each chance's logarithm less its `log_share`. Away from the peak it is
+/// `direct`.
+Value binomial_deviance_of_logs(Value hits, Value misses, Value hit_ratio, Value miss_ratio, Value direct);
+/// `binomial_deviance` for counts, as in `count_deviance`.
 Value binomial_count_deviance(Value hits, Value misses, Value excess, Value log_p, Value log_q);
 
 }  // namespace vecfuse::stats

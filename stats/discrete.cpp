@@ -1,7 +1,5 @@
-#include <array>
-
 #include "ir/math/special_series.hpp"
-#include "ir/vector/special_slopes.hpp"
+#include "ir/vector/gamma.hpp"
 #include "stats/density_terms.hpp"
 #include "stats/links.hpp"
 
@@ -112,9 +110,20 @@ Value binomial_lpmf(Value y, Value trials, Value p) {
 
 Value binomial_logit_lpmf(Value y, Value trials, Value logit_p) {
   const auto [hits, misses, term] = Trials(y, trials);
-  const Value excess = misses * logistic(logit_p) - hits * logistic(-logit_p);
-  const Value value = -binomial_count_deviance(hits, misses, excess, -softplus(-logit_p), -softplus(logit_p));
-  return add_term(with_partials(value, {{logit_p, -excess}}), term);
+  const Value total = hits + misses;
+  const Value odds = ir::apply(ir::Op::ExpNonPositive, -abs(logit_p));  // Of the less likely outcome.
+  const Value is_low = logit_p < 0;
+  const Value against = select(is_low, -hits, misses);
+  const Value excess = (against + select(is_low, misses, -hits) * odds) / (1 + odds);
+  const Value slope = with_partials(-excess, {{logit_p, -(total * logistic(logit_p) * logistic(-logit_p))}});
+
+  const Value spill = ir::apply(ir::Op::Log1pUnit, odds);
+  const Value least = -(guarded_mul(hits, log_share(hits, misses)) + guarded_mul(misses, log_share(misses, hits)));
+  const Value direct = total * spill - least + guarded_mul(against, logit_p);
+  const Value careful =
+      binomial_deviance_of_logs(hits, misses, select(is_low, logit_p, 0) - spill - log_share(hits, misses),
+                                -select(is_low, 0, logit_p) - spill - log_share(misses, hits), direct);
+  return add_term(with_partials(-assume_at_bind(are_small(total), direct, careful), {{logit_p, slope}}), term);
 }
 
 Value poisson_lpmf(Value y, Value rate) {
@@ -128,16 +137,11 @@ Value poisson_lpmf(Value y, Value rate) {
 }
 
 Value poisson_log_lpmf(Value y, Value log_rate) {
-  // With the log ratio d at hand, the deviance is count (exp(d) - 1 - d), whose series needs no division.
-  static constexpr std::array kExpTail{1.0 / 2,   1.0 / 6,    1.0 / 24,    1.0 / 120,
-                                       1.0 / 720, 1.0 / 5040, 1.0 / 40320, 1.0 / 362880};
   const auto [count, support] = Count(y);
   const Value excess = exp(log_rate) - count;
   const Value d = log_ratio(log_rate, count);
-  const Value square = d * d;
   const Value direct = excess - count * d;
-  const Value near_peak = count * square * special::polynomial(kExpTail, d);
-  const Value value = -assume_at_bind(are_small(count), direct, select(square < 1.0 / 64, near_peak, direct));
+  const Value value = -assume_at_bind(are_small(count), direct, select(has_exp_tail(d), count * exp_tail(d), direct));
   return add_term(with_partials(value, {{log_rate, -excess}}), log_peak(count) + support);
 }
 

@@ -300,13 +300,11 @@ Value with_exact_complement(Value x) {
 Value times_log(Value x, Value log) { return x * select(x == 0 && !(abs(log) < kInfinity), 0, log); }
 
 LogNormalCdf::LogNormalCdf(Value unbounded) {
-  // Far left, the cdf is the density times series(1 / z^2) / -z. The switch comes before erfc underflows in float.
+  // Far left, the density over the cdf is -z times Laplace's continued fraction in t = 1 / z^2, here as a ratio of
+  // polynomials. The switch comes before erfc underflows in float.
   constexpr double kFarLeft = -12;
-  static constexpr auto kMillsSeries = [] {
-    std::array<double, 16> series{1};
-    for (std::size_t i = 1; i < series.size(); ++i) series[i] = -series[i - 1] * static_cast<double>(2 * i - 1);
-    return series;
-  }();
+  static constexpr std::array kAbove{1.0, 55.0, 990.0, 6930.0, 17325.0, 10395.0};
+  static constexpr std::array kBelow{1.0, 54.0, 938.0, 6090.0, 12645.0, 3840.0};
   constexpr double kCertain = 40;
 
   z = select(unbounded > kCertain, kCertain, unbounded);
@@ -314,12 +312,14 @@ LogNormalCdf::LogNormalCdf(Value unbounded) {
   const Value far = z < kFarLeft;
   const Value tail = 0.5 * erfc(select(right, z, -z) * (std::numbers::sqrt2 / 2));
   const Value log_density = -0.5 * z * z - ir::special::kHalfLogTwoPi;
-  const Value inverse = 1 / z;
-  const Value far_slope = -z / ir::special::polynomial(kMillsSeries, inverse * inverse);
+  const Value t = 1 / (z * z);
+  const Value chance = select(right, 1 - tail, tail);
+  slope = select(far, -z * ir::special::polynomial(kAbove, t), exp(log_density)) /
+          select(far, ir::special::polynomial(kBelow, t), chance);
 
-  const Value log_left = log(select(far, far_slope, tail));
-  value = select(right, log1p(-tail), select(far, log_density - log_left, log_left));
-  slope = select(far, far_slope, exp(log_density) / select(right, 1 - tail, tail));
+  // On the right, what rounding took from 1 - tail goes back in.
+  const Value logarithm = log(select(far, slope, chance));
+  value = select(far, log_density - logarithm, logarithm + select(right, (1 - chance) - tail, 0));
 }
 
 }  // namespace vecfuse::stats

@@ -5,8 +5,8 @@
 #include <stdexcept>
 
 #include "ir/vector/expand.hpp"
+#include "ir/vector/gamma.hpp"
 #include "ir/vector/graph.hpp"
-#include "ir/vector/special_slopes.hpp"
 #include "ir/vector/value.hpp"
 
 namespace vecfuse::ir {

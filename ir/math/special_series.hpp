@@ -52,6 +52,15 @@ T polynomial(const auto& coefficients, T x) {
   return total;
 }
 
+/// The even and the odd terms side by side, which halves the wait for the result. For terms of one sign.
+template <class T, std::size_t N>
+T paired_polynomial(const std::array<double, N>& coefficients, T x) {
+  const T square = x * x;
+  std::array<T, 2> parts{coefficients[(N - 1) / 2 * 2], coefficients[N / 2 * 2 - 1]};
+  for (std::size_t k = N - 2; k-- > 0;) parts[k % 2] = parts[k % 2] * square + coefficients[k];
+  return parts[1] * x + parts[0];
+}
+
 // The next two hold from x = 1 up, to 1e-17 absolute. Each rational function interpolates its target at the 17
 // Chebyshev points of 0 < 1 / x < 1.
 
@@ -68,17 +77,18 @@ T stirling_remainder(T x) {
   return t * polynomial(kAbove, t) / polynomial(kBelow, t);
 }
 
+inline constexpr std::array kDigammaAbove{0.08333333333333567, 0.5539468782719149,  1.9197921255485055,
+                                          3.8955392371622826,  4.905576214658799,   3.6441274527008356,
+                                          1.3889368993086348,  0.14606350693132994, 0.00018602095463963678};
+inline constexpr std::array kDigammaBelow{1.00000000000000,  6.647362539279467,  23.137505504869353,
+                                          47.41120717452064, 61.13304426864786,  48.15413717633486,
+                                          21.7284583656804,  4.6452484389383715, 0.31592088051073586};
+
 /// log(x) - digamma(x)
 template <class T>
 T digamma_remainder(T x) {
-  static constexpr std::array kAbove{0.08333333333333567, 0.5539468782719149,  1.9197921255485055,
-                                     3.8955392371622826,  4.905576214658799,   3.6441274527008356,
-                                     1.3889368993086348,  0.14606350693132994, 0.00018602095463963678};
-  static constexpr std::array kBelow{1.00000000000000,  6.647362539279467,  23.137505504869353,
-                                     47.41120717452064, 61.13304426864786,  48.15413717633486,
-                                     21.7284583656804,  4.6452484389383715, 0.31592088051073586};
   const T t = 1 / x;
-  return t * (0.5 + t * polynomial(kAbove, t) / polynomial(kBelow, t));
+  return t * (0.5 + t * polynomial(kDigammaAbove, t) / polynomial(kDigammaBelow, t));
 }
 
 template <class T>

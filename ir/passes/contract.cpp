@@ -86,21 +86,29 @@ class Contraction {
 }  // namespace
 
 Program use_reciprocals(const Program& program) {
-  const auto divides_by_scalar = [&](const Node& node) {
-    return (node.op == Op::Div || node.op == Op::GuardedDiv) && is_free(node) && program[node.args[1]].is_scalar();
+  const auto divides_by_invariant = [&](const Node& node) {
+    const Node& divisor = program[node.args[1]];
+    return (node.op == Op::Div || node.op == Op::GuardedDiv) && is_free(node) &&
+           (divisor.is_scalar() || !divisor.varies);
   };
-  // A reciprocal pays if it is a constant, or once a long loop needs it.
+  // A reciprocal pays if it is a constant, if bind computes it, or once a long loop needs it.
   std::unordered_set<NodeId> inverted;
   for (const Node& node : program.nodes) {
-    if (!divides_by_scalar(node)) continue;
+    if (!divides_by_invariant(node)) continue;
     const Node& divisor = program[node.args[1]];
-    if (divisor.op == Op::Constant ? std::isnormal(1 / divisor.constant()) : !is_short(program.sizes[node.size]))
+    if (divisor.op == Op::Constant ? std::isnormal(1 / divisor.constant())
+                                   : !divisor.varies || !is_short(program.sizes[node.size]))
       inverted.insert(node.args[1]);
   }
-  const auto multiplies = [&](const Node& node) { return divides_by_scalar(node) && inverted.contains(node.args[1]); };
-  return replace_nodes(program, multiplies, [](const Node& node, Value a, Value b, Value) {
+  const auto multiplies = [&](const Node& node) {
+    return divides_by_invariant(node) && inverted.contains(node.args[1]);
+  };
+  return replace_nodes(program, multiplies, [&](const Node& node, Value a, Value b, Value) {
     if (constant_of(a) == 1) return apply(node.op, a, b);
-    return apply(node.op == Op::Div ? Op::Mul : Op::GuardedMul, a, assume_finite(1 / b, 1 / b));
+    // Zeros and NaNs in data would fail on every call, and the product is right for them as it is.
+    const Value tested =
+        program[node.args[1]].varies || constant_of(b) ? 1 / b : sum(select(abs(b) > 0, 0 * (1 / b), 0));
+    return apply(node.op == Op::Div ? Op::Mul : Op::GuardedMul, a, assume_finite(1 / b, tested));
   });
 }
 

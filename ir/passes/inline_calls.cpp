@@ -10,6 +10,7 @@
 #include "ir/passes/passes.hpp"
 #include "ir/vector/gamma.hpp"
 #include "ir/vector/replace.hpp"
+#include "ir/vector/whole_power.hpp"
 
 namespace vecfuse::ir {
 namespace {
@@ -21,11 +22,11 @@ using special::polynomial;
 Value within(Value x, double low, double high) { return elementary::at_most(elementary::at_least(x, low), high); }
 
 constexpr double kLargestAngle = 1e6;
+/// The first three parts have 30 bits each.
+constexpr std::array kPi{0x1.921fb54p+1, 0x1.10b46118p-29, 0x1.313198ap-60, 0x1.701b839a25205p-91};
 
 /// sin(x - turns * pi), negated if `parity` is odd, where that angle is at most pi / 2 in size.
 Value reduced_sine(Value x, Value turns, Value parity) {
-  // The first three have 30 bits each.
-  static constexpr std::array kPi{0x1.921fb54p+1, 0x1.10b46118p-29, 0x1.313198ap-60, 0x1.701b839a25205p-91};
   // A Chebyshev fit of (sin(r) / r - 1) / r^2, as a function of r^2.
   static constexpr std::array kSineTail{-0x1.5555555555555p-3,  0x1.1111111111111p-7,   -0x1.a01a01a01a00dp-13,
                                         0x1.71de3a556b9b6p-19,  -0x1.ae64567e733b2p-26, 0x1.612460b6aaec1p-33,
@@ -45,6 +46,39 @@ Value sine(Value x) {
 Value cosine(Value x) {
   const Value below = rounded(x * std::numbers::inv_pi + 0.5);
   return reduced_sine(x, below - 0.5, below);
+}
+
+Value tangent(Value x) {
+  // Lambert's continued fraction, which is tan(r) = r (1 + r^2 above) / (1 + r^2 below) up to pi / 4.
+  constexpr double kUnit = 34459425;
+  static constexpr std::array kAbove{-4729725 / kUnit, 135135 / kUnit, -990 / kUnit, 1 / kUnit};
+  static constexpr std::array kBelow{-16216200 / kUnit, 945945 / kUnit, -13860 / kUnit, 45 / kUnit};
+  const Value turns = rounded(x * std::numbers::inv_pi, 0.5);
+  // The slope magnifies the rounding of the angle, so only the last step may round.
+  const Value first = x - turns * kPi[0];
+  const Value step = turns * kPi[1];
+  const Value second = first - step;
+  const Value r = second + (((first - second) - step) - turns * kPi[2]) - turns * kPi[3];
+  const Value above = r + r * (r * r * polynomial(kAbove, r * r));
+  const Value below = 1 + r * r * polynomial(kBelow, r * r);
+  const Value is_whole = rounded(turns) == turns;
+  return select(x == 0, x, select(is_whole, above, -below) / select(is_whole, below, above));
+}
+
+Value arctangent(Value x) {
+  // A Chebyshev fit of (atan(t) / t - 1) / t^2 as a function of t^2, for |t| <= 1/2.
+  static constexpr std::array kTail{
+      -0x1.5555555555555p-2, 0x1.99999999998e1p-3,  -0x1.2492492488296p-3, 0x1.c71c71c01b24cp-4,  -0x1.745d16026efd7p-4,
+      0x1.3b138e6372dcap-4,  -0x1.110ea50256abfp-4, 0x1.e1a7b2562efc5p-5,  -0x1.ad44da04adea3p-5, 0x1.7b20b751c966ap-5,
+      -0x1.37d750492dd9bp-5, 0x1.99b4e0c058248p-6,  -0x1.2dfbaab9786efp-7};
+  const Value a = abs(x);
+  const auto by_range = [&](Value low, Value middle, Value high) {
+    return select(a < 0.5, low, select(a > 2, high, middle));
+  };
+  const Value t = by_range(a, a - 1, -1) / by_range(1, a + 1, a);
+  const Value magnitude = by_range(0, std::numbers::pi / 4, std::numbers::pi / 2) +
+                          (t + t * (t * t * special::paired_polynomial(kTail, t * t)));
+  return select(x == 0, x, select(x < 0, -magnitude, magnitude));
 }
 
 // Where erf rounds to 1, and erfc to 0. Between them the tail comes to subnormals, which are slow.
@@ -96,9 +130,10 @@ Value shortened(Value x, int dropped) {
   return spread - (spread - x);
 }
 
-/// exp(y log(x)) with twice the usual precision in the exponent. The logarithm of a base that is a scalar, or data,
+/// exp(y log|base|) with twice the usual precision in the exponent. The logarithm of a base that is a scalar, or data,
 /// leaves the loop.
-Value power(Value x, Value y, Value called) {
+Value power(Value base, Value y, Value called) {
+  const Value x = abs(base);
   // The logarithm's last error is multiplied by y.
   constexpr double kLargestExponent = 64;
   constexpr double kStaysNormal = 680;
@@ -115,22 +150,34 @@ Value power(Value x, Value y, Value called) {
   const Value is_short = shortened(x, 13) == x || abs(shortened(result, 26) - result) <= 0x1p-50 * result;
   const Value may_be_exact = y_high == y && is_short;
   const Value suits = x >= std::numeric_limits<double>::min() && abs(y) <= kLargestExponent && !may_be_exact;
-  return select(select(suits, abs(exponent), kStaysNormal) < kStaysNormal, result, called);
+  const Value in_range = select(suits, abs(exponent), kStaysNormal) < kStaysNormal;
+  // A negative base has only whole powers, and the odd ones keep its sign.
+  const Value is_whole = rounded(y) == y;
+  const Value is_odd = is_whole && rounded(y, 2) != y;
+  const Value with_sign = select(base == 0, select(is_odd, base, 0), select(is_odd && base < 0, -result, result));
+  return select(select(base == 0, y > 0 && y <= kLargestExponent, in_range && (is_whole || base > 0)), with_sign,
+                called);
 }
 
-Value inlined(Op op, Value a, Value b, Value called) {
+Value inlined(Op op, Value a, Value b, Value called, bool fuses) {
   const std::optional<double> constant = constant_of(b);
   switch (op) {
     case Op::Sin: return select(abs(a) < kLargestAngle, sine(a), called);
     case Op::Cos: return select(abs(a) < kLargestAngle, cosine(a), called);
+    case Op::Tan: return select(abs(a) < kLargestAngle, tangent(a), called);
+    case Op::Atan: return arctangent(a);
     case Op::Erf: return error_function(a);
     case Op::Erfc: return complementary_error_function(a);
     case Op::Lgamma: return select(a > 0, positive_lgamma(a), called);
-    case Op::Polygamma:
-      if (constant != 0 && constant != 1) return called;
-      return select(a > 0, positive_polygamma(a, constant == 0 ? 0 : 1), called);
-    // A whole power often has negative bases, for which the call would be made as well.
-    case Op::Pow: return constant && *constant == std::floor(*constant) ? called : power(a, b, called);
+    case Op::Polygamma: return select(a > 0, positive_polygamma(a, static_cast<int>(constant.value_or(0))), called);
+    case Op::Lbeta: {
+      const auto is_usual = [](Value x) { return x > 1e-300 && x < 1e300; };
+      return select(is_usual(a) && is_usual(b), positive_lbeta(a, b), called);
+    }
+    case Op::Pow:
+      if (fuses && constant && *constant == std::floor(*constant) && std::abs(*constant) <= kLargestWholePower)
+        return whole_power(a, *constant, called);
+      return power(a, b, called);
     default: return called;
   }
 }
@@ -141,9 +188,9 @@ bool may_inline(const Node& node) {
 
 }  // namespace
 
-Program inline_calls(const Program& program) {
-  return replace_nodes(program, may_inline, [](const Node& node, Value a, Value b, Value) {
-    return inlined(node.op, a, b, apply(node.op, a, b));
+Program inline_calls(const Program& program, bool fuses) {
+  return replace_nodes(program, may_inline, [fuses](const Node& node, Value a, Value b, Value) {
+    return inlined(node.op, a, b, apply(node.op, a, b), fuses);
   });
 }
 

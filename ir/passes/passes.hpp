@@ -31,8 +31,8 @@ Program split_log_sums(const Program& program);
 Program expand_compounds(const Program& program);
 
 /// Computes most library functions of vectors by plain operations, and selects the call's result only for arguments
-/// that those do not cover. For a back end that takes SelectOrCall.
-Program inline_calls(const Program& program);
+/// that those do not cover. For a back end that takes SelectOrCall, and `fuses` if its MulAdd rounds only once.
+Program inline_calls(const Program& program, bool fuses);
 
 /// Has the C library compute the elementary functions whose exactness is Library.
 Program call_library(const Program& program);

@@ -43,17 +43,18 @@ std::optional<Value> fold_signs_of_product(Graph& graph, Op op, Value a, Value b
   return std::nullopt;
 }
 
-/// Up to the fourth power, the rounding of the multiplications stays within pow's bound.
+/// Up to the fifth power, the rounding of the multiplications stays within pow's bound.
 std::optional<Value> fold_power(Value base, Value exponent, Exactness exactness) {
   const auto power = constant_of(exponent);
   if (power == 0) return Value(1);
   if (power == 1) return base;
   if (power == 2) return base * base;
   if (power == -1) return 1 / base;
-  // The rest round twice. A user's power waits until it is known what it feeds.
+  // The rest round more than once. A user's power waits until it is known what it feeds.
   if (exactness == Exactness::Edges || exactness == Exactness::Library) return std::nullopt;
   if (power == 3) return base * base * base;
   if (power == 4) return (base * base) * (base * base);
+  if (power == 5) return (base * base) * (base * base) * base;
   if (power == -2) return (1 / base) * (1 / base);
   return std::nullopt;
 }

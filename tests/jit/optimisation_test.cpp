@@ -162,6 +162,12 @@ TEST_CASE("library functions become vector code, and are called only for the arg
   const Data data{{"N", static_cast<double>(x.size())}};
   for (const auto& [call, op, calls_left] : {Inlined{"sin(x)", Op::Sin, 1},
                                              {"cos(x)", Op::Cos, 1},
+                                             {"tan(x)", Op::Tan, 1},
+                                             {"atan(x)", Op::Atan, 0},
+                                             {"lbeta(x, 3)", Op::Lbeta, 1},
+                                             {"x^5", Op::Pow, 0},
+                                             {"x^6", Op::Pow, 1},
+                                             {"x^-3", Op::Pow, 1},
                                              {"erf(x)", Op::Erf, 0},
                                              {"erfc(x)", Op::Erfc, 0},
                                              {"lgamma(x)", Op::Lgamma, 1},
@@ -192,6 +198,17 @@ TEST_CASE("a loop multiplies by the reciprocal of an invariant, unless the quoti
   CHECK(divisions("x / s") == 1);
   CHECK(divisions("x / s == 1") == 1);
   CHECK(divisions("sqrt(1 - x / s)") == 1);
+}
+
+TEST_CASE("a loop multiplies by the reciprocals of data, also where they are 0, infinite or out of range") {
+  const Program program = parse("data s[N]\nparam x[N]\noutput f = atan(x / s)");
+  for (const Vector& divisors : {Vector{3, 0, -0.0, kInfinity, std::nan("")}, {3, 1e-310, -2e-310, 1, 1}}) {
+    const Data data{{"s", divisors}};
+    // The one division that is left is in atan.
+    CHECK(count_in_loops(chosen_plan(program, {}, data, Mode::Value), Op::Div) == 1);
+    const Vector x{2, 1e-310, 1e-310, 1, 1};
+    CHECK(discrepancy(Caller(Compiled(program).bind(data)).value(x), on_arena(program, data).value(x), 1e-15) == "");
+  }
 }
 
 }  // namespace

@@ -253,13 +253,16 @@ TEST_CASE("small counts get less work than large ones") {
   CHECK(operations(512) < operations(513));
 }
 
-TEST_CASE("a binomial without trials takes the general form, which keeps a NaN") {
-  const Program program = parse("data y[N], n[N]\nparam eta\noutput f = sum(binomial_logit_lpmf(y, n, eta))");
+TEST_CASE("a binomial without trials keeps a NaN, for which one of a probability takes the general form") {
+  const Program of_logit = parse("data y[N], n[N]\nparam eta\noutput f = sum(binomial_logit_lpmf(y, n, eta))");
+  const Program of_chance = parse("data y[N], n[N]\nparam p\noutput f = sum(binomial_lpmf(y, n, p))");
   const Data data{{"y", Vector{0}}, {"n", Vector{0}}};
-  CHECK(describe_variant(chosen_plan(program, {}, data, Mode::Value)) == "");
-  CHECK(describe_variant(chosen_plan(program, {}, {{"y", Vector{0}}, {"n", Vector{1}}}, Mode::Value)) ==
+  CHECK(describe_variant(chosen_plan(of_logit, {}, data, Mode::Value)) == "conditions hold");
+  CHECK(describe_variant(chosen_plan(of_chance, {}, data, Mode::Value)) == "");
+  CHECK(describe_variant(chosen_plan(of_chance, {}, {{"y", Vector{0}}, {"n", Vector{1}}}, Mode::Value)) ==
         "conditions hold");
-  CHECK(std::isnan(Caller(Compiled(program).bind(data)).value({std::nan("")})[0]));
+  for (const Program& program : {of_logit, of_chance})
+    CHECK(std::isnan(Caller(Compiled(program).bind(data)).value({std::nan("")})[0]));
 }
 
 TEST_CASE("densities of small counts keep their accuracy at the peak, where their terms cancel") {

@@ -141,6 +141,47 @@ double folded(const Density& density, const Point& at) {
   return array::Graph::literal(density.expression({at.begin(), at.end()}));
 }
 
+using Sampler = std::function<Point(Draws&)>;
+
+// Counts are data, as in a regression, so that `jit` can choose its cheaper forms.
+void check_sample(const Density& density, const Sampler& sampler, Role outcome = Role::Data) {
+  constexpr int kCount = 40;
+  Draws draws;
+  std::vector<Case> all;
+  all.reserve(kCount);
+  for (int k = 0; k < kCount; ++k) all.push_back(exact_case(density, sampler(draws)));
+  for (const Role role : {Role::Vector, Role::Scalar}) {
+    std::vector<Role> roles;
+    for (const Domain domain : density.domains) roles.push_back(is_discrete(domain) ? Role::Data : role);
+    if (roles.front() != Role::Data) roles.front() = outcome;
+    for (const Backend& backend : backends()) check(density, all, roles, backend, Order::First);
+  }
+}
+
+const Density& named(const std::string& name) { return *std::ranges::find(densities(), name, &Density::name); }
+
+// With a link applied to one argument.
+Density with_link(Density density, std::size_t argument, auto link) {
+  const auto linked = [=](auto function) {
+    return [=](auto x) {
+      x[argument] = link(x[argument]);
+      return function(x);
+    };
+  };
+  density.expression = linked(density.expression);
+  density.formula = linked(density.formula);
+  return density;
+}
+
+constexpr auto kExp = [](const auto& x) { return exp(x); };
+
+// A factor that is up to a few standard deviations from 1 for such a shape or count, and sometimes many.
+double scatter(Draws& draws, double shape) {
+  return std::exp(draws.sign() * std::min(draws.magnitude(-1, 1.5) / std::sqrt(shape), draws.uniform(1, 9)));
+}
+
+double any_shape(Draws& draws) { return draws.sign() > 0 ? draws.magnitude(-1, 2.5) : draws.magnitude(-6, 14); }
+
 }  // namespace
 
 TEST_CASE("densities agree with Boost.Math") {
@@ -165,6 +206,70 @@ TEST_CASE("densities and their derivatives are right in the middle, at the extre
       INFO("the outcome is data, and the parameters are scalars");
       check(density, all, data_and_scalars, backend, Order::First);
     }
+  }
+}
+
+TEST_CASE("densities keep their bounds on both sides of each change of method") {
+  for (const double power : {1, -1}) {
+    const Density& density = named(power > 0 ? "gamma_lpdf" : "inv_gamma_lpdf");
+    const auto around_peak = [power](Draws& draws) {
+      const double y = draws.magnitude(-3, 3);
+      const double shape = any_shape(draws);
+      return Point{y, shape, shape * std::pow(y, -power) * scatter(draws, shape)};
+    };
+    check_sample(density, around_peak);
+    check_sample(density, around_peak, Role::Vector);
+    for (const std::size_t linked : {0, 2}) {
+      const auto with_logarithm = [&](Draws& draws) {
+        Point point = around_peak(draws);
+        point[linked] = std::log(point[linked]);
+        return point;
+      };
+      check_sample(with_link(density, linked, kExp), with_logarithm, linked == 0 ? Role::Vector : Role::Data);
+    }
+  }
+  const auto beta_logit = [](Draws& draws) {
+    const double a = any_shape(draws);
+    const double b = any_shape(draws);
+    return Point{std::min(std::log(a / b * scatter(draws, std::min(a, b))), 30.0), a, b};
+  };
+  check_sample(with_link(named("beta_lpdf"), 0, [](const auto& x) { return logistic(x); }), beta_logit, Role::Vector);
+  check_sample(named("beta_lpdf"), [&](Draws& draws) {
+    const Point point = beta_logit(draws);
+    return Point{1 / (1 + std::exp(-point[0])), point[1], point[2]};
+  });
+  check_sample(named("student_t_lpdf"), [](Draws& draws) {
+    return Point{draws.sign() * draws.magnitude(-2, 2), any_shape(draws), 0, draws.magnitude(-1, 1)};
+  });
+  check_sample(named("weibull_lpdf"), [](Draws& draws) {
+    const double scale = draws.magnitude(-3, 3);
+    const double shape = draws.magnitude(-1, 3);
+    return Point{scale * std::exp(draws.sign() * draws.magnitude(-3, 0.5) / shape), shape, scale};
+  });
+  check_sample(named("normal_lcdf"), [](Draws& draws) { return Point{draws.uniform(-20, 9), 0, 1}; });
+  for (const double most : {512.0, 1e7}) {
+    check_sample(named("binomial_logit_lpmf"), [most](Draws& draws) {
+      const double trials = std::floor(draws.magnitude(0, std::log10(most)));
+      const double hits = std::floor(draws.uniform(0, trials + 1));
+      return Point{hits, trials, std::log((hits + 0.5) / (trials - hits + 0.5) * scatter(draws, trials))};
+    });
+  }
+}
+
+TEST_CASE("the gamma densities have their second derivatives and their limits behind a link") {
+  for (const char* name : {"gamma_lpdf", "inv_gamma_lpdf"}) {
+    const Density density = with_link(named(name), 2, kExp);
+    const Evaluator evaluator(density.expression, {Role::Data, Role::Vector, Role::Vector},
+                              {.strategy = Strategy::Loops});
+    for (const Point& at : {Point{0.7, 2.5, 0.4}, {1, 1e9, 20.72}, {2, 1e-20, -46}, {2, 3, -300}}) {
+      const Case exact = exact_case(density, at);
+      for (const std::size_t i : {1, 2})
+        for (const std::size_t j : {1, 2})
+          expect(name, at, evaluator.hessian_rows({at}, i).front()[j], exact.hessian[i][j]);
+    }
+    CHECK(evaluator.values({{2, 3, 800}, {-1, 3, 0}, {kInf, 3, 0}, {0, 3, 0}}) == Point(4, -kInf));
+    for (const double value : evaluator.values({{2, 0, 1}, {2, kInf, 1}, {2, 3, kInf}, {2, 3, kNan}}))
+      CHECK(std::isnan(value));
   }
 }
 
@@ -199,8 +304,7 @@ TEST_CASE("second derivatives hold on the edge of the domain") {
   for (const auto& [name, at, argument, curvature] : edges) {
     std::vector<Role> roles(at.size(), Role::Data);
     roles[argument] = Role::Vector;
-    const Density& density = *std::ranges::find(densities(), name, &Density::name);
-    const Evaluator evaluator(density.expression, roles, {.strategy = Strategy::Loops});
+    const Evaluator evaluator(named(name).expression, roles, {.strategy = Strategy::Loops});
     expect(name, at, evaluator.hessian_rows({at}, argument).front()[argument], relative(curvature));
   }
 }

@@ -39,6 +39,7 @@ Point near_quarter_turn(Draws& draws) {
 
 // The result is anywhere from underflow to overflow.
 Point pow_in_range(Draws& draws) {
+  if (draws.uniform(0, 4) < 1) return {-draws.magnitude(-3, 3), std::round(draws.uniform(-70, 70))};
   // Exponents on both sides of where `jit` leaves its own code, and bases where its logarithm is least accurate.
   if (draws.sign() > 0)
     return {draws.sign() > 0 ? draws.magnitude(-6, 6) : draws.uniform(0.6, 1.6), draws.uniform(-70, 70)};
@@ -90,8 +91,8 @@ const std::vector<Function>& functions() {
       {UNARY(log1p), 2, Ulp, around({0, -1, -0.29, 0.41, 1}), each({-1 + 1e-15, 0, 1e-20, 0.3, 1e100})},
       {UNARY(sin), 4, Ulp, angles, waves},
       {UNARY(cos), 4, Ulp, angles, waves},
-      {UNARY(tan), 4, Ulp, near_quarter_turn, waves},
-      {UNARY(atan), 4, Ulp, between(-4, 4), both_signs({0, 1e-20, 0.3, 1e50})},
+      {UNARY(tan), 4, Ulp, angles, waves},
+      {UNARY(atan), 4, Ulp, either(between(-4, 4), around({0.5, -1, 2})), both_signs({0, 1e-20, 0.3, 1e50})},
       {UNARY(tanh), 4, Ulp, either(between(-20, 20), between(-1, 1)), tails},
       {UNARY(sinh), 4, Ulp, hyperbolic_range, tails},
       {UNARY(cosh), 4, Ulp, hyperbolic_range, tails},

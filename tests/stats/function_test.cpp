@@ -103,6 +103,19 @@ TEST_CASE("functions of scalars keep their bounds on every strategy") {
   }
 }
 
+TEST_CASE("exp and log of a scalar keep their bounds in every entry of their tables") {
+  for (const char* name : {"exp", "log", "log1p"}) {
+    Function function = *std::ranges::find(functions(), name, &Function::name);
+    function.hard_point = [](Draws& draws) { return Point{draws.uniform(-1, 2)}; };
+    function.max_ulp = 1;
+    const Survey survey(function, 4000);
+    for (const Backend& backend : backends_at_every_width()) {
+      Errors errors;
+      if (backend.options.strategy == Strategy::Jit) survey.check(backend, {Role::Scalar}, errors);
+    }
+  }
+}
+
 TEST_CASE("pow keeps its bound where the logarithm of its base leaves the loop") {
   const Survey survey(*std::ranges::find(functions(), "pow", &Function::name), 400);
   for (const Backend& backend : backends()) {
@@ -129,17 +142,35 @@ TEST_CASE("sin and cos stay within 1 at their peaks, and a first power is exact"
   }
 }
 
-TEST_CASE("a small whole power keeps the bound of pow, though it becomes multiplications") {
-  for (int power = -3; power <= 5; ++power) {
-    const Function function{.name = fmt::format("x^{}", power),
-                            .arity = 1,
-                            .expression = [=](const auto& x) { return pow(x[0], power); },
-                            .formula = [=](const auto& x) { return pow(x[0], power); },
-                            .max_ulp = 4,
-                            .bound = Bound::Ulp,
-                            .hard_point = [](Draws& draws) { return Point{draws.uniform(1, 2)}; }};
-    Errors errors;
-    Survey(function, 2000).check({"loops", {.strategy = Strategy::Loops}}, {Role::Vector}, errors);
+TEST_CASE("a constant whole power keeps the bound of pow, though it becomes multiplications") {
+  for (const int power : {-100, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7, 12, 63, 1000, 1 << 20, (1 << 20) + 1}) {
+    const double reach = 330.0 / std::max(std::abs(power), 2);
+    const Function function{
+        .name = fmt::format("x^{}", power),
+        .arity = 1,
+        .expression = [=](const auto& x) { return pow(x[0], power); },
+        .formula = [=](const auto& x) { return pow(x[0], power); },
+        .max_ulp = 4,
+        .bound = Bound::Ulp,
+        .hard_point = [=](Draws& draws) { return Point{draws.sign() * draws.magnitude(-reach, reach)}; }};
+    const Survey survey(function, 2000);
+    for (const Backend& backend : backends_at_every_width()) {
+      Errors errors;
+      survey.check(backend, {Role::Vector}, errors);
+    }
+  }
+}
+
+TEST_CASE("a whole power is exact where it can be, and keeps the sign of a zero") {
+  const std::vector<Point> bases{{-3}, {1.5}, {10}, {0.0}, {-0.0}};
+  const Expression constant = [](const auto& x) { return pow(x[0], 11); };
+  const Expression computed = [](const auto& x) { return pow(x[0], 0 * x[0] + 11); };
+  for (const auto& [name, options] : backends_at_every_width()) {
+    for (const Expression& power : {constant, computed}) {
+      INFO(name);
+      CHECK(show(Evaluator(power, {Role::Vector}, options).values(bases)) ==
+            show({-177147, 177147.0 / 2048, 1e11, 0.0, -0.0}));
+    }
   }
 }
 
