@@ -17,7 +17,7 @@ Vector gradient_on_small_stack(const std::string& text, const Options& options, 
   return gradient;
 }
 
-// On jit, its values are spilled to a frame that is larger than the stack.
+// As one function of jit, its values would be spilled to a frame that is larger than the stack.
 TEST_CASE("a loop with a thousand live values runs on a small stack") {
   constexpr std::size_t kTerms = 1100;
   std::string text = fmt::format("data x[N]\nparam b[{}]\noutput lp = sum(log(exp(b[0] * x)", kTerms);
@@ -36,6 +36,16 @@ TEST_CASE("a loop with a thousand live values runs on a small stack") {
 #ifdef VECFUSE_THREADS
   check({.strategy = Strategy::Jit, .threads = 2}, 2 * 16'384 + 1);
 #endif
+}
+
+// As many as jit keeps in one function, each with a vector of its own in the frame.
+TEST_CASE("a loop with hundreds of reductions runs on a small stack") {
+  constexpr int kTerms = 320;
+  std::string text = "data x[N]\nparam b\noutput f = 0";
+  for (int k = 0; k < kTerms; ++k) text += fmt::format(" + max(x * b + {})", k);
+  Vector value;
+  on_small_stack([&] { value = Caller(Compiled(parse(text)).bind({{"x", Vector(100, 0.5)}})).value({2}); });
+  CHECK(value == Vector{kTerms * (kTerms + 1) / 2.0});
 }
 
 TEST_CASE("a deep program is parsed, compiled and run on a small stack") {

@@ -295,6 +295,27 @@ TEST_CASE("no strategy touches memory outside the caller's arrays", "[guard-page
   }
 }
 
+TEST_CASE("slices that overlap in many ways each add their slopes", "[host]") {
+  constexpr int kRows = 40;
+  Builder builder;
+  const Size n("N");
+  const Value x = builder.param("x", n);
+  Value total = 0;
+  Vector expected(kRows);
+  for (int first = 0; first < 30; ++first) {
+    total =
+        total + sum(slice(x, first, n)) + 2 * sum(slice(x, first, first + 1 + first % 7)) + element(x, n - 1 - first);
+    for (int row = first; row < kRows; ++row) expected[row] += row <= first + first % 7 ? 3 : 1;
+    ++expected[kRows - 1 - first];
+  }
+  builder.output("f", total);
+  for (const Options& options : cpu_strategies()) {
+    CAPTURE(describe(options));
+    const Model model = Compiled(builder.build(), options).bind({{"N", double{kRows}}});
+    CHECK(Caller(model).gradient(Vector(kRows, 1)) == expected);
+  }
+}
+
 /// x + 1 and back, `pairs` times, squared and summed.
 Program deep_chain(int pairs) {
   Builder builder;
