@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "ir/passes/passes.hpp"
@@ -13,9 +14,20 @@
 namespace vecfuse::jit {
 namespace {
 
+/// With few registers a polynomial's constants cannot stay in them, and the allocator would spend a tenth of the
+/// compile on putting them back into the loop.
+Hoisting hoisting_for(const ir::Plan& plan, const Host& host) {
+  const auto is_polynomial = [](const ir::Node& node) {
+    return !node.is_scalar() && ir::category(node.op) == ir::Category::Elementary;
+  };
+  return has_few_registers(host) && std::ranges::any_of(plan.program.nodes, is_polynomial) ? Hoisting::Off
+                                                                                           : Hoisting::On;
+}
+
 /// A plan in LLVM's IR: one PlanFunction, or the functions of a call list.
 struct PlanModule {
-  PlanModule(const ir::Plan& plan, const Host& host) : shapes(shape_loops(plan, host)) {
+  PlanModule(const ir::Plan& plan, const Host& host)
+      : shapes(shape_loops(plan, host)), hoisting(hoisting_for(plan, host)) {
     context.setDiscardValueNames(true);
     if (needs_outlining(plan, shapes)) {
       calls = emit_outlined(module, plan, shapes, host);
@@ -35,6 +47,7 @@ struct PlanModule {
   llvm::LLVMContext context;
   llvm::Module module{"vecfuse", context};
   LoopShapes shapes;
+  Hoisting hoisting;
   std::optional<CallList> calls;
 };
 
@@ -112,7 +125,7 @@ class NativeCode : public ir::Code {
  public:
   NativeCode(const ir::Plan& plan, const Host& host, int threads) : plan_(plan), host_(host), threads_(threads) {
     PlanModule written(plan, host);
-    functions_ = compile_module(written.module);
+    functions_ = compile_module(written.module, written.hoisting);
     shapes_ = std::move(written.shapes);
     calls_ = std::move(written.calls);
     if (!calls_) return;
@@ -169,7 +182,7 @@ std::unique_ptr<ir::Backend> backend(int max_vector_bits, int threads) {
 
 std::string assembly(const ir::Plan& plan, int max_vector_bits) {
   PlanModule written(plan, detect_host(max_vector_bits));
-  return to_assembly(written.module);
+  return to_assembly(written.module, written.hoisting);
 }
 
 std::string llvm_text(const ir::Plan& plan, int max_vector_bits) {

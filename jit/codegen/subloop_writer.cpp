@@ -114,7 +114,7 @@ class SubloopWriter {
   }
 
   Values emit_iterations(llvm::Value* begin, llvm::Value* end, int lanes, bool masked, Values state) {
-    return writer_.loop(begin, end, writer_.integer(lanes), std::move(state), [&](llvm::Value* first, Values totals) {
+    const auto body = [&](llvm::Value* first, Values totals) {
       Rows rows{.first = first, .lanes = lanes, .every_iteration = masks_throughout()};
       if (masked) {
         std::vector<std::uint64_t> lane_numbers(lanes);
@@ -127,7 +127,10 @@ class SubloopWriter {
       if (subloop_.fetches_next_tile && lanes >= kLineDoubles && !masked) fetch_next_tile(rows);
       tile_ops_.emit(rows, totals);
       return totals;
-    });
+    };
+    // Less than one vector is left, and a loop would take longer to compile.
+    if (masked && !masks_throughout() && subloop_.vectors == 1) return writer_.once(begin, end, std::move(state), body);
+    return writer_.loop(begin, end, writer_.integer(lanes), std::move(state), body);
   }
 
   Values emit_strips(llvm::Value* end, Values state) {

@@ -28,11 +28,7 @@ llvm::Value* as_numbers(Writer& writer, llvm::Value* mask) {
 /// A condition waits in its slot as a mask, which spares a comparison each time that it is used. Products with a
 /// matrix and streamed stores take their slots as they are.
 bool waits_as_mask(const LoopScope& loop, NodeId id) {
-  const auto takes_numbers = [id](const Subloop& subloop) {
-    return (subloop.kind == Subloop::Kind::VecMat || subloop.kind == Subloop::Kind::StreamOut) &&
-           std::ranges::count(subloop.tile_ops, id, &TileOp::node) > 0;
-  };
-  return is_condition(loop.plan.plan.program, id) && std::ranges::none_of(loop.shape.subloops, takes_numbers);
+  return is_condition(loop.plan.plan.program, id) && !loop.shape.taken_as_they_are.contains(id);
 }
 
 /// All 64 bits of each lane set, or none.

@@ -127,6 +127,13 @@ Values Writer::loop(llvm::Value* begin, llvm::Value* end, llvm::Value* step, Val
   });
 }
 
+Values Writer::once(llvm::Value* begin, llvm::Value* end, Values state,
+                    llvm::function_ref<Values(llvm::Value*, Values)> body) {
+  llvm::Value* runs = CreateICmpSLT(begin, end);
+  if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(runs)) return known->isOne() ? body(begin, state) : state;
+  return only_if(runs, std::move(state), [&](Values now) { return body(begin, std::move(now)); });
+}
+
 Values Writer::do_while(llvm::Value* end, Values state, llvm::function_ref<Values(Values)> body) {
   llvm::BasicBlock* before = GetInsertBlock();
   auto* head = llvm::BasicBlock::Create(getContext(), "loop", before->getParent());
@@ -150,14 +157,19 @@ Values Writer::only_if(llvm::Value* condition, Values otherwise, llvm::function_
                        llvm::MDNode* weights) {
   llvm::BasicBlock* before = GetInsertBlock();
   auto* then = llvm::BasicBlock::Create(getContext(), "then", before->getParent());
-  auto* after = llvm::BasicBlock::Create(getContext(), "after");
-  CreateCondBr(condition, then, after, weights);
+  llvm::BranchInst* branch = CreateCondBr(condition, then, then, weights);
   SetInsertPoint(then);
   const Values changed = body(otherwise);
+  // The empty block after a loop serves as the join, since every block takes time to compile.
   llvm::BasicBlock* last = GetInsertBlock();
-  CreateBr(after);
-  after->insertInto(before->getParent());
-  SetInsertPoint(after);
+  if (last != then && last->empty() && last->getSinglePredecessor() != nullptr) {
+    last = last->getSinglePredecessor();
+  } else {
+    auto* after = llvm::BasicBlock::Create(getContext(), "after", before->getParent());
+    CreateBr(after);
+    SetInsertPoint(after);
+  }
+  branch->setSuccessor(1, GetInsertBlock());
   for (std::size_t k = 0; k < otherwise.size(); ++k) {
     llvm::PHINode* phi = CreatePHI(otherwise[k]->getType(), 2);
     phi->addIncoming(otherwise[k], before);

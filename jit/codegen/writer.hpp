@@ -57,6 +57,9 @@ class Writer : public llvm::IRBuilder<> {
   /// Constant bounds that allow no iteration, or just one, make no loop.
   Values loop(llvm::Value* begin, llvm::Value* end, llvm::Value* step, Values state,
               llvm::function_ref<Values(llvm::Value*, Values)> body);
+  /// The same for a loop that never makes a second iteration.
+  Values once(llvm::Value* begin, llvm::Value* end, Values state,
+              llvm::function_ref<Values(llvm::Value*, Values)> body);
   /// `do state = body(state) while (state[0] < end)`
   Values do_while(llvm::Value* end, Values state, llvm::function_ref<Values(Values)> body);
   /// `rare()` if the mask has a lane set, which is taken to be rare, and else `otherwise`.

@@ -34,6 +34,8 @@ T take(llvm::Expected<T> result) {
 /// bodies. Filtering here leaves LLVM's global options, which other libraries in the process share, alone.
 class LeanPasses : public llvm::legacy::PassManager {
  public:
+  explicit LeanPasses(Hoisting hoisting) : hoisting_(hoisting) {}
+
   void add(llvm::Pass* pass) override {
     static constexpr auto kSkipped = std::to_array<std::string_view>({
         // Loops have one counter already, and long bodies must stay cut into blocks.
@@ -82,12 +84,17 @@ class LeanPasses : public llvm::legacy::PassManager {
         "x86-lvi-load",
     });
     const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
-    if (info != nullptr && std::ranges::find(kSkipped, std::string_view(info->getPassArgument())) != kSkipped.end()) {
+    const std::string_view name = info != nullptr ? info->getPassArgument() : "";
+    const bool hoists = name == "early-machinelicm" || name == "machine-cse";
+    if (std::ranges::find(kSkipped, name) != kSkipped.end() || (hoists && hoisting_ == Hoisting::Off)) {
       delete pass;
     } else {
       PassManager::add(pass);
     }
   }
+
+ private:
+  Hoisting hoisting_;
 };
 
 class Engine {
@@ -98,18 +105,18 @@ class Engine {
     return *engine;
   }
 
-  NativeFunctions compile(llvm::Module& module) {
+  NativeFunctions compile(llvm::Module& module, Hoisting hoisting) {
     std::vector<std::string_view> names;
     for (const llvm::Function& function : module) {
       if (!function.isDeclaration() && function.hasExternalLinkage()) names.push_back(function.getName());
     }
     const std::scoped_lock lock(mutex_);
-    return link_object(generate(module, llvm::CodeGenFileType::ObjectFile), names, pool_);
+    return link_object(generate(module, hoisting, llvm::CodeGenFileType::ObjectFile), names, pool_);
   }
 
-  std::string assembly(llvm::Module& module) {
+  std::string assembly(llvm::Module& module, Hoisting hoisting) {
     const std::scoped_lock lock(mutex_);
-    return generate(module, llvm::CodeGenFileType::AssemblyFile);
+    return generate(module, hoisting, llvm::CodeGenFileType::AssemblyFile);
   }
 
  private:
@@ -123,13 +130,13 @@ class Engine {
     machine_ = take(description.createTargetMachine());
   }
 
-  std::string generate(llvm::Module& module, llvm::CodeGenFileType type) {
+  std::string generate(llvm::Module& module, Hoisting hoisting, llvm::CodeGenFileType type) {
     module.setDataLayout(machine_->createDataLayout());
     // No frame may step over a thread's guard page.
     for (llvm::Function& function : module) function.addFnAttr("probe-stack", "inline-asm");
     llvm::SmallString<0> output;
     llvm::raw_svector_ostream stream(output);
-    LeanPasses passes;
+    LeanPasses passes(hoisting);
     if (machine_->addPassesToEmitFile(passes, stream, nullptr, type)) {
       fail("LLVM has no code generator for this machine");
     }
@@ -144,14 +151,14 @@ class Engine {
 
 }  // namespace
 
-NativeFunctions compile_module(llvm::Module& module) {
+NativeFunctions compile_module(llvm::Module& module, Hoisting hoisting) {
   const os::ForkGuard guard;
-  return Engine::instance().compile(module);
+  return Engine::instance().compile(module, hoisting);
 }
 
-std::string to_assembly(llvm::Module& module) {
+std::string to_assembly(llvm::Module& module, Hoisting hoisting) {
   const os::ForkGuard guard;
-  return Engine::instance().assembly(module);
+  return Engine::instance().assembly(module, hoisting);
 }
 
 }  // namespace vecfuse::jit

@@ -58,7 +58,11 @@ class LoopFission {
   LoopShape run() {
     cut(reordered(list_tile_ops()));
     shape_.slots = assign_slots(shape_.subloops);
-    for (Subloop& subloop : shape_.subloops) choose_loop(subloop);
+    for (Subloop& subloop : shape_.subloops) {
+      choose_loop(subloop);
+      if (subloop.kind != Subloop::Kind::VecMat && subloop.kind != Subloop::Kind::StreamOut) continue;
+      for (const TileOp tile_op : subloop.tile_ops) shape_.taken_as_they_are.insert(tile_op.node);
+    }
     const bool multiplies =
         std::ranges::any_of(stage_.steps, [this](ir::Step step) { return op(step.node) == Op::LogProduct; });
     shape_.is_outlined = shape_.subloops.size() > kMostSubloops || stage_.steps.size() > kHugeBody;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <set>
 #include <vector>
 
 #include "ir/plan/backend.hpp"
@@ -69,8 +70,9 @@ struct LoopShape {
   std::vector<Subloop> subloops;
   std::int64_t tile_rows = 0;  ///< At most; a multiple of ir::kPanelRows. 0 if one subloop runs through all the rows.
   int slots = 0;
-  bool slots_on_stack = false;  ///< So that more rows never need more scratch memory for them.
-  bool is_outlined = false;     ///< The body is so long that each subloop is a function of its own.
+  bool slots_on_stack = false;           ///< So that more rows never need more scratch memory for them.
+  bool is_outlined = false;              ///< The body is so long that each subloop is a function of its own.
+  std::set<NodeId> taken_as_they_are{};  ///< The values that a VecMat or a StreamOut reads from their slots.
 
   std::int64_t work_for_slots() const { return slots_on_stack ? 0 : slot_offset(slots); }
   /// In doubles. A slot has room for a panel after it, and for a line before it.
