@@ -157,7 +157,7 @@ Values Writer::only_if(llvm::Value* condition, Values otherwise, llvm::function_
                        llvm::MDNode* weights) {
   llvm::BasicBlock* before = GetInsertBlock();
   auto* then = llvm::BasicBlock::Create(getContext(), "then", before->getParent());
-  llvm::BranchInst* branch = CreateCondBr(condition, then, then, weights);
+  auto* branch = CreateCondBr(condition, then, then, weights);
   SetInsertPoint(then);
   const Values changed = body(otherwise);
   // The empty block after a loop serves as the join, since every block takes time to compile.
