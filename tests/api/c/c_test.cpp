@@ -122,6 +122,19 @@ TEST_CASE("a result that is not finite is a status") {
   CHECK(std::isinf(slope));
 }
 
+TEST_CASE("the status sees each slope of a long gradient, and not the overflow of their sum") {
+  constexpr std::size_t kLength = 69;
+  const CModel model = to_c(Compiled(parse("param x[69]\noutput lp = sum(1.5e308 * x + sqrt(x))")).bind({}));
+  std::array<double, kLength> slopes{};
+  double value = kUnwritten;
+  for (std::size_t pole = 0; pole <= kLength; ++pole) {
+    std::vector<double> x(kLength + 1, 1e-100);
+    x[pole] = 0;
+    CHECK(vecfuse_log_density(kLength, x.data(), slopes.data(), &value, model.get()) ==
+          (pole < kLength ? VECFUSE_NOT_FINITE : VECFUSE_OK));
+  }
+}
+
 TEST_CASE_METHOD(Handles, "C calls refuse misuse") {
   fails(vecfuse_gradient(nullptr, 3, x, out.data(), &value, &message), "'workspace' is NULL");
   fails(vecfuse_gradient(workspace, 3, nullptr, out.data(), &value, &message), "'x' is NULL");
