@@ -1,6 +1,7 @@
 // One block of a loop stage: its tiles, and the subloops on each.
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <set>
 
@@ -44,13 +45,19 @@ class LoopWriter {
     for (const Subloop& subloop : subloops_) std::ranges::copy(subloop.tile_ops, std::back_inserter(tile_ops));
     llvm::Value* unused = nullptr;
     std::set<NodeId> matrices;
+    // One pointer for each array saves registers, and shows LLVM which loads are the same.
+    std::map<NodeId, llvm::Value*> addresses;
+    const auto address = [&](NodeId id) {
+      llvm::Value*& known = addresses[id];
+      return known = known != nullptr ? known : scope_.address(id);
+    };
     for (const auto [action, id, slot] : tile_ops) {
       const ir::Node& node = scope_.node(id);
       const bool adds = action == TileOp::Action::Reduce;
       if (!ir::maps_rows(node.op) || (!adds && action != TileOp::Action::Compute)) continue;
       Mapping mapping{writer_,
-                      adds ? vector_of(id) : scope_.address(node.args[0]),
-                      scope_.address(node.args[1]),
+                      adds ? vector_of(id) : address(node.args[0]),
+                      address(node.args[1]),
                       scope_.size(scope_.plan.program.input_of(node.args[1]).extent),
                       node.guarded(),
                       is_uniform(scope_.plan, id),

@@ -43,8 +43,11 @@ llvm::Value* gather_each_lane(const Mapping& mapping, llvm::Value* first, int la
 
 void scatter_each_lane(const Mapping& mapping, llvm::Value* first, llvm::Value* values) {
   Writer& writer = mapping.writer;
+  // Read before the first store, the entries are the very loads that a gather by the same index has made.
+  Values elements;
+  for (int lane = 0; lane < Writer::lanes_of(values); ++lane) elements.push_back(index_entry(mapping, first, lane));
   for (int lane = 0; lane < Writer::lanes_of(values); ++lane) {
-    llvm::Value* element = index_entry(mapping, first, lane);
+    llvm::Value* element = elements[lane];
     llvm::Value* address = mapping.lane_sums != nullptr
                                ? writer.at(lane_sums_of(mapping, element), writer.integer(lane % mapping.native_lanes))
                                : writer.CreateGEP(writer.getDoubleTy(), mapping.whole, element);  // It may be a window.
