@@ -33,6 +33,7 @@ Choices list_choices(const Program& program, const InputSet& changing) {
   choices.changing = changing;
   for (const Node& node : program.nodes) {
     if (!node.is_scalar()) choices.row_counts.insert(node.size);
+    choices.has_row_functions |= is_function(node.op) && !node.is_scalar() && !is_short(program.sizes[node.size]);
     if (node.op == Op::Gather || node.op == Op::ScatterAdd) choices.indices.insert(program[node.args[1]].input());
     if (node.op != Op::AssumeAtBind) continue;
     const Node& condition = program[node.args[0]];

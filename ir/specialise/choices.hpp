@@ -16,7 +16,8 @@ struct Choices {
   InputSet sinkable;  ///< The indices whose gathers `sink_gathers` would move.
   /// The sizes with indices whose rows may be put in any order: no parameter, result, slice or scan shows it.
   std::map<SizeId, std::vector<std::size_t>> reorderable;
-  InputSet changing;  ///< Inputs that may be replaced, so that no choice goes by their values.
+  bool has_row_functions = false;  ///< Such as `exp`, beside which writing the results takes little time.
+  InputSet changing;               ///< Inputs that may be replaced, so that no choice goes by their values.
 
   /// The variant that most real data gets.
   Variant likeliest() const;

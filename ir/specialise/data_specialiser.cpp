@@ -58,7 +58,10 @@ bool DataSpecialiser::conflicts(const IndexData& index, std::span<const std::uin
 }
 
 Variant DataSpecialiser::choose(const Choices& choices, std::size_t results) {
-  Variant variant{.streams = results > host_.cache_bytes / sizeof(double), .changing = choices.changing};
+  // The point and the caller's other vectors share the cache with the results, so plain arithmetic gains from
+  // streaming well before they fill it. Functions lose more than that to the short tiles that streaming needs.
+  const std::size_t cached_bytes = choices.has_row_functions ? host_.cache_bytes : host_.cache_bytes / 4;
+  Variant variant{.streams = results > cached_bytes / sizeof(double), .changing = choices.changing};
   for (const SizeId size : choices.row_counts) {
     if (length(size) > kBlockUnit) variant.long_sizes.insert(size);
   }

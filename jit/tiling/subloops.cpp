@@ -320,8 +320,8 @@ class LoopFission {
 
   /// With few registers a second vector spills, which only a long chain or a wait for memory makes up for.
   bool pays_for_two_vectors(const Subloop& subloop) const {
-    return !has_few_registers(host_) || longest_chain(subloop) >= kLongChain ||
-           (subloop.prefetches && plan_.variant.long_sizes.contains(stage_.size));
+    if (subloop.prefetches && plan_.variant.long_sizes.contains(stage_.size)) return true;
+    return shape_.subloops.size() > 1 && (!has_few_registers(host_) || longest_chain(subloop) >= kLongChain);
   }
 
   void choose_loop(Subloop& subloop) const {
@@ -357,7 +357,7 @@ class LoopFission {
       // A regression is bound by its loads. Two vectors share those of the coefficients that got no register.
       subloop.vectors = 2;
       subloop.prefetches = false;
-    } else if (shape_.subloops.size() > 1 && pays_for_two_vectors(subloop)) {
+    } else if (pays_for_two_vectors(subloop)) {
       subloop.vectors = std::clamp(kLineDoubles / host_.lanes, 1, 2);  // Loads are prefetched only a line at a time.
     }
   }

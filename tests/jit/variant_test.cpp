@@ -288,12 +288,24 @@ TEST_CASE("densities of small counts keep their accuracy at the peak, where thei
   }
 }
 
-TEST_CASE("results are streamed only if they are larger than the caches") {
-  const Program program = parse("param x[N]\noutput f = sum(x^2)");
-  const double rows = std::floor(static_cast<double>(jit::detect_host(0).cache_bytes) / sizeof(double));
-  CHECK_FALSE(chosen_plan(program, {}, {{"N", rows}}).variant.streams);
-  CHECK(chosen_plan(program, {}, {{"N", rows + 1}}).variant.streams);
-  CHECK_FALSE(chosen_plan(program, {}, {{"N", rows + 1}}, Mode::Value).variant.streams);
+TEST_CASE("results are streamed only if they fill a quarter of the cache, or all of it beside a function") {
+  for (const auto& [term, share] : {std::pair{"x^2", 0.25}, {"exp(x)", 1}}) {
+    CAPTURE(term);
+    const Program program = parse(std::string("param x[N]\noutput f = sum(") + term + ")");
+    const double rows = std::floor(share * static_cast<double>(jit::detect_host(0).cache_bytes) / sizeof(double));
+    CHECK_FALSE(chosen_plan(program, {}, {{"N", rows}}).variant.streams);
+    CHECK(chosen_plan(program, {}, {{"N", rows + 1}}).variant.streams);
+    CHECK_FALSE(chosen_plan(program, {}, {{"N", rows + 1}}, Mode::Value).variant.streams);
+  }
+}
+
+TEST_CASE("a long loop over many streams takes a cache line at a time, so that it can prefetch them") {
+  const std::string text = "param a[N], b[N], c[N], d[N]\noutput f = sum(a * b + c / (2 + d))";
+  check_against_arena(text, {{"N", 16'384 + 7}}, [](const ir::Plan& plan, const jit::Host& host) {
+    const jit::Subloop subloop = loop_shapes(plan, host).at(0).subloops.at(0);
+    CHECK(subloop.prefetches);
+    CHECK((host.lanes < 4 || subloop.vectors * host.lanes == jit::kLineDoubles));
+  });
 }
 
 TEST_CASE("streamed results are whole at every length and alignment, and nothing beside them is written") {
