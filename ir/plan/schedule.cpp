@@ -139,13 +139,32 @@ class Fusion {
 
 Schedule schedule_fused(const Program& program) { return Fusion(program).run(); }
 
+// A broadcast waits for its first use, and so does a concatenation. The adjoints of many slices would otherwise all be
+// in memory at once.
 Schedule schedule_unfused(const Program& program) {
-  Schedule schedule;
+  Schedule schedule{std::vector<Level>(program.nodes.size(), kNever), {}};
   Level level = 0;
-  for (const Node& node : program.nodes) {
-    schedule.level.push_back(level);
-    schedule.stored.push_back(is_row_work(node));
-    if (is_row_work(node) || accumulates(node.op)) ++level;
+  std::vector<NodeId> pending;
+  const auto place = [&](NodeId last) {
+    for (pending = {last}; !pending.empty();) {
+      const NodeId id = pending.back();
+      const auto operands = program[id].operands();
+      const auto waiting = std::ranges::find(operands, kNever, [&](NodeId k) { return schedule.level[k]; });
+      if (waiting != operands.end()) {
+        pending.push_back(*waiting);
+        continue;
+      }
+      pending.pop_back();
+      schedule.level[id] = level;
+      if (is_row_work(program[id]) || accumulates(program[id].op)) ++level;
+    }
+  };
+  for (NodeId id = 0; id < program.node_count(); ++id) {
+    schedule.stored.push_back(is_row_work(program[id]));
+    if (program[id].op != Op::Broadcast && program[id].op != Op::Concat) place(id);
+  }
+  for (NodeId id = 0; id < program.node_count(); ++id) {
+    if (schedule.level[id] == kNever) place(id);
   }
   return schedule;
 }

@@ -126,6 +126,14 @@ TEST_CASE("an elementwise objective and its gradient are one loop with no scratc
         "scalars\n  %5 = copy %4\n  store %5 to result.0 + 0\n");
 }
 
+TEST_CASE("with one op a stage, the adjoints of overlapping slices take turns in memory") {
+  Sketch b;
+  const Value x = b.param("x", b.n);
+  Value total = 0;
+  for (int first = 0; first < 50; ++first) total = total + sum(slice(x, first, b.n));
+  CHECK(scratch(ir::plan_entry(b.finish(total), Mode::Gradient, 0, {.fuse = false}).setup) <= 3);
+}
+
 TEST_CASE("a loop ends only where a finished reduction or a whole vector is needed") {
   Sketch b;
   const Value y = b.data("y", b.n);
