@@ -142,7 +142,9 @@ class LoopFission {
     for (const TileOp tile_op : tile_ops) {
       using enum BodyOp::Freedom;
       const Work work = work_of(tile_op);
-      BodyOp next{is_tied(tile_op) ? Tied : work == Work::Polynomial ? Cut : work == Work::Plain ? Movable : Fixed};
+      BodyOp next{work == Work::Plain ? Movable : Fixed};
+      if (work == Work::Polynomial) next.freedom = Cut;
+      if (is_tied(tile_op)) next.freedom = Tied;
       for (const NodeId id : reads(tile_op)) {
         if (const auto found = positions.find(id); found != positions.end()) next.operands.push_back(found->second);
       }
