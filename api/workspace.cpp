@@ -17,6 +17,7 @@ struct Argument {
   const char* name;
   std::span<T> array;
   std::size_t length;
+  bool is_ours = false;  ///< A local variable, which no caller's array can overlap.
 };
 using In = Argument<const double>;
 using Out = Argument<double>;
@@ -31,18 +32,25 @@ using Out = Argument<double>;
 }
 
 template <class T>
-void check_length(const Argument<T>& argument) {
+[[gnu::always_inline]] inline void check_length(Argument<T> argument) {
   if (argument.array.size() != argument.length) fail_length(argument.name, argument.array.size(), argument.length);
 }
 
 template <class T>
-void check_apart(const Out& result, const Argument<T>& other) {
+[[gnu::always_inline]] inline void check_apart(Out result, Argument<T> other) {
+  if (result.is_ours || other.is_ours) return;
   constexpr std::less<> kBefore;
   const double* a = result.array.data();
   const double* b = other.array.data();
   if (kBefore(a, b + other.length) && kBefore(b, a + result.length) && result.length != 0 && other.length != 0) {
     fail_overlap(result.name, other.name);
   }
+}
+
+[[gnu::always_inline]] inline void check_result(Out result, In first, In last) {
+  check_length(result);
+  check_apart(result, first);
+  check_apart(result, last);
 }
 
 }  // namespace
@@ -63,13 +71,16 @@ class WorkspaceState {
   [[gnu::always_inline]] void call(Mode mode, std::size_t output, const std::array<In, Inputs>& in,
                                    const std::array<Out, Results>& out) {
     EntryRunner& prepared = runner(mode, output);
-    std::array<double*, Results> results;
-    for (const In& argument : in) check_length(argument);
-    for (std::size_t k = 0; k < Results; ++k) {
-      check_length(out[k]);
-      for (const In& argument : in) check_apart(out[k], argument);
-      if (k > 0) check_apart(out[k], out[0]);
-      results[k] = out[k].array.data();
+    // Without loops, the arguments stay in registers.
+    static_assert(Inputs <= 2 && Results <= 2);
+    check_length(in.front());
+    check_length(in.back());
+    check_result(out.front(), in.front(), in.back());
+    std::array<double*, Results> results{out.front().array.data()};
+    if constexpr (Results > 1) {
+      check_result(out.back(), in.front(), in.back());
+      check_apart(out.back(), out.front());
+      results.back() = out.back().array.data();
     }
     run(prepared, in.front().array.data(), in.back().array.data(), results);
   }
@@ -181,7 +192,7 @@ double Workspace::gradient(std::span<const double> x, std::span<double> gradient
   const std::size_t n = state_->dimension();
   double result = 0;
   state_->call(Mode::Gradient, 0, std::array{In{"x", x, n}},
-               std::array{Out{"value", {&result, 1}, 1}, Out{"gradient", gradient, n}});
+               std::array{Out{"value", {&result, 1}, 1, true}, Out{"gradient", gradient, n}});
   return result;
 }
 

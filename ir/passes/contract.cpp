@@ -91,13 +91,15 @@ Program use_reciprocals(const Program& program) {
     return (node.op == Op::Div || node.op == Op::GuardedDiv) && is_free(node) &&
            (divisor.is_scalar() || !divisor.varies);
   };
-  // A reciprocal pays if it is a constant, if bind computes it, or once a long loop needs it.
+  // A reciprocal pays if it is there anyway, if it is a constant, if bind computes it, or once a long loop needs it.
   std::unordered_set<NodeId> inverted;
   for (const Node& node : program.nodes) {
     if (!divides_by_invariant(node)) continue;
+    const Node& dividend = program[node.args[0]];
     const Node& divisor = program[node.args[1]];
+    const bool is_reciprocal = dividend.op == Op::Constant && dividend.constant() == 1;
     if (divisor.op == Op::Constant ? std::isnormal(1 / divisor.constant())
-                                   : !divisor.varies || !is_short(program.sizes[node.size]))
+                                   : is_reciprocal || !divisor.varies || !is_short(program.sizes[node.size]))
       inverted.insert(node.args[1]);
   }
   const auto multiplies = [&](const Node& node) {

@@ -20,7 +20,7 @@ llvm::Value* compute_scalar(const PlanScope& scope, const ir::Node& node) {
   // A larger plan would not notice the time that inlining saves. libm has nothing like LogLess.
   constexpr std::size_t kSmallPlan = 200;
   if (ir::category(node.op) == ir::Category::Elementary && node.op != Op::LogLess)
-    return scalar_elementary(writer, node.op, operands[0], scope.plan.program.nodes.size() <= kSmallPlan);
+    return scalar_elementary(writer, scope.host, node.op, operands[0], scope.plan.program.nodes.size() <= kSmallPlan);
   return writer.evaluate(node.op, operands);
 }
 
