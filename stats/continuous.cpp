@@ -170,7 +170,8 @@ Value beta_of_varying_shapes(const Chance& chance, Value q, Value a, Value b) {
 Value growth_of(Value x, Value exp_x) {
   static constexpr std::array kTail{1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720};
   const Value square = x * x;
-  return with_partials(select(square < 0x1p-12, x + square * polynomial(kTail, x), exp_x - 1), {{x, exp_x}});
+  return with_partials(select(square < 0x1p-12, x + square * ir::special::paired_polynomial(kTail, x), exp_x - 1),
+                       {{x, exp_x}});
 }
 
 }  // namespace
@@ -221,7 +222,11 @@ Value cauchy_lpdf(Value y, Value mu, Value sigma) {
 
 Value logistic_lpdf(Value y, Value mu, Value sigma) {
   const Value z = (y - mu) / sigma;
-  return location_scale(with_partials(-(softplus(z) + softplus(-z)), {{z, -tanh(0.5 * z)}}), 0, sigma);
+  // The slope is -tanh(z / 2), from the exp that the value takes.
+  const Value odds = ir::apply(ir::Op::ExpNonPositive, -abs(z));
+  const Value fall = growth_of(-abs(z), odds) / (1 + odds);
+  const Value slope = with_partials(select(z < 0, -fall, fall), {{z, -2 * logistic(z) * logistic(-z)}});
+  return location_scale(with_partials(-(softplus(z) + softplus(-z)), {{z, slope}}), 0, sigma);
 }
 
 Value double_exponential_lpdf(Value y, Value mu, Value sigma) {

@@ -52,7 +52,7 @@ T polynomial(const auto& coefficients, T x) {
   return total;
 }
 
-/// The even and the odd terms side by side, which halves the wait for the result. For terms of one sign.
+/// The even and the odd terms side by side, which halves the wait for the result.
 template <class T, std::size_t N>
 T paired_polynomial(const std::array<double, N>& coefficients, T x) {
   const T square = x * x;

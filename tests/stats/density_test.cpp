@@ -246,6 +246,7 @@ TEST_CASE("densities keep their bounds on both sides of each change of method") 
     const double shape = draws.magnitude(-1, 3);
     return Point{scale * std::exp(draws.sign() * draws.magnitude(-3, 0.5) / shape), shape, scale};
   });
+  check_sample(named("logistic_lpdf"), [](Draws& draws) { return Point{draws.sign() * draws.magnitude(-3, 2), 0, 1}; });
   check_sample(named("normal_lcdf"), [](Draws& draws) { return Point{draws.uniform(-20, 9), 0, 1}; });
   for (const double most : {512.0, 1e7}) {
     check_sample(named("binomial_logit_lpmf"), [most](Draws& draws) {
