@@ -239,7 +239,7 @@ Value exponential_lpdf(Value y, Value rate) {
   const Positive positive(rate);
   const Value x = clamp_to_support(in_support, y, 0);
   return density(-(positive.is_link ? guarded_mul(rate, x) : rate * x), support_term(in_support, y),
-                 positive.log + validity_term(positive.is_valid()));
+                 positive.log + positive.validity());
 }
 
 Value gamma_lpdf(Value y, Value shape, Value rate) {
@@ -248,12 +248,12 @@ Value gamma_lpdf(Value y, Value shape, Value rate) {
   const Positive& b = term.b;
   const Value power = less_one(shape);
   const Value kernel = term.is_plain() ? guarded_mul(power, term.log_mean()) - term.mean : term.kernel();
-  const Value log_constant = b.log + (term.is_plain() ? -lgamma(shape) : log_peak(shape));
+  const Value log_constant = term.is_plain() ? -lgamma(shape) : log_peak(shape);
   Value core = with_partials(kernel, {{shape, term.shape_slope()}});
   core = b.is_link ? b.with_partial(core, -term.excess) : b.with_partial(core, shape, -term.x.value);
   core = term.x.with_partial(core, power, -rate);
-  return density(core, support_term(in_support, y),
-                 stop_gradient(log_constant) + validity_term(is_positive_finite(shape) && b.is_valid()));
+  return add_term(density(core, support_term(in_support, y), stop_gradient(b.log) + b.validity()),
+                  stop_gradient(log_constant) + validity_term(is_positive_finite(shape)));
 }
 
 Value inv_gamma_lpdf(Value y, Value shape, Value scale) {
@@ -263,9 +263,8 @@ Value inv_gamma_lpdf(Value y, Value shape, Value scale) {
   Value core = term.x.with_partial(with_partials(term.kernel(), {{shape, term.shape_slope()}}), term.excess);
   core =
       b.is_link && !b.can_vanish ? b.with_partial(core, -term.excess) : b.with_partial(core, shape, -1 / term.x.value);
-  return density(
-      core, support_term(in_support, y) - term.x.log,
-      stop_gradient(log_peak(shape) + term.a.log) + validity_term(is_positive_finite(shape) && b.is_valid()));
+  return add_term(density(core, support_term(in_support, y) - term.x.log, b.validity()),
+                  stop_gradient(log_peak(shape) + term.a.log) + validity_term(is_positive_finite(shape)));
 }
 
 Value beta_lpdf(Value y, Value a, Value b) {
@@ -294,8 +293,8 @@ Value weibull_lpdf(Value y, Value shape, Value scale) {
   core = x.is_link && !x.can_vanish ? x.with_partial(core, shape - 1 - shape * hazard)
                                     : x.with_partial(core, shape - 1, -shape / scale * exp(log_growth));
   core = b.is_link ? b.with_partial(core, shape * growth) : ir::with_partial(core, scale, shape / scale * growth);
-  return density(core, support_term(in_support, y),
-                 log(shape) - stop_gradient(b.log) + validity_term(is_positive_finite(shape) && b.is_valid()));
+  return add_term(density(core, support_term(in_support, y), b.validity() - stop_gradient(b.log)),
+                  log(shape) + validity_term(is_positive_finite(shape)));
 }
 
 Value uniform_lpdf(Value y, Value lower, Value upper) {

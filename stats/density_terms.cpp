@@ -32,6 +32,8 @@ Value from_one(Value x) { return select(x < 1, x + 1, x); }
 bool varies_by_row(Value x) { return size_of(x) != ir::kScalar && ir::Graph::of({x})->node(x).varies; }
 
 Value density(Value core, Value of_outcome, Value of_parameters) {
+  // A sum takes its terms off from the outside, and stops at one that must stay in the loop.
+  if (varies_by_row(of_parameters)) return add_term(add_term(core, of_parameters), of_outcome);
   return add_term(add_term(core, of_outcome), of_parameters);
 }
 
@@ -62,6 +64,8 @@ Positive::Positive(Value x) : value(x) {
   can_vanish = link && link->can_vanish;
   log = link ? link->log : ir::Graph::require(ir::log(x), ir::Exactness::Edges);
 }
+
+Value Positive::validity() const { return is_link ? stop_gradient(0 * log) : validity_term(is_valid()); }
 
 Positive Positive::clamp_to_support(Value in_support) const {
   Positive result = *this;

@@ -41,6 +41,8 @@ struct Positive {
 
   Value is_valid() const { return is_link ? abs(log) < kInfinity : is_positive_finite(value); }
   Value is_valid_or_zero() const { return is_link ? log < kInfinity : is_non_negative_finite(value); }
+  /// The `validity_term` of `is_valid`.
+  Value validity() const;
   /// With the stand-in 1 outside the support.
   Positive clamp_to_support(Value in_support) const;
   /// `core`, with the further slope `of_log / value + of_value` in this.
