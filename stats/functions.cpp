@@ -7,6 +7,7 @@
 
 #include "stats/density_terms.hpp"
 #include "stats/links.hpp"
+#include "stats/sample_sums.hpp"
 #include "vecfuse/densities.hpp"
 
 namespace vecfuse {
@@ -53,13 +54,20 @@ constexpr Function primitive(Function row) {
   return row;
 }
 
+constexpr Function with_sum(Function row) {
+  if (row.name == "gamma_lpdf") row.expand_sum = gamma_sum;
+  if (row.name == "inv_gamma_lpdf") row.expand_sum = inv_gamma_sum;
+  if (row.name == "beta_lpdf") row.expand_sum = beta_sum;
+  return row;
+}
+
 #define VECFUSE_ROW(name, parameters, op)                                      \
   make_row(                                                                    \
       #name, #parameters, array::Op::op, [](auto... x) { return name(x...); }, \
       std::make_index_sequence<arity(#parameters)>())
 
 constexpr std::array kFunctions{
-#define VECFUSE_FUNCTION(name, parameters, ...) VECFUSE_ROW(name, parameters, Map),
+#define VECFUSE_FUNCTION(name, parameters, ...) with_sum(VECFUSE_ROW(name, parameters, Map)),
 #define VECFUSE_PRIMITIVE(name, parameters, op) primitive<ir::Op::op>(VECFUSE_ROW(name, parameters, Map)),
 #define VECFUSE_LIBRARY(name, parameters, op, ...) VECFUSE_ROW(name, parameters, op),
 #include "vecfuse/functions.def"

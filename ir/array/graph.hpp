@@ -46,6 +46,8 @@ struct Function {
   /// A primitive's ties and edges are the user's own, whereas the branches of an expansion agree where they meet.
   ir::Exactness exactness = ir::Exactness::Free;
   bool is_operator = false;
+  /// For a Map whose sum has a quicker form: that form, of its operands and of the sum row by row.
+  ir::Value (*expand_sum)(std::span<const ir::Value>, ir::Value) = nullptr;
 };
 
 using NodeId = std::uint32_t;

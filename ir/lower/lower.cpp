@@ -28,22 +28,41 @@ Value lower_node(Graph& graph, const array::Node& node, std::span<const Value> o
   throw std::logic_error("an array op has no lowering");
 }
 
+/// The Map behind an operand, if it has a form for its sum and no hook has changed its value.
+const array::Node* summable_map(const array::Graph& source, array::NodeId id, const std::vector<bool>& is_changed) {
+  while (!is_changed[id] && source[id].op == array::Op::Let) id = source[id].operands[0];
+  const array::Node& node = source[id];
+  return !is_changed[id] && node.op == array::Op::Map && node.function().expand_sum != nullptr ? &node : nullptr;
+}
+
 }  // namespace
 
 Lowered lower(const array::Graph& source, const LoweringHook& hook) {
   Graph graph(source, source.node_count());
   std::vector<NodeId> values(source.node_count());
   std::vector<Value> operands;
-  for (array::NodeId id = 0; id < source.node_count(); ++id) {
-    const array::Node& node = source[id];
+  std::vector<bool> is_changed(source.node_count());
+  // A sum must equal the end of a running sum of the same terms.
+  bool has_cumsum = false;
+  for (array::NodeId id = 0; id < source.node_count(); ++id) has_cumsum |= source[id].op == array::Op::Cumsum;
+  const auto operands_of = [&](const array::Node& node) -> std::span<const Value> {
     operands.clear();
     for (const array::NodeId operand : node.operands) operands.push_back(graph.value(values[operand]));
+    return operands;
+  };
+  for (array::NodeId id = 0; id < source.node_count(); ++id) {
+    const array::Node& node = source[id];
     graph.line = static_cast<std::uint32_t>(node.position.line);
-    const Value value = lower_node(graph, node, operands);
+    Value value = lower_node(graph, node, operands_of(node));
     graph.exactness = Exactness::Free;
+    if (!has_cumsum && node.op == array::Op::Reduce && graph.node(value).op == Op::Sum) {
+      if (const array::Node* map = summable_map(source, node.operands[0], is_changed))
+        value = map->function().expand_sum(operands_of(*map), value);
+    }
     // An expansion may fold to a scalar, or ignore the operand that has the shape.
     const Value whole = broadcast(graph, value, node.size());
     values[id] = graph.id(hook ? hook(graph, id, whole) : whole);
+    is_changed[id] = values[id] != graph.id(whole);
   }
   for (const auto& [name, node] : source.outputs()) graph.output(name, graph.value(values[node]));
   Program& program = graph.program();

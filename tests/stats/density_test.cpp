@@ -5,6 +5,7 @@
 #include "ir/array/graph.hpp"
 #include "tests/stats/density_table.hpp"
 #include "tests/support/catch.hpp"
+#include "vecfuse/parse.hpp"
 
 namespace vecfuse::test {
 namespace {
@@ -254,6 +255,31 @@ TEST_CASE("densities keep their bounds on both sides of each change of method") 
       const double hits = std::floor(draws.uniform(0, trials + 1));
       return Point{hits, trials, std::log((hits + 0.5) / (trials - hits + 0.5) * scatter(draws, trials))};
     });
+  }
+}
+
+TEST_CASE("the sum of a density over a sample keeps the bounds of its rows") {
+  for (const std::string name : {"gamma_lpdf", "inv_gamma_lpdf", "beta_lpdf"}) {
+    const Program program = parse("data y[N]\nparam a, b\noutput f = sum(" + name + "(y, a, b))");
+    const Compiled compiled(program);
+    Draws draws;
+    for (int k = 0; k < 30; ++k) {
+      const double a = any_shape(draws);
+      const double centre = draws.magnitude(-3, -0.5);
+      const double b = name == "beta_lpdf" ? a / centre - a : a * std::pow(centre, name == "gamma_lpdf" ? -1 : 1);
+      std::vector<double> y(5);
+      Case total{.at = {a, b}, .gradient = std::vector<Target>(3)};
+      const auto add = [](Target& sum, const Target& term) { sum = {sum.exact + term.exact, sum.slack + term.slack}; };
+      for (double& outcome : y) {
+        outcome = std::min(centre * scatter(draws, a), 1 - 1e-9);
+        const Case row = exact_case(named(name), {outcome, a, b});
+        add(total.value, row.value);
+        for (const std::size_t i : {1, 2}) add(total.gradient[i], row.gradient[i]);
+      }
+      Point gradient(2);
+      expect(name, total.at, Workspace(compiled.bind({{"y", y}})).gradient(total.at, gradient), total.value);
+      for (const std::size_t i : {1, 2}) expect(name + " slope", total.at, gradient[i - 1], total.gradient[i]);
+    }
   }
 }
 
