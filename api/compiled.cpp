@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <queue>
 
 #include "api/replace/changing_inputs.hpp"
 #include "api/state.hpp"
@@ -8,43 +7,11 @@
 #include "ir/lower/program.hpp"
 #include "ir/passes/passes.hpp"
 #include "ir/plan/split.hpp"
+#include "ir/vector/dependences.hpp"
 #include "os/fork_guard.hpp"
 
 namespace vecfuse {
 namespace api {
-namespace {
-
-/// In order.
-std::vector<ir::NodeId> nodes_behind(const ir::Program& program, ir::NodeId last) {
-  std::vector<ir::NodeId> nodes;
-  std::priority_queue<ir::NodeId> waiting;
-  for (waiting.push(last); !waiting.empty();) {
-    const ir::NodeId id = waiting.top();
-    waiting.pop();
-    if (!nodes.empty() && nodes.back() == id) continue;
-    nodes.push_back(id);
-    for (const ir::NodeId operand : program[id].operands()) waiting.push(operand);
-  }
-  std::ranges::reverse(nodes);
-  return nodes;
-}
-
-/// What ir::only_output gives, without a look at the nodes that the output does not reach. With very many outputs, a
-/// pass over the whole program for each would take quadratic time.
-ir::Program output_alone(const ir::Program& program, std::size_t output) {
-  if (program.outputs.size() == 1) return program;
-  const std::vector<ir::NodeId> kept = nodes_behind(program, program.outputs[output].node);
-  ir::Program alone{program, {}, {{program.outputs[output].name, static_cast<ir::NodeId>(kept.size() - 1)}}};
-  alone.nodes.reserve(kept.size());
-  for (const ir::NodeId id : kept) {
-    ir::Node& node = alone.nodes.emplace_back(program[id]);
-    for (ir::NodeId& operand : std::span(node.args).first(ir::info(node.op).arity))
-      operand = static_cast<ir::NodeId>(std::ranges::lower_bound(kept, operand) - kept.begin());
-  }
-  return alone;
-}
-
-}  // namespace
 
 CompiledState::CompiledState(const ir::Program& source, std::shared_ptr<const array::Graph> graph,
                              const Options& options)
@@ -62,7 +29,24 @@ CompiledState::CompiledState(const ir::Program& source, std::shared_ptr<const ar
   setup_ = ir::plan_setup(hoisted.setup, options.split);
 }
 
-ir::Choices CompiledState::choices(Mode mode, std::size_t output) const {
+// With very many outputs, a pass over the whole program for each would take quadratic time.
+ir::Program CompiledState::output_alone(std::size_t output) const {
+  if (program_.outputs.size() == 1) return program_;
+  ir::Program alone{program_, ir::extract_nodes(program_, program_.outputs[output].node), {}};
+  alone.outputs.push_back({program_.outputs[output].name, alone.node_count() - 1});
+  return alone;
+}
+
+bool CompiledState::may_rewrite(std::size_t output) const {
+  const ir::NodeId result = program_.outputs[output].node;
+  // Ranks would have to make the same choices from different rows.
+  if (!options_.rewrite_data || strategy_ == Strategy::Arena || !options_.split.empty() || !program_[result].is_scalar())
+    return false;
+  const auto may_change = [this](const ir::Node& node) { return node.op == ir::Op::Input && changing_.contains(node.input()); };
+  return changing_.empty() || std::ranges::none_of(ir::extract_nodes(program_, result), may_change);
+}
+
+void CompiledState::require_entry(Mode mode, std::size_t output) const {
   if (output >= program_.outputs.size())
     throw usage_error("there is no output {}: the program has {}", output, program_.outputs.size());
   const auto& [name, node] = program_.outputs[output];
@@ -70,23 +54,31 @@ ir::Choices CompiledState::choices(Mode mode, std::size_t output) const {
     throw usage_error("a gradient needs a scalar objective, but '{}' is a vector of size {}", name,
                       program_.sizes[program_[node].size].to_string());
   }
-  return target_.host ? ir::list_choices(output_alone(program_, output), changing_) : ir::Choices{};
 }
 
-EntryPoint& CompiledState::planned(Mode mode, std::size_t output, const ir::Variant& variant) const {
+ir::Choices CompiledState::choices(Mode mode, std::size_t output) const {
+  require_entry(mode, output);
+  return target_.host ? ir::list_choices(output_alone(output), changing_) : ir::Choices{};
+}
+
+EntryPoint& CompiledState::planned(Mode mode, std::size_t output, const ir::Variant& variant,
+                                   const std::shared_ptr<const ir::Program>& rewritten) const {
   auto& variants = entries_[entry_number(mode, output)];
   for (const auto& known : variants) {
-    if (known->plans.call.variant == variant) return *known;
+    const bool is_same =
+        known->rewritten && rewritten ? ir::same_program(*known->rewritten, *rewritten) : known->rewritten == rewritten;
+    if (is_same && known->plans.call.variant == variant) return *known;
   }
-  ir::EntryPlans plans = program_.outputs.size() == 1
-                             ? ir::plan_entry(program_, mode, 0, target_, variant)
-                             : ir::plan_entry(output_alone(program_, output), mode, 0, target_, variant);
-  return *variants.emplace_back(std::make_unique<EntryPoint>(EntryPoint{std::move(plans), nullptr}));
+  const ir::Program alone = output_alone(output);
+  ir::EntryPlans plans = rewritten ? ir::plan_entry(*rewritten, mode, 0, target_, variant, &alone)
+                                   : ir::plan_entry(alone, mode, 0, target_, variant);
+  return *variants.emplace_back(std::make_unique<EntryPoint>(EntryPoint{std::move(plans), rewritten, nullptr}));
 }
 
-const EntryPoint& CompiledState::entry(Mode mode, std::size_t output, const ir::Variant& variant) const {
+const EntryPoint& CompiledState::entry(Mode mode, std::size_t output, const ir::Variant& variant,
+                                       const std::shared_ptr<const ir::Program>& rewritten) const {
   const os::ForkSafeLock lock(mutex_);
-  EntryPoint& entry = planned(mode, output, variant);
+  EntryPoint& entry = planned(mode, output, variant, rewritten);
   if (!entry.code) entry.code = std::make_unique<EntryCode>(*backend_, entry.plans.call);
   return entry;
 }
@@ -94,7 +86,7 @@ const EntryPoint& CompiledState::entry(Mode mode, std::size_t output, const ir::
 void CompiledState::plan(Mode mode, std::size_t output) const {
   const ir::Variant variant = choices(mode, output).likeliest();
   const os::ForkSafeLock lock(mutex_);
-  planned(mode, output, variant);
+  planned(mode, output, variant, nullptr);
 }
 
 void CompiledState::prepare(Mode mode, std::size_t output) const {

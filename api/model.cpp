@@ -39,14 +39,15 @@ ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data
   const ir::Program& program = compiled_->program();
   const ir::Target& target = compiled_->target();
   Peers::run(ranks_, [&](Peers& peers) {
-    inputs_ = run_setup(compiled_->setup(), program, copy_data(data, peers), peers);
+    users_.inputs = run_setup(compiled_->setup(), program, users_.sizes, copy_data(data, peers), peers);
     const ir::InputSet read = ir::inputs_read(program);
-    for (std::size_t k = 0; k < inputs_.size(); ++k) {
-      if (!read.contains(k)) inputs_[k].reset();
+    for (std::size_t k = 0; k < users_.inputs.size(); ++k) {
+      if (!read.contains(k)) users_.inputs[k].reset();
     }
-    infinite_data_ = target.speculates && peers.on_any(has_non_finite(program, inputs_));
-    if (target.host) specialiser_.emplace(program, size_values_, std::move(inputs_), peers.in_common(*target.host));
-    for (const auto& [mode, output] : compiled_->prepared()) entry_for(mode, output, compiled_->choices(mode, output));
+    infinite_data_ = target.speculates && peers.on_any(has_non_finite(program, users_.inputs));
+    if (target.host)
+      users_.specialiser.emplace(program, users_.sizes, std::move(users_.inputs), peers.in_common(*target.host));
+    for (const auto& [mode, output] : compiled_->prepared()) entry_for(mode, output);
   });
 }
 
@@ -58,22 +59,22 @@ Inputs ModelState::copy_data(const Data& data, Peers& peers) {
   if (const array::Graph* graph = compiled_->graph())
     for (const Grouping& grouping : groupings) require_stated_order(*graph, grouping);
   peers.agree_on_labels(program, split, groupings);
-  size_values_ = resolve_sizes(program, resolved, peers.sizes_of_others(program, split, resolved));
-  peers.agree_on_sizes(program, split, size_values_);
+  users_.sizes = resolve_sizes(program, resolved, peers.sizes_of_others(program, split, resolved));
+  peers.agree_on_sizes(program, split, users_.sizes);
   list_variables();
-  Inputs inputs = copy_inputs(program, size_values_, resolved);
+  Inputs inputs = copy_inputs(program, users_.sizes, resolved);
   peers.agree_on_data(program, split, inputs);
-  changing_ = std::make_unique<ChangingData>(program, compiled_->changing(), compiled_->backend(), size_values_,
+  changing_ = std::make_unique<ChangingData>(program, compiled_->changing(), compiled_->backend(), users_.sizes,
                                              groupings, inputs);
   return inputs;
 }
 
 void ModelState::list_variables() {
   const ir::Program& program = compiled_->program();
-  const auto length = [&](const Size& size) { return static_cast<std::size_t>(ir::evaluate(size, size_values_)); };
+  const auto length = [&](const Size& size) { return static_cast<std::size_t>(ir::evaluate(size, users_.sizes)); };
   const auto name_of = [&](ir::SizeId size) { return size == ir::kScalar ? "" : program.sizes[size].to_string(); };
   dimension = length(program.dimension);
-  for (const std::string& name : program.size_names) sizes.emplace_back(name, size_values_.at(name));
+  for (const std::string& name : program.size_names) sizes.emplace_back(name, users_.sizes.at(name));
   for (const ir::Input& input : program.inputs) {
     if (input.role != ir::Input::Role::Param) continue;
     parameters.push_back({input.name, length(program.sizes[input.offset]), length(program.sizes[input.size]),
@@ -85,27 +86,59 @@ void ModelState::list_variables() {
   }
 }
 
-const EntryPoint& ModelState::entry_for(Mode mode, std::size_t output, const ir::Choices& choices) const {
-  const bool is_forward = mode == Mode::Value || mode == Mode::Jvp;
-  const std::size_t results = is_forward ? outputs[output].size * (mode == Mode::Jvp ? 2 : 1) : dimension;
-  ir::Variant variant = specialiser_ ? specialiser_->choose(choices, results) : ir::Variant();
-  variant.infinite_data = infinite_data_ && mode != Mode::Value;
-  return compiled_->entry(mode, output, variant);
+DataSet& ModelState::data_for(std::size_t output) const {
+  if (!compiled_->may_rewrite(output)) return users_;
+  if (!rewritten_.contains(output)) {
+    std::optional<ir::BoundProgram> bound = ir::rewrite_with_data(
+        {compiled_->output_alone(output), users_.sizes, users_.in_users_order()}, *interp::loops_backend(0));
+    std::unique_ptr<DataSet> data;
+    if (bound) {
+      data = std::make_unique<DataSet>(std::make_shared<const ir::Program>(std::move(bound->program)),
+                                       std::move(bound->notes), std::move(bound->sizes), std::move(bound->inputs));
+      if (const auto& host = compiled_->target().host)
+        data->specialiser.emplace(*data->rewritten, data->sizes, std::move(data->inputs), *host);
+    }
+    rewritten_[output] = std::move(data);
+  }
+  return rewritten_[output] ? *rewritten_[output] : users_;
 }
 
-ir::Binding ModelState::bind(const ir::Plan& plan, Inputs inputs) const {
+Specialisation ModelState::specialise(Mode mode, std::size_t output) const {
+  ir::Choices choices = compiled_->choices(mode, output);
+  DataSet& data = data_for(output);
+  if (data.rewritten && data.specialiser) {
+    const auto as_written = std::exchange(choices, ir::list_choices(*data.rewritten)).reorderable;
+    // The fallback reads the user's rows too, and may need their order.
+    std::erase_if(choices.reorderable, [&](const auto& entry) {
+      return entry.first < compiled_->program().sizes.count() && !as_written.contains(entry.first);
+    });
+  }
+  const bool is_forward = mode == Mode::Value || mode == Mode::Jvp;
+  const std::size_t results = is_forward ? outputs[output].size * (mode == Mode::Jvp ? 2 : 1) : dimension;
+  ir::Variant variant = data.specialiser ? data.specialiser->choose(choices, results) : ir::Variant();
+  variant.infinite_data = infinite_data_ && mode != Mode::Value;
+  return {data, std::move(choices), std::move(variant)};
+}
+
+const EntryPoint& ModelState::entry_for(Mode mode, std::size_t output) const {
+  const Specialisation chosen = specialise(mode, output);
+  return compiled_->entry(mode, output, chosen.variant, chosen.data.rewritten);
+}
+
+ir::Binding ModelState::bind(const ir::Plan& plan, const SizeValues& sizes, Inputs inputs) const {
   ir::Binding binding{{}, std::move(inputs)};
   const ir::SizeTable& table = plan.program.sizes;
-  for (ir::SizeId id = 0; id < table.count(); ++id) binding.sizes.push_back(ir::evaluate(table[id], size_values_));
+  for (ir::SizeId id = 0; id < table.count(); ++id) binding.sizes.push_back(ir::evaluate(table[id], sizes));
   binding.ranks = &ranks_;
-  for (const ir::Plan* part : ir::all_plans(plan)) require_memory(*part, size_values_);
+  for (const ir::Plan* part : ir::all_plans(plan)) require_memory(*part, sizes);
   return binding;
 }
 
-Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, Inputs inputs, Peers& peers) const {
+Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, const SizeValues& sizes, Inputs inputs,
+                             Peers& peers) const {
   inputs.resize(user.inputs.size());
   if (setup.program.outputs.empty()) return inputs;
-  ir::Binding binding = bind(setup, inputs);
+  ir::Binding binding = bind(setup, sizes, inputs);
   std::vector<double*> results;
   std::size_t next = first_derived(user, setup.program.outputs.size());
   for (const ir::Output& output : setup.program.outputs) {
@@ -123,17 +156,17 @@ Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, I
   return inputs;
 }
 
-ModelState::BoundEntry ModelState::bind_entry(Mode mode, std::size_t output, const ir::Choices& choices,
-                                              Peers& peers) const {
-  const EntryPoint& entry = entry_for(mode, output, choices);
+ModelState::BoundEntry ModelState::bind_entry(Mode mode, std::size_t output, Peers& peers) const {
+  const auto [data, choices, variant] = specialise(mode, output);
+  const EntryPoint& entry = compiled_->entry(mode, output, variant, data.rewritten);
   const auto& [setup, call] = entry.plans;
-  Inputs inputs = run_setup(setup, call.program, specialiser_ ? specialiser_->in_users_order() : inputs_, peers);
-  if (specialiser_) {
-    Updates* updates = changing_->updates();
-    inputs = updates != nullptr ? updates->arrange(*specialiser_, choices, call, inputs)
-                                : specialiser_->arrange(choices, call, std::move(inputs));
+  Inputs inputs = run_setup(setup, call.program, data.sizes, data.in_users_order(), peers);
+  if (data.specialiser) {
+    Updates* updates = data.rewritten ? nullptr : changing_->updates();
+    inputs = updates != nullptr ? updates->arrange(*data.specialiser, choices, call, inputs)
+                                : data.specialiser->arrange(choices, call, std::move(inputs));
   }
-  return {entry.code.get(), entry.code->bind(bind(call, std::move(inputs)))};
+  return {entry.code.get(), entry.code->bind(bind(call, data.sizes, std::move(inputs)))};
 }
 
 EntryRunner ModelState::make_runner(Mode mode, std::size_t output) const {
@@ -141,9 +174,9 @@ EntryRunner ModelState::make_runner(Mode mode, std::size_t output) const {
   const std::scoped_lock lock(mutex_);
   const std::pair key(mode, output);
   if (!bound_.contains(key)) {
-    const ir::Choices choices = compiled_->choices(mode, output);
+    compiled_->require_entry(mode, output);
     BoundEntry bound;
-    Peers::run(ranks_, [&](Peers& peers) { bound = bind_entry(mode, output, choices, peers); });
+    Peers::run(ranks_, [&](Peers& peers) { bound = bind_entry(mode, output, peers); });
     bound_.emplace(key, std::move(bound));  // Only now, so that every rank has it or none.
   }
   EntryRunner runner;

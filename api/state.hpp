@@ -14,6 +14,7 @@
 #include "ir/passes/pipeline.hpp"
 #include "ir/plan/backend.hpp"
 #include "ir/specialise/data_specialiser.hpp"
+#include "ir/specialise/rewrites/rewrites.hpp"
 #include "vecfuse/model.hpp"
 
 // What stands behind the public handles Compiled and Model.
@@ -27,7 +28,8 @@ inline std::size_t entry_number(Mode mode, std::size_t output) {
 
 struct EntryPoint {
   ir::EntryPlans plans;
-  std::unique_ptr<EntryCode> code;  ///< Null while it is only planned.
+  std::shared_ptr<const ir::Program> rewritten;  ///< What was planned, unless that is the output as it was written.
+  std::unique_ptr<EntryCode> code;               ///< Null while it is only planned.
 };
 
 class CompiledState {
@@ -46,11 +48,17 @@ class CompiledState {
   /// The inputs of `program` that may be replaced in a model, derived ones included.
   const ir::InputSet& changing() const { return changing_; }
 
-  /// What a variant can decide for an entry point: nothing, if the back end takes none.
+  /// That program with only one of its outputs.
+  ir::Program output_alone(std::size_t output) const;
+  bool may_rewrite(std::size_t output) const;
+
   /// Throws Error for an output that does not exist, or that the mode does not apply to.
+  void require_entry(Mode mode, std::size_t output) const;
+  /// What a variant can decide for an entry point: nothing, if the back end takes none.
   ir::Choices choices(Mode mode, std::size_t output) const;
-  /// Each variant is compiled once.
-  const EntryPoint& entry(Mode mode, std::size_t output, const ir::Variant& variant) const;
+  /// Each variant is compiled once, for the output as it was written and for each form that it is rewritten to.
+  const EntryPoint& entry(Mode mode, std::size_t output, const ir::Variant& variant,
+                          const std::shared_ptr<const ir::Program>& rewritten = nullptr) const;
 
   /// The quick part of `prepare`, which is enough to refuse what is past a limit.
   void plan(Mode mode, std::size_t output) const;
@@ -60,7 +68,8 @@ class CompiledState {
 
  private:
   /// The caller holds the mutex.
-  EntryPoint& planned(Mode mode, std::size_t output, const ir::Variant& variant) const;
+  EntryPoint& planned(Mode mode, std::size_t output, const ir::Variant& variant,
+                      const std::shared_ptr<const ir::Program>& rewritten) const;
 
   std::shared_ptr<const array::Graph> graph_;
   Options options_;
@@ -75,14 +84,34 @@ class CompiledState {
   mutable std::set<std::pair<Mode, std::size_t>> prepared_;
 };
 
+/// What entry points are bound to: the user's data, or what the rewrites have made of it for one output.
+struct DataSet {
+  std::shared_ptr<const ir::Program> rewritten;  ///< Null for the user's.
+  std::vector<std::string> notes;                ///< What the rewrites did.
+  SizeValues sizes;
+  Inputs inputs;  ///< Unless the specialiser has them.
+  std::optional<ir::DataSpecialiser> specialiser;
+
+  Inputs in_users_order() const { return specialiser ? specialiser->in_users_order() : inputs; }
+};
+
+/// How one entry point is made to suit a model's data.
+struct Specialisation {
+  DataSet& data;
+  ir::Choices choices;
+  ir::Variant variant;
+};
+
 class ModelState {
  public:
   ModelState(std::shared_ptr<const CompiledState> compiled, const Data& data, Ranks ranks);
 
   const CompiledState& compiled() const { return *compiled_; }
-  const SizeValues& size_values() const { return size_values_; }
-  /// The variant for this data. Once the model is shared, the caller holds the mutex.
-  const EntryPoint& entry_for(Mode mode, std::size_t output, const ir::Choices& choices) const;
+  const SizeValues& size_values() const { return users_.sizes; }
+  // Once the model is shared, the caller of these two holds the mutex.
+  Specialisation specialise(Mode mode, std::size_t output) const;
+  const EntryPoint& entry_for(Mode mode, std::size_t output) const;
+
   EntryRunner make_runner(Mode mode, std::size_t output) const;
   /// Gives `work` the inputs that may be replaced, while no entry point is being bound.
   template <class Work>
@@ -105,19 +134,20 @@ class ModelState {
 
   Inputs copy_data(const Data& data, Peers& peers);
   void list_variables();
-  ir::Binding bind(const ir::Plan& plan, Inputs inputs) const;
+  DataSet& data_for(std::size_t output) const;
+  ir::Binding bind(const ir::Plan& plan, const SizeValues& sizes, Inputs inputs) const;
   /// `inputs`, extended to those of `user` by the results of `setup`.
-  Inputs run_setup(const ir::Plan& setup, const ir::Signature& user, Inputs inputs, Peers& peers) const;
-  BoundEntry bind_entry(Mode mode, std::size_t output, const ir::Choices& choices, Peers& peers) const;
+  Inputs run_setup(const ir::Plan& setup, const ir::Signature& user, const SizeValues& sizes, Inputs inputs,
+                   Peers& peers) const;
+  BoundEntry bind_entry(Mode mode, std::size_t output, Peers& peers) const;
 
   std::shared_ptr<const CompiledState> compiled_;
   Ranks ranks_;
-  SizeValues size_values_;
-  Inputs inputs_;  ///< Unless the specialiser has them.
   bool infinite_data_ = false;
   mutable std::mutex mutex_;  ///< For those below, which change on the first use of an entry point.
+  mutable DataSet users_;
   std::unique_ptr<ChangingData> changing_;
-  mutable std::optional<ir::DataSpecialiser> specialiser_;
+  mutable std::map<std::size_t, std::unique_ptr<DataSet>> rewritten_;  ///< By output; null if nothing was gained.
   mutable std::map<std::pair<Mode, std::size_t>, BoundEntry> bound_;
 };
 

@@ -21,6 +21,7 @@ struct Arguments {
   std::string device;
   std::optional<std::string> precision;
   std::optional<int> threads;
+  bool no_rewrite_data = false;
 
   bool gradient = false;
   std::optional<std::string> jvp;
@@ -37,6 +38,7 @@ struct Arguments {
   Options options() const {
     Options options{
         .device = device, .precision = parse_precision(precision.value_or("f64")), .threads = threads.value_or(1)};
+    options.rewrite_data = !no_rewrite_data;
     if (strategy) options.strategy = parse_strategy(*strategy);
     return options;
   }

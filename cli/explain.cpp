@@ -23,7 +23,12 @@ Mode parse_mode(const std::string& name) {
 Outcome run_explain(const Arguments& arguments) {
   const Explanation form = parse_explanation(arguments.form);
   const std::optional<Mode> mode = arguments.mode ? std::optional(parse_mode(*arguments.mode)) : std::nullopt;
-  return {explain(read_program(arguments.program), form, arguments.options(), mode, arguments.output)};
+  const Program program = read_program(arguments.program);
+  if (arguments.data.empty() && !arguments.at)
+    return {explain(program, form, arguments.options(), mode, arguments.output)};
+  Data data = read_data({arguments.data.begin(), arguments.data.end()}, arguments.decimal_mark);
+  if (arguments.at) add_sizes_from_point(program, read_data({*arguments.at}, arguments.decimal_mark), data);
+  return {explain(program, data, form, arguments.options(), mode, arguments.output)};
 }
 
 }  // namespace vecfuse::cli

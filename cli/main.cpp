@@ -33,6 +33,7 @@ void add_strategy(CLI::App& command, Arguments& arguments) {
            "arena, loops, fused, jit or opencl; default: the CPU's fastest");
   add_text(command, "--device", "DEVICE", arguments.device, "For opencl: a number or part of a name; default: a GPU");
   add_text(command, "--precision", "NAME", arguments.precision, "For opencl: f64 (the default) or f32");
+  command.add_flag("--no-rewrite-data", arguments.no_rewrite_data, "Keep every row: no merging, and no QR factors");
 }
 
 void add_threads(CLI::App& command, Arguments& arguments, const char* help) {
@@ -45,8 +46,7 @@ void add_program(CLI::App& command, std::string& program) {
   add_text(command, "PROGRAM", "", program, "The program's text, a .vf file")->required();
 }
 
-void add_request(CLI::App& command, Arguments& arguments) {
-  add_program(command, arguments.program);
+void add_data(CLI::App& command, Arguments& arguments) {
   add_text(command, "--data", "FILE", arguments.data, "Data, as JSON or a table such as CSV; repeat for more files")
       ->allow_extra_args(false);
   add_text(command, "--at", "FILE", arguments.at, "The parameters' values, as JSON");
@@ -57,6 +57,11 @@ void add_request(CLI::App& command, Arguments& arguments) {
   };
   command.add_option_function<std::string>("--decimal", set_mark, "The decimal mark in tables: point or comma")
       ->type_name("MARK");
+}
+
+void add_request(CLI::App& command, Arguments& arguments) {
+  add_program(command, arguments.program);
+  add_data(command, arguments);
   add_strategy(command, arguments);
   add_text(command, "--dump-on-failure", "DIR", arguments.dump_folder, "After a failure, save all that 'replay' needs");
 }
@@ -78,14 +83,16 @@ CLI::App* add_check(CLI::App& app, Arguments& arguments) {
 }
 
 CLI::App* add_explain(CLI::App& app, Arguments& arguments) {
-  CLI::App* explain = app.add_subcommand("explain", "Show how a program is compiled; needs no data");
+  CLI::App* explain =
+      app.add_subcommand("explain", "Show how a program is compiled, and with --data what bind makes of that");
   add_program(*explain, arguments.program);
+  add_data(*explain, arguments);
   add_text(*explain, "--emit", "FORM", arguments.form, "ir, gradient, plan, llvm, asm or opencl; default: the stages");
   add_text(*explain, "--mode", "MODE", arguments.mode,
            "value, gradient, jvp, vjp or hvp; default: a scalar's gradient");
   add_text(*explain, "--output", "NAME", arguments.output, "The output to compile; default: the first");
   add_strategy(*explain, arguments);
-  explain->footer("Exit status: 0 done; 2 bad usage or program; 3 the strategy cannot run here.");
+  explain->footer("Exit status: 0 done; 2 bad usage, program or data; 3 the strategy cannot run here.");
   return explain;
 }
 

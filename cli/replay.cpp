@@ -9,7 +9,9 @@ namespace {
 /// The saved options, changed by the flags. Another strategy does not inherit a device or a precision.
 Options overridden(Options options, const Arguments& arguments) {
   const Options given = arguments.options();
+  const bool rewrite_data = options.rewrite_data && given.rewrite_data;
   if (given.strategy && given.strategy != options.strategy) options = {given.strategy, options.max_vector_bits};
+  options.rewrite_data = rewrite_data;
   if (!given.device.empty()) options.device = given.device;
   if (arguments.threads) options.threads = given.threads;
   if (arguments.precision) options.precision = given.precision;

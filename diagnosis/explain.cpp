@@ -5,6 +5,7 @@
 #include <array>
 #include <chrono>
 
+#include "api/state.hpp"
 #include "api/strategies.hpp"
 #include "io/text/errors.hpp"
 #include "io/text/words.hpp"
@@ -34,6 +35,18 @@ class Explainer {
  public:
   Explainer(const ir::Program& source, Mode mode, std::size_t output) : source_(source), mode_(mode), output_(output) {}
 
+  /// Has `lower` take what a model with this data would.
+  void bind(const Program& program, const Data& data, Options options) {
+    if (options.strategy == Strategy::OpenCl) {
+      // The same choices, with no need of a device.
+      options = {.strategy = Strategy::Loops, .rewrite_data = options.rewrite_data, .changing = options.changing};
+    }
+    const os::ForkGuard guard;
+    model_.emplace(std::make_shared<const api::CompiledState>(source_, ir::ProgramAccess::graph(program), options),
+                   data, Ranks());
+    chosen_.emplace(model_->specialise(mode_, output_));
+  }
+
   std::string derivative() const {
     std::string text;
     ir::Target target{.speculates = false};
@@ -52,8 +65,11 @@ class Explainer {
       if (own) own(pass, program);
       note(pass, program.nodes.size());
     };
-    const ir::Choices choices = target.host ? ir::list_choices(ir::only_output(hoisted_.rest, output_)) : ir::Choices();
-    return ir::plan_entry(hoisted_.rest, mode_, output_, target, choices.likeliest());
+    const ir::Program alone = ir::only_output(hoisted_.rest, output_);
+    if (chosen_ && chosen_->data.rewritten)
+      return ir::plan_entry(*chosen_->data.rewritten, mode_, 0, target, chosen_->variant, &alone);
+    const ir::Choices choices = target.host ? ir::list_choices(alone) : ir::Choices();
+    return ir::plan_entry(alone, mode_, 0, target, chosen_ ? chosen_->variant : choices.likeliest());
   }
 
   std::string stages(Strategy strategy, const ir::Backend& backend) {
@@ -65,13 +81,20 @@ class Explainer {
     ir::Program users = call.program;  // Of what the first hoisting gives.
     users.nodes.insert(users.nodes.end(), setup.program.nodes.begin(), setup.program.nodes.end());
     const std::string at_bind = ir::summarise_setup(hoisted_.setup, users) + ir::summarise_setup(setup.program, users);
-    return fmt::format("{}{}the {} of {}, on {}\n\nonce for each data set\n{}\neach call\n{}\n{}", source_.source,
+    return fmt::format("{}{}the {} of {}, on {}\n\n{}once for each data set\n{}\neach call\n{}\n{}", source_.source,
                        source_.source.empty() ? "" : ": ", io::mode_name(mode_), source_.outputs[output_].name,
-                       to_string(strategy), at_bind.empty() ? "  nothing\n" : at_bind, ir::summarise_stages(call),
-                       times_);
+                       to_string(strategy), rewrites(), at_bind.empty() ? "  nothing\n" : at_bind,
+                       ir::summarise_stages(call), times_);
   }
 
  private:
+  std::string rewrites() const {
+    if (!chosen_) return "";
+    const std::vector<std::string>& notes = chosen_->data.notes;
+    if (!chosen_->data.rewritten) return "rewrites of this data\n  none\n\n";
+    return fmt::format("rewrites of this data\n  {}\n\n", fmt::join(notes, "\n  "));
+  }
+
   /// Adds to the table the time since the last pass ended.
   void note(std::string_view pass, std::size_t nodes) {
     const std::chrono::duration<double, std::milli> time = Clock::now() - start_;
@@ -82,6 +105,8 @@ class Explainer {
   const ir::Program& source_;
   Mode mode_;
   std::size_t output_;
+  std::optional<api::ModelState> model_;
+  std::optional<api::Specialisation> chosen_;
   ir::Hoisted hoisted_;
   std::string times_ = fmt::format("{:<28}{:>10}{:>9}\n", "passes", "ms", "nodes");
   Clock::time_point start_;
@@ -95,16 +120,8 @@ Strategy strategy_for(Explanation form, const Options& options) {
                     to_string(needed), to_string(*options.strategy));
 }
 
-}  // namespace
-
-Explanation parse_explanation(std::string_view name) {
-  const auto* const found = std::ranges::find(kForms, name);
-  if (found != kForms.end()) return static_cast<Explanation>(found - kForms.begin());
-  throw usage_error("unknown form '{}': the forms are {}", name, fmt::join(kForms, ", "));
-}
-
-std::string explain(const Program& program, Explanation form, const Options& options, std::optional<Mode> mode,
-                    std::string_view output) {
+std::string explain_entry(const Program& program, const Data* data, Explanation form, Options options,
+                          std::optional<Mode> mode, std::string_view output) {
   const ir::Program& source = ir::ProgramAccess::body(program);
   const auto chosen =
       output.empty() ? source.outputs.begin() : std::ranges::find(source.outputs, output, &ir::Output::name);
@@ -121,6 +138,8 @@ std::string explain(const Program& program, Explanation form, const Options& opt
   Explainer explainer(source, *mode, static_cast<std::size_t>(chosen - source.outputs.begin()));
   if (form == Explanation::Gradient) return explainer.derivative();
   const Strategy strategy = strategy_for(form, options);
+  options.strategy = strategy;
+  if (data != nullptr) explainer.bind(program, *data, options);
 #ifdef VECFUSE_OPENCL
   if (form == Explanation::OpenCl)
     return opencl::kernel_text(options, [&](const ir::Target& target) { return explainer.lower(target).call; });
@@ -133,6 +152,24 @@ std::string explain(const Program& program, Explanation form, const Options& opt
   if (form == Explanation::Assembly) return jit::assembly(plan, options.max_vector_bits);
 #endif
   return ir::to_string(plan);
+}
+
+}  // namespace
+
+Explanation parse_explanation(std::string_view name) {
+  const auto* const found = std::ranges::find(kForms, name);
+  if (found != kForms.end()) return static_cast<Explanation>(found - kForms.begin());
+  throw usage_error("unknown form '{}': the forms are {}", name, fmt::join(kForms, ", "));
+}
+
+std::string explain(const Program& program, Explanation form, const Options& options, std::optional<Mode> mode,
+                    std::string_view output) {
+  return explain_entry(program, nullptr, form, options, mode, output);
+}
+
+std::string explain(const Program& program, const Data& data, Explanation form, const Options& options,
+                    std::optional<Mode> mode, std::string_view output) {
+  return explain_entry(program, &data, form, options, mode, output);
 }
 
 }  // namespace vecfuse

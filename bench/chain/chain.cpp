@@ -200,6 +200,7 @@ BenchmarkList schedule_chains(const Settings& settings) {
     throw Error(Error::Kind::Usage, "--mode: 'hvp' needs --model or --workload");
   }
   std::vector<std::string> all_rows = library_rows();
+  std::erase(all_rows, kJitPlainRow);  // The chain has no data to rewrite.
   for (const auto row : {kHandScalarRow, kHandSimdRow, kHandOpenclRow, kFloorRow}) all_rows.emplace_back(row);
   const Lineup lineup = choose_lineup(settings, all_rows, {Mode::Value, Mode::Gradient, Mode::Jvp});
 

@@ -20,6 +20,7 @@ constexpr auto kLegend = std::to_array<LegendEntry>({
     {"loops", "a SIMD loop per op"},
     {"fused", "ops fused, interpreted per element"},
     {"jit", "ops fused, compiled to SIMD code"},
+    {kJitPlainRow, "jit on all rows, as the others run"},
     {"opencl", "ops fused, compiled for a device"},
     {kLoopsScalarRow, "a loop per op, without SIMD"},
     {kHandScalarRow, "fused by hand, without SIMD"},
@@ -36,7 +37,7 @@ constexpr auto kModeLegend = std::to_array<LegendEntry>({
 
 constexpr std::string_view kWhatFusionIs = "Fused ops share one loop, and store no vectors in between.";
 constexpr std::string_view kNotFusionAlone =
-    "On a model, jit against loops is not fusion alone: only jit sorts rows and specialises to the data.";
+    "On a model, that is not fusion alone: jit-plain also sorts rows, and jit may rewrite the data to fewer rows.";
 
 /// Empty for a name that is no row's.
 inline std::string_view describe_row(std::string_view name) {

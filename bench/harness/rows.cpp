@@ -13,12 +13,21 @@
 namespace vecfuse::bench {
 namespace {
 
+/// Only `jit` has a user's defaults. The other rows compare ways of running one program, so they keep its rows.
 Options options_for(const std::string& row, const Lineup& lineup) {
+  Options options{.rewrite_data = row == to_string(Strategy::Jit)};
   if (is_device_row(row)) {
-    return {.strategy = Strategy::OpenCl, .device = lineup.device, .precision = lineup.precision, .time_device = true};
+    options.strategy = Strategy::OpenCl;
+    options.device = lineup.device;
+    options.precision = lineup.precision;
+    options.time_device = true;
+  } else if (row == kLoopsScalarRow) {
+    options.strategy = Strategy::Loops;
+    options.max_vector_bits = 64;
+  } else {
+    options.strategy = row == kJitPlainRow ? Strategy::Jit : parse_strategy(row);
   }
-  if (row == kLoopsScalarRow) return {.strategy = Strategy::Loops, .max_vector_bits = 64};
-  return {.strategy = parse_strategy(row)};
+  return options;
 }
 
 void note_device(RowInfo& entry, const Lineup& lineup) {
@@ -77,7 +86,7 @@ Implementation compile_implementation(const std::string& row, Mode mode, const O
 
 std::vector<std::string> library_rows() {
   // Also those that this build lacks, so that it says why their rows are missing.
-  return {"arena", "loops", "fused", "jit", "opencl", std::string(kLoopsScalarRow)};
+  return {"arena", "loops", "fused", "jit", std::string(kJitPlainRow), "opencl", std::string(kLoopsScalarRow)};
 }
 
 bool uses_arena(const std::string& row) {
@@ -120,6 +129,7 @@ void enter(Benchmark& benchmark, const Lineup& lineup, const RowMaker& make) {
         if (lineup.asked_for || error.kind() != Error::Kind::Unavailable) throw;
         unavailable.insert(row);
         if (is_device_row(row)) unavailable.emplace(kHandOpenclRow);  // For the same reason, which is said once.
+        if (row == to_string(Strategy::Jit)) unavailable.emplace(kJitPlainRow);
         benchmark.notes.push_back(fmt::format("{} is left out: {}", row, error.what()));
       }
     }

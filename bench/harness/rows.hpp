@@ -10,7 +10,7 @@
 // Who takes part in a benchmark.
 namespace vecfuse::bench {
 
-/// The rows that the library runs, by default: its strategies and `loops-scalar`.
+/// The rows that the library runs, by default: its strategies, `jit-plain` and `loops-scalar`.
 std::vector<std::string> library_rows();
 
 /// Whether a row that the library runs keeps whole vectors of intermediates.

@@ -136,7 +136,7 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments,
   auto* point = add("--at", "FILE", "The model's parameter values (default: a seeded point)");
   auto* decimal = add("--decimal", "MARK", "The decimal mark in tables: point or comma");
   auto* rows = add_many("--strategy", "LIST",
-                        "arena, loops, fused, jit, opencl, loops-scalar (default: all);\n"
+                        "arena, loops, fused, jit, opencl, loops-scalar, and for models jit-plain (default: all);\n"
                         "for the chain also hand-scalar, hand-simd, hand-opencl, floor, and if named hand-cached");
   auto* modes = add_many("--mode", "LIST", "value, gradient, jvp; for models also hvp (default: all)");
   auto* threads = add_many("--threads", "LIST", "Threads for one call of jit; each number is a row (default 1)");
@@ -174,8 +174,7 @@ std::optional<Settings> parse_arguments(int count, const char* const* arguments,
   settings.rows = list(rows, to_row);
   settings.modes = list(modes, to_mode);
   settings.threads = list(threads, to_threads);
-  if (threads->count() > 0 && !settings.rows.empty() &&
-      std::ranges::count(settings.rows, to_string(Strategy::Jit)) == 0)
+  if (threads->count() > 0 && !settings.rows.empty() && std::ranges::none_of(settings.rows, is_jit_row))
     throw Error(Error::Kind::Usage, "--threads is for the row jit, which --strategy leaves out");
   settings.device = single(device, to_device).value_or("");
   settings.precision = single(precision, to_precision).value_or(Precision::F64);

@@ -13,6 +13,7 @@
 namespace vecfuse::bench {
 
 // The rows that are not strategies.
+constexpr std::string_view kJitPlainRow = "jit-plain";
 constexpr std::string_view kLoopsScalarRow = "loops-scalar";
 constexpr std::string_view kHandScalarRow = "hand-scalar";
 constexpr std::string_view kHandSimdRow = "hand-simd";
@@ -21,6 +22,7 @@ constexpr std::string_view kHandOpenclRow = "hand-opencl";
 constexpr std::string_view kFloorRow = "floor";
 
 inline bool is_device_row(std::string_view row) { return row == to_string(Strategy::OpenCl) || row == kHandOpenclRow; }
+inline bool is_jit_row(std::string_view row) { return row == to_string(Strategy::Jit) || row == kJitPlainRow; }
 inline bool is_hand_row(std::string_view row) { return row.starts_with("hand-") || row == kFloorRow; }
 
 /// What the user asked for. An empty list stands for its default, and no list has repeats.

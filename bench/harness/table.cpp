@@ -181,13 +181,16 @@ std::string compare(const Grid& grid, std::string_view topic, const std::string&
 }
 
 std::string conclusion(const Grid& grid, const Title& title) {
-  std::string text = compare(grid, "What fusion is worth", "jit", "loops");
+  const std::string plain(kJitPlainRow);
+  const bool has_plain = std::ranges::count(grid.labels(), plain) > 0;
+  std::string text = compare(grid, "What fusion is worth", has_plain ? plain : "jit", "loops");
   if (text.empty()) {
     text = "This run cannot tell what fusion is worth: that takes both loops and jit, on one thread.\n";
   } else if (title.family == "model") {
     text += wrapped(std::string(kNotFusionAlone));
   }
-  return text + compare(grid, "SIMD without fusion", "loops", "arena") +
+  return text + compare(grid, "Rewriting the data", "jit", plain) +
+         compare(grid, "SIMD without fusion", "loops", "arena") +
          compare(grid, "Interpreted fusion", "fused", "arena") +
          compare(grid, "Against code by hand", "jit", std::string(kHandSimdRow));
 }

@@ -155,7 +155,7 @@ std::vector<std::string> Job::modes() const {
 Job Job::with_strategies(const std::vector<std::string>& strategies) const {
   Job job = with(*this, "--strategy", fmt::format("{}", fmt::join(strategies, ",")));
   // A run refuses flags for rows that it leaves out.
-  if (std::ranges::count(strategies, to_string(Strategy::Jit)) == 0) job = without(job, "--threads");
+  if (std::ranges::none_of(strategies, is_jit_row)) job = without(job, "--threads");
   return std::ranges::any_of(strategies, is_device_row) ? job : without(without(job, "--device"), "--precision");
 }
 

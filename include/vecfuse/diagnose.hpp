@@ -32,6 +32,9 @@ Explanation parse_explanation(std::string_view name);
 /// a vector.
 std::string explain(const Program& program, Explanation form = Explanation::Stages, const Options& options = {},
                     std::optional<Mode> mode = {}, std::string_view output = {});
+/// The same as `bind` makes it for this data. The stages then say how the data was rewritten.
+std::string explain(const Program& program, const Data& data, Explanation form = Explanation::Stages,
+                    const Options& options = {}, std::optional<Mode> mode = {}, std::string_view output = {});
 
 /// All that it takes to repeat a call.
 struct Evaluation {

@@ -81,7 +81,7 @@ Plan plan_setup(const Program& setup, const std::string& split) {
 }
 
 EntryPlans plan_entry(const Program& program, Mode mode, std::size_t output, const Target& target,
-                      const Variant& variant) {
+                      const Variant& variant, const Program* original) {
   const Speculation speculation{.moves_factors = target.speculates,
                                 .shares_divisions = target.speculates && target.fuse,
                                 .finite_values = target.speculates && !variant.infinite_data};
@@ -97,7 +97,8 @@ EntryPlans plan_entry(const Program& program, Mode mode, std::size_t output, con
   passes.run("only_output", only_output, output);
   passes.run("resolve_bind_assumptions", resolve_bind_assumptions, variant.true_conditions);
   passes.run("mark_exact_work", mark_exact_work);
-  Program source = passes.program;
+  Program source = original == nullptr ? passes.program
+                                       : mark_exact_work(resolve_bind_assumptions(*original, variant.true_conditions));
   passes.run("sink_gathers", sink_gathers, variant.many_to_one);
   passes.run("differentiate", differentiate, mode, speculation);
   passes.run("factor_sums", factor_sums, speculation);

@@ -11,8 +11,9 @@ struct EntryPlans {
   Plan setup;  ///< Runs once for each data set. Its results are the last inputs of `call`.
   Plan call;
 };
+/// If the program has been rewritten for its data, `original` is what it was, and is run where an assumption fails.
 EntryPlans plan_entry(const Program& program, Mode mode, std::size_t output, const Target& target,
-                      const Variant& variant = {});
+                      const Variant& variant = {}, const Program* original = nullptr);
 
 /// The plan for a program of data alone, one op a stage.
 Plan plan_setup(const Program& setup, const std::string& split = {});

@@ -214,7 +214,7 @@ TEST_CASE("binding data of the same kind compiles nothing") {
   const api::EntryPoint& prepared = compiled->entry(Mode::Gradient, 0, choices.likeliest());
   for (const std::size_t rows : {30, 1000}) {
     const api::ModelState model(compiled, {{"g", Random(rows).indices(rows, 2)}, {"y", Vector(rows, 1)}}, {});
-    CHECK(&model.entry_for(Mode::Gradient, 0, choices) == &prepared);
+    CHECK(&model.entry_for(Mode::Gradient, 0) == &prepared);
   }
 }
 

@@ -1,4 +1,6 @@
 vecfuse_test(ir SOURCES array/array_test.cpp edge_test.cpp passes/passes_test.cpp link_test.cpp USES vecfuse_api)
+vecfuse_test(rewrites SOURCES specialise/accuracy_test.cpp specialise/property_test.cpp specialise/rewrites_test.cpp
+             USES vecfuse_api)
 
 # One suite, run once for each back end. ../opencl-backend runs it on its drivers.
 vecfuse_test_program(conformance SOURCES conformance_test.cpp)

@@ -10,7 +10,7 @@ namespace vecfuse::test {
 
 ir::Plan chosen_plan(const Program& program, const Options& options, const Data& data, Mode mode, std::size_t output) {
   const auto compiled = std::make_shared<const api::CompiledState>(ir::ProgramAccess::body(program), nullptr, options);
-  return api::ModelState(compiled, data, {}).entry_for(mode, output, compiled->choices(mode, output)).plans.call;
+  return api::ModelState(compiled, data, {}).entry_for(mode, output).plans.call;
 }
 
 std::string describe_variant(const ir::Plan& plan) {

@@ -1,0 +1,269 @@
+#include "ir/specialise/rewrites/least_squares.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "ir/specialise/rewrites/bound_data.hpp"
+
+namespace vecfuse::ir {
+namespace {
+
+/// How many rows are factorised at a time, in the first cache.
+constexpr std::size_t kBlockRows = 128;
+
+/// Far from the centre, rounding errors are this many times as large as they are as the program is written.
+constexpr double kMostAmplification = 256;
+/// A ridge that only keeps rounding errors out of a fit, and one that bounds its amplification. Both are relative.
+constexpr double kWeakRidge = 0x1p-24;
+constexpr double kStrongRidge = 0.5 / kMostAmplification;
+
+double dot(const double* a, const double* b, std::size_t count) {
+  std::array<double, 8> totals{};
+  std::size_t at = 0;
+  for (; at + totals.size() <= count; at += totals.size()) {
+    for (std::size_t lane = 0; lane < totals.size(); ++lane) totals[lane] += a[at + lane] * b[at + lane];
+  }
+  return std::inner_product(a + at, a + count, b + at, std::reduce(totals.begin(), totals.end()));
+}
+
+/// Some rows, column by column.
+struct Rows {
+  double* first;
+  std::size_t count;
+  std::size_t stride;
+
+  double* column(std::size_t k) const { return first + k * stride; }
+};
+
+/// Householder reflections that move the first `steps` columns of `rows` into the triangular rows at `factor`.
+void eliminate(double* factor, std::size_t steps, std::size_t columns, const Rows& rows) {
+  for (std::size_t k = 0; k < steps; ++k, factor += columns) {
+    const double* below = rows.column(k);
+    const double squares = dot(below, below, rows.count);
+    if (squares < 0x1p-900) continue;  // What rounding has left of a column that was eliminated already.
+    const double norm = -std::copysign(std::sqrt(factor[k] * factor[k] + squares), factor[k]);
+    const double head = factor[k] - norm;
+    factor[k] = norm;
+    for (std::size_t j = k + 1; j < columns; ++j) {
+      double* other = rows.column(j);
+      const double share = (head * factor[j] + dot(below, other, rows.count)) / (norm * head);
+      factor[j] += share * head;
+      for (std::size_t at = 0; at < rows.count; ++at) other[at] += share * below[at];
+    }
+  }
+}
+
+/// The step that minimises |R step + c|^2 + |ridge * norms * step|^2, for the rows [R c].
+std::vector<double> ridge_step(Table factor, std::span<const double> norms, double ridge) {
+  const std::size_t count = norms.size();
+  Table penalty(count + 1, count);
+  for (std::size_t k = 0; k < count; ++k) penalty[k][k] = ridge * norms[k];
+  eliminate(factor[0], count, count + 1, {penalty[0], count, count});
+  std::vector<double> step(count);
+  for (std::size_t k = count; k-- > 0;) {
+    if (norms[k] > 0) step[k] = -(factor[k][count] + dot(factor[k], step.data(), count)) / factor[k][k];
+  }
+  return step;
+}
+
+double weighted_norm(const double* values, std::span<const double> norms) {
+  double squares = 0;
+  for (std::size_t k = 0; k < norms.size(); ++k) squares += (values[k] * norms[k]) * (values[k] * norms[k]);
+  return std::sqrt(squares);
+}
+
+double column_squares(const Table& table, std::size_t column) {
+  double squares = 0;
+  for (std::size_t at = column; at < table.numbers.size(); at += table.columns)
+    squares += table.numbers[at] * table.numbers[at];
+  return squares;
+}
+
+/// The upper half of a number's digits, so that the product of two is exact.
+double high_half(double x) { return std::bit_cast<double>(std::bit_cast<std::uint64_t>(x) >> 27 << 27); }
+
+class Factorisation {
+ public:
+  explicit Factorisation(const Regression& regression)
+      : regression_(regression),
+        locals_(regression.local.size()),
+        shareds_(regression.shared.size()),
+        last_(locals_ + shareds_),
+        classes_(regression.classes->count()),
+        rows_of_class_(locals_ + (regression.pools ? 0 : 1)),
+        factors_{rows_of_class_, Table(classes_ * rows_of_class_, last_ + 1), Table(classes_, locals_),
+                 Table(shareds_ + 1, shareds_ + 1), std::vector<double>(shareds_)},
+        block_(last_ + 1, kBlockRows) {
+    sort_rows();
+  }
+
+  std::optional<Factors> run() {
+    if (!factorise_rows<true>()) return std::nullopt;
+    const double outcome = std::sqrt(squares_of(last_));
+    std::vector<double> norms(shareds_);
+    for (std::size_t k = 0; k < shareds_; ++k) norms[k] = std::sqrt(squares_of(locals_ + k));
+    // Each fit gains nearly all digits on the last.
+    constexpr int kMostFits = 3;
+    for (int fit = 0; fit < kMostFits && (fit == 0 || squares_of(last_) > 2 * unexplained()); ++fit) {
+      move_centres(norms);
+      if (weighted_norm(factors_.shared_centre.data(), norms) > kMostAmplification * outcome) return std::nullopt;
+      factorise_rows<false>();
+    }
+    const double residual = std::sqrt(unexplained());
+    factors_.cancellation = (outcome + weighted_norm(factors_.shared_centre.data(), norms)) / residual;
+    const double typical = residual / std::sqrt(static_cast<double>(order_.size()));
+    if (typical > 0x1p-400 && typical < 0x1p-10) factors_.unit = std::ldexp(1, std::ilogb(typical));
+    for (Table* table : {&factors_.local, &factors_.shared}) {
+      for (double& number : table->numbers) number /= factors_.unit;
+    }
+    return std::move(factors_);
+  }
+
+ private:
+  void sort_rows() {
+    const std::vector<Row>& class_of = regression_.classes->class_of;
+    std::vector<Row> next(classes_ + 1);
+    for (const Row number : class_of) {
+      if (number != RowClasses::kLeftOut) ++next[number + 1];
+    }
+    std::partial_sum(next.begin(), next.end(), next.begin());
+    order_.resize(next.back());
+    for (Row row = 0; row < class_of.size(); ++row) {
+      if (class_of[row] != RowClasses::kLeftOut) order_[next[class_of[row]]++] = row;
+    }
+  }
+
+  /// Reflections keep the norm of each column.
+  double squares_of(std::size_t column) const {
+    return column_squares(factors_.local, column) +
+           (column < locals_ ? 0 : column_squares(factors_.shared, column - locals_));
+  }
+
+  double unexplained() const {
+    double squares = factors_.shared[shareds_][shareds_] * factors_.shared[shareds_][shareds_];
+    for (std::size_t k = 0; k < classes_ && !regression_.pools; ++k)
+      squares += std::pow(factors_.local[k * rows_of_class_ + locals_][last_], 2);
+    return squares;
+  }
+
+  /// The first time, says whether the data can be squared.
+  template <bool IsFirst>
+  bool factorise_rows() {
+    std::ranges::fill(factors_.local.numbers, 0);
+    std::ranges::fill(factors_.shared.numbers, 0);
+    for (std::size_t begin = 0; begin < order_.size(); begin += kBlockRows) {
+      const auto rows = std::span(order_).subspan(begin, std::min(kBlockRows, order_.size() - begin));
+      if (!load<IsFirst>(rows)) return false;
+      for (std::size_t first = 0, end = 1; end <= rows.size() && rows_of_class_ > 0; ++end) {
+        if (end < rows.size() && class_at_[end] == class_at_[first]) continue;
+        eliminate(factors_.local[class_at_[first] * rows_of_class_], rows_of_class_, last_ + 1,
+                  {block_[0] + first, end - first, kBlockRows});
+        first = end;
+      }
+      if (regression_.pools)
+        eliminate(factors_.shared[0], shareds_ + 1, shareds_ + 1, {block_[locals_], rows.size(), kBlockRows});
+    }
+    return true;
+  }
+
+  /// Fills the block with [X e] for these rows, where e has twice the usual precision until its last rounding.
+  template <bool IsFirst>
+  bool load(std::span<const Row> rows) {
+    const std::size_t count = rows.size();
+    std::array<double, kBlockRows> high{};
+    std::array<double, kBlockRows> low{};
+    bool is_moderate = true;
+    const auto read = [&](const Regressor& regressor, double* column) {
+      for (std::size_t at = 0; at < count; ++at)
+        column[at] = regressor.sign * (regressor.entries ? (*regressor.entries)[rows[at]] : 1);
+      for (std::size_t at = 0; regressor.factors && at < count; ++at) column[at] *= regressor.factors[rows[at]];
+      if (IsFirst) is_moderate = is_moderate && are_moderate(column, count);
+    };
+    const auto add = [&](const double* column, auto coefficient_at) {
+      for (std::size_t at = 0; at < count; ++at) {
+        const double x = high_half(column[at]);
+        const double b = high_half(coefficient_at(at));
+        const double total = high[at] + x * b;
+        const double added = total - high[at];
+        low[at] += ((high[at] - (total - added)) + (x * b - added)) +
+                   (x * (coefficient_at(at) - b) + (column[at] - x) * coefficient_at(at));
+        high[at] = total;
+      }
+    };
+    for (std::size_t at = 0; at < count; ++at) class_at_[at] = regression_.classes->class_of[rows[at]];
+    for (std::size_t k = 0; k < last_; ++k) {
+      read(k < locals_ ? regression_.local[k] : regression_.shared[k - locals_], block_[k]);
+      if (IsFirst) continue;  // The centres are 0.
+      if (k < locals_) add(block_[k], [&](std::size_t at) { return factors_.local_centres[class_at_[at]][k]; });
+      if (k >= locals_) add(block_[k], [b = factors_.shared_centre[k - locals_]](std::size_t) { return b; });
+    }
+    double* residuals = block_[last_];
+    for (const Regressor& known : regression_.known) {
+      read(known, residuals);
+      is_moderate = is_moderate && are_moderate(&known.coefficient, 1);
+      add(residuals, [&](std::size_t) { return known.coefficient; });
+    }
+    for (std::size_t at = 0; at < count; ++at) residuals[at] = high[at] + low[at];
+    if (regression_.weights == nullptr) return is_moderate;
+    std::array<double, kBlockRows> roots{};
+    for (std::size_t at = 0; at < count; ++at) roots[at] = std::sqrt(regression_.weights[rows[at]]);
+    for (std::size_t k = 0; k <= last_; ++k) {
+      for (std::size_t at = 0; at < count; ++at) block_[k][at] *= roots[at];
+    }
+    return is_moderate && are_moderate(roots.data(), count);
+  }
+
+  /// Whether a product of two of them, squared, is still far from the ends of the doubles.
+  static bool are_moderate(const double* numbers, std::size_t count) {
+    double others = 0;
+    for (const double x : std::span(numbers, count))
+      others += (std::abs(x) < 0x1p150 && std::abs(x) > 0x1p-150) || x == 0 ? 0 : 1;
+    return others == 0;
+  }
+
+  /// Fits what the present centres leave: the shared coefficients first, and then each class's own.
+  void move_centres(std::span<const double> shared_norms) {
+    const std::vector<double> shared_step = ridge_step(factors_.shared, shared_norms, kWeakRidge);
+    for (std::size_t k = 0; k < shareds_; ++k) factors_.shared_centre[k] += shared_step[k];
+    Table own(locals_, locals_ + 1);
+    std::vector<double> norms(locals_);
+    for (std::size_t number = 0; number < classes_ && locals_ > 0; ++number) {
+      for (std::size_t k = 0; k < locals_; ++k) {
+        const double* row = factors_.local[number * rows_of_class_ + k];
+        std::copy_n(row, locals_, own[k]);
+        own[k][locals_] = row[last_] + dot(row + locals_, shared_step.data(), shareds_);
+      }
+      for (std::size_t k = 0; k < locals_; ++k) norms[k] = std::sqrt(column_squares(own, k));
+      // Among many small classes some are nearly collinear by chance. They are small, so lose little without a centre.
+      std::vector<double> step = ridge_step(own, norms, kWeakRidge);
+      if (weighted_norm(step.data(), norms) > kMostAmplification * std::sqrt(column_squares(own, locals_)))
+        step = ridge_step(own, norms, kStrongRidge);
+      for (std::size_t k = 0; k < locals_; ++k) factors_.local_centres[number][k] += step[k];
+    }
+  }
+
+  const Regression& regression_;
+  std::size_t locals_;
+  std::size_t shareds_;
+  std::size_t last_;  ///< The column of the residuals.
+  std::size_t classes_;
+  std::size_t rows_of_class_;
+  Factors factors_;
+  std::vector<Row> order_;  ///< Class by class.
+  Table block_;             ///< Column by column.
+  std::array<Row, kBlockRows> class_at_{};
+};
+
+}  // namespace
+
+std::optional<Factors> factorise(const Regression& regression) {
+  const std::size_t columns = regression.local.size() + regression.shared.size() + 2;
+  require_memory_to_rewrite(regression.classes->class_of.size() * sizeof(Row) +
+                            regression.classes->count() * (regression.local.size() + 1) * columns * sizeof(double));
+  return Factorisation(regression).run();
+}
+
+}  // namespace vecfuse::ir
