@@ -1,15 +1,46 @@
 #pragma once
 
+#include <functional>
+
 #include "ir/specialise/rewrites/row_work.hpp"
 #include "ir/specialise/rewrites/summand.hpp"
 
 namespace vecfuse::ir {
 
-/// The sum over one row of each class of equal ones, weighted by the class's total of the summand's data factors.
-/// Nothing unless that halves the rows.
+/// The rows of a summand, merged into one for each class of those that some of its work cannot tell apart.
+class MergedRows {
+ public:
+  /// Nothing unless the work is row-local and the rows are halved.
+  static std::optional<MergedRows> by(std::span<const Value> work, const Summand& summand, BoundData& data,
+                                      RowWork& rows);
+
+  const RowClasses& classes() const { return partition_.classes; }
+  SizeId size() const { return partition_.representatives.size; }
+  bool has_weights() const { return !weights_.empty(); }
+
+  /// That work, or a part of it, for each class.
+  Value of(Value work) const { return rows_.restricted(work, partition_.representatives); }
+  /// For each class, the sum over its rows of `term(row)` times the summand's data factors. It is 1 if all are.
+  Value totals(const std::function<double(Row)>& term) const;
+  /// The summand's sum, given each class's share. Unless that `is_exact` for infinities too, it is assumed finite.
+  Value sum_of(Value shares, bool is_exact) const;
+  void note() const;
+
+ private:
+  MergedRows(const Summand& summand, BoundData& data, RowWork& rows, Partition& partition)
+      : summand_(summand), data_(data), rows_(rows), partition_(partition) {}
+
+  const Summand& summand_;
+  BoundData& data_;
+  RowWork& rows_;
+  Partition& partition_;
+  std::span<const double> weights_;
+};
+
+/// The sum over one row of each class, weighted.
 std::optional<Value> merge_equal_rows(const Summand& summand, BoundData& data, RowWork& rows);
 
-/// The same for a ScatterAdd of `a` by the index `b`.
-std::optional<Value> merge_equal_rows(const Node& reduction, Value a, Value b, BoundData& data, RowWork& rows);
+/// The same for a ScatterAdd of `terms`.
+std::optional<Value> merge_equal_rows(const Node& scatter, Value terms, Value index, BoundData& data, RowWork& rows);
 
 }  // namespace vecfuse::ir

@@ -1,7 +1,7 @@
 #include "ir/specialise/rewrites/reductions.hpp"
 
 #include "ir/passes/passes.hpp"
-#include "ir/specialise/rewrites/equal_rows.hpp"
+#include "ir/specialise/rewrites/outcomes.hpp"
 #include "ir/specialise/rewrites/sum_of_squares.hpp"
 #include "ir/vector/rewrite.hpp"
 
@@ -80,7 +80,9 @@ class Shortening {
       default: break;
     }
     if (const MaybeValue total = factorise_squares(summand, false, data_, rows_, forms_)) return total;
-    return only_squares ? std::nullopt : merge_equal_rows(summand, data_, rows_);
+    if (only_squares) return std::nullopt;
+    const MaybeValue total = merge_outcomes(summand, data_, rows_);
+    return total ? total : merge_equal_rows(summand, data_, rows_);
   }
 
   MaybeValue shorten_both(const Summand& a, const Summand& b, bool only_squares) {

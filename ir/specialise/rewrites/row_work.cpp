@@ -48,6 +48,8 @@ std::vector<NodeId> RowWork::work_behind(std::span<const Value> values) {
 }
 
 Partition* RowWork::partition(std::span<const Value> values, SizeId size, Value mask, std::size_t most) {
+  const auto is_usable = [this](Value value) { return size_of(value) == kScalar || is_row_local(value); };
+  if (!std::ranges::all_of(values, is_usable)) return nullptr;
   std::vector<NodeId> sources = work_behind(values);
   std::erase_if(sources, [this](NodeId id) { return !is_source(graph_.program()[id]); });
   Attempt& attempt = attempts_[{sources, size, graph_.id(mask)}];

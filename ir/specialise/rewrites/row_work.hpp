@@ -32,8 +32,8 @@ class RowWork {
 
   bool is_row_local(Value value);
 
-  /// By the sources of row-local values of one size, without the rows where `mask`, which is 1 or data, is 0.
-  /// Null if there are no classes or more than `most`. Values with the same sources share one partition.
+  /// By the sources of values of one size, without the rows where `mask`, which is 1 or data, is 0. Null if a value is
+  /// not row-local, or if there are no classes or more than `most`. Values with the same sources share one partition.
   Partition* partition(std::span<const Value> values, SizeId size, Value mask, std::size_t most);
 
   /// A row-local value, an index or a matrix, for those rows alone. Scalars stay as they are.

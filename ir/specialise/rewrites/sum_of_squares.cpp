@@ -120,7 +120,6 @@ class SumOfSquares {
       if (term.differs_by_row()) by_class.push_back(term.coefficient);
     }
     for (const Factor& scale : scales_) by_class.push_back(scale.value);
-    if (!std::ranges::all_of(by_class, [this](Value value) { return rows_.is_row_local(value); })) return nullptr;
     return rows_.partition(by_class, summand.size, summand.mask, std::min(rows / 2, (allowed - pooled) / of_class));
   }
 

@@ -70,10 +70,11 @@ class RandomRegression {
 
   std::string likelihood() {
     const std::string scale = one_of({"exp(c)", "exp(c)", "2", "w", "exp(c) * w", "exp(v[g])"});
-    const std::string rows = one_of(
-        {"normal_lpdf(y, $, " + scale + ")", "normal_lpdf(y, $, " + scale + ")", "(((y - $) / (" + scale + "))^2 - c)",
-         "bernoulli_logit_lpmf(count, $)", "poisson_log_lpmf(count, tanh($))", "(y * sin($))"},
-        static_cast<int>(random_.below(3)));
+    const std::string rows =
+        one_of({"normal_lpdf(y, $, " + scale + ")", "normal_lpdf(y, $, " + scale + ")",
+                "(((y - $) / (" + scale + "))^2 - c)", "bernoulli_logit_lpmf(count, $)",
+                "poisson_log_lpmf(count, tanh($))", "poisson_log_lpmf(count, log(w) + tanh($) + ?)", "(y * sin($))"},
+               static_cast<int>(random_.below(3)));
     return one_of({"sum(" + rows + ")", "sum(" + rows + ")", "sum(w * " + rows + ")", "-mean(" + rows + ")",
                    "sum(select(seen, " + rows + ", 0))", "sum(select(seen, ? * #, " + rows + "))"});
   }

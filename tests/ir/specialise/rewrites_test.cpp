@@ -109,7 +109,10 @@ TEST_CASE("groups keep a few rows each") {
 TEST_CASE("equal rows are merged") {
   check("sum(bernoulli_logit_lpmf(hit, u[g] + b * level))", "600 rows merged into 18");
   check("sum(w * bernoulli_lpmf(hit, logistic(Few @ beta)))", "600 rows merged into 8");
-  check("sum(poisson_log_lpmf(count, u[g] + t[h]))", "600 rows merged into 96");
+  check("sum(poisson_log_lpmf(count, u[g] + t[h]))", "600 rows merged into 24");
+  check("sum(w * poisson_lpmf(count, exp(log(w) + a + u[g] + b * level)))", "600 rows merged into 18");
+  check("sum(poisson_log_lpmf(1000 * count, u[g] + 7))", "600 rows merged into 24");
+  check("sum(neg_binomial_2_log_lpmf(count, u[g], sigma))", "600 rows merged into 24");
   check("sum(exponential_lpdf(w, sigma + u[g]^2))", "600 rows merged into 6");
   check("sum(hit * u[g] - softplus(u[g]))", "600 rows merged into 12");
   check("logsumexp(a * level + u[g])", "600 rows merged into 18");
@@ -156,7 +159,7 @@ TEST_CASE("rows under a mask may hold anything") {
     if (data["hit"].values[row] == 0) data["y"].values[row] = data["w"].values[row] = kNaN;
   }
   check("sum(select(hit, normal_lpdf(y, u[g] + b * x, sigma * w), 0))", "in 5 groups", data);
-  check("sum(select(hit, normal_lpdf(y, u[g], sigma), poisson_log_lpmf(count, a)))", "merged into 4", data);
+  check("sum(select(hit, normal_lpdf(y, u[g], sigma), poisson_log_lpmf(count, a)))", "merged into 1,", data);
 }
 
 TEST_CASE("rows that differ in the sign of a zero are not equal") {
@@ -178,12 +181,40 @@ TEST_CASE("infinite data does not make every call fall back") {
         "");
 }
 
+TEST_CASE("outcomes are checked before they are added") {
+  Data data = sample_data();
+  const Program program = objective("sum(poisson_log_lpmf(count, u[g] + log(w)))");
+  const Vector x = seeded_point(program, data);
+  const auto value = [&] {
+    CHECK(rewrites_of(program, data) == "600 rows merged into 6");
+    return Caller(Compiled(program).bind(data)).value(x)[0];
+  };
+  SECTION("no events at no exposure") {
+    for (std::size_t row = 0; row < kRows; ++row) {
+      if (data["g"].values[row] == 2 || row % 7 == 0) data["count"].values[row] = data["w"].values[row] = 0;
+    }
+    CHECK(std::isfinite(value()));
+    check_every_mode(program, data, fastest(), x);
+  }
+  SECTION("events at no exposure") {
+    data["count"].values[0] = 1;
+    data["w"].values[0] = 0;
+    CHECK(value() == -kInfinity);
+  }
+  SECTION("two half counts") {
+    data["g"].values[0] = data["g"].values[1];
+    data["count"].values[0] = data["count"].values[1] = 0.5;
+    CHECK(value() == -kInfinity);
+  }
+}
+
 TEST_CASE("at extreme parameters a rewritten program gives what the written one does") {
   const Data data = sample_data();
   for (const char* text :
        {"sum(normal_lpdf(w, a + b * w * w, sigma))", "sum(normal_lpdf(y, gap[gappy] + b * x, sigma))",
         "sum(bernoulli_logit_lpmf(zeros + (level > 0), a + b * level))", "sum((count - 1) * exp(a + b * level))",
-        "sum(select(level < 5, a * x, cos(s * x)) + b * zeros)", "sum(logistic(s + b * level)^2 / a)"}) {
+        "sum(poisson_log_lpmf(count, a + b * level + x))", "sum(select(level < 5, a * x, cos(s * x)) + b * zeros)",
+        "sum(logistic(s + b * level)^2 / a)"}) {
     CAPTURE(text);
     const Program program = objective(text);
     REQUIRE(rewrites_of(program, data) != "none");
