@@ -37,13 +37,10 @@ ir::Program CompiledState::output_alone(std::size_t output) const {
   return alone;
 }
 
+// Ranks would have to make the same choices from different rows. A factor's range and accuracy are those of doubles.
 bool CompiledState::may_rewrite(std::size_t output) const {
-  const ir::NodeId result = program_.outputs[output].node;
-  // Ranks would have to make the same choices from different rows.
-  if (!options_.rewrite_data || strategy_ == Strategy::Arena || !options_.split.empty() || !program_[result].is_scalar())
-    return false;
-  const auto may_change = [this](const ir::Node& node) { return node.op == ir::Op::Input && changing_.contains(node.input()); };
-  return changing_.empty() || std::ranges::none_of(ir::extract_nodes(program_, result), may_change);
+  return options_.rewrite_data && strategy_ != Strategy::Arena && options_.split.empty() &&
+         options_.precision == Precision::F64 && program_[program_.outputs[output].node].is_scalar();
 }
 
 void CompiledState::require_entry(Mode mode, std::size_t output) const {

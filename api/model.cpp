@@ -89,8 +89,9 @@ void ModelState::list_variables() {
 DataSet& ModelState::data_for(std::size_t output) const {
   if (!compiled_->may_rewrite(output)) return users_;
   if (!rewritten_.contains(output)) {
-    std::optional<ir::BoundProgram> bound = ir::rewrite_with_data(
-        {compiled_->output_alone(output), users_.sizes, users_.in_users_order()}, *interp::loops_backend(0));
+    std::optional<ir::BoundProgram> bound =
+        ir::rewrite_with_data({compiled_->output_alone(output), users_.sizes, users_.in_users_order()},
+                              compiled_->changing(), *interp::loops_backend(0));
     std::unique_ptr<DataSet> data;
     if (bound) {
       data = std::make_unique<DataSet>(std::make_shared<const ir::Program>(std::move(bound->program)),
@@ -107,7 +108,8 @@ Specialisation ModelState::specialise(Mode mode, std::size_t output) const {
   ir::Choices choices = compiled_->choices(mode, output);
   DataSet& data = data_for(output);
   if (data.rewritten && data.specialiser) {
-    const auto as_written = std::exchange(choices, ir::list_choices(*data.rewritten)).reorderable;
+    const auto as_written =
+        std::exchange(choices, ir::list_choices(*data.rewritten, compiled_->changing())).reorderable;
     // The fallback reads the user's rows too, and may need their order.
     std::erase_if(choices.reorderable, [&](const auto& entry) {
       return entry.first < compiled_->program().sizes.count() && !as_written.contains(entry.first);
@@ -152,7 +154,7 @@ Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, c
   const auto runner = code->instantiate(binding);
   peers.exchange([&] { runner->run({.results = results}); });
   if (Updates* updates = changing_->updates())
-    updates->add_setup(setup, inputs, std::span(inputs).first(next).last(results.size()));
+    updates->add_setup(setup, sizes, inputs, std::span(inputs).first(next).last(results.size()));
   return inputs;
 }
 
@@ -162,8 +164,8 @@ ModelState::BoundEntry ModelState::bind_entry(Mode mode, std::size_t output, Pee
   const auto& [setup, call] = entry.plans;
   Inputs inputs = run_setup(setup, call.program, data.sizes, data.in_users_order(), peers);
   if (data.specialiser) {
-    Updates* updates = data.rewritten ? nullptr : changing_->updates();
-    inputs = updates != nullptr ? updates->arrange(*data.specialiser, choices, call, inputs)
+    Updates* updates = changing_->updates();
+    inputs = updates != nullptr ? updates->arrange(*data.specialiser, choices, call, data.sizes, inputs)
                                 : data.specialiser->arrange(choices, call, std::move(inputs));
   }
   return {entry.code.get(), entry.code->bind(bind(call, data.sizes, std::move(inputs)))};

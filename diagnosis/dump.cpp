@@ -183,6 +183,7 @@ fs::path write_dump(const Dump& dump, const fs::path& folder) {
                   {"device", options.device},
                   {"precision", to_string(options.precision)},
                   {"changing", options.changing},
+                  {"rewrite_data", options.rewrite_data},
                   {"threads", options.threads}}},
                 {"gradient", dump.gradient},
                 {"jvp", dump.jvp_direction.has_value()},
@@ -237,6 +238,7 @@ Dump read_dump(const fs::path& folder) try {
   Options options{parse_strategy(stored.at("strategy").get<std::string>()), stored.at("max_vector_bits"),
                   stored.at("device"), parse_precision(stored.at("precision").get<std::string>())};
   options.changing = stored.value("changing", options.changing);
+  options.rewrite_data = stored.value("rewrite_data", false);  // Older dumps were made from every row.
   options.threads = stored.value("threads", 1);
   return {{program, std::move(data), read_flat(kPoint), options},
           manifest.at("reason"),

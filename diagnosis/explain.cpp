@@ -39,7 +39,8 @@ class Explainer {
   void bind(const Program& program, const Data& data, Options options) {
     if (options.strategy == Strategy::OpenCl) {
       // The same choices, with no need of a device.
-      options = {.strategy = Strategy::Loops, .rewrite_data = options.rewrite_data, .changing = options.changing};
+      options = {.strategy = Strategy::Loops,
+                 .rewrite_data = options.rewrite_data && options.precision == Precision::F64};
     }
     const os::ForkGuard guard;
     model_.emplace(std::make_shared<const api::CompiledState>(source_, ir::ProgramAccess::graph(program), options),

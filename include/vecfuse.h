@@ -164,6 +164,9 @@ vecfuse_status vecfuse_element_labels(const vecfuse_compiled* compiled, const ve
                                       char** json, char** message);
 /* `form` is NULL for the stages, or "ir", "gradient", "plan", "llvm", "asm" or "opencl". */
 vecfuse_status vecfuse_explain(const vecfuse_compiled* compiled, const char* form, char** text, char** message);
+/* The same for the code that this data gets. The stages then say how the data was rewritten. */
+vecfuse_status vecfuse_explain_with_data(const vecfuse_compiled* compiled, const vecfuse_data* data, const char* form,
+                                         char** text, char** message);
 /* A named value and its adjoint; either may be NULL. `size` brings the room in each, and takes the value's length. */
 vecfuse_status vecfuse_probe(const vecfuse_compiled* compiled, const vecfuse_data* data, size_t dimension,
                              const double* x, const char* name, size_t* size, double* values, double* adjoint,

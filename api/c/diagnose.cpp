@@ -73,6 +73,15 @@ vecfuse_status vecfuse_explain(const vecfuse_compiled* compiled, const char* for
   });
 }
 
+vecfuse_status vecfuse_explain_with_data(const vecfuse_compiled* compiled, const vecfuse_data* data, const char* form,
+                                         char** text, char** message) {
+  return give_text(text, "text", message, [&] {
+    const Explanation chosen = form != nullptr ? parse_explanation(form) : Explanation::Stages;
+    required(compiled, "compiled");
+    return explain(compiled->program, required(data, "data")->arrays, chosen, compiled->options);
+  });
+}
+
 vecfuse_status vecfuse_probe(const vecfuse_compiled* compiled, const vecfuse_data* data, size_t dimension,
                              const double* x, const char* name, size_t* size, double* values, double* adjoint,
                              char** message) {

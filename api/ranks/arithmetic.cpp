@@ -84,8 +84,6 @@ std::vector<ArithmeticTrait> arithmetic_traits(Strategy strategy, const Options&
     traits.push_back({fmt::format("the precision {}", to_string(options.precision)), "give all ranks one precision"});
     traits.push_back({device(options), "give all ranks one model of device, with one driver"});
   }
-  traits.push_back(
-      {fmt::format("rewrite_data {}", options.rewrite_data ? "on" : "off"), "give all ranks one setting of it"});
   traits.push_back({rounding(), "give all ranks one floating-point mode"});
   traits.push_back({maths_library(), "run all ranks with one version of the C library, on CPUs that all have FMA"});
   return traits;

@@ -42,7 +42,7 @@ ChangingData::ChangingData(const ir::Signature& signature, const ir::InputSet& c
   }
   std::ranges::sort(slots_, {}, [](const Slot& slot) { return std::string_view(slot.input->name); });
   is_staged_.resize(slots_.size());
-  updates_ = std::make_unique<Updates>(backend, sizes);
+  updates_ = std::make_unique<Updates>(backend);
   for (const Slot& slot : slots_) updates_->add_source(slot.block);
 }
 

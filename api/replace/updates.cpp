@@ -71,8 +71,7 @@ void scatter_rows(const ir::Block& from, const ir::Block& to, ir::Input::Role ro
 
 }  // namespace
 
-Updates::Updates(const ir::Backend& backend, const ir::SizeValues& sizes)
-    : backend_(backend), loops_(interp::loops_backend()), sizes_(sizes) {}
+Updates::Updates(const ir::Backend& backend) : backend_(backend), loops_(interp::loops_backend()) {}
 
 void Updates::follow(std::shared_ptr<const ir::Block> block, const Sources& sources) {
   sources_of_[followed_.emplace_back(std::move(block)).get()] = sources;
@@ -80,7 +79,7 @@ void Updates::follow(std::shared_ptr<const ir::Block> block, const Sources& sour
 
 void Updates::add_source(std::shared_ptr<const ir::Block> block) { follow(std::move(block), {source_count_++}); }
 
-void Updates::add_setup(const ir::Plan& setup, const ir::Inputs& inputs,
+void Updates::add_setup(const ir::Plan& setup, const ir::SizeValues& sizes, const ir::Inputs& inputs,
                         std::span<const std::shared_ptr<const ir::Block>> results) {
   ir::InputSet changing;
   Sources sources;
@@ -102,13 +101,13 @@ void Updates::add_setup(const ir::Plan& setup, const ir::Inputs& inputs,
     follow(results[output], sources);
     places.push_back(results[output]->data());
   }
-  const auto work = std::make_shared<Recomputation>(backend, std::move(plan), sizes_, inputs, std::move(places));
+  const auto work = std::make_shared<Recomputation>(backend, std::move(plan), sizes, inputs, std::move(places));
   steps_.push_back({std::move(sources), [work] { work->run(); }});
   work->run();
 }
 
 ir::Inputs Updates::arrange(ir::DataSpecialiser& specialiser, const ir::Choices& choices, const ir::Plan& plan,
-                            const ir::Inputs& inputs) {
+                            const ir::SizeValues& sizes, const ir::Inputs& inputs) {
   ir::Inputs arranged = specialiser.arrange(choices, plan, inputs);
   std::map<ir::SizeId, std::shared_ptr<Positions>> by_size;
   for (std::size_t position = 0; position < arranged.size(); ++position) {
@@ -123,7 +122,7 @@ ir::Inputs Updates::arrange(ir::DataSpecialiser& specialiser, const ir::Choices&
       positions = std::make_shared<Positions>(order.size());
       for (std::uint32_t at = 0; at < order.size(); ++at) (*positions)[order[at]] = at;
     }
-    const std::int64_t columns = ir::evaluate(plan.program.sizes[input.extent], sizes_);
+    const std::int64_t columns = ir::evaluate(plan.program.sizes[input.extent], sizes);
     steps_.push_back({original->second, [from = original->first, copy, role = input.role, columns, positions] {
                         scatter_rows(*from, *copy, role, columns, *positions);
                       }});

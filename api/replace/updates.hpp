@@ -15,17 +15,17 @@ namespace vecfuse::api {
 /// Keeps the blocks that were made from changing inputs up to date. Binding records here how it made each, in order.
 class Updates {
  public:
-  /// The back end and the sizes outlive this.
-  Updates(const ir::Backend& backend, const ir::SizeValues& sizes);
+  /// The back end outlives this.
+  explicit Updates(const ir::Backend& backend);
 
   /// Makes the block the next source. They are numbered from 0.
   void add_source(std::shared_ptr<const ir::Block> block);
   /// Follows the results of `setup` that depend on a source, and computes them again as each later update will.
-  void add_setup(const ir::Plan& setup, const ir::Inputs& inputs,
+  void add_setup(const ir::Plan& setup, const ir::SizeValues& sizes, const ir::Inputs& inputs,
                  std::span<const std::shared_ptr<const ir::Block>> results);
   /// DataSpecialiser::arrange, following the copies that it makes of what is followed.
   ir::Inputs arrange(ir::DataSpecialiser& specialiser, const ir::Choices& choices, const ir::Plan& plan,
-                     const ir::Inputs& inputs);
+                     const ir::SizeValues& sizes, const ir::Inputs& inputs);
 
   /// `is_replaced` is by source.
   void run(const std::vector<bool>& is_replaced);
@@ -42,7 +42,6 @@ class Updates {
 
   const ir::Backend& backend_;
   std::unique_ptr<ir::Backend> loops_;
-  const ir::SizeValues& sizes_;
   std::size_t source_count_ = 0;
   std::map<const ir::Block*, Sources> sources_of_;
   ir::Inputs followed_;  ///< Keeps those blocks alive.

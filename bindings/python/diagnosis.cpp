@@ -54,10 +54,17 @@ std::string explain_source(const Source& source, const std::string& form) {
   return explain(source.program, parse_explanation(form), source.options);
 }
 
+std::string explain_with_data(const Source& source, const nb::dict& arrays, const std::string& form) {
+  const Data data = to_data(arrays);
+  const WithoutGil released;
+  return explain(source.program, data, parse_explanation(form), source.options);
+}
+
 }  // namespace
 
 void define_diagnosis(nb::module_& module) {
   module.def("explain", explain_source);
+  module.def("explain_with_data", explain_with_data);
   nb::class_<Evaluation>(module, "Evaluation")
       .def("__init__", construct_evaluation, nb::arg("compiled"), nb::arg("arrays"), nb::arg("x").none())
       .def("probe", probe_one)

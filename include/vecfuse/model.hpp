@@ -59,7 +59,7 @@ struct Options {
   /// If set, the size name of which each rank binds its own rows.
   std::string split{};
 
-  /// Lets `bind` put fewer rows in place of the data (docs/performance.md). `arena` never does.
+  /// Lets `bind` put fewer rows in place of the data (docs/rewrites.md). `arena` never does.
   bool rewrite_data = true;
   /// The inputs that Model::replace_data and Model::replace_values may change. Nothing is fitted to their values.
   std::vector<std::string> changing{};
@@ -122,7 +122,7 @@ class Compiled {
   explicit Compiled(const Program& program, const Options& options = {});
 
   /// Compiles a mode of one output now rather than on first use. All models bound from here share the code.
-  /// `jit` makes code that suits the data, so `bind` may compile it once more for data of an unusual kind.
+  /// Code is made to suit the data, so `bind` compiles it once more for each kind that is rewritten, or unusual.
   void prepare(Mode mode, std::size_t output = 0) const;
   /// Every mode that each output has. For `opencl` this builds and checks all kernels, and launches none.
   void prepare_all() const;

@@ -113,6 +113,13 @@ TEST_CASE_METHOD(Shell, "each number of threads is a row of jit") {
   CHECK_THAT(out, ContainsSubstring("2 threads"));
   CHECK(status_of("--strategy loops --threads 2") == 2);
 }
+
+TEST_CASE_METHOD(Shell, "only the row jit rewrites the data") {
+  const json report = report_of("--workload radon --n 100000 --mode value --strategy loops,jit,jit-plain");
+  CHECK_THAT(out, ContainsSubstring("What fusion is worth: ") && ContainsSubstring("Rewriting the data: "));
+  CHECK(report.at("benchmarks").at(0).at("scratch_bytes") > 100000 * sizeof(double));
+  CHECK(report.at("benchmarks").at(2).at("name") == "model/value/jit-plain/name:radon/n:100000");
+}
 #endif
 
 TEST_CASE_METHOD(Shell, "a chain of 1,000 ops passes its checks") {

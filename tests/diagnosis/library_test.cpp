@@ -297,6 +297,7 @@ TEST_CASE("the C interface diagnoses") {
 
   check_text(vecfuse_element_labels(compiled, data, "a", &text, nullptr), R"(["a", "b"])");
   check_text(vecfuse_explain(compiled, nullptr, &text, nullptr), "on loops");
+  check_text(vecfuse_explain_with_data(compiled, data, nullptr, &text, nullptr), "rewrites of this data\n  none");
   check_text(vecfuse_find_non_finite(compiled, data, 3, x.data(), VECFUSE_MODE_VALUE, 0, &text, nullptr), "sqrt(-4)");
   check_text(vecfuse_write_dump(compiled, data, 3, x.data(), "why", folder.path().c_str(), &text, nullptr), "dump-2");
   CHECK(vecfuse_explain(compiled, "poem", &text, nullptr) == VECFUSE_ERROR_USAGE);

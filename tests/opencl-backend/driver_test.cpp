@@ -45,6 +45,15 @@ void fail_always(Shim& shim, const std::string& function, cl_int status) {
   shim.fault = [=](const std::string& called) { return called == function ? status : CL_SUCCESS; };
 }
 
+TEST_CASE("a device gets the rewritten data in double precision, and the user's rows in single", "[driver]") {
+  for (const Precision precision : {Precision::F64, Precision::F32}) {
+    const Shim shim;
+    Caller caller(model({.strategy = Strategy::OpenCl, .device = on_device().device, .precision = precision}));
+    CHECK(caller.gradient(kPoint) == kGradient);
+    CHECK((shim.bytes_uploaded < kRows) == (precision == Precision::F64));
+  }
+}
+
 TEST_CASE("a program that uses only the CPU never calls OpenCL", "[driver]") {
   const Shim shim;
   for (const Options& options : cpu_strategies()) CHECK(Caller(model(options)).gradient(kPoint) == kGradient);

@@ -10,7 +10,7 @@ namespace vecfuse::test {
 std::vector<Options> cpu_strategies() {
   std::vector<Options> all;
   for (const Strategy strategy : strategies()) {
-    if (strategy != Strategy::OpenCl) all.push_back({strategy});
+    if (strategy != Strategy::OpenCl) all.push_back({.strategy = strategy, .rewrite_data = false});
   }
   return all;
 }
@@ -19,7 +19,8 @@ std::vector<Options> cpu_configurations() {
   std::vector<Options> all = cpu_strategies();
   for (const Options& widest : cpu_strategies()) {
     if (widest.strategy != Strategy::Loops && widest.strategy != Strategy::Jit) continue;
-    for (const int bits : {256, 128, 64}) all.push_back({widest.strategy, bits});
+    for (const int bits : {256, 128, 64})
+      all.push_back({.strategy = widest.strategy, .max_vector_bits = bits, .rewrite_data = false});
   }
   return all;
 }

@@ -12,7 +12,8 @@ namespace vecfuse::test {
 
 using Vector = std::vector<double>;
 
-/// Each CPU strategy in this build, `arena` first, at the CPU's own vector width.
+/// Each CPU strategy in this build, `arena` first, at the CPU's own vector width. They keep every row, so that a
+/// test of a loop runs that loop.
 std::vector<Options> cpu_strategies();
 /// The same, and `loops` and `jit` at each narrower width.
 std::vector<Options> cpu_configurations();

@@ -193,6 +193,10 @@ class Model(_core.Model):
                 point[name] = float(values[0]) if is_scalar else values
         return point
 
+    def explain(self, form: str = "stages") -> str:
+        """Return what `Compiled.explain` does, for this data. The stages then say how the data was rewritten."""
+        return _core.explain_with_data(self._compiled._code, self._current_arrays(), form)
+
     def probe(self, x: ArrayLike, name: str) -> Probe:
         """Return any named value of the program at `x`, and the objective's derivative by it."""
         return Probe(*self._evaluation(x).probe(name, self._has_gradient))

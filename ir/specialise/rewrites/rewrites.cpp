@@ -6,6 +6,7 @@
 
 #include "ir/specialise/rewrites/constant_data.hpp"
 #include "ir/specialise/rewrites/reductions.hpp"
+#include "ir/vector/rewrite.hpp"
 
 namespace vecfuse::ir {
 namespace {
@@ -39,20 +40,40 @@ bool has_long_vectors(const BoundProgram& bound) {
   });
 }
 
+/// Gives those inputs other roles, and so the work behind them another answer to whether it varies.
+Program with_roles(Program program, const InputSet& inputs, auto role_of) {
+  if (inputs.empty()) return program;
+  for (const std::size_t k : inputs) program.inputs[k].role = role_of(k);
+  Rewriter rewriter(program);
+  rewriter.copy_all();
+  return rewriter.finish();
+}
+
 }  // namespace
 
-std::optional<BoundProgram> rewrite_with_data(const BoundProgram& original, const Backend& interpreter) {
+std::optional<BoundProgram> rewrite_with_data(const BoundProgram& original, const InputSet& changing,
+                                              const Backend& interpreter) {
   // A smaller gain is not worth code of its own for each kind of data.
   constexpr double kMostCost = 0.95;
-  if (!original.program[original.program.outputs.front().node].is_scalar() || !has_long_vectors(original))
-    return std::nullopt;
+  const Program& program = original.program;
+  if (!program[program.outputs.front().node].is_scalar() || !has_long_vectors(original)) return std::nullopt;
+  // What may change is treated as a parameter is, which an index or a matrix cannot be.
+  InputSet unknown;
+  for (const Node& node : program.nodes) {
+    if (node.op != Op::Input || !changing.contains(node.input())) continue;
+    const Input::Role role = program.inputs[node.input()].role;
+    if (role == Input::Role::Index || role == Input::Role::Matrix) return std::nullopt;
+    unknown.insert(node.input());
+  }
   BoundProgram bound = original;
+  bound.program = with_roles(std::move(bound.program), unknown, [](std::size_t) { return Input::Role::Seed; });
   try {
     fold_constant_data(bound, interpreter);
     shorten_reductions(bound, interpreter);
   } catch (const std::bad_alloc&) {
     return std::nullopt;  // The program as it is may still fit.
   }
+  bound.program = with_roles(std::move(bound.program), unknown, [&](std::size_t k) { return program.inputs[k].role; });
   if (cost(bound) > kMostCost * cost(original)) return std::nullopt;
   const InputSet read = inputs_read(bound.program);
   for (std::size_t k = original.inputs.size(); k < bound.inputs.size(); ++k) {

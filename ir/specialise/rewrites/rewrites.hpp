@@ -22,8 +22,10 @@ struct BoundProgram {
 };
 
 /// For a program of one output whose work on data alone has been hoisted. Gives nothing if too little would be gained.
-/// The result keeps the original's inputs and sizes under their ids. `interpreter` runs the further work on data.
-std::optional<BoundProgram> rewrite_with_data(const BoundProgram& original, const Backend& interpreter);
+/// The result keeps the original's inputs and sizes under their ids, and relies on no value of those that are
+/// `changing`. `interpreter` runs the further work on data.
+std::optional<BoundProgram> rewrite_with_data(const BoundProgram& original, const InputSet& changing,
+                                              const Backend& interpreter);
 
 /// Whether code for one serves the other.
 bool same_program(const Program& a, const Program& b);

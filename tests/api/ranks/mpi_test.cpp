@@ -227,8 +227,6 @@ TEST_CASE("ranks whose results would differ in their last bits are refused") {
   CHECK_NOTHROW(bind({.threads = is_last() ? 2 : 1}));
 #endif
 
-  CHECK_THROWS_WITH(bind({.rewrite_data = !is_last()}), ContainsSubstring(last + "rewrite_data off"));
-
   if (is_last()) std::fesetround(FE_UPWARD);
   CHECK_THROWS_WITH(bind({}), ContainsSubstring(last + "rounding upward"));
   std::fesetround(FE_TONEAREST);

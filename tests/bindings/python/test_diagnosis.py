@@ -63,6 +63,12 @@ def test_explain_needs_no_data():
     assert "llvm.sqrt" in compiled.explain("llvm")
 
 
+def test_a_model_explains_how_its_data_was_rewritten():
+    text = "data y[N]\nparam a\noutput f = sum(sin(a * y))"
+    assert "line 3: 1,200 rows merged into 3" in vecfuse.compile(text).bind(y=[1, 2, 3] * 400).explain()
+    assert "merged" not in vecfuse.compile(text, rewrite_data=False).bind(y=[1, 2, 3] * 400).explain()
+
+
 def test_misuse_is_named(roots):
     with pytest.raises(vecfuse.UsageError, match="nope"):
         roots.probe([0], "nope")

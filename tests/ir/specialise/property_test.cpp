@@ -96,8 +96,7 @@ TEST_CASE("rewritten programs agree with plain ones") {
     if (rewrites == "none") continue;
     for (const char* kind : {"QR factor", "groups", "merged", "leaves out", "in every row"})
       reached[kind] += rewrites.find(kind) != std::string::npos;
-    const Options options =
-        seed % 24 == 0 ? cpu_strategies().back() : Options{seed % 2 == 0 ? Strategy::Fused : Strategy::Loops};
+    const Options options = seed % 24 == 0 ? fastest() : Options{seed % 2 == 0 ? Strategy::Fused : Strategy::Loops};
     check_every_mode(program, data, options, seeded_point(program, data, seed), 1e-11);
   }
   for (const auto& [kind, count] : reached) {

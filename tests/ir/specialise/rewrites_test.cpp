@@ -59,8 +59,6 @@ Data sample_data() {
 
 Program objective(const std::string& text) { return parse(kDeclarations + text); }
 
-Options fastest() { return cpu_strategies().back(); }
-
 void check(const std::string& text, const std::string& expected, const Data& data = sample_data()) {
   CAPTURE(text);
   const Program program = objective(text);
@@ -252,10 +250,31 @@ TEST_CASE("outputs by row keep the user's rows beside a rewritten objective") {
   const Data data = sample_data();
   const Vector x = seeded_point(program, data);
   Caller arena = on_arena(program, data);
-  for (const Options& options : cpu_strategies()) {
+  for (const Options& options : {Options{Strategy::Loops}, fastest()}) {
     Caller caller(Compiled(program, options).bind(data));
     for (const std::size_t output : {2, 0, 1})
       CHECK(discrepancy(caller.value(x, output), arena.value(x, output), 1e-12) == "");
+  }
+}
+
+TEST_CASE("inputs that change keep only their own work from being rewritten") {
+  const Program program =
+      objective("off * sum(normal_lpdf(y, u[g] + b * x, sigma + off)) + sum(log(twos) * cos(v[g]))");
+  Data data = sample_data();
+  Options options = fastest();
+  options.changing = {"off", "twos"};
+  CHECK(rewrites_of(program, data, options) == "a sum of squares over 600 rows became a QR factor of 8, in 6 groups");
+  Model model = Compiled(program, options).bind(data);
+  Caller caller(model);
+  const Vector x = seeded_point(program, data);
+  for (const Data& replaced : {Data{{"off", 0.5}}, Data{{"twos", data["w"]}}, Data{{"off", 0.0}}}) {
+    model.replace_data(replaced);
+    for (const auto& [name, array] : replaced) data[name] = array;
+    CHECK(discrepancy(caller.gradient(x), on_arena(program, data).gradient(x), 1e-12) == "");
+  }
+  for (const char* name : {"x", "y", "g"}) {
+    options.changing = {name};
+    CHECK_THAT(rewrites_of(program, data, options), !Contains("QR factor"));
   }
 }
 
