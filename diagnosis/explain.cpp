@@ -5,6 +5,7 @@
 #include <array>
 #include <chrono>
 
+#include "api/replace/changing_inputs.hpp"
 #include "api/state.hpp"
 #include "api/strategies.hpp"
 #include "io/text/errors.hpp"
@@ -33,11 +34,14 @@ using Clock = std::chrono::steady_clock;
 /// One entry point, taken through the same steps as in Compiled.
 class Explainer {
  public:
-  Explainer(const ir::Program& source, Mode mode, std::size_t output) : source_(source), mode_(mode), output_(output) {}
+  Explainer(const ir::Program& source, Mode mode, std::size_t output, Options options)
+      : source_(source), mode_(mode), output_(output), options_(std::move(options)) {}
 
   /// Has `lower` take what a model with this data would.
-  void bind(const Program& program, const Data& data, Options options) {
-    if (options.strategy == Strategy::OpenCl) {
+  void bind(const Program& program, const Data& data, Strategy strategy) {
+    Options options = options_;
+    options.strategy = strategy;
+    if (strategy == Strategy::OpenCl) {
       // The same choices, with no need of a device.
       options = {.strategy = Strategy::Loops,
                  .rewrite_data = options.rewrite_data && options.precision == Precision::F64};
@@ -69,7 +73,8 @@ class Explainer {
     const ir::Program alone = ir::only_output(hoisted_.rest, output_);
     if (chosen_ && chosen_->data.rewritten)
       return ir::plan_entry(*chosen_->data.rewritten, mode_, 0, target, chosen_->variant, &alone);
-    const ir::Choices choices = target.host ? ir::list_choices(alone) : ir::Choices();
+    const ir::Choices choices =
+        target.host ? ir::list_choices(alone, api::changing_inputs(hoisted_, options_)) : ir::Choices();
     return ir::plan_entry(alone, mode_, 0, target, chosen_ ? chosen_->variant : choices.likeliest());
   }
 
@@ -106,6 +111,7 @@ class Explainer {
   const ir::Program& source_;
   Mode mode_;
   std::size_t output_;
+  Options options_;
   std::optional<api::ModelState> model_;
   std::optional<api::Specialisation> chosen_;
   ir::Hoisted hoisted_;
@@ -121,7 +127,7 @@ Strategy strategy_for(Explanation form, const Options& options) {
                     to_string(needed), to_string(*options.strategy));
 }
 
-std::string explain_entry(const Program& program, const Data* data, Explanation form, Options options,
+std::string explain_entry(const Program& program, const Data* data, Explanation form, const Options& options,
                           std::optional<Mode> mode, std::string_view output) {
   const ir::Program& source = ir::ProgramAccess::body(program);
   const auto chosen =
@@ -136,11 +142,10 @@ std::string explain_entry(const Program& program, const Data* data, Explanation 
   }
   if (form == Explanation::Ir) return ir::to_string(source);
 
-  Explainer explainer(source, *mode, static_cast<std::size_t>(chosen - source.outputs.begin()));
+  Explainer explainer(source, *mode, static_cast<std::size_t>(chosen - source.outputs.begin()), options);
   if (form == Explanation::Gradient) return explainer.derivative();
   const Strategy strategy = strategy_for(form, options);
-  options.strategy = strategy;
-  if (data != nullptr) explainer.bind(program, *data, options);
+  if (data != nullptr) explainer.bind(program, *data, strategy);
 #ifdef VECFUSE_OPENCL
   if (form == Explanation::OpenCl)
     return opencl::kernel_text(options, [&](const ir::Target& target) { return explainer.lower(target).call; });

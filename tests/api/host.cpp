@@ -28,11 +28,11 @@ struct Global {
   std::optional<Model> model;
 } global;
 
-void count_in_prepared_calls(Strategy strategy) {
+void count_in_prepared_calls(Strategy strategy, bool rewrite_data) {
   constexpr std::size_t kRows = 40'001;  // Several blocks of a long sum, and a remainder.
   const Model model = Compiled(parse("data y[N], X[N, 1]\nindex g[N] into 2\nparam a[2], b[1]\n"
                                      "output lp = logsumexp(cumsum(a)) + sum(student_t_lpdf(y, exp(a[g]), X @ b, 2))"),
-                               {strategy})
+                               {.strategy = strategy, .rewrite_data = rewrite_data})
                           .bind({{"y", std::vector(kRows, 0.5)},
                                  {"X", Array(kRows, 1, std::vector(kRows, 1.0))},
                                  {"g", std::vector(kRows, 1.0)}});
@@ -127,7 +127,7 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*
 int main() {  // NOLINT(bugprone-exception-escape): that would be a failure, as it should.
   for (const Strategy strategy : strategies()) {
     if (strategy == Strategy::OpenCl) continue;
-    count_in_prepared_calls(strategy);
+    for (const bool rewrite_data : {false, true}) count_in_prepared_calls(strategy, rewrite_data);
     count_in_replacing(strategy);
   }
   vecfuse_compiled* compiled = nullptr;
