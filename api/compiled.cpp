@@ -80,10 +80,10 @@ const EntryPoint& CompiledState::entry(Mode mode, std::size_t output, const ir::
   return entry;
 }
 
-void CompiledState::plan(Mode mode, std::size_t output) const {
-  const ir::Variant variant = choices(mode, output).likeliest();
+const ir::EntryPlans& CompiledState::plans(Mode mode, std::size_t output, const ir::Variant& variant,
+                                           const std::shared_ptr<const ir::Program>& rewritten) const {
   const os::ForkSafeLock lock(mutex_);
-  planned(mode, output, variant, nullptr);
+  return planned(mode, output, variant, rewritten).plans;
 }
 
 void CompiledState::prepare(Mode mode, std::size_t output) const {
@@ -109,15 +109,12 @@ void Compiled::prepare(Mode mode, std::size_t output) const { state_->prepare(mo
 
 void Compiled::prepare_all() const {
   const ir::Program& program = state_->program();
-  std::vector<std::pair<Mode, std::size_t>> entries;
   for (std::size_t output = 0; output < program.outputs.size(); ++output) {
-    for (const Mode mode : {Mode::Value, Mode::Jvp, Mode::Vjp}) entries.emplace_back(mode, output);
+    for (const Mode mode : {Mode::Value, Mode::Jvp, Mode::Vjp}) prepare(mode, output);
   }
   if (program[program.outputs.front().node].is_scalar()) {
-    for (const Mode mode : {Mode::Gradient, Mode::Hvp}) entries.emplace_back(mode, 0);
+    for (const Mode mode : {Mode::Gradient, Mode::Hvp}) prepare(mode, 0);
   }
-  for (const auto& [mode, output] : entries) state_->plan(mode, output);
-  for (const auto& [mode, output] : entries) prepare(mode, output);
 }
 
 Model Compiled::bind(const Data& data) const { return bind(data, {}); }

@@ -160,8 +160,10 @@ Inputs ModelState::run_setup(const ir::Plan& setup, const ir::Signature& user, c
 
 ModelState::BoundEntry ModelState::bind_entry(Mode mode, std::size_t output, Peers& peers) const {
   const auto [data, choices, variant] = specialise(mode, output);
+  const auto& [setup, call] = compiled_->plans(mode, output, variant, data.rewritten);
+  // What cannot fit is refused before the wait for its code and its setup.
+  for (const ir::Plan* part : ir::all_plans(call)) require_memory(*part, data.sizes);
   const EntryPoint& entry = compiled_->entry(mode, output, variant, data.rewritten);
-  const auto& [setup, call] = entry.plans;
   Inputs inputs = run_setup(setup, call.program, data.sizes, data.in_users_order(), peers);
   if (data.specialiser) {
     Updates* updates = changing_->updates();

@@ -60,8 +60,10 @@ class CompiledState {
   const EntryPoint& entry(Mode mode, std::size_t output, const ir::Variant& variant,
                           const std::shared_ptr<const ir::Program>& rewritten = nullptr) const;
 
-  /// The quick part of `prepare`, which is enough to refuse what is past a limit.
-  void plan(Mode mode, std::size_t output) const;
+  /// The same entry point's plans, without the wait for its code.
+  const ir::EntryPlans& plans(Mode mode, std::size_t output, const ir::Variant& variant,
+                              const std::shared_ptr<const ir::Program>& rewritten) const;
+
   /// Compiles the likeliest variant, and has `bind` compile the one for its data if that is another.
   void prepare(Mode mode, std::size_t output) const;
   std::set<std::pair<Mode, std::size_t>> prepared() const;
