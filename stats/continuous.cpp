@@ -102,8 +102,9 @@ class GammaTerm {
  private:
   // One logarithm serves for the ratio and for its factor. It is that of the factor where the ratio is out of range.
   void replace_log_of(Positive& factor) {
-    const double sign = &factor == &x && is_inverse_ ? -1 : 1;
-    const Value rest = (&factor == &x ? b.log : is_inverse_ ? -x.log : x.log) - a.log;
+    const double power_of_x = is_inverse_ ? -1 : 1;
+    const double sign = &factor == &x ? power_of_x : 1;
+    const Value rest = (&factor == &x ? b.log : power_of_x * x.log) - a.log;
     const Value ratio = mean / a.value;
     const Value in_range = select(ratio < kInfinity, select(mean < ratio, mean, ratio), 0) > 1e-300;
     const Value logarithm = log(select(in_range, ratio, factor.value));

@@ -148,7 +148,7 @@ Value power(Value base, Value y, Value called) {
   const Value result = select(y == 1, x, rough + rough * ((exact - exponent) + rest));
   // A power that is exact must come out so. That takes a short exponent, and a short base or else a short root of it.
   const Value is_short = shortened(x, 13) == x || abs(shortened(result, 26) - result) <= 0x1p-50 * result;
-  const Value may_be_exact = y_high == y && is_short;
+  const Value may_be_exact = y_high == y && y != 0 && is_short;
   const Value suits = x >= std::numeric_limits<double>::min() && abs(y) <= kLargestExponent && !may_be_exact;
   const Value in_range = select(suits, abs(exponent), kStaysNormal) < kStaysNormal;
   // A negative base has only whole powers, and the odd ones keep its sign.
@@ -171,7 +171,8 @@ Value inlined(Op op, Value a, Value b, Value called, bool fuses) {
     case Op::Lgamma: return select(a > 0, positive_lgamma(a), called);
     case Op::Polygamma: return select(a > 0, positive_polygamma(a, static_cast<int>(constant.value_or(0))), called);
     case Op::Lbeta: {
-      const auto is_usual = [](Value x) { return x > 1e-300 && x < 1e300; };
+      // Beside a small argument, the logarithm of a huge one would cancel.
+      const auto is_usual = [](Value x) { return x > 1e-300 && x < 1e9; };
       return select(is_usual(a) && is_usual(b), positive_lbeta(a, b), called);
     }
     case Op::Pow:

@@ -153,6 +153,7 @@ void check_sample(const Density& density, const Sampler& sampler, Role outcome =
   for (int k = 0; k < kCount; ++k) all.push_back(exact_case(density, sampler(draws)));
   for (const Role role : {Role::Vector, Role::Scalar}) {
     std::vector<Role> roles;
+    roles.reserve(density.domains.size());
     for (const Domain domain : density.domains) roles.push_back(is_discrete(domain) ? Role::Data : role);
     if (roles.front() != Role::Data) roles.front() = outcome;
     for (const Backend& backend : backends()) check(density, all, roles, backend, Order::First);
@@ -163,7 +164,7 @@ const Density& named(const std::string& name) { return *std::ranges::find(densit
 
 // With a link applied to one argument.
 Density with_link(Density density, std::size_t argument, auto link) {
-  const auto linked = [=](auto function) {
+  const auto linked = [=](const auto& function) {
     return [=](auto x) {
       x[argument] = link(x[argument]);
       return function(x);
