@@ -3,6 +3,7 @@
 #include "vecfuse/model.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <stdexcept>
 
@@ -20,7 +21,10 @@ bool has_non_finite(const ir::Program& program, const Inputs& inputs) {
   for (const std::size_t k : ir::inputs_behind_slopes(program)) {
     if (!inputs[k] || program.inputs[k].role == ir::Input::Role::Index) continue;
     const std::span numbers(inputs[k]->data(), inputs[k]->bytes() / sizeof(double));
-    if (!std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); })) return true;
+    // By integers, which vectorise: the exponent of an infinity or a NaN carries into the sign.
+    std::uint64_t carries = 0;
+    for (const double x : numbers) carries |= std::bit_cast<std::uint64_t>(std::abs(x)) + (std::uint64_t{1} << 52);
+    if (carries >> 63 != 0) return true;
   }
   return false;
 }

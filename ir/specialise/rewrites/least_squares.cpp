@@ -82,8 +82,68 @@ double column_squares(const Table& table, std::size_t column) {
   return squares;
 }
 
-/// The upper half of a number's digits, so that the product of two is exact.
-double high_half(double x) { return std::bit_cast<double>(std::bit_cast<std::uint64_t>(x) >> 27 << 27); }
+using Numbers = std::array<double, kBlockRows>;
+
+/// A sum of products for each row of a block, to twice the usual precision.
+class ExactSums {
+ public:
+  void add(const double* column, std::size_t count, auto coefficient_at) {
+    for (std::size_t at = 0; at < count; ++at) {
+      const double x = high_half(column[at]);
+      const double b = high_half(coefficient_at(at));
+      const double total = high_[at] + x * b;
+      const double added = total - high_[at];
+      low_[at] += ((high_[at] - (total - added)) + (x * b - added)) +
+                  (x * (coefficient_at(at) - b) + (column[at] - x) * coefficient_at(at));
+      high_[at] = total;
+    }
+  }
+
+  double operator[](std::size_t at) const { return high_[at] + low_[at]; }
+
+ private:
+  /// The upper half of a number's digits, so that the product of two is exact.
+  static double high_half(double x) { return std::bit_cast<double>(std::bit_cast<std::uint64_t>(x) >> 27 << 27); }
+
+  Numbers high_{};
+  Numbers low_{};
+};
+
+/// The rows of a block. Where they are whole panels, as all rows in their own order are, they are read in runs.
+struct RowList : std::span<const Row> {
+  explicit RowList(std::span<const Row> rows)
+      : std::span<const Row>(rows),
+        is_panels(size() % kPanelRows == 0 && front() % kPanelRows == 0 && back() - front() + 1 == size() &&
+                  std::ranges::is_sorted(rows)) {}
+
+  bool is_panels;
+};
+
+void multiply_by(const Column& column, const RowList& rows, double* numbers) {
+  for (std::size_t at = 0; !rows.is_panels && at < rows.size(); ++at) numbers[at] *= column[rows[at]];
+  for (std::size_t begin = 0; rows.is_panels && begin < rows.size(); begin += kPanelRows) {
+    const double* panel = &column[rows[begin]];
+    for (std::size_t at = 0; at < kPanelRows; ++at) numbers[begin + at] *= panel[at];
+  }
+}
+
+void read(const Regressor& regressor, const RowList& rows, double* numbers) {
+  std::fill_n(numbers, rows.size(), regressor.sign);
+  if (regressor.entries) multiply_by(*regressor.entries, rows, numbers);
+  if (regressor.factors != nullptr) multiply_by({regressor.factors}, rows, numbers);
+}
+
+/// Whether each is 0, or such that the square of a product of three is still in range. By integers, which vectorise.
+bool are_moderate(const double* numbers, std::size_t count) {
+  constexpr auto kLeast = std::bit_cast<std::int64_t>(0x1p-150);
+  constexpr auto kMost = std::bit_cast<std::int64_t>(0x1p150);
+  std::int64_t signs = 0;
+  for (const double number : std::span(numbers, count)) {
+    const auto size = std::bit_cast<std::int64_t>(std::abs(number));
+    signs |= (kMost - size) | ((size - kLeast) & -size);
+  }
+  return signs >= 0;
+}
 
 class Factorisation {
  public:
@@ -101,19 +161,20 @@ class Factorisation {
   }
 
   std::optional<Factors> run() {
-    if (!factorise_rows<true>()) return std::nullopt;
-    const double outcome = std::sqrt(squares_of(last_));
-    std::vector<double> norms(shareds_);
-    for (std::size_t k = 0; k < shareds_; ++k) norms[k] = std::sqrt(squares_of(locals_ + k));
-    // Each fit gains nearly all digits on the last.
-    constexpr int kMostFits = 3;
+    // A first fit needs only some of the rows, unless each class has coefficients of its own.
+    constexpr std::size_t kBlocksOfSample = 32;
+    const std::size_t stride = locals_ > 0 ? 1 : std::max<std::size_t>(order_.size() / kBlockRows / kBlocksOfSample, 1);
+    if (!factorise_rows(stride)) return std::nullopt;
+    constexpr int kMostFits = 3;  // Each gains nearly all digits on the last.
     for (int fit = 0; fit < kMostFits && (fit == 0 || squares_of(last_) > 2 * unexplained()); ++fit) {
-      move_centres(norms);
-      if (weighted_norm(factors_.shared_centre.data(), norms) > kMostAmplification * outcome) return std::nullopt;
-      factorise_rows<false>();
+      move_centres();
+      if (!factorise_rows(1)) return std::nullopt;
     }
+    const double outcome = std::sqrt(squares_of_known_);
+    const double fitted = weighted_norm(factors_.shared_centre.data(), shared_norms());
+    if (fitted > kMostAmplification * outcome) return std::nullopt;
     const double residual = std::sqrt(unexplained());
-    factors_.cancellation = (outcome + weighted_norm(factors_.shared_centre.data(), norms)) / residual;
+    factors_.cancellation = (outcome + fitted) / residual;
     const double typical = residual / std::sqrt(static_cast<double>(order_.size()));
     if (typical > 0x1p-400 && typical < 0x1p-10) factors_.unit = std::ldexp(1, std::ilogb(typical));
     for (Table* table : {&factors_.local, &factors_.shared}) {
@@ -125,6 +186,10 @@ class Factorisation {
  private:
   void sort_rows() {
     const std::vector<Row>& class_of = regression_.classes->class_of;
+    if (std::ranges::all_of(class_of, [](Row number) { return number == 0; })) {
+      order_.resize(class_of.size());
+      return std::iota(order_.begin(), order_.end(), 0);
+    }
     std::vector<Row> next(classes_ + 1);
     for (const Row number : class_of) {
       if (number != RowClasses::kLeftOut) ++next[number + 1];
@@ -142,6 +207,12 @@ class Factorisation {
            (column < locals_ ? 0 : column_squares(factors_.shared, column - locals_));
   }
 
+  std::vector<double> shared_norms() const {
+    std::vector<double> norms(shareds_);
+    for (std::size_t k = 0; k < shareds_; ++k) norms[k] = std::sqrt(squares_of(locals_ + k));
+    return norms;
+  }
+
   double unexplained() const {
     double squares = factors_.shared[shareds_][shareds_] * factors_.shared[shareds_][shareds_];
     for (std::size_t k = 0; k < classes_ && !regression_.pools; ++k)
@@ -149,14 +220,14 @@ class Factorisation {
     return squares;
   }
 
-  /// The first time, says whether the data can be squared.
-  template <bool IsFirst>
-  bool factorise_rows() {
+  /// Of one block in `stride`. Says whether their data can be squared.
+  bool factorise_rows(std::size_t stride) {
+    squares_of_known_ = 0;
     std::ranges::fill(factors_.local.numbers, 0);
     std::ranges::fill(factors_.shared.numbers, 0);
-    for (std::size_t begin = 0; begin < order_.size(); begin += kBlockRows) {
-      const auto rows = std::span(order_).subspan(begin, std::min(kBlockRows, order_.size() - begin));
-      if (!load<IsFirst>(rows)) return false;
+    for (std::size_t begin = 0; begin < order_.size(); begin += stride * kBlockRows) {
+      const RowList rows(std::span<const Row>(order_).subspan(begin, std::min(kBlockRows, order_.size() - begin)));
+      if (!load(rows)) return false;
       for (std::size_t first = 0, end = 1; end <= rows.size() && rows_of_class_ > 0; ++end) {
         if (end < rows.size() && class_at_[end] == class_at_[first]) continue;
         eliminate(factors_.local[class_at_[first] * rows_of_class_], rows_of_class_, last_ + 1,
@@ -169,64 +240,43 @@ class Factorisation {
     return true;
   }
 
-  /// Fills the block with [X e] for these rows, where e has twice the usual precision until its last rounding.
-  template <bool IsFirst>
-  bool load(std::span<const Row> rows) {
+  /// Fills the block with [X e] for these rows.
+  bool load(const RowList& rows) {
     const std::size_t count = rows.size();
-    std::array<double, kBlockRows> high{};
-    std::array<double, kBlockRows> low{};
-    bool is_moderate = true;
-    const auto read = [&](const Regressor& regressor, double* column) {
-      for (std::size_t at = 0; at < count; ++at)
-        column[at] = regressor.sign * (regressor.entries ? (*regressor.entries)[rows[at]] : 1);
-      for (std::size_t at = 0; regressor.factors && at < count; ++at) column[at] *= regressor.factors[rows[at]];
-      if (IsFirst) is_moderate = is_moderate && are_moderate(column, count);
-    };
-    const auto add = [&](const double* column, auto coefficient_at) {
-      for (std::size_t at = 0; at < count; ++at) {
-        const double x = high_half(column[at]);
-        const double b = high_half(coefficient_at(at));
-        const double total = high[at] + x * b;
-        const double added = total - high[at];
-        low[at] += ((high[at] - (total - added)) + (x * b - added)) +
-                   (x * (coefficient_at(at) - b) + (column[at] - x) * coefficient_at(at));
-        high[at] = total;
-      }
-    };
+    Numbers roots;
+    read({.factors = regression_.weights}, rows, roots.data());
+    for (std::size_t at = 0; regression_.weights != nullptr && at < count; ++at) roots[at] = std::sqrt(roots[at]);
     for (std::size_t at = 0; at < count; ++at) class_at_[at] = regression_.classes->class_of[rows[at]];
-    for (std::size_t k = 0; k < last_; ++k) {
-      read(k < locals_ ? regression_.local[k] : regression_.shared[k - locals_], block_[k]);
-      if (IsFirst) continue;  // The centres are 0.
-      if (k < locals_) add(block_[k], [&](std::size_t at) { return factors_.local_centres[class_at_[at]][k]; });
-      if (k >= locals_) add(block_[k], [b = factors_.shared_centre[k - locals_]](std::size_t) { return b; });
-    }
+
+    bool is_moderate = are_moderate(roots.data(), count);
+    ExactSums sums;
     double* residuals = block_[last_];
     for (const Regressor& known : regression_.known) {
-      read(known, residuals);
-      is_moderate = is_moderate && are_moderate(&known.coefficient, 1);
-      add(residuals, [&](std::size_t) { return known.coefficient; });
+      read(known, rows, residuals);
+      is_moderate = is_moderate && are_moderate(residuals, count) && are_moderate(&known.coefficient, 1);
+      sums.add(residuals, count, [b = known.coefficient](std::size_t) { return b; });
     }
-    for (std::size_t at = 0; at < count; ++at) residuals[at] = high[at] + low[at];
-    if (regression_.weights == nullptr) return is_moderate;
-    std::array<double, kBlockRows> roots{};
-    for (std::size_t at = 0; at < count; ++at) roots[at] = std::sqrt(regression_.weights[rows[at]]);
-    for (std::size_t k = 0; k <= last_; ++k) {
-      for (std::size_t at = 0; at < count; ++at) block_[k][at] *= roots[at];
-    }
-    return is_moderate && are_moderate(roots.data(), count);
-  }
+    for (std::size_t at = 0; at < count; ++at) residuals[at] = roots[at] * sums[at];
+    squares_of_known_ += dot(residuals, residuals, count);
 
-  /// Whether a product of two of them, squared, is still far from the ends of the doubles.
-  static bool are_moderate(const double* numbers, std::size_t count) {
-    double others = 0;
-    for (const double x : std::span(numbers, count))
-      others += (std::abs(x) < 0x1p150 && std::abs(x) > 0x1p-150) || x == 0 ? 0 : 1;
-    return others == 0;
+    for (std::size_t k = 0; k < last_; ++k) {
+      double* column = block_[k];
+      read(k < locals_ ? regression_.local[k] : regression_.shared[k - locals_], rows, column);
+      is_moderate = is_moderate && are_moderate(column, count);
+      if (k < locals_) {
+        sums.add(column, count, [&](std::size_t at) { return factors_.local_centres[class_at_[at]][k]; });
+      } else {
+        sums.add(column, count, [b = factors_.shared_centre[k - locals_]](std::size_t) { return b; });
+      }
+      for (std::size_t at = 0; regression_.weights != nullptr && at < count; ++at) column[at] *= roots[at];
+    }
+    for (std::size_t at = 0; at < count; ++at) residuals[at] = roots[at] * sums[at];
+    return is_moderate;
   }
 
   /// Fits what the present centres leave: the shared coefficients first, and then each class's own.
-  void move_centres(std::span<const double> shared_norms) {
-    const std::vector<double> shared_step = ridge_step(factors_.shared, shared_norms, kWeakRidge);
+  void move_centres() {
+    const std::vector<double> shared_step = ridge_step(factors_.shared, shared_norms(), kWeakRidge);
     for (std::size_t k = 0; k < shareds_; ++k) factors_.shared_centre[k] += shared_step[k];
     Table own(locals_, locals_ + 1);
     std::vector<double> norms(locals_);
@@ -252,6 +302,7 @@ class Factorisation {
   std::size_t classes_;
   std::size_t rows_of_class_;
   Factors factors_;
+  double squares_of_known_ = 0;
   std::vector<Row> order_;  ///< Class by class.
   Table block_;             ///< Column by column.
   std::array<Row, kBlockRows> class_at_{};

@@ -24,10 +24,9 @@ std::optional<MergedRows> merge_by(Value predictor, const Summand& summand, Boun
 std::optional<Value> merge_bernoulli(Value sign, Value predictor, const Summand& summand, BoundData& data,
                                      RowWork& rows) {
   if (!is_column(sign, data.graph())) return std::nullopt;
-  const std::span<const double> signs = data.numbers(sign);
-  if (!std::ranges::all_of(signs, [](double x) { return std::abs(x) == 1; })) return std::nullopt;
   const auto merged = merge_by(predictor, summand, data, rows);
-  if (!merged) return std::nullopt;
+  const std::span<const double> signs = data.numbers(sign);
+  if (!merged || !std::ranges::all_of(signs, [](double x) { return std::abs(x) == 1; })) return std::nullopt;
   const Value t = merged->of(predictor);
   const Value misses = merged->totals([&](Row row) { return signs[row] > 0; }) * softplus(t);
   const Value hits = merged->totals([&](Row row) { return signs[row] < 0; });
@@ -86,12 +85,11 @@ std::optional<Value> merge_poisson(const Node& node, const Summand& summand, Bou
   const auto [rest, offset] = split_offset(predictor, graph);
   const std::span<const double> counts = data.numbers(count);
   const std::span<const double> offsets = data.numbers(offset);
-  if (!is_column(value_at_zero, graph) ||
+  const auto merged = merge_by(rest, summand, data, rows);
+  if (!merged || !is_column(value_at_zero, graph) ||
       !std::ranges::all_of(counts, [](double x) { return std::abs(x) <= kLargestCount; }) ||
       !std::ranges::all_of(offsets, [](double x) { return std::abs(x) <= kLargestOffset || x == -kInfinity; }))
     return std::nullopt;
-  const auto merged = merge_by(rest, summand, data, rows);
-  if (!merged) return std::nullopt;
 
   // Each class keeps its largest offset, so that its predictor is that of one of its rows.
   const std::vector<Row>& class_of = merged->classes().class_of;

@@ -96,6 +96,8 @@ std::optional<RowClasses> classify_rows(const RowKey& key, std::size_t most) {
   constexpr std::size_t kBatch = 256;
   if (key.rows > std::numeric_limits<BoundIndex>::max() || !sample_has_equal_rows(key)) return std::nullopt;
   require_memory_to_rewrite(key.rows * sizeof(Row));
+  if (key.columns.empty() && key.indices.empty() && key.mask.empty() && most > 0)
+    return RowClasses{std::vector<Row>(key.rows), {0}};
   std::vector<Row> class_of;
   class_of.reserve(key.rows);
   ClassTable table(key);

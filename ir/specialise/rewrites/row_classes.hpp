@@ -19,7 +19,7 @@ struct Column {
   std::int64_t position = 0;
   std::int64_t columns = 1;
 
-  double operator[](Row row) const { return numbers[matrix_offset(row, position, columns)]; }
+  const double& operator[](Row row) const { return numbers[matrix_offset(row, position, columns)]; }
 };
 
 struct RowKey {

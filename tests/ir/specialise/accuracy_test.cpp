@@ -87,6 +87,21 @@ TEST_CASE("a QR factor is as accurate at the mode as the rows are") {
   SECTION("tiny data") { check_accuracy({{1e-30, 0, 3e-30, 0, 1e-30, 0}, 1e-31, column(1, -1, 1), column(2, -1, 1)}); }
 }
 
+TEST_CASE("rows that the first fit passes over still count") {
+  constexpr std::size_t kLong = 20'000;
+  constexpr std::size_t kPassedOver = 200;
+  const Program program = parse("data X[N, 2], y[N]\nparam b[2]\noutput f = sum((y - X @ b)^2)");
+  Vector entries(2 * kLong);
+  Vector y = Random(1).vector(kLong, 0, 1);
+  for (std::size_t row = 0; row < kLong; ++row) entries[2 * row + (row / 4 == kPassedOver / 4 ? 1 : 0)] = 1;
+  for (std::size_t row = kPassedOver; row < kPassedOver + 4; ++row) y[row] += 1e12;
+  const Data data{{"X", Array(kLong, 2, entries)}, {"y", y}};
+  REQUIRE_THAT(rewrites_of(program, data), Catch::Contains("QR factor"));
+  check_every_mode(program, data, {Strategy::Loops}, {0.25, 1e12});
+  y[kPassedOver] = 1e200;
+  CHECK(rewrites_of(program, {{"X", Array(kLong, 2, entries)}, {"y", y}}) == "none");
+}
+
 TEST_CASE("a QR factor serves at deficient rank") {
   const Program program = parse(kText);
   for (const Vector& second : {column(1, -1, 1), Vector(kRows, 3), column(2, 0, 0)}) {
