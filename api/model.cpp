@@ -3,8 +3,6 @@
 #include "vecfuse/model.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <stdexcept>
 
 #include "api/bind/bind.hpp"
@@ -17,16 +15,11 @@ namespace vecfuse {
 namespace api {
 namespace {
 
-bool has_non_finite(const ir::Program& program, const Inputs& inputs) {
-  for (const std::size_t k : ir::inputs_behind_slopes(program)) {
-    if (!inputs[k] || program.inputs[k].role == ir::Input::Role::Index) continue;
-    const std::span numbers(inputs[k]->data(), inputs[k]->bytes() / sizeof(double));
-    // By integers, which vectorise: the exponent of an infinity or a NaN carries into the sign.
-    std::uint64_t carries = 0;
-    for (const double x : numbers) carries |= std::bit_cast<std::uint64_t>(std::abs(x)) + (std::uint64_t{1} << 52);
-    if (carries >> 63 != 0) return true;
-  }
-  return false;
+bool has_non_finite(const ir::Program& program, const CopiedInputs& data) {
+  return std::ranges::any_of(ir::inputs_behind_slopes(program), [&](std::size_t k) {
+    if (program.inputs[k].role != ir::Input::Role::Derived) return data.not_finite.contains(k);
+    return !are_finite({data.inputs[k]->data(), data.inputs[k]->bytes() / sizeof(double)});
+  });
 }
 
 /// Hoisting appends a setup program's results to the inputs, so the latest `count` of them are the last derived ones.
@@ -43,19 +36,21 @@ ModelState::ModelState(std::shared_ptr<const CompiledState> compiled, const Data
   const ir::Program& program = compiled_->program();
   const ir::Target& target = compiled_->target();
   Peers::run(ranks_, [&](Peers& peers) {
-    users_.inputs = run_setup(compiled_->setup(), program, users_.sizes, copy_data(data, peers), peers);
+    CopiedInputs copied = copy_data(data, peers);
+    copied.inputs = run_setup(compiled_->setup(), program, users_.sizes, std::move(copied.inputs), peers);
+    infinite_data_ = target.speculates && peers.on_any(has_non_finite(program, copied));
+    users_.inputs = std::move(copied.inputs);
     const ir::InputSet read = ir::inputs_read(program);
     for (std::size_t k = 0; k < users_.inputs.size(); ++k) {
       if (!read.contains(k)) users_.inputs[k].reset();
     }
-    infinite_data_ = target.speculates && peers.on_any(has_non_finite(program, users_.inputs));
     if (target.host)
       users_.specialiser.emplace(program, users_.sizes, std::move(users_.inputs), peers.in_common(*target.host));
     for (const auto& [mode, output] : compiled_->prepared()) entry_for(mode, output);
   });
 }
 
-Inputs ModelState::copy_data(const Data& data, Peers& peers) {
+CopiedInputs ModelState::copy_data(const Data& data, Peers& peers) {
   const ir::Program& program = compiled_->program();
   const std::string& split = compiled_->target().split;
   const ResolvedInputs resolved(program, data);
@@ -66,11 +61,11 @@ Inputs ModelState::copy_data(const Data& data, Peers& peers) {
   users_.sizes = resolve_sizes(program, resolved, peers.sizes_of_others(program, split, resolved));
   peers.agree_on_sizes(program, split, users_.sizes);
   list_variables();
-  Inputs inputs = copy_inputs(program, users_.sizes, resolved);
-  peers.agree_on_data(program, split, inputs);
+  CopiedInputs copied = copy_inputs(program, users_.sizes, resolved);
+  peers.agree_on_data(program, split, copied.inputs);
   changing_ = std::make_unique<ChangingData>(program, compiled_->changing(), compiled_->backend(), users_.sizes,
-                                             groupings, inputs);
-  return inputs;
+                                             groupings, copied.inputs);
+  return copied;
 }
 
 void ModelState::list_variables() {

@@ -134,7 +134,7 @@ class ModelState {
     EntryCode::Binding binding;
   };
 
-  Inputs copy_data(const Data& data, Peers& peers);
+  CopiedInputs copy_data(const Data& data, Peers& peers);
   void list_variables();
   DataSet& data_for(std::size_t output) const;
   ir::Binding bind(const ir::Plan& plan, const SizeValues& sizes, Inputs inputs) const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -211,11 +212,19 @@ std::shared_ptr<ir::Block> copy_index(const ir::Signature& signature, const Size
   return block;
 }
 
-std::shared_ptr<ir::Block> copy_matrix(const Array& array, std::int64_t columns) {
-  const auto rows = static_cast<std::int64_t>(array.shape[0]);
-  const std::int64_t panels = (rows + ir::kPanelRows - 1) / ir::kPanelRows;
-  auto block = std::make_shared<ir::Block>(panels * ir::kPanelRows * columns);
-  write_matrix(array.values, columns, *block);
+/// A vector is a matrix of one column. Each piece is looked at for infinities while it is in the cache.
+std::shared_ptr<ir::Block> copy_numbers(const Array& array, std::int64_t columns, bool& is_finite) {
+  const std::span<const double> numbers = array.values;
+  const bool is_matrix = array.shape.size() == 2;
+  constexpr std::size_t kPieceNumbers = 2048;
+  const auto panel = static_cast<std::size_t>(ir::kPanelRows * std::max<std::int64_t>(columns, 1));
+  const std::size_t piece = (kPieceNumbers / panel + 1) * panel;
+  auto block = std::make_shared<ir::Block>(is_matrix ? (numbers.size() + panel - 1) / panel * panel : numbers.size());
+  for (std::size_t at = 0; at < numbers.size(); at += piece) {
+    const std::span part = numbers.subspan(at, std::min(piece, numbers.size() - at));
+    write_matrix(part, columns, block->data() + at);
+    is_finite = is_finite && are_finite(part);
+  }
   return block;
 }
 
@@ -258,13 +267,14 @@ void refuse_index(const ir::Signature& signature, const SizeValues& sizes, const
   refuse(index, describe_bad_index(*index.input, into, ir::evaluate(into, sizes), *index.array, position));
 }
 
-void write_matrix(std::span<const double> row_major, std::int64_t columns, const ir::Block& block) {
+void write_matrix(std::span<const double> row_major, std::int64_t columns, double* panels) {
+  if (columns == 1) return static_cast<void>(std::ranges::copy(row_major, panels));
   // So many rows of a column fill a cache line.
   constexpr std::int64_t kRows = ir::Block::kLineDoubles;
   const std::int64_t rows = columns == 0 ? 0 : std::ssize(row_major) / columns;
   for (std::int64_t first = 0; first < rows; first += kRows) {
     const double* from = row_major.data() + first * columns;
-    double* to = block.data() + ir::matrix_offset(first, 0, columns);
+    double* to = panels + ir::matrix_offset(first, 0, columns);
     const auto copy = [&](auto count) {
       for (std::int64_t column = 0; column < columns; ++column) {
         for (std::int64_t row = 0; row < count; ++row) to[column * ir::kPanelRows + row] = from[row * columns + column];
@@ -272,6 +282,13 @@ void write_matrix(std::span<const double> row_major, std::int64_t columns, const
     };
     rows - first >= kRows ? copy(std::integral_constant<std::int64_t, kRows>()) : copy(rows - first);
   }
+}
+
+// By integers, which vectorise: the exponent of an infinity or a NaN carries into the sign.
+bool are_finite(std::span<const double> numbers) {
+  std::uint64_t carries = 0;
+  for (const double x : numbers) carries |= std::bit_cast<std::uint64_t>(std::abs(x)) + (std::uint64_t{1} << 52);
+  return carries >> 63 == 0;
 }
 
 SizeValues resolve_sizes(const ir::Signature& signature, const ResolvedInputs& data, const SizeValues& otherwise) {
@@ -282,7 +299,7 @@ SizeValues known_sizes(const ir::Signature& signature, const ResolvedInputs& dat
   return SizeResolver(signature, data).read({});
 }
 
-Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const ResolvedInputs& data) {
+CopiedInputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const ResolvedInputs& data) {
   std::size_t bytes = 0;
   for (const ir::Input& input : signature.inputs) {
     if (!comes_from_data(input)) continue;
@@ -291,21 +308,18 @@ Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, cons
   }
   os::require_memory(static_cast<double>(bytes), [] { return "the model's copy of the data"; });
 
-  Inputs blocks(signature.inputs.size());
-  for (std::size_t k = 0; k < blocks.size(); ++k) {
+  CopiedInputs copied{Inputs(signature.inputs.size()), {}};
+  for (std::size_t k = 0; k < signature.inputs.size(); ++k) {
     const ir::Input& input = signature.inputs[k];
     if (!comes_from_data(input)) continue;
     const Array& array = checked_array(signature, sizes, input, data);
-    if (input.role == Role::Index) {
-      blocks[k] = copy_index(signature, sizes, {&input, &array});
-    } else if (input.role == Role::Matrix) {
-      blocks[k] = copy_matrix(array, ir::evaluate(signature.sizes[input.extent], sizes));
-    } else {
-      blocks[k] = std::make_shared<ir::Block>(array.values.size());
-      std::ranges::copy(array.values, blocks[k]->data());
-    }
+    bool is_finite = true;
+    copied.inputs[k] = input.role == Role::Index
+                           ? copy_index(signature, sizes, {&input, &array})
+                           : copy_numbers(array, ir::evaluate(signature.sizes[input.extent], sizes), is_finite);
+    if (!is_finite) copied.not_finite.insert(k);
   }
-  return blocks;
+  return copied;
 }
 
 std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes,

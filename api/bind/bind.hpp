@@ -20,8 +20,11 @@ SizeValues resolve_sizes(const ir::Signature& signature, const ResolvedInputs& d
 /// Only those that the data settles.
 SizeValues known_sizes(const ir::Signature& signature, const ResolvedInputs& data);
 
-/// By input, with nulls for those that do not come from data.
-Inputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const ResolvedInputs& data);
+struct CopiedInputs {
+  Inputs inputs;  ///< With nulls for those that do not come from data.
+  ir::InputSet not_finite;
+};
+CopiedInputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const ResolvedInputs& data);
 
 /// The input's array, with the right lengths. As in CmdStan, one that has no elements may be left out.
 const Array& checked_array(const ir::Signature& signature, const SizeValues& sizes, const ir::Input& input,
@@ -33,7 +36,9 @@ std::size_t write_index(std::span<const double> values, int from, std::int64_t e
 [[noreturn]] void refuse_index(const ir::Signature& signature, const SizeValues& sizes, const Given& index,
                                std::size_t position);
 
-void write_matrix(std::span<const double> row_major, std::int64_t columns, const ir::Block& block);
+void write_matrix(std::span<const double> row_major, std::int64_t columns, double* panels);
+
+bool are_finite(std::span<const double> numbers);
 
 std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes,
                                        std::span<const Grouping> groupings, const Data& given);

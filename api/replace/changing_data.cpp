@@ -81,7 +81,7 @@ void ChangingData::write_staged() {
     if (slot.input->role == Role::Index) {
       std::ranges::copy(slot.entries, slot.block->data<ir::BoundIndex>());
     } else if (slot.input->role == Role::Matrix) {
-      write_matrix(slot.values, slot.extent, *slot.block);
+      write_matrix(slot.values, slot.extent, slot.block->data());
     } else {
       std::ranges::copy(slot.values, slot.block->data());
     }

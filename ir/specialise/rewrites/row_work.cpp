@@ -53,7 +53,13 @@ Partition* RowWork::partition(std::span<const Value> values, SizeId size, Value 
   std::vector<NodeId> sources = work_behind(values);
   std::erase_if(sources, [this](NodeId id) { return !is_source(graph_.program()[id]); });
   Attempt& attempt = attempts_[{sources, size, graph_.id(mask)}];
+  // More sources can only make more classes.
+  const auto& [failed_sources, failed_size, failed_mask] = last_failure_.first;
+  if (size == failed_size && graph_.id(mask) == failed_mask && most <= last_failure_.second &&
+      std::ranges::includes(sources, failed_sources))
+    return nullptr;
   if (!attempt.partition && most > attempt.most) attempt = {most, classify(sources, size, mask, most)};
+  if (!attempt.partition) last_failure_ = {{sources, size, graph_.id(mask)}, most};
   return attempt.partition && attempt.partition->classes.count() <= most ? &*attempt.partition : nullptr;
 }
 

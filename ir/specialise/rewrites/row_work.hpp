@@ -40,6 +40,9 @@ class RowWork {
   Value restricted(Value value, Selection& selection);
 
  private:
+  /// The sources, the size and the mask.
+  using Key = std::tuple<std::vector<NodeId>, SizeId, NodeId>;
+
   struct Attempt {
     std::size_t most = 0;
     std::optional<Partition> partition;
@@ -54,7 +57,8 @@ class RowWork {
   Graph& graph_;
   std::vector<bool> is_row_local_;
   std::size_t visits_ = 0;
-  std::map<std::tuple<std::vector<NodeId>, SizeId, NodeId>, Attempt> attempts_;  ///< By sources, size and mask.
+  std::map<Key, Attempt> attempts_;
+  std::pair<Key, std::size_t> last_failure_;  ///< With the most classes that it allowed.
 };
 
 }  // namespace vecfuse::ir
