@@ -43,8 +43,12 @@ class ConstantFolding {
     if (node.op == Op::Select) return fold_select(a, b, rewriter_.operand(node, 2));
     if (!is_free || !node.varies) return std::nullopt;
     switch (node.op) {
-      case Op::Add: return is_zero(a) ? b : is_zero(b) ? std::optional(a) : std::nullopt;
-      case Op::Mul: return is_zero(a) ? cancel(b) : is_zero(b) ? std::optional(cancel(a)) : std::nullopt;
+      case Op::Add:
+      case Op::Mul: {
+        if (!is_zero(a) && !is_zero(b)) return std::nullopt;
+        const Value other = is_zero(a) ? b : a;
+        return node.op == Op::Add ? other : cancel(other);
+      }
       case Op::MatVec:
       case Op::VecMat: {
         const std::span entries(data_.block(b).data(), data_.block(b).bytes() / sizeof(double));

@@ -39,9 +39,54 @@ LinearForm negated(LinearForm form) {
   return form;
 }
 
+/// Terms with the same column become one.
+MaybeForm sum(LinearForm a, const LinearForm& b) {
+  a.is_regrouped |= b.is_regrouped;
+  for (const Term& term : b.terms) {
+    const auto same_column = std::ranges::find_if(a.terms, [&](const Term& other) {
+      return identical(term.column, other.column) && identical(term.matrix.value_or(0), other.matrix.value_or(0));
+    });
+    if (same_column == a.terms.end()) {
+      a.terms.push_back(term);
+    } else {
+      same_column->coefficient = same_column->coefficient + same_column->sign * term.sign * term.coefficient;
+      a.is_regrouped = true;
+    }
+  }
+  return a.terms.size() <= kMostTerms ? MaybeForm(std::move(a)) : std::nullopt;
+}
+
+MaybeForm product(const LinearForm& a, const LinearForm& b) {
+  if (a.terms.size() * b.terms.size() > kMostTerms) return std::nullopt;
+  LinearForm result{.is_regrouped = a.is_regrouped || b.is_regrouped};
+  for (const Term& x : a.terms) {
+    for (const Term& y : b.terms) {
+      if ((x.matrix && size_of(y.coefficient) != kScalar) || (y.matrix && size_of(x.coefficient) != kScalar))
+        return std::nullopt;
+      const bool is_exact =
+          (is_unit(x.coefficient) || is_unit(y.coefficient)) && (is_unit(x.column) || is_unit(y.column));
+      const Term term{x.coefficient * y.coefficient, x.column * y.column, x.matrix ? x.matrix : y.matrix,
+                      x.sign * y.sign};
+      result = *sum(std::move(result), {{term}, !is_exact});
+    }
+  }
+  return result;
+}
+
+/// The form in the rows where the condition is `keeps`, and 0 in the others, even if it is NaN there.
+LinearForm masked(LinearForm form, Value condition, bool keeps) {
+  const auto mask = [&](Value value) { return keeps ? select(condition, value, 0) : select(condition, 0, value); };
+  std::erase_if(form.terms, [](const Term& term) { return constant_of(term.coefficient) == 0; });
+  for (Term& term : form.terms) {
+    term.column = mask(term.column);
+    if (term.differs_by_row()) term.coefficient = mask(term.coefficient);
+  }
+  return form;
+}
+
 }  // namespace
 
-const std::optional<LinearForm>& LinearForms::of(Value value) {
+const MaybeForm& LinearForms::of(Value value) {
   const NodeId root = graph_.id(value);
   const auto is_new = [this](const Node& node, std::size_t k) {
     return passes_form(node, k) && !forms_.contains(node.args[k]);
@@ -57,13 +102,13 @@ const std::optional<LinearForm>& LinearForms::of(Value value) {
   return forms_.at(root);
 }
 
-LinearForms::MaybeForm LinearForms::opaque(Value value) {
+MaybeForm LinearForms::opaque(Value value) {
   const Node node = graph_.node(value);
   if (!node.varies && !node.is_scalar()) return LinearForm{{{1, value}}};
   return node.is_scalar() || rows_.is_row_local(value) ? MaybeForm({{{value}}}) : std::nullopt;
 }
 
-LinearForms::MaybeForm LinearForms::expand(const Node& node) {
+MaybeForm LinearForms::expand(const Node& node) {
   for (std::size_t k = 0; k < info(node.op).arity; ++k) {
     if (passes_form(node, k) && !forms_.at(node.args[k])) return std::nullopt;
   }
@@ -93,41 +138,7 @@ LinearForms::MaybeForm LinearForms::expand(const Node& node) {
   }
 }
 
-/// Terms with the same column become one.
-LinearForms::MaybeForm LinearForms::sum(LinearForm a, const LinearForm& b) {
-  a.is_regrouped |= b.is_regrouped;
-  for (const Term& term : b.terms) {
-    const auto same_column = std::ranges::find_if(a.terms, [&](const Term& other) {
-      return identical(term.column, other.column) && identical(term.matrix.value_or(0), other.matrix.value_or(0));
-    });
-    if (same_column == a.terms.end()) {
-      a.terms.push_back(term);
-    } else {
-      same_column->coefficient = same_column->coefficient + same_column->sign * term.sign * term.coefficient;
-      a.is_regrouped = true;
-    }
-  }
-  return a.terms.size() <= kMostTerms ? MaybeForm(std::move(a)) : std::nullopt;
-}
-
-LinearForms::MaybeForm LinearForms::product(const LinearForm& a, const LinearForm& b) {
-  if (a.terms.size() * b.terms.size() > kMostTerms) return std::nullopt;
-  LinearForm result{.is_regrouped = a.is_regrouped || b.is_regrouped};
-  for (const Term& x : a.terms) {
-    for (const Term& y : b.terms) {
-      if ((x.matrix && size_of(y.coefficient) != kScalar) || (y.matrix && size_of(x.coefficient) != kScalar))
-        return std::nullopt;
-      const bool is_exact =
-          (is_unit(x.coefficient) || is_unit(y.coefficient)) && (is_unit(x.column) || is_unit(y.column));
-      const Term term{x.coefficient * y.coefficient, x.column * y.column, x.matrix ? x.matrix : y.matrix,
-                      x.sign * y.sign};
-      result = *sum(std::move(result), {{term}, !is_exact});
-    }
-  }
-  return result;
-}
-
-LinearForms::MaybeForm LinearForms::quotient(LinearForm form, Value divisor) {
+MaybeForm LinearForms::quotient(LinearForm form, Value divisor) {
   const bool is_scalar = size_of(divisor) == kScalar;
   if (!is_scalar && graph_.node(divisor).varies) return std::nullopt;
   for (Term& term : form.terms) {
@@ -138,19 +149,8 @@ LinearForms::MaybeForm LinearForms::quotient(LinearForm form, Value divisor) {
   return form;
 }
 
-/// The form in the rows where the condition is `keeps`, and 0 in the others, even if it is NaN there.
-LinearForm LinearForms::masked(LinearForm form, Value condition, bool keeps) {
-  const auto mask = [&](Value value) { return keeps ? select(condition, value, 0) : select(condition, 0, value); };
-  std::erase_if(form.terms, [](const Term& term) { return constant_of(term.coefficient) == 0; });
-  for (Term& term : form.terms) {
-    term.column = mask(term.column);
-    if (term.differs_by_row()) term.coefficient = mask(term.coefficient);
-  }
-  return form;
-}
-
 /// The rows that a slice or a gather takes.
-LinearForms::MaybeForm LinearForms::picked(LinearForm form, const Node& node) {
+MaybeForm LinearForms::picked(LinearForm form, const Node& node) {
   const bool is_gather = node.op == Op::Gather;
   const Value index = is_gather ? graph_.value(node.args[1]) : Value();
   Selection selection{.size = node.size};
@@ -174,7 +174,7 @@ LinearForms::MaybeForm LinearForms::picked(LinearForm form, const Node& node) {
   return form;
 }
 
-LinearForms::MaybeForm LinearForms::running_sum(LinearForm form, const Node& node) {
+MaybeForm LinearForms::running_sum(LinearForm form, const Node& node) {
   if (std::ranges::any_of(form.terms, &Term::differs_by_row)) return std::nullopt;
   for (Term& term : form.terms) {
     const Value column = broadcast(graph_, term.column, node.size);
@@ -197,7 +197,7 @@ LinearForms::MaybeForm LinearForms::running_sum(LinearForm form, const Node& nod
 }
 
 /// One part of a concatenation, with zeros for the other.
-LinearForms::MaybeForm LinearForms::padded(LinearForm form, const Node& node, std::size_t part) {
+MaybeForm LinearForms::padded(LinearForm form, const Node& node, std::size_t part) {
   for (Term& term : form.terms) {
     if (term.matrix || term.differs_by_row()) return std::nullopt;
     const auto piece = [&](std::size_t k) {

@@ -26,23 +26,20 @@ struct LinearForm {
   bool is_regrouped = false;
 };
 
+using MaybeForm = std::optional<LinearForm>;
+
 /// Finds how vectors depend linearly on columns of data.
 class LinearForms {
  public:
   LinearForms(BoundData& data, RowWork& rows) : data_(data), graph_(data.graph()), rows_(rows) {}
 
   /// Work that is not linear becomes a coefficient, so there is a form unless that work is not row-local.
-  const std::optional<LinearForm>& of(Value value);
+  const MaybeForm& of(Value value);
 
  private:
-  using MaybeForm = std::optional<LinearForm>;
-
   MaybeForm opaque(Value value);
   MaybeForm expand(const Node& node);
-  MaybeForm sum(LinearForm a, const LinearForm& b);
-  MaybeForm product(const LinearForm& a, const LinearForm& b);
   MaybeForm quotient(LinearForm form, Value divisor);
-  LinearForm masked(LinearForm form, Value condition, bool keeps);
   MaybeForm picked(LinearForm form, const Node& node);
   MaybeForm running_sum(LinearForm form, const Node& node);
   MaybeForm padded(LinearForm form, const Node& node, std::size_t part);

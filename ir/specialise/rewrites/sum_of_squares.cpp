@@ -64,7 +64,8 @@ class SumOfSquares {
     for (const Term& term : form.terms) {
       const bool is_known = !term.matrix && !graph_.node(term.coefficient).varies && !term.differs_by_row();
       const bool is_local = term.differs_by_row() || !scales_.empty();
-      (is_known ? known_ : is_local ? local_ : shared_).push_back(term);
+      std::vector<Term>& unknown = is_local ? local_ : shared_;
+      (is_known ? known_ : unknown).push_back(term);
     }
   }
 

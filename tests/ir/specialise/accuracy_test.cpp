@@ -45,7 +45,8 @@ struct Regression {
       exact[kGroups + 1] += twice * z[i];
     }
     double worst = 0;
-    for (std::size_t k = 0; k < at.size(); ++k) worst = std::max<double>(worst, std::abs(gradient[k] - exact[k]));
+    for (std::size_t k = 0; k < at.size(); ++k)
+      worst = std::max(worst, static_cast<double>(std::abs(gradient[k] - exact[k])));
     return worst;
   }
 

@@ -43,7 +43,8 @@ class RandomRegression {
   /// All different, of few values, or constant.
   Vector column(std::size_t length) {
     const std::size_t kind = random_.below(8);
-    if (kind == 0) return Vector(length, 0.5 * static_cast<double>(random_.below(3)));
+    const double constant = 0.5 * static_cast<double>(random_.below(3));
+    if (kind == 0) return random_.vector(length, constant, constant);
     return kind < 4 ? random_.indices(length, kind + 1) : random_.vector(length, -1, 1);
   }
 
