@@ -26,9 +26,14 @@ class EntryRunner {
     for (std::size_t k = 0; k < Count; ++k) all[k] = results[k];
     all.back() = &assumptions;
     fast_->run({parameters, seed, all});
-    if (!std::isfinite(assumptions)) [[unlikely]]
+    if (!std::isfinite(assumptions)) [[unlikely]] {
+      has_fallen_back_ = true;
       plain_->run({parameters, seed, std::span(all).first(Count)});
+    }
   }
+
+  /// In any call so far.
+  bool has_fallen_back() const { return has_fallen_back_; }
 
   std::size_t scratch_bytes() const { return fast_->scratch_bytes() + (plain_ ? plain_->scratch_bytes() : 0); }
   DeviceTime device_time() const { return fast_->device_time(); }
@@ -36,6 +41,7 @@ class EntryRunner {
  private:
   std::unique_ptr<ir::Runner> fast_;
   std::unique_ptr<ir::Runner> plain_;  ///< Null if the plan does not speculate.
+  bool has_fallen_back_ = false;
 };
 
 /// It has the lifetimes of an ir::Code.

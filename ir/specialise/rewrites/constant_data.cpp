@@ -14,18 +14,32 @@ namespace {
 
 std::uint64_t bits(double number) { return std::bit_cast<std::uint64_t>(number); }
 
+/// By node: whether it may be NaN in some rows to no harm, since a mask or a choice of rows stands in each of its uses.
+std::vector<bool> find_masked(const Program& program) {
+  std::vector<bool> masked(program.nodes.size(), true);
+  for (NodeId id = program.node_count(); id-- > 0;) {
+    const Node& node = program[id];
+    const bool masks = node.op == Op::Select || node.op == Op::GuardedMul || node.op == Op::GuardedDiv ||
+                       node.op == Op::Xlogy || node.op == Op::Gather || node.op == Op::Slice;
+    const bool passes_mask = masked[id] && !node.is_scalar() && !maps_rows(node.op);
+    for (const NodeId operand : node.operands()) masked[operand] = masked[operand] && (masks || passes_mask);
+  }
+  return masked;
+}
+
 class ConstantFolding {
  public:
   ConstantFolding(BoundProgram& bound, const Backend& interpreter)
       : program_(bound.program),
         needs_(exactness_needed(program_)),
+        masked_(find_masked(program_)),
         rewriter_(program_),
         graph_(rewriter_.graph()),
         data_(graph_, bound, interpreter) {}
 
   Program run() {
     rewriter_.run([this](NodeId id) {
-      const std::optional<Value> folded = fold(program_[id], needs_[id] == Exactness::Free);
+      const std::optional<Value> folded = fold(id);
       return folded ? *folded : rewriter_.copy(id);
     });
     Value result = rewriter_[program_.outputs.front().node];
@@ -35,19 +49,22 @@ class ConstantFolding {
   }
 
  private:
-  /// A zero's sign may change only in work that is `free`.
-  std::optional<Value> fold(const Node& node, bool is_free) {
+  std::optional<Value> fold(NodeId id) {
+    const Node& node = program_[id];
     const Value a = rewriter_.operand(node, 0);
     const Value b = rewriter_.operand(node, 1);
     if (node.op == Op::Input) return node.varies ? std::nullopt : fold_input(node);
     if (node.op == Op::Select) return fold_select(a, b, rewriter_.operand(node, 2));
-    if (!is_free || !node.varies) return std::nullopt;
+    if (needs_[id] != Exactness::Free || !node.varies) return std::nullopt;  // What follows may change a zero's sign.
     switch (node.op) {
       case Op::Add:
       case Op::Mul: {
         if (!is_zero(a) && !is_zero(b)) return std::nullopt;
         const Value other = is_zero(a) ? b : a;
-        return node.op == Op::Add ? other : cancel(other);
+        if (node.op == Op::Add) return other;
+        const Node factor = graph_.node(other);
+        const bool differs_by_row = !factor.is_scalar() && factor.op != Op::Broadcast;
+        return masked_[id] && differs_by_row ? std::nullopt : std::optional(cancel(other));
       }
       case Op::MatVec:
       case Op::VecMat: {
@@ -104,6 +121,7 @@ class ConstantFolding {
 
   const Program& program_;
   std::vector<Exactness> needs_;
+  std::vector<bool> masked_;
   Rewriter rewriter_;
   Graph& graph_;
   BoundData data_;

@@ -19,14 +19,25 @@ std::optional<MergedRows> MergedRows::by(std::span<const Value> work, const Summ
   return merged;
 }
 
-Value MergedRows::totals(const std::function<double(Row)>& term) const {
+std::vector<double> MergedRows::sums(const std::function<double(Row)>& term) const {
   const std::vector<Row>& class_of = classes().class_of;
   std::vector<long double> totals(classes().count());
   for (Row row = 0; row < class_of.size(); ++row) {
     if (class_of[row] != RowClasses::kLeftOut) totals[class_of[row]] += term(row) * (has_weights() ? weights_[row] : 1);
   }
-  if (std::ranges::all_of(totals, [](long double total) { return total == 1; })) return 1;
-  return data_.add_numbers("weights", size(), [&](std::size_t k) { return static_cast<double>(totals[k]); });
+  return {totals.begin(), totals.end()};
+}
+
+Value MergedRows::input(std::span<const double> numbers) const {
+  if (std::ranges::all_of(numbers, [](double x) { return x == 1; })) return 1;
+  return data_.add_numbers("weights", size(), [&](std::size_t k) { return numbers[k]; });
+}
+
+bool MergedRows::all_of(std::span<const double> numbers, const std::function<bool(double)>& holds) const {
+  for (Row row = 0; row < numbers.size(); ++row) {
+    if (classes().class_of[row] != RowClasses::kLeftOut && !holds(numbers[row])) return false;
+  }
+  return true;
 }
 
 Value MergedRows::sum_of(Value shares, bool is_exact) const {

@@ -20,8 +20,13 @@ class MergedRows {
 
   /// That work, or a part of it, for each class.
   Value of(Value work) const { return rows_.restricted(work, partition_.representatives); }
-  /// For each class, the sum over its rows of `term(row)` times the summand's data factors. It is 1 if all are.
-  Value totals(const std::function<double(Row)>& term) const;
+  /// For each class, the sum over its rows of `term(row)` times the summand's data factors.
+  std::vector<double> sums(const std::function<double(Row)>& term) const;
+  /// A number for each class as a new input, or 1 if all are.
+  Value input(std::span<const double> numbers) const;
+  Value totals(const std::function<double(Row)>& term) const { return input(sums(term)); }
+  /// Whether the numbers of all rows that count are such.
+  bool all_of(std::span<const double> numbers, const std::function<bool(double)>& holds) const;
   /// The summand's sum, given each class's share. Unless that `is_exact` for infinities too, it is assumed finite.
   Value sum_of(Value shares, bool is_exact) const;
   void note() const;

@@ -15,9 +15,10 @@ namespace {
 constexpr std::size_t kBlockRows = 128;
 
 /// Far from the centre, rounding errors are this many times as large as they are as the program is written.
-constexpr double kMostAmplification = 256;
+constexpr double kMostAmplification = 32;
 /// A ridge that only keeps rounding errors out of a fit, and one that bounds its amplification. Both are relative.
 constexpr double kWeakRidge = 0x1p-24;
+constexpr double kFaintRidge = 0x1p-44;  ///< Just above what rounding leaves of a column that is collinear.
 constexpr double kStrongRidge = 0.5 / kMostAmplification;
 
 double dot(const double* a, const double* b, std::size_t count) {
@@ -133,14 +134,16 @@ void read(const Regressor& regressor, const RowList& rows, double* numbers) {
   if (regressor.factors != nullptr) multiply_by({regressor.factors}, rows, numbers);
 }
 
-/// Whether each is 0, or such that the square of a product of three is still in range. By integers, which vectorise.
-bool are_moderate(const double* numbers, std::size_t count) {
-  constexpr auto kLeast = std::bit_cast<std::int64_t>(0x1p-150);
-  constexpr auto kMost = std::bit_cast<std::int64_t>(0x1p150);
+/// Between these, the square of a product of three numbers is still in range.
+constexpr double kLeast = 0x1p-150;
+constexpr double kMost = 0x1p150;
+
+/// Whether each is 0 or has a size from `least` to kMost. By integers, which vectorise.
+bool are_moderate(const double* numbers, std::size_t count, double least = kLeast) {
   std::int64_t signs = 0;
   for (const double number : std::span(numbers, count)) {
     const auto size = std::bit_cast<std::int64_t>(std::abs(number));
-    signs |= (kMost - size) | ((size - kLeast) & -size);
+    signs |= (std::bit_cast<std::int64_t>(kMost) - size) | ((size - std::bit_cast<std::int64_t>(least)) & -size);
   }
   return signs >= 0;
 }
@@ -167,16 +170,24 @@ class Factorisation {
     if (!factorise_rows(stride)) return std::nullopt;
     constexpr int kMostFits = 3;  // Each gains nearly all digits on the last.
     for (int fit = 0; fit < kMostFits && (fit == 0 || squares_of(last_) > 2 * unexplained()); ++fit) {
-      move_centres();
+      // Some small classes are nearly collinear by chance, and lose little without a centre. Many would lose more.
+      constexpr std::size_t kOneIn = 8;
+      if (kOneIn * move_centres() > order_.size() && fit == 0) return std::nullopt;
       if (!factorise_rows(1)) return std::nullopt;
+    }
+    // Tiny entries, as in the tails of a basis function, are lost in the rounding of a column's others.
+    for (std::size_t k = locals_; k < last_; ++k) {
+      if (has_tiny_entries_[k] && squares_of(k) < kLeast) return std::nullopt;
     }
     const double outcome = std::sqrt(squares_of_known_);
     const double fitted = weighted_norm(factors_.shared_centre.data(), shared_norms());
-    if (fitted > kMostAmplification * outcome) return std::nullopt;
+    if (fitted > kMostAmplification * outcome || is_nearly_collinear()) return std::nullopt;
     const double residual = std::sqrt(unexplained());
     factors_.cancellation = (outcome + fitted) / residual;
+    factors_.worst_cancellation = condition() * outcome / residual;
     const double typical = residual / std::sqrt(static_cast<double>(order_.size()));
-    if (typical > 0x1p-400 && typical < 0x1p-10) factors_.unit = std::ldexp(1, std::ilogb(typical));
+    if (regression_.pools && typical > 0x1p-400 && typical < 0x1p-10)
+      factors_.unit = std::ldexp(1, std::ilogb(typical));
     for (Table* table : {&factors_.local, &factors_.shared}) {
       for (double& number : table->numbers) number /= factors_.unit;
     }
@@ -211,6 +222,33 @@ class Factorisation {
     std::vector<double> norms(shareds_);
     for (std::size_t k = 0; k < shareds_; ++k) norms[k] = std::sqrt(squares_of(locals_ + k));
     return norms;
+  }
+
+  /// Whether the ridge hides a direction that is more than rounding, so that the true fit may be far out along it.
+  bool is_nearly_collinear() const {
+    const auto left_by = [this](double ridge) {
+      const std::vector<double> step = ridge_step(factors_.shared, shared_norms(), ridge);
+      double squares = 0;
+      for (std::size_t k = 0; k < shareds_; ++k)
+        squares += std::pow(factors_.shared[k][shareds_] + dot(factors_.shared[k], step.data(), shareds_), 2);
+      return squares;
+    };
+    const double variance = unexplained() / static_cast<double>(order_.size());
+    return left_by(kWeakRidge) - left_by(kFaintRidge) > variance / 100;
+  }
+
+  /// The Frobenius norm of the inverse of R, for columns of norm 1.
+  double condition() const {
+    if (locals_ > 0) return std::numeric_limits<double>::infinity();
+    const std::vector<double> norms = shared_norms();
+    double squares = 0;
+    for (std::size_t last = 0; last < shareds_; ++last) {
+      std::vector<double> column(shareds_);
+      for (std::size_t k = last + 1; k-- > 0;)
+        column[k] = ((k == last ? 1 : 0) - dot(factors_.shared[k], column.data(), shareds_)) / factors_.shared[k][k];
+      squares += std::pow(weighted_norm(column.data(), norms), 2);
+    }
+    return std::sqrt(squares);
   }
 
   double unexplained() const {
@@ -262,7 +300,10 @@ class Factorisation {
     for (std::size_t k = 0; k < last_; ++k) {
       double* column = block_[k];
       read(k < locals_ ? regression_.local[k] : regression_.shared[k - locals_], rows, column);
-      is_moderate = is_moderate && are_moderate(column, count);
+      if (!are_moderate(column, count)) {
+        is_moderate = is_moderate && k >= locals_ && are_moderate(column, count, 0);
+        has_tiny_entries_[k] = true;
+      }
       if (k < locals_) {
         sums.add(column, count, [&](std::size_t at) { return factors_.local_centres[class_at_[at]][k]; });
       } else {
@@ -275,11 +316,13 @@ class Factorisation {
   }
 
   /// Fits what the present centres leave: the shared coefficients first, and then each class's own.
-  void move_centres() {
+  /// Gives how many rows belong to classes whose fit lies too far out to be their centre.
+  std::size_t move_centres() {
     const std::vector<double> shared_step = ridge_step(factors_.shared, shared_norms(), kWeakRidge);
     for (std::size_t k = 0; k < shareds_; ++k) factors_.shared_centre[k] += shared_step[k];
     Table own(locals_, locals_ + 1);
     std::vector<double> norms(locals_);
+    std::vector<bool> is_far(classes_);
     for (std::size_t number = 0; number < classes_ && locals_ > 0; ++number) {
       for (std::size_t k = 0; k < locals_; ++k) {
         const double* row = factors_.local[number * rows_of_class_ + k];
@@ -287,12 +330,13 @@ class Factorisation {
         own[k][locals_] = row[last_] + dot(row + locals_, shared_step.data(), shareds_);
       }
       for (std::size_t k = 0; k < locals_; ++k) norms[k] = std::sqrt(column_squares(own, k));
-      // Among many small classes some are nearly collinear by chance. They are small, so lose little without a centre.
       std::vector<double> step = ridge_step(own, norms, kWeakRidge);
-      if (weighted_norm(step.data(), norms) > kMostAmplification * std::sqrt(column_squares(own, locals_)))
-        step = ridge_step(own, norms, kStrongRidge);
+      is_far[number] = weighted_norm(step.data(), norms) > kMostAmplification * std::sqrt(column_squares(own, locals_));
+      if (is_far[number]) step = ridge_step(own, norms, kStrongRidge);
       for (std::size_t k = 0; k < locals_; ++k) factors_.local_centres[number][k] += step[k];
     }
+    if (std::ranges::none_of(is_far, std::identity())) return 0;
+    return std::ranges::count_if(order_, [&](Row row) { return is_far[regression_.classes->class_of[row]]; });
   }
 
   const Regression& regression_;
@@ -306,6 +350,7 @@ class Factorisation {
   std::vector<Row> order_;  ///< Class by class.
   Table block_;             ///< Column by column.
   std::array<Row, kBlockRows> class_at_{};
+  std::vector<bool> has_tiny_entries_ = std::vector<bool>(last_);  ///< By column.
 };
 
 }  // namespace

@@ -57,6 +57,9 @@ struct Factors {
   double unit = 1;
   /// How many times as large the terms are as the residuals of the fit. Not finite if those are 0.
   double cancellation = 0;
+  /// The same for the most that the terms can be, for any coefficients, beside their sum. It is not finite if there are
+  /// local columns, or if the shared ones are collinear.
+  double worst_cancellation = 0;
 };
 
 /// Nothing if the data is not finite, is too large or too small to square, or is so near to collinear that a centre

@@ -39,9 +39,22 @@ LinearForm negated(LinearForm form) {
   return form;
 }
 
+/// By Knuth's two-sum.
+void add_coefficient(Term& to, const Term& term) {
+  const Value addend = to.sign * term.sign * term.coefficient;
+  const Value total = to.coefficient + addend;
+  const Value added = total - to.coefficient;
+  Value lost = (to.coefficient - (total - added)) + (addend - added);
+  if (constant_of(to.remainder) != 0) lost = lost + to.remainder;
+  if (constant_of(term.remainder) != 0) lost = lost + to.sign * term.sign * term.remainder;
+  to.coefficient = total;
+  to.remainder = to.matrix ? 0 : lost;
+}
+
 /// Terms with the same column become one.
 MaybeForm sum(LinearForm a, const LinearForm& b) {
   a.is_regrouped |= b.is_regrouped;
+  a.is_expanded |= b.is_expanded;
   for (const Term& term : b.terms) {
     const auto same_column = std::ranges::find_if(a.terms, [&](const Term& other) {
       return identical(term.column, other.column) && identical(term.matrix.value_or(0), other.matrix.value_or(0));
@@ -49,16 +62,18 @@ MaybeForm sum(LinearForm a, const LinearForm& b) {
     if (same_column == a.terms.end()) {
       a.terms.push_back(term);
     } else {
-      same_column->coefficient = same_column->coefficient + same_column->sign * term.sign * term.coefficient;
+      add_coefficient(*same_column, term);
       a.is_regrouped = true;
     }
   }
   return a.terms.size() <= kMostTerms ? MaybeForm(std::move(a)) : std::nullopt;
 }
 
-MaybeForm product(const LinearForm& a, const LinearForm& b) {
+/// `expands` if a factor that varies multiplies a sum.
+MaybeForm product(const LinearForm& a, const LinearForm& b, bool expands) {
   if (a.terms.size() * b.terms.size() > kMostTerms) return std::nullopt;
-  LinearForm result{.is_regrouped = a.is_regrouped || b.is_regrouped};
+  LinearForm result{.is_regrouped = a.is_regrouped || b.is_regrouped,
+                    .is_expanded = a.is_expanded || b.is_expanded || expands};
   for (const Term& x : a.terms) {
     for (const Term& y : b.terms) {
       if ((x.matrix && size_of(y.coefficient) != kScalar) || (y.matrix && size_of(x.coefficient) != kScalar))
@@ -79,6 +94,7 @@ LinearForm masked(LinearForm form, Value condition, bool keeps) {
   std::erase_if(form.terms, [](const Term& term) { return constant_of(term.coefficient) == 0; });
   for (Term& term : form.terms) {
     term.column = mask(term.column);
+    term.remainder = 0;
     if (term.differs_by_row()) term.coefficient = mask(term.coefficient);
   }
   return form;
@@ -96,7 +112,7 @@ const MaybeForm& LinearForms::of(Value value) {
     const Node node = graph_.program()[id];
     MaybeForm form = node.varies && !node.is_scalar() ? expand(node) : std::nullopt;
     if (form && form->terms.size() == 1 && identical(form->terms.front().coefficient, graph_.value(id)))
-      form->is_regrouped = false;
+      form = LinearForm{{{graph_.value(id)}}};  // Just as the program computes it.
     forms_.emplace(id, form ? std::move(form) : opaque(graph_.value(id)));
   }
   return forms_.at(root);
@@ -120,7 +136,11 @@ MaybeForm LinearForms::expand(const Node& node) {
     case Op::Add:
     case Op::AddTerm: return sum(form(0), form(1));
     case Op::Sub: return sum(form(0), negated(form(1)));
-    case Op::Mul: return product(form(0), form(1));
+    case Op::Mul: {
+      const auto expands = [&](std::size_t k) { return graph_.node(value(k)).varies && form(1 - k).terms.size() > 1; };
+      return product(form(0), form(1), expands(0) || expands(1));
+    }
+    case Op::Log: return logarithm(graph_.node(value(0)));
     case Op::Div: return quotient(form(0), value(1));
     case Op::Select:
       if (graph_.node(value(0)).varies || size_of(value(0)) == kScalar) return std::nullopt;
@@ -144,9 +164,35 @@ MaybeForm LinearForms::quotient(LinearForm form, Value divisor) {
   for (Term& term : form.terms) {
     Value& dividend = is_scalar ? term.coefficient : term.column;
     dividend = dividend / divisor;
+    term.remainder = 0;
   }
+  form.is_expanded |= graph_.node(divisor).varies && form.terms.size() > 1;
   form.is_regrouped = true;
   return form;
+}
+
+/// Of a scale such as `sigma * w` or `sigma / w`. The scalar takes a typical `w`, so that the two terms do not cancel.
+MaybeForm LinearForms::logarithm(const Node& argument) {
+  Value scalar = graph_.value(argument.args[0]);
+  Value column = graph_.value(argument.args[1]);
+  if (argument.op == Op::Mul && size_of(column) == kScalar) std::swap(scalar, column);
+  if ((argument.op != Op::Mul && argument.op != Op::Div) || size_of(scalar) != kScalar || graph_.node(column).varies ||
+      !std::ranges::all_of(data_.numbers(column), [](double x) { return x > 0x1p-100 && x < 0x1p100; }))
+    return std::nullopt;
+  const Value typical = exp(ir::apply(Op::Sum, log(column)) / count(column));
+  const Term deviations{.coefficient = 1, .column = log(column / typical), .sign = argument.op == Op::Mul ? 1.0 : -1.0};
+  return LinearForm{{{log(ir::apply(argument.op, scalar, typical))}, deviations}, true};
+}
+
+/// Each lag of a long filter would copy its matrix before the form turned out to be too wide.
+bool LinearForms::may_copy(const LinearForm& form) {
+  constexpr std::size_t kMostColumnsCopied = 128;
+  std::size_t columns = columns_copied_;
+  for (const Term& term : form.terms) {
+    if (size_of(term.coefficient) != kScalar) columns += term.matrix ? data_.length(size_of(term.coefficient)) : 1;
+  }
+  if (columns <= kMostColumnsCopied) columns_copied_ = columns;
+  return columns <= kMostColumnsCopied;
 }
 
 /// The rows that a slice or a gather takes.
@@ -158,6 +204,7 @@ MaybeForm LinearForms::picked(LinearForm form, const Node& node) {
     const std::size_t rows = data_.length(node.size);
     // What is computed for each group does better to stay there.
     if (is_gather && 2 * data_.length(data_.declaration(index).extent) <= rows) return std::nullopt;
+    if (!may_copy(form)) return std::nullopt;
     require_memory_to_rewrite(rows * sizeof(Row));
     selection.rows.resize(rows);
     if (is_gather) {
@@ -167,6 +214,7 @@ MaybeForm LinearForms::picked(LinearForm form, const Node& node) {
     }
   }
   for (Term& term : form.terms) {
+    term.remainder = 0;
     if (term.matrix) term.matrix = rows_.restricted(*term.matrix, selection);
     if (term.differs_by_row()) term.coefficient = rows_.restricted(term.coefficient, selection);
     if (size_of(term.column) != kScalar) term.column = make(graph_, node, term.column, index);
@@ -175,7 +223,7 @@ MaybeForm LinearForms::picked(LinearForm form, const Node& node) {
 }
 
 MaybeForm LinearForms::running_sum(LinearForm form, const Node& node) {
-  if (std::ranges::any_of(form.terms, &Term::differs_by_row)) return std::nullopt;
+  if (std::ranges::any_of(form.terms, &Term::differs_by_row) || !may_copy(form)) return std::nullopt;
   for (Term& term : form.terms) {
     const Value column = broadcast(graph_, term.column, node.size);
     if (!term.matrix) {

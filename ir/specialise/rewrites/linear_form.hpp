@@ -14,8 +14,11 @@ struct Term {
   Value coefficient;
   Value column = 1;
   std::optional<Value> matrix{};
-  double sign = 1;  ///< Apart from the coefficient, where it would cost each call an instruction.
+  double sign = 1;      ///< Apart from the coefficient, where it would cost each call an instruction.
+  Value remainder = 0;  ///< What rounding took from a coefficient that is a sum which the program does not compute.
 
+  /// Its coefficient is data.
+  bool is_known(Graph& graph) const { return !matrix && !differs_by_row() && !graph.node(coefficient).varies; }
   bool differs_by_row() const { return !matrix && size_of(coefficient) != kScalar; }
 };
 
@@ -24,6 +27,9 @@ struct LinearForm {
   std::vector<Term> terms;
   /// Some coefficient or column is rounded in a way that the program's own work is not.
   bool is_regrouped = false;
+  /// A sum was multiplied out by something that varies. Where that sum cancels, as `x - m` may, the terms are far
+  /// larger than anything that the program rounds.
+  bool is_expanded = false;
 };
 
 using MaybeForm = std::optional<LinearForm>;
@@ -40,6 +46,8 @@ class LinearForms {
   MaybeForm opaque(Value value);
   MaybeForm expand(const Node& node);
   MaybeForm quotient(LinearForm form, Value divisor);
+  MaybeForm logarithm(const Node& argument);
+  bool may_copy(const LinearForm& form);
   MaybeForm picked(LinearForm form, const Node& node);
   MaybeForm running_sum(LinearForm form, const Node& node);
   MaybeForm padded(LinearForm form, const Node& node, std::size_t part);
@@ -48,6 +56,7 @@ class LinearForms {
   Graph& graph_;
   RowWork& rows_;
   std::map<NodeId, MaybeForm> forms_;
+  std::size_t columns_copied_ = 0;
 };
 
 }  // namespace vecfuse::ir

@@ -81,7 +81,7 @@ class Shortening {
     }
     if (const MaybeValue total = factorise_squares(summand, false, data_, rows_, forms_)) return total;
     if (only_squares) return std::nullopt;
-    const MaybeValue total = merge_outcomes(summand, data_, rows_);
+    const MaybeValue total = merge_outcomes(summand, data_, rows_, forms_);
     return total ? total : merge_equal_rows(summand, data_, rows_);
   }
 

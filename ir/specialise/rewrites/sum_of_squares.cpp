@@ -12,6 +12,8 @@ namespace {
 
 /// Factorising takes about as long as four gradients for each column.
 constexpr std::size_t kMostColumns = 256;
+/// The code grows with the square of the number that each group has to itself.
+constexpr std::size_t kMostLocalColumns = 16;
 /// Up to here the columns of a matrix are quicker as vectors than in a product.
 constexpr std::size_t kMostUnrolledColumns = 12;
 /// A regrouped form may lose what the program's own order keeps of residuals that are this much smaller than its terms.
@@ -60,16 +62,15 @@ class SumOfSquares {
  public:
   /// `scales` are factors that differ by row, so that the classes of rows cannot be pooled.
   SumOfSquares(const LinearForm& form, std::vector<Factor> scales, BoundData& data, RowWork& rows)
-      : scales_(std::move(scales)), data_(data), graph_(data.graph()), rows_(rows) {
+      : form_(form), scales_(std::move(scales)), data_(data), graph_(data.graph()), rows_(rows) {
     for (const Term& term : form.terms) {
-      const bool is_known = !term.matrix && !graph_.node(term.coefficient).varies && !term.differs_by_row();
       const bool is_local = term.differs_by_row() || !scales_.empty();
       std::vector<Term>& unknown = is_local ? local_ : shared_;
-      (is_known ? known_ : unknown).push_back(term);
+      (term.is_known(graph_) ? known_ : unknown).push_back(term);
     }
   }
 
-  std::optional<Value> run(const Summand& summand, bool must_not_cancel) {
+  std::optional<Value> run(const Summand& summand, bool sign_decides) {
     Partition* partition = find_classes(summand);
     const std::optional<Value> weight = partition != nullptr ? summand.weight(data_) : std::nullopt;
     if (!weight) return std::nullopt;
@@ -80,15 +81,22 @@ class SumOfSquares {
                    .classes = &partition->classes,
                    .weights = size_of(*weight) == kScalar ? nullptr : data_.numbers(*weight).data(),
                    .pools = scales_.empty()});
-    if (!factors || (must_not_cancel && !(factors->cancellation <= kMostCancellation))) return std::nullopt;
+    if (!factors || ((sign_decides || form_.is_regrouped) && !(factors->cancellation <= kMostCancellation)) ||
+        (form_.is_expanded && !(factors->worst_cancellation <= kMostCancellation)))
+      return std::nullopt;
 
     const std::size_t kept = factors->rows_of_class * partition->classes.count() + columns(shared_) + scales_.empty();
     data_.note(
         fmt::format("a sum of squares over {} rows became a QR factor of {}{}", with_commas(data_.length(summand.size)),
                     with_commas(kept),
                     local_.empty() ? "" : fmt::format(", in {} groups", with_commas(partition->classes.count()))));
+    const bool pools = scales_.empty();
+    // Which factor has the data's units is not known, so all stay together, as they are in the program.
+    if (!pools)
+      std::ranges::copy_if(summand.factors, std::back_inserter(scales_),
+                           [](const Factor& factor) { return size_of(factor.value) == kScalar; });
     const Value total = emit(*factors, partition->representatives);
-    return summand.scaled(assume_finite(total, total));
+    return pools ? summand.scaled(assume_finite(total, total)) : assume_finite(total, total);
   }
 
  private:
@@ -113,8 +121,11 @@ class SumOfSquares {
     const std::size_t shared = columns(shared_);
     const std::size_t allowed = 2 * rows * (local + shared + 2) / 3;
     const std::size_t pooled = shared * (shared + 2);
-    if (local + shared == 0 || local + shared > kMostColumns || pooled >= allowed) return nullptr;
+    if (local + shared == 0 || local > kMostLocalColumns || local + shared > kMostColumns || pooled >= allowed)
+      return nullptr;
     const std::size_t of_class = local * (local + 1) / 2 + local * (shared + 2) + 1;
+    constexpr std::size_t kShortestLoop = 16;  // Fewer classes take about as long.
+    if (local > 0 && kShortestLoop * of_class > allowed) return nullptr;
 
     std::vector<Value> by_class;
     for (const Term& term : local_) {
@@ -162,19 +173,38 @@ class SumOfSquares {
     if (local > 0) {
       std::vector<Deviation> deviations = local_deviations(factors.local_centres, classes);
       for (const Deviation& d : of_shared) deviations.push_back({d.value, local + d.first, d.takes_matrix});
+      const auto [of_roots, of_squares] = paired_scales(classes);
       Value squares;
       for (std::size_t row = 0; row < factors.rows_of_class; ++row) {
         const auto entry = [&](std::size_t of, std::size_t k) {
           return factors.local[of * factors.rows_of_class + row][k];
         };
-        const Value z = residuals(classes.size, std::span(deviations).subspan(row), local + shared, entry);
+        Value z = residuals(classes.size, std::span(deviations).subspan(row), local + shared, entry);
+        for (const Factor& factor : of_roots) z = factor.applied_to(z);
         squares = row == 0 ? z * z : squares + z * z;
       }
-      for (std::size_t k = scales_.size(); k-- > 0;)
-        squares = times_moved_factor(squares, {rows_.restricted(scales_[k].value, classes), scales_[k].divides});
+      for (const Factor& factor : of_squares) squares = factor.applied_to(squares);
       total = sum(squares) + total;
     }
     return factors.unit == 1 ? total : total * element(scalars, shared + 1);
+  }
+
+  /// The scales for each class: those that come twice, which are applied before squaring, and the others.
+  std::pair<std::vector<Factor>, std::vector<Factor>> paired_scales(Selection& classes) {
+    std::vector<Factor> twice;
+    std::vector<Factor> once;
+    for (const Factor& scale : scales_) {
+      const Factor own{rows_.restricted(scale.value, classes), scale.divides};
+      const auto is_same = [&](const Factor& other) {
+        return other.divides == own.divides && identical(other.value, own.value);
+      };
+      (std::erase_if(once, is_same) > 0 ? twice : once).push_back(own);
+    }
+    return {twice, once};
+  }
+
+  static Value deviation(Value coefficient, Value remainder, Value centre) {
+    return constant_of(remainder) == 0 ? coefficient - centre : (coefficient - centre) + stop_gradient(remainder);
   }
 
   static Value element(Value vector, std::size_t k) { return slice_at(vector, static_cast<std::int64_t>(k), kScalar); }
@@ -196,7 +226,7 @@ class SumOfSquares {
       } else {
         for (std::size_t k = 0; k < columns(term); ++k) {
           const Value coefficient = term.matrix ? element(term.coefficient, k) : term.coefficient;
-          deviations.push_back({coefficient - element(scalars, first + k), first + k});
+          deviations.push_back({deviation(coefficient, term.remainder, element(scalars, first + k)), first + k});
         }
       }
       first += columns(term);
@@ -211,8 +241,9 @@ class SumOfSquares {
         const Value coefficient =
             term.matrix ? element(term.coefficient, k) : rows_.restricted(term.coefficient, classes);
         const auto own = [&](std::size_t number) { return centres[number][deviations.size()]; };
-        const Value deviation = coefficient - data_.add_numbers("centres", classes.size, own);
-        deviations.push_back({deviation, deviations.size()});
+        const Value centre = data_.add_numbers("centres", classes.size, own);
+        const Value remainder = rows_.restricted(term.remainder, classes);
+        deviations.push_back({deviation(coefficient, remainder, centre), deviations.size()});
       }
     }
     return deviations;
@@ -224,19 +255,20 @@ class SumOfSquares {
       return data_.add_numbers("QR factor", size, [&](std::size_t row) { return entry(row, k); });
     };
     Value z = column(last);
-    for (const Deviation& deviation : deviations) {
-      if (!deviation.takes_matrix) {
-        z = z + deviation.value * column(deviation.first);
+    for (const auto& [value, first, takes_matrix] : deviations) {
+      if (!takes_matrix) {
+        z = z + value * column(first);
         continue;
       }
-      const Value matrix = data_.add_matrix("QR factor", size, size_of(deviation.value),
-                                            [&](auto row, auto k) { return entry(row, deviation.first + k); });
-      z = z + make(graph_, {.op = Op::MatVec, .size = size}, deviation.value, matrix);
+      const Value matrix = data_.add_matrix("QR factor", size, size_of(value),
+                                            [&, first = first](auto row, auto k) { return entry(row, first + k); });
+      z = z + make(graph_, {.op = Op::MatVec, .size = size}, value, matrix);
     }
     // A derivative may not need the sum, and so would lose the assumption about it.
     return assume_finite(z, z);
   }
 
+  const LinearForm& form_;
   std::vector<Factor> scales_;
   BoundData& data_;
   Graph& graph_;
@@ -253,7 +285,7 @@ std::optional<Value> factorise_squares(Summand summand, bool sign_decides, Bound
   std::vector<Factor> factors = split_product(summand, data.graph());
   const std::optional<LinearForm> form = take_square(factors, forms);
   if (!form) return std::nullopt;
-  return SumOfSquares(*form, std::move(factors), data, rows).run(summand, sign_decides || form->is_regrouped);
+  return SumOfSquares(*form, std::move(factors), data, rows).run(summand, sign_decides);
 }
 
 }  // namespace vecfuse::ir

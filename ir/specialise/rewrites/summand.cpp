@@ -36,16 +36,12 @@ Value Summand::scaled(Value total) const {
   bool may_overflow = false;
   for (std::size_t k = factors.size(); k-- > 0;) {
     if (size_of(factors[k].value) != kScalar) continue;
-    total = times_moved_factor(total, factors[k]);
+    // A factor beyond 2^256 could make up for what the total has lost to underflow.
+    const Value multiplier = factors[k].applied_to(1);
+    total = total * assume_finite(multiplier, multiplier * 0x1p768);
     may_overflow |= std::abs(constant_of(factors[k].value).value_or(0)) != 1;
   }
   return may_overflow ? assume_finite(total, total) : total;
-}
-
-// A large factor could make up for what the total has lost to underflow.
-Value times_moved_factor(Value total, const Factor& factor) {
-  const Value multiplier = factor.applied_to(1);
-  return total * assume_moderate(multiplier, multiplier);
 }
 
 }  // namespace vecfuse::ir

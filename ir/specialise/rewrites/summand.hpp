@@ -31,7 +31,4 @@ struct Summand {
   Value scaled(Value total) const;
 };
 
-/// `total` times a factor that the program applies to each row.
-Value times_moved_factor(Value total, const Factor& factor);
-
 }  // namespace vecfuse::ir

@@ -81,7 +81,7 @@ TEST_CASE("a QR factor is as accurate at the mode as the rows are") {
   SECTION("groups far apart") {
     check_accuracy({{7e11, 5, -3e10, 1e9, 0.5, -2}, 1, column(1, -1, 1), column(2, 0, 1)});
   }
-  SECTION("years") { check_accuracy({{-60, -61, -59, -60, 0.03, 1}, 1, column(1, 1950, 2020), column(2, -1, 1)}, 200); }
+  SECTION("years") { check_accuracy({{-50, -51, -49, -50, 0.03, 1}, 1, column(1, 1950, 2020), column(2, -1, 1)}, 200); }
   SECTION("columns in other units") {
     check_accuracy({{1, 2, 3, 4, 1e-12, 1e12}, 0.1, column(1, -1e12, 1e12), column(2, 0, 1e-12)});
   }
@@ -116,6 +116,47 @@ TEST_CASE("a fit that lies far out along nearly equal columns is no centre") {
   const Vector x = column(1, -1, 1);
   const Regression regression({0, 0, 0, 0, 1e6, -1e6}, 0.1, x, moved(x, column(2, -1, 1), 1e-6));
   CHECK(rewrites_of(parse(kText), regression.data()) == "none");
+
+  const Data years = Regression({-1005, -1005, -1005, -1005, 0.5, 0}, 1, column(4, 2000, 2020), x).data();
+  CHECK(rewrites_of(parse(kText), years) == "none");
+  CHECK(rewrites_of(
+            parse("data x[N], y[N]\nindex g[N] into J\nparam u[J], v[J]\noutput f = sum((y - u[g] - v[g] * x)^2)"),
+            years) == "none");
+}
+
+TEST_CASE("a difference that cancels is not multiplied out") {
+  const std::string declarations = "data x[N], y[N]\nindex g[N] into 2\nparam h, c, m, u[2]\noutput f = ";
+  for (const double origin : {0.0, 2e3, 1.7e9, 1.7e12}) {
+    const Data data{
+        {"x", column(1, origin - 5, origin + 5)}, {"y", column(2, 0, 3)}, {"g", Random(2).indices(kRows, 2)}};
+    for (const char* text :
+         {"sum((y - (h - c * (x - m)^2))^2)", "sum((y - (u[g] - c * (x - m)^2))^2)", "sum((y - h - c * (x - m))^2)",
+          "sum((y - h - (x - m) / c)^2)", "sum(normal_lpdf(y, h - c * (x - m)^2, exp(u[g])))"}) {
+      CAPTURE(origin, text);
+      const Program program = parse(declarations + text);
+      if (origin > 0) CHECK_THAT(rewrites_of(program, data), !Catch::Contains("QR factor"));
+      check_every_mode(program, data, {Strategy::Loops}, {1, 0.3, origin + 0.1, 0.5, 0.7}, 1e-13);
+    }
+  }
+}
+
+TEST_CASE("columns that differ only in their last digits stay as they are") {
+  const Regression regression({0, 0, 0, 0, 1e-12, 0}, 1, column(1, 1.7e12, 1.7e12 + 10), column(2, -1, 1));
+  CHECK(rewrites_of(parse(kText), regression.data()) == "none");
+}
+
+TEST_CASE("a sum of coefficients keeps its remainder") {
+  const Program program = parse("data y[N]\nindex g[N] into 2\nparam mu, u[2]\noutput f = sum((y - mu - u[g])^2)");
+  const Data data{{"y", column(1, 100, 101)}, {"g", Random(2).indices(kRows, 2)}};
+  REQUIRE_THAT(rewrites_of(program, data), Catch::Contains("QR factor"));
+  check_every_mode(program, data, {Strategy::Loops}, {100, 0.49, 0.51}, 2e-14);
+}
+
+TEST_CASE("a linear sum is merged about its mean") {
+  const Program program = parse("data y[N]\nindex g[N] into 2\nparam mu, u[2]\noutput f = sum(y - mu - u[g])");
+  const Data data{{"y", column(1, 1e9, 1e9 + 1)}, {"g", Random(2).indices(kRows, 2)}};
+  REQUIRE(rewrites_of(program, data) == "2,000 rows merged into 2");
+  check_every_mode(program, data, {Strategy::Loops}, {1e9, 0.49, 0.51});
 }
 
 TEST_CASE("terms are regrouped only where that loses nothing") {

@@ -112,7 +112,11 @@ TEST_CASE("equal rows are merged") {
   check("sum(poisson_log_lpmf(1000 * count, u[g] + 7))", "600 rows merged into 24");
   check("sum(neg_binomial_2_log_lpmf(count, u[g], sigma))", "600 rows merged into 24");
   check("sum(exponential_lpdf(w, sigma + u[g]^2))", "600 rows merged into 6");
-  check("sum(hit * u[g] - softplus(u[g]))", "600 rows merged into 12");
+  check("sum(hit * u[g] - softplus(u[g]))", "600 rows merged into 6");
+  check("sum(hit * u[g] - w * exp(u[g]))", "600 rows merged into 6");
+  check("sum(poisson_log_lpmf(count, u[g] - x))", "600 rows merged into 6");
+  check("sum(normal_lpdf(y, a + b * x, sigma * w))", "600 rows merged into 1");
+  check("sum(normal_lpdf(y, a + b * x, (1 + s) / sqrt(w)))", "600 rows merged into 1");
   check("logsumexp(a * level + u[g])", "600 rows merged into 18");
   check("sum(softplus(scatter_add(tanh(a * level + u[g]) / 100, h)))", "600 rows merged into 72");
   check("sum(select(level == 0 and hit == 0, student_t_lpdf(y, 4, a * x, sigma), 0))", "that a condition leaves out");
@@ -129,8 +133,9 @@ TEST_CASE("constant data is folded") {
 TEST_CASE("nothing is rewritten where it would not pay, or could change an answer") {
   for (const char* text :
        {"sum(bernoulli_logit_lpmf(hit, a + b * x))", "sum(normal_lpdf(y, exp(a * x), sigma))",
-        "sum(normal_lpdf(y, a, exp(b * x)))", "sum(y - a)", "sum(cumsum(exp(u[g])))", "max(exp(u[g]))",
-        "sum(x * (y - a - b * x) * (y - a - b * x))", "select(sum((y - a - b * x)^2) < 1500.5, a, b)"}) {
+        "sum(normal_lpdf(y, a, exp(b * x)))", "sum(y - a * hit)", "sum(normal_lpdf(y, Wide @ wide, exp(u[g])))",
+        "sum(cumsum(exp(u[g])))", "max(exp(u[g]))", "sum(x * (y - a - b * x) * (y - a - b * x))",
+        "select(sum((y - a - b * x)^2) < 1500.5, a, b)"}) {
     check(text, "none");
   }
   const Program program = objective("sum(normal_lpdf(y, a + b * x, sigma))");
@@ -145,9 +150,44 @@ TEST_CASE("data that cannot be squared stays as it is") {
     for (const char* name : {"x", "y", "w"}) {
       Data data = sample_data();
       data[name].values[17] = entry;
+      if (entry < 1) std::ranges::fill(data[name].values, entry);
+      if (entry < 1) data[name].values[3] = 2 * entry;
       CHECK(rewrites_of(objective("sum(w * (y - a - b * x)^2)"), data) == "none");
     }
   }
+}
+
+TEST_CASE("a basis function may have tiny tails") {
+  check("sum(normal_lpdf(y, a + b * exp(-700 * x * x), sigma))", "QR factor of 3");
+}
+
+/// Whether the gradient's assumptions hold, so that a call is not done again.
+bool runs_once(const Program& program, const Data& data, const Vector& x) {
+  const auto compiled =
+      std::make_shared<const api::CompiledState>(ir::ProgramAccess::body(program), nullptr, fastest());
+  const api::ModelState model(compiled, data, {});
+  api::EntryRunner runner = model.make_runner(Mode::Gradient, 0);
+  double value = 0;
+  Vector gradient(x.size());
+  runner.run(x.data(), nullptr, std::array{&value, gradient.data()});
+  return !runner.has_fallen_back();
+}
+
+TEST_CASE("ordinary calls do not fall back") {
+  Data data = sample_data();
+  for (std::size_t row = 0; row < kRows; ++row) {
+    data["y"].values[row] *= 1e-12;
+    if (data["hit"].values[row] == 0) data["x"].values[row] = kNaN;
+  }
+  for (const char* text : {"sum(select(hit, normal_lpdf(w, a + b * x + zeros * (c + s * x), 1), 0))",
+                           "sum(normal_lpdf(y, 1e-12 * a, 1e-12 * sigma))", "sum((y - 1e-12 * a)^2 / exp(v[g] - 55))",
+                           "sum(normal_lpdf(y, (1e-12 * u)[g], exp(v[g] - 28)))"}) {
+    CAPTURE(text);
+    check(text, "QR factor", data);
+    CHECK(runs_once(objective(text), data, seeded_point(objective(text), data)));
+  }
+  const Program program = objective("sum(normal_lpdf(y, a, sigma))");
+  CHECK_FALSE(runs_once(program, data, Vector(seeded_point(program, data).size(), kInfinity)));
 }
 
 TEST_CASE("rows under a mask may hold anything") {
