@@ -67,7 +67,10 @@ std::string outcome(const std::map<std::size_t, Duel>& duels) {
 std::string to_crossovers(const std::vector<Standings>& all) {
   std::map<std::pair<std::string, Mode>, std::map<std::size_t, Duel>> sweeps;
   for (const auto& [title, rows] : all) {
+    // The device keeps every row, so `jit` is no match for it if the same is there without rewrites.
+    const bool has_plain = std::ranges::any_of(rows, [](const Row& row) { return row.info.name == kJitPlainRow; });
     for (const Row& row : rows) {
+      if (has_plain && row.info.name == to_string(Strategy::Jit)) continue;
       if (!is_hand_row(row.info.name)) sweeps[{title.series, row.info.mode}][title.n].add(row);
     }
   }

@@ -21,7 +21,7 @@ int main() try {
   for (const std::string& name : bench::workload_names()) {
     const bench::Workload workload = bench::find_workload(name);
     const Data data = workload.generate(kRows);
-    const Compiled compiled(parse(workload.text));
+    const Compiled compiled(parse(workload.text), {.rewrite_data = false});
     compiled.prepare(Mode::Gradient);
     const double before = bytes_in_use();
     Workspace workspace(compiled.bind(data));
