@@ -35,7 +35,8 @@ Choices list_choices(const Program& program, const InputSet& changing) {
     if (!node.is_scalar()) choices.row_counts.insert(node.size);
     choices.has_row_functions |= is_function(node.op) && !node.is_scalar() && !is_short(program.sizes[node.size]);
     if (node.op == Op::Gather || node.op == Op::ScatterAdd) choices.indices.insert(program[node.args[1]].input());
-    if (node.op != Op::AssumeAtBind) continue;
+    // To put something else in place of a whole sum is one of the rewrites, which can be turned off.
+    if (node.op != Op::AssumeAtBind || program[node.args[2]].op == Op::Sum) continue;
     const Node& condition = program[node.args[0]];
     if (condition.op == Op::Input && !condition.varies && !changing.contains(condition.input()))
       choices.conditions.insert(condition.input());

@@ -211,26 +211,5 @@ TEST_CASE("a loop multiplies by the reciprocals of data, also where they are 0, 
   }
 }
 
-TEST_CASE("a density with scalar parameters is summed over ordinary data without a loop") {
-  const Vector ordinary = Random(5).vector(37, 0.05, 0.95);
-  for (const char* name : {"gamma_lpdf", "inv_gamma_lpdf", "beta_lpdf"}) {
-    const std::string text =
-        fmt::format("data y[N]\nparam a, b\neach = {}(y, exp(a), exp(b))\noutput f = sum(each)", name);
-    check_against_arena(text, {{"y", ordinary}},
-                        [](const ir::Plan& plan, const jit::Host& host) { CHECK(loop_shapes(plan, host).empty()); });
-    const Program program = parse(text);
-    const Compiled compiled(program);
-    for (const Vector& y :
-         {ordinary, {}, {0.5, 0}, {0.5, 1}, {0.5, -1}, {0.5, 1e-320}, {0.5, kInfinity}, {0.5, std::nan("")}}) {
-      Caller caller(compiled.bind({{"y", y}}));
-      Caller arena = on_arena(program, {{"y", y}});
-      for (const Vector& at : {Vector{0, 0}, {1, -1}, {1, 800}, {800, 1}, {-800, 1}, {1, std::nan("")}}) {
-        CAPTURE(name, y, at);
-        CHECK(discrepancy(caller.value(at), arena.value(at), 1e-12) == "");
-      }
-    }
-  }
-}
-
 }  // namespace
 }  // namespace vecfuse::test

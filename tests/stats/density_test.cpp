@@ -268,14 +268,18 @@ TEST_CASE("the sum of a density over a sample keeps the bounds of its rows") {
       const double a = any_shape(draws);
       const double centre = draws.magnitude(-3, -0.5);
       const double b = name == "beta_lpdf" ? a / centre - a : a * std::pow(centre, name == "gamma_lpdf" ? -1 : 1);
-      std::vector<double> y(5);
+      constexpr int kCopies = 8;  // A short sum keeps its rows.
+      std::vector<double> y;
       Case total{.at = {a, b}, .gradient = std::vector<Target>(3)};
       const auto add = [](Target& sum, const Target& term) { sum = {sum.exact + term.exact, sum.slack + term.slack}; };
-      for (double& outcome : y) {
-        outcome = std::min(centre * scatter(draws, a), 1 - 1e-9);
+      for (int distinct = 0; distinct < 5; ++distinct) {
+        const double outcome = std::min(centre * scatter(draws, a), 1 - 1e-9);
         const Case row = exact_case(named(name), {outcome, a, b});
-        add(total.value, row.value);
-        for (const std::size_t i : {1, 2}) add(total.gradient[i], row.gradient[i]);
+        for (int copy = 0; copy < kCopies; ++copy) {
+          y.push_back(outcome);
+          add(total.value, row.value);
+          for (const std::size_t i : {1, 2}) add(total.gradient[i], row.gradient[i]);
+        }
       }
       Point gradient(2);
       expect(name, total.at, Workspace(compiled.bind({{"y", y}})).gradient(total.at, gradient), total.value);

@@ -54,6 +54,11 @@ class ConstantFolding {
     const Value a = rewriter_.operand(node, 0);
     const Value b = rewriter_.operand(node, 1);
     if (node.op == Op::Input) return node.varies ? std::nullopt : fold_input(node);
+    if (node.op == Op::AssumeAtBind && program_[node.args[2]].op == Op::Sum && is_true(a)) {
+      const SizeId rows = program_[program_[node.args[2]].args[0]].size;
+      data_.note(fmt::format("a sum over {} rows became a few sums of data", with_commas(data_.length(rows))));
+      return b;
+    }
     if (node.op == Op::Select) return fold_select(a, b, rewriter_.operand(node, 2));
     if (needs_[id] != Exactness::Free || !node.varies) return std::nullopt;  // What follows may change a zero's sign.
     switch (node.op) {
@@ -91,7 +96,7 @@ class ConstantFolding {
   }
 
   std::optional<Value> fold_select(Value condition, Value if_true, Value if_false) {
-    const bool holds = everywhere(condition, [](double x) { return x != 0; });
+    const bool holds = is_true(condition);
     if (!holds && !is_zero(condition)) return std::nullopt;
     if (graph_.node(holds ? if_false : if_true).varies)
       data_.note(holds ? "a condition holds in every row" : "a condition holds in no row");
@@ -103,6 +108,10 @@ class ConstantFolding {
     data_.note("a factor is 0 in every row");
     cancelled_.push_back(factor);
     return 0;
+  }
+
+  bool is_true(Value value) {
+    return everywhere(value, [](double x) { return x != 0; });
   }
 
   bool is_zero(Value value) {

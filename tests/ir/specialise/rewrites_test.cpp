@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "tests/ir/specialise/rewritten.hpp"
+#include "tests/support/chosen.hpp"
 
 namespace vecfuse::test {
 namespace {
@@ -120,6 +121,32 @@ TEST_CASE("equal rows are merged") {
   check("logsumexp(a * level + u[g])", "600 rows merged into 18");
   check("sum(softplus(scatter_add(tanh(a * level + u[g]) / 100, h)))", "600 rows merged into 72");
   check("sum(select(level == 0 and hit == 0, student_t_lpdf(y, 4, a * x, sigma), 0))", "that a condition leaves out");
+}
+
+TEST_CASE("a density with scalar parameters is summed over ordinary data without a loop") {
+  for (const char* name : {"gamma_lpdf", "inv_gamma_lpdf", "beta_lpdf"}) {
+    const Program program =
+        parse(fmt::format("data y[N]\nparam a, b\neach = {}(y, exp(a), exp(b))\noutput f = sum(each)", name));
+    Vector y = Random(5).vector(37, 0.05, 0.95);
+    CHECK(rewrites_of(program, {{"y", y}}) == "a sum over 37 rows became a few sums of data");
+    check_every_mode(program, {{"y", y}}, fastest(), {0.3, -0.2});
+    const auto loops = [&](bool rewrite_data) {
+      const ir::Plan plan = chosen_plan(program, {.rewrite_data = rewrite_data}, {{"y", y}});
+      return std::ranges::count(plan.stages, ir::Stage::Kind::Loop, &ir::Stage::kind);
+    };
+    CHECK((loops(true) == 0 && loops(false) > 0));
+
+    const Compiled compiled(program);
+    for (const double entry : {0.5, 0.0, 1.0, -1.0, 1e-320, kInfinity, kNaN}) {
+      y[3] = entry;
+      Caller caller(compiled.bind({{"y", y}}));
+      Caller arena = on_arena(program, {{"y", y}});
+      for (const Vector& at : {Vector{0, 0}, {1, -1}, {1, 800}, {800, 1}, {-800, 1}, {1, kNaN}}) {
+        CAPTURE(name, entry, at);
+        CHECK(discrepancy(caller.value(at), arena.value(at), 1e-12) == "");
+      }
+    }
+  }
 }
 
 TEST_CASE("constant data is folded") {
