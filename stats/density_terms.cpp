@@ -48,6 +48,8 @@ Value clamp_to_support(Value in_support, Value outcome, double stand_in) {
   return with_partials(select(in_support, outcome, stand_in), {{outcome, 1}});
 }
 
+Value less_one(Value shape) { return deciding(shape - 1); }
+
 Value is_positive_finite(Value x) { return x > 0 && x < kInfinity; }
 
 Value is_non_negative_finite(Value x) { return x >= 0 && x < kInfinity; }

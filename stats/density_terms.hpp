@@ -23,6 +23,9 @@ Value support_term(Value in_support, Value outcome);
 /// The outcome, or outside the support a harmless stand-in, which keeps the core from undoing the -inf.
 Value clamp_to_support(Value in_support, Value outcome, double stand_in);
 
+/// At the end of the support, a shape of 1 parts a density of 0 from an infinite one.
+Value less_one(Value shape);
+
 Value is_positive_finite(Value x);
 Value is_non_negative_finite(Value x);
 

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "stats/density_terms.hpp"
+#include "stats/gamma_family.hpp"
 #include "stats/links.hpp"
 #include "stats/sample_sums.hpp"
 #include "vecfuse/densities.hpp"
@@ -54,10 +55,15 @@ constexpr Function primitive(Function row) {
   return row;
 }
 
-constexpr Function with_sum(Function row) {
-  if (row.name == "gamma_lpdf") row.expand_sum = gamma_sum;
-  if (row.name == "inv_gamma_lpdf") row.expand_sum = inv_gamma_sum;
-  if (row.name == "beta_lpdf") row.expand_sum = beta_sum;
+constexpr Function with_other_forms(Function row) {
+  const auto add = [&row](std::string_view name, auto expand_sum, auto expand_uniformly) {
+    if (row.name != name) return;
+    row.expand_sum = expand_sum;
+    row.expand_uniformly = expand_uniformly;
+  };
+  add("gamma_lpdf", gamma_sum, uniform_gamma);
+  add("inv_gamma_lpdf", inv_gamma_sum, uniform_inv_gamma);
+  add("beta_lpdf", beta_sum, uniform_beta);
   return row;
 }
 
@@ -67,7 +73,7 @@ constexpr Function with_sum(Function row) {
       std::make_index_sequence<arity(#parameters)>())
 
 constexpr std::array kFunctions{
-#define VECFUSE_FUNCTION(name, parameters, ...) with_sum(VECFUSE_ROW(name, parameters, Map)),
+#define VECFUSE_FUNCTION(name, parameters, ...) with_other_forms(VECFUSE_ROW(name, parameters, Map)),
 #define VECFUSE_PRIMITIVE(name, parameters, op) primitive<ir::Op::op>(VECFUSE_ROW(name, parameters, Map)),
 #define VECFUSE_LIBRARY(name, parameters, op, ...) VECFUSE_ROW(name, parameters, op),
 #include "vecfuse/functions.def"

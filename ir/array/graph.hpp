@@ -48,6 +48,9 @@ struct Function {
   bool is_operator = false;
   /// For a Map whose sum has a quicker form: that form, of its operands and of the sum row by row.
   ir::Value (*expand_sum)(std::span<const ir::Value>, ir::Value) = nullptr;
+  /// For a Map whose formula depends on which operands vary by row: one formula for all, so that equal numbers give
+  /// equal results where those decide an answer.
+  ir::Value (*expand_uniformly)(std::span<const ir::Value>) = nullptr;
 };
 
 using NodeId = std::uint32_t;

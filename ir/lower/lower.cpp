@@ -1,8 +1,11 @@
 #include "ir/lower/lower.hpp"
 
+#include <algorithm>
+#include <functional>
 #include <stdexcept>
 #include <unordered_set>
 
+#include "ir/vector/exactness.hpp"
 #include "ir/vector/fold.hpp"
 
 namespace vecfuse::ir {
@@ -28,20 +31,19 @@ Value lower_node(Graph& graph, const array::Node& node, std::span<const Value> o
   throw std::logic_error("an array op has no lowering");
 }
 
-/// The Map behind an operand, if it has a form for its sum and no hook has changed its value.
+/// The Map behind an operand, if it has a form for its sum and its value is that of `expand`.
 const array::Node* summable_map(const array::Graph& source, array::NodeId id, const std::vector<bool>& is_changed) {
   while (!is_changed[id] && source[id].op == array::Op::Let) id = source[id].operands[0];
   const array::Node& node = source[id];
   return !is_changed[id] && node.op == array::Op::Map && node.function().expand_sum != nullptr ? &node : nullptr;
 }
 
-}  // namespace
-
-Lowered lower(const array::Graph& source, const LoweringHook& hook) {
+/// `is_uniform` is by node: whether it takes `expand_uniformly`.
+Lowered lower_with(const array::Graph& source, const LoweringHook& hook, const std::vector<bool>& is_uniform) {
   Graph graph(source, source.node_count());
   std::vector<NodeId> values(source.node_count());
   std::vector<Value> operands;
-  std::vector<bool> is_changed(source.node_count());
+  std::vector<bool> is_changed = is_uniform;
   // A sum must equal the end of a running sum of the same terms.
   bool has_cumsum = false;
   for (array::NodeId id = 0; id < source.node_count(); ++id) has_cumsum |= source[id].op == array::Op::Cumsum;
@@ -53,7 +55,8 @@ Lowered lower(const array::Graph& source, const LoweringHook& hook) {
   for (array::NodeId id = 0; id < source.node_count(); ++id) {
     const array::Node& node = source[id];
     graph.line = static_cast<std::uint32_t>(node.position.line);
-    Value value = lower_node(graph, node, operands_of(node));
+    Value value = is_uniform[id] ? node.function().expand_uniformly(operands_of(node))
+                                 : lower_node(graph, node, operands_of(node));
     graph.exactness = Exactness::Free;
     if (!has_cumsum && node.op == array::Op::Reduce && graph.node(value).op == Op::Sum) {
       if (const array::Node* map = summable_map(source, node.operands[0], is_changed))
@@ -62,7 +65,7 @@ Lowered lower(const array::Graph& source, const LoweringHook& hook) {
     // An expansion may fold to a scalar, or ignore the operand that has the shape.
     const Value whole = broadcast(graph, value, node.size());
     values[id] = graph.id(hook ? hook(graph, id, whole) : whole);
-    is_changed[id] = values[id] != graph.id(whole);
+    if (values[id] != graph.id(whole)) is_changed[id] = true;
   }
   for (const auto& [name, node] : source.outputs()) graph.output(name, graph.value(values[node]));
   Program& program = graph.program();
@@ -74,6 +77,24 @@ Lowered lower(const array::Graph& source, const LoweringHook& hook) {
     }
   }
   return {std::move(program), std::move(values)};
+}
+
+}  // namespace
+
+Lowered lower(const array::Graph& source, const LoweringHook& hook) {
+  std::vector<bool> is_uniform(source.node_count());
+  std::vector<array::NodeId> candidates;
+  for (array::NodeId id = 0; id < source.node_count(); ++id) {
+    if (source[id].op == array::Op::Map && source[id].function().expand_uniformly != nullptr) candidates.push_back(id);
+  }
+  if (candidates.empty()) return lower_with(source, hook, is_uniform);
+
+  // What a result decides shows only in the vector program.
+  Lowered first = lower_with(source, {}, is_uniform);
+  const std::vector<Exactness> needs = exactness_needed(first.program);
+  for (const array::NodeId id : candidates) is_uniform[id] = needs[first.values[id]] >= Exactness::Rounding;
+  const bool is_final = !hook && std::ranges::none_of(is_uniform, std::identity());
+  return is_final ? std::move(first) : lower_with(source, hook, is_uniform);
 }
 
 }  // namespace vecfuse::ir

@@ -1,14 +1,12 @@
 #pragma once
 
 #include "ir/autodiff/autodiff.hpp"
-#include "ir/vector/program.hpp"
+#include "ir/vector/exactness.hpp"
 
 // Transforms from program to program. pipeline.cpp lists them in the order that they run.
 namespace vecfuse::ir {
 
-/// By node: how exact it must be for the comparisons, ties and edges of domains that it feeds.
-std::vector<Exactness> exactness_needed(const Program& program);
-/// Gives each node that exactness. Later passes hand it on, and respect it.
+/// Gives each node the exactness that it needs. Later passes hand it on, and respect it.
 Program mark_exact_work(Program program);
 
 Program only_output(Program program, std::size_t output);

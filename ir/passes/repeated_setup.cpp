@@ -26,7 +26,7 @@ Program optimised(Program program, const Target& target) {
   }
   // A value that decides an answer may meet the same function of data that stays, which the C library computed.
   for (Node& node : program.nodes) {
-    if (node.calls_for_each_row() && node.exactness != Exactness::Free) node.exactness = Exactness::Library;
+    if (node.calls_for_each_row() && node.exactness >= Exactness::Rounding) node.exactness = Exactness::Library;
   }
   program = redeclared(std::move(program), std::move(varying));
   if (target.legalise) program = target.legalise(program);

@@ -267,6 +267,22 @@ TEST_CASE("a function of a scalar ties with the C library's value") {
   }
 }
 
+TEST_CASE("a function of a vector's largest element ties with that element's") {
+  for (const char* function : {"{0}^-3", "{0}^-6", "{0}^7", "{0}^1.5", "beta_lpdf(0.9, {0}, 2)",
+                               "gamma_lpdf({0}, 12, 2)", "gamma_lpdf(0.7, 3, exp({0}))", "inv_gamma_lpdf({0}, 3, 2)"}) {
+    const auto of = [&](const char* argument) { return fmt::format(fmt::runtime(function), argument); };
+    const Program program = parse(fmt::format("param v[4]\noutput f = min(abs({} - {}))", of("v"), of("max(v)")));
+    for (const Options& options : cpu_strategies()) {
+      CAPTURE(function, describe(options));
+      Caller caller(Compiled(program, options).bind({}));
+      Random random(1);
+      int ties = 0;
+      for (int k = 0; k < 100; ++k) ties += caller.value(random.vector(4, 0.5, 3))[0] == 0;
+      CHECK(ties == 100);
+    }
+  }
+}
+
 TEST_CASE("a power that is exact comes out so") {
   const Vector bases{9, 2, 3, 6.25, 0x1p64, 10, 94906265.0 * 94906265, 81, 1e10};
   const Vector exponents{0.5, 11, 30, 1.5, 0x1p-6, 15, 0.5, 0.75, 2};

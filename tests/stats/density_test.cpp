@@ -299,6 +299,8 @@ TEST_CASE("the gamma densities have their second derivatives and their limits be
         for (const std::size_t j : {1, 2})
           expect(name, at, evaluator.hessian_rows({at}, i).front()[j], exact.hessian[i][j]);
     }
+    for (const Point& at : {Point{1, 1e-306, 5}, {1, 1e-200, 400}})
+      expect(name, at, evaluator.values({at}).front(), exact_case(density, at).value);
     CHECK(evaluator.values({{2, 3, 800}, {-1, 3, 0}, {kInf, 3, 0}, {0, 3, 0}}) == Point(4, -kInf));
     for (const double value : evaluator.values({{2, 0, 1}, {2, kInf, 1}, {2, 3, kInf}, {2, 3, kNan}}))
       CHECK(std::isnan(value));

@@ -64,7 +64,8 @@ class ConstantFolding {
     switch (node.op) {
       case Op::Add:
       case Op::Mul: {
-        if (!is_zero(a) && !is_zero(b)) return std::nullopt;
+        const auto is_literal = [this](NodeId operand) { return program_[operand].op == Op::Constant; };
+        if (std::ranges::any_of(node.operands(), is_literal) || (!is_zero(a) && !is_zero(b))) return std::nullopt;
         const Value other = is_zero(a) ? b : a;
         if (node.op == Op::Add) return other;
         const Node factor = graph_.node(other);
