@@ -148,7 +148,8 @@ std::string summarise_setup(const Program& setup, const Program& user) {
       work.add(setup[id]);
       pending.insert(pending.end(), setup[id].operands().begin(), setup[id].operands().end());
     }
-    const std::string size = setup[result].is_scalar() ? "" : "[" + setup.sizes[setup[result].size].to_string() + "]";
+    const std::string size =
+        setup[result].is_scalar() ? "" : fmt::format("[{}]", setup.sizes[setup[result].size].to_string());
     text += fmt::format("  {}{}: {}{}{}\n", name, size, work.text(), inputs.empty() ? "" : "; reads ", inputs.text());
   }
   return text;

@@ -30,7 +30,8 @@ Caller on_arena(const Program& program, const Data& data) {
 }
 
 std::string describe(const Options& options) {
-  return fmt::format("{}, max_vector_bits {}", to_string(*options.strategy), options.max_vector_bits);
+  return fmt::format("{}, max_vector_bits {}", options.strategy ? to_string(*options.strategy) : "the default",
+                     options.max_vector_bits);
 }
 
 std::uint64_t Random::next() {
