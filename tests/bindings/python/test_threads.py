@@ -43,7 +43,8 @@ def lets_another_thread_run(call, tries=1000):
     ("name", "count"), [("value", 1), ("value_and_grad", 1), ("hessian", 1), ("jvp", 2), ("vjp", 2), ("hvp", 2)]
 )
 def test_long_calls_release_the_gil(name, count):
-    call, arguments = getattr(vecfuse.compile(LONG).bind(LONG_DATA), name), [np.ones(1)] * count
+    model = vecfuse.compile(LONG, rewrite_data=False).bind(LONG_DATA)
+    call, arguments = getattr(model, name), [np.ones(1)] * count
     call(*arguments)
     call(*arguments)
     assert lets_another_thread_run(lambda: call(*arguments))
