@@ -92,7 +92,7 @@ def test_threads_share_a_model(strategy, rows):
 def test_the_exit_is_clean_with_daemon_threads_in_calls():
     code = f"""
 import sys, threading, time, numpy, vecfuse
-model = vecfuse.compile({LONG!r}).bind({LONG_DATA}, J=2000)
+model = vecfuse.compile({LONG!r}, rewrite_data=False).bind({LONG_DATA}, J=2000)
 running = threading.Barrier(4)
 
 def call_for_ever(x):
