@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "api/bind/bind.hpp"
+#include "api/bind/finite.hpp"
 #include "api/ranks/ranks.hpp"
 #include "api/state.hpp"
 #include "interp/backends.hpp"
@@ -18,7 +19,7 @@ namespace {
 bool has_non_finite(const ir::Program& program, const CopiedInputs& data) {
   return std::ranges::any_of(ir::inputs_behind_slopes(program), [&](std::size_t k) {
     if (program.inputs[k].role != ir::Input::Role::Derived) return data.not_finite.contains(k);
-    return !are_finite({data.inputs[k]->data(), data.inputs[k]->bytes() / sizeof(double)});
+    return !all_finite({data.inputs[k]->data(), data.inputs[k]->bytes() / sizeof(double)});
   });
 }
 

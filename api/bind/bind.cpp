@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 #include <optional>
 
+#include "api/bind/finite.hpp"
 #include "io/text/cell.hpp"
 #include "io/text/errors.hpp"
 #include "os/memory.hpp"
@@ -223,7 +223,7 @@ std::shared_ptr<ir::Block> copy_numbers(const Array& array, std::int64_t columns
   for (std::size_t at = 0; at < numbers.size(); at += piece) {
     const std::span part = numbers.subspan(at, std::min(piece, numbers.size() - at));
     write_matrix(part, columns, block->data() + at);
-    is_finite = is_finite && are_finite(part);
+    is_finite = is_finite && all_finite(part);
   }
   return block;
 }
@@ -282,13 +282,6 @@ void write_matrix(std::span<const double> row_major, std::int64_t columns, doubl
     };
     rows - first >= kRows ? copy(std::integral_constant<std::int64_t, kRows>()) : copy(rows - first);
   }
-}
-
-// By integers, which vectorise: the exponent of an infinity or a NaN carries into the sign.
-bool are_finite(std::span<const double> numbers) {
-  std::uint64_t carries = 0;
-  for (const double x : numbers) carries |= std::bit_cast<std::uint64_t>(std::abs(x)) + (std::uint64_t{1} << 52);
-  return carries >> 63 == 0;
 }
 
 SizeValues resolve_sizes(const ir::Signature& signature, const ResolvedInputs& data, const SizeValues& otherwise) {

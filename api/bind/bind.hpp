@@ -38,8 +38,6 @@ std::size_t write_index(std::span<const double> values, int from, std::int64_t e
 
 void write_matrix(std::span<const double> row_major, std::int64_t columns, double* panels);
 
-bool are_finite(std::span<const double> numbers);
-
 std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes,
                                        std::span<const Grouping> groupings, const Data& given);
 

@@ -80,10 +80,8 @@ void ChangingData::write_staged() {
     const Slot& slot = slots_[k];
     if (slot.input->role == Role::Index) {
       std::ranges::copy(slot.entries, slot.block->data<ir::BoundIndex>());
-    } else if (slot.input->role == Role::Matrix) {
-      write_matrix(slot.values, slot.extent, slot.block->data());
     } else {
-      std::ranges::copy(slot.values, slot.block->data());
+      write_matrix(slot.values, slot.extent, slot.block->data());
     }
   }
   if (updates_) updates_->run(is_staged_);
