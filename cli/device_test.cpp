@@ -20,7 +20,6 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 /// Each function of the language but the densities, as its name and its parameters.
 constexpr auto kFunctions = std::to_array<std::pair<std::string_view, std::string_view>>({
 #define VECFUSE_FUNCTION(name, parameters, ...) {#name, #parameters},
-#define VECFUSE_DENSITY(...)
 #include "vecfuse/functions.def"
 });
 

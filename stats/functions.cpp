@@ -74,6 +74,7 @@ constexpr Function with_other_forms(Function row) {
 
 constexpr std::array kFunctions{
 #define VECFUSE_FUNCTION(name, parameters, ...) with_other_forms(VECFUSE_ROW(name, parameters, Map)),
+#define VECFUSE_DENSITY VECFUSE_FUNCTION
 #define VECFUSE_PRIMITIVE(name, parameters, op) primitive<ir::Op::op>(VECFUSE_ROW(name, parameters, Map)),
 #define VECFUSE_LIBRARY(name, parameters, op, ...) VECFUSE_ROW(name, parameters, op),
 #include "vecfuse/functions.def"
@@ -99,6 +100,7 @@ std::span<const Function> functions() { return kFunctions; }
   Value name VECFUSE_TYPED parameters {                                                         \
     return array::call(stats::find(#name, #parameters), std::array{VECFUSE_UNPACK parameters}); \
   }
+#define VECFUSE_DENSITY VECFUSE_FUNCTION
 #define VECFUSE_ALIAS(name, parameters, meaning) \
   Value name VECFUSE_TYPED parameters { return meaning; }
 #include "vecfuse/functions.def"

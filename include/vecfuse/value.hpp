@@ -45,7 +45,6 @@ class Matrix {
 
 // The operators, `select`, `exp`, `sum` and the rest: each row of this table is a function from Values to a Value.
 #define VECFUSE_FUNCTION(name, parameters, ...) Value name VECFUSE_TYPED parameters;
-#define VECFUSE_DENSITY(...)
 #include "vecfuse/functions.def"
 
 Value gather(Value v, Index index);       ///< `v[index]`

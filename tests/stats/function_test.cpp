@@ -199,7 +199,7 @@ TEST_CASE("first and second derivatives are accurate by relative error, in the t
   }
 }
 
-TEST_CASE("the table of errors in docs/numbers.md", "[.ulp-table]") {
+TEST_CASE("the table of errors in docs/functions.md", "[.ulp-table]") {
   std::string header = "| Function | Bound |";
   std::string rule = "|---|--:|";
   for (const Backend& backend : backends()) {

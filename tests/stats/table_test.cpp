@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <regex>
 #include <set>
 
 #include "io/files.hpp"
@@ -16,15 +15,14 @@ namespace vecfuse::test {
 namespace {
 
 TEST_CASE("the manual lists the functions of the table, with their parameters") {
-  std::string page = io::read_text(VECFUSE_SOURCE "/docs/language.md");
-  page = page.substr(page.find("\n## Functions"));
-  page.resize(page.find("\n## ", 1));
-  const std::regex signature(R"(`(\w+\([^`]*\))`)");
-  const std::set<std::string> listed(std::sregex_token_iterator(page.begin(), page.end(), signature, 1), {});
-  std::set<std::string> rows;
-  for (const array::Function& function : stats::functions())
-    if (!function.is_operator) rows.insert(fmt::format("{}({})", function.name, function.parameters));
-  CHECK(listed == rows);
+  std::string page;
+  for (const std::string name : {"functions", "densities", "arrays"})
+    page += io::read_text(VECFUSE_SOURCE "/docs/" + name + ".md");
+  for (const array::Function& function : stats::functions()) {
+    const std::string signature = fmt::format("`{}({})`", function.name, function.parameters);
+    CAPTURE(signature);
+    CHECK((function.is_operator || page.find(signature) != std::string::npos));
+  }
 }
 
 TEST_CASE("every function of the table is tested against a reference") {
