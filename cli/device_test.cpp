@@ -34,14 +34,15 @@ void add_functions(std::vector<std::string>& elementwise, std::vector<std::strin
       const std::string_view symbol = name.substr(name.find_first_not_of(' ', kOperator.size()));
       elementwise.push_back(commas == 0 ? fmt::format("{} x", symbol) : fmt::format("x {} y", symbol));
     } else {
-      elementwise.push_back(fmt::format("{}({})", name, std::array{"x", "x, y", "x, y, 2"}.at(commas)));
+      elementwise.push_back(fmt::format("{}({})", name, std::array{"x", "x, y", "x, y, 0.375"}.at(commas)));
     }
   }
 }
 
 /// An error is measured against the result or this, whichever is larger. Some results come of cancellation.
 double least_size(std::string_view text) {
-  constexpr std::array<std::string_view, 4> kCancelling{"lgamma", "digamma", "lbeta", "logaddexp"};
+  constexpr std::array<std::string_view, 6> kCancelling{"lgamma",    "digamma",      "lbeta",
+                                                        "logaddexp", "log_diff_exp", "log_mix"};
   return std::ranges::any_of(kCancelling, [&](std::string_view name) { return text.starts_with(name); }) ? 1 : 1e-30;
 }
 

@@ -56,12 +56,14 @@ struct Batch {
   friend Batch shift_bits_left(Batch a, int count) { return cast<Doubles>(a.bits() << count); }
   friend Batch shift_bits_right(Batch a, int count) { return cast<Doubles>(a.bits() >> count); }
 
-  friend Batch call(ir::ScalarFunction function, Batch a, Batch b) {
+  friend Batch call(ir::ScalarFunction function, Batch a, Batch b, Batch c) {
     std::array<double, kLanes> first;
     std::array<double, kLanes> second;
+    std::array<double, kLanes> third;
     a.store(first.data());
     b.store(second.data());
-    for (int i = 0; i < kLanes; ++i) first[i] = function(first[i], second[i]);
+    c.store(third.data());
+    for (int i = 0; i < kLanes; ++i) first[i] = function(first[i], second[i], third[i]);
     return load(first.data());
   }
 };

@@ -94,6 +94,7 @@ std::optional<Value> complement(Value p, int depth) {
   if (term.node.op == Op::Exp) return -expm1(term.a);
   if (term.is_one_minus()) return term.b;
   if (const auto u = term.node.op == Op::Neg ? Term(term.a).of(Op::Expm1) : std::nullopt) return exp(*u);
+  if (term.node.op == Op::Ndtr) return ndtr(-term.a);
   if (const auto x = find_half_erfc(p)) return erfc(-*x) * 0.5;
   const auto whole = term.is_view() && depth < kMaxDepth ? complement(term.a, depth + 1) : std::nullopt;
   return whole ? std::optional(term.viewing(*whole)) : std::nullopt;
@@ -164,6 +165,11 @@ std::optional<Value> log_of_tanh_gap(Value p) {
 /// The logarithm of a function that tends to exp(t) on the left.
 Value with_exponential_tail(Value t, Value log) { return select(t < kExponentialTail, t, log); }
 
+Value log_ndtr(Value z) {
+  const LogNormalCdf cdf(z);
+  return with_partial(stop_gradient(cdf.value), z, cdf.slope);
+}
+
 /// Of an op whose logarithm follows from those of its operands, if they are all positive.
 std::optional<Value> combine(const Term& term, int depth) {
   const Op op = term.node.op;
@@ -198,13 +204,12 @@ std::optional<Product> find_product(Value x, int depth) {
   if (const auto t = find_logit(x, 0)) return Product{-softplus(-*t)};
   const auto half = find_half_erfc(x);
   if (const auto argument = half ? half : find_erfc(x)) {
-    const Value z = -std::numbers::sqrt2 * *argument;
-    const LogNormalCdf cdf(z);
-    return Product{with_partial(stop_gradient(cdf.value), z, cdf.slope), half ? 1.0 : 2.0};
+    return Product{log_ndtr(-std::numbers::sqrt2 * *argument), half ? 1.0 : 2.0};
   }
   if (const auto t = term.one_plus(Op::Tanh)) return find_product(1 - tanh(-*t), depth);
   switch (term.node.op) {
     case Op::Exp: return Product{term.a};
+    case Op::Ndtr: return Product{log_ndtr(term.a)};
     case Op::Softplus: return Product{with_exponential_tail(term.a, log(x))};
     case Op::Mul: return multiply(term.a, term.b, 1, depth);
     case Op::Div: return multiply(term.a, term.b, -1, depth);
@@ -245,6 +250,11 @@ std::optional<Value> log_through_link(Op op, Value a, Value b) {
   };
   switch (op) {
     case Op::Log: return log_of(a);
+    case Op::Log2:
+    case Op::Log10: {
+      const auto log = log_of(a);
+      return log ? std::optional(*log * (op == Op::Log2 ? std::numbers::log2e : std::numbers::log10e)) : std::nullopt;
+    }
     case Op::Log1p: return log1p_of_link(a);
     case Op::Log1mexp: return log_of(-expm1(a));
     case Op::Logit: {

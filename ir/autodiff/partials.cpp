@@ -66,6 +66,7 @@ std::optional<Partial> rule(const Application& application, std::size_t operand)
     case Op::Select:
       if (first) return std::nullopt;
       return operand == 1 ? Partial{.only_if = a, .guards = true} : Partial{.unless = a, .guards = true};
+    case Op::Floor:
     case Op::Less:
     case Op::LessEqual:
     case Op::Equal:
@@ -76,6 +77,8 @@ std::optional<Partial> rule(const Application& application, std::size_t operand)
     case Op::ExpNonPositive: return Partial{.factor = result};
     case Op::Expm1: return Partial{.factor = exp(a)};
     case Op::Log: return Partial{.divisor = a, .has_pole = true};
+    case Op::Log2: return Partial{.scale = std::numbers::log2e, .divisor = a, .has_pole = true};
+    case Op::Log10: return Partial{.scale = std::numbers::log10e, .divisor = a, .has_pole = true};
     case Op::Log1p:
     case Op::Log1pUnit: return Partial{.divisor = 1 + a, .has_pole = true};
     case Op::LogLess: return first ? Partial{.divisor = a} : Partial{.scale = -1};
@@ -88,6 +91,10 @@ std::optional<Partial> rule(const Application& application, std::size_t operand)
     case Op::Lgamma: return Partial{.factor = digamma(a)};
     case Op::Polygamma: return first ? std::optional(Partial{.factor = apply(op, a, b + 1)}) : std::nullopt;
     case Op::Lbeta: return Partial{.factor = lbeta_slope(self, other)};
+    // stats/incomplete.cpp states two orders of derivatives, and a third must not pass for a number.
+    case Op::LogIncomplete:
+    case Op::LogIncompleteSlope:
+    case Op::LogIncompleteCurvature: return Partial{.factor = std::numeric_limits<double>::quiet_NaN()};
     case Op::Pow:
       if (first) return Partial{.factor = guarded_mul(b, pow(a, b - 1)), .guards = true};
       return Partial{.factor = guarded_mul(result, log(select(a == 0, 1, a))), .guards = true};
@@ -96,6 +103,8 @@ std::optional<Partial> rule(const Application& application, std::size_t operand)
     case Op::Tanh: return Partial{.scale = 4, .factor = logistic_slope(2 * a)};
     case Op::Logistic: return Partial{.factor = logistic_slope(a)};
     case Op::Softplus: return Partial{.factor = logistic(a)};
+    case Op::Ndtr:
+      return Partial{.scale = std::numbers::inv_sqrtpi / std::numbers::sqrt2, .factor = exp(-0.5 * (a * a))};
     case Op::Logit: return Partial{.divisor = a * (1 - a)};
     // The abs keeps the sign of the pole at 0 from depending on the sign of the zero.
     case Op::Log1mexp: return Partial{.scale = -1, .factor = exp(a), .divisor = abs(expm1(a))};

@@ -67,6 +67,14 @@ V rounded(V x, double unit = 1) {
   return (x + V(kRounder * unit)) - V(kRounder * unit);
 }
 
+/// Not every instruction set has an instruction for this.
+template <class V>
+[[gnu::always_inline]] inline V floor(V x) {
+  const V shift = select(x < V(0), V(-0x1p52), V(0x1p52));
+  const V nearest = (x + shift) - shift;
+  return select(abs(x) < V(0x1p52) && x != V(0), select(x < nearest, nearest - V(1), nearest), x);
+}
+
 /// 2^(n - 1023) from n + kRounder.
 template <class V>
 V power_of_two(V biased) {

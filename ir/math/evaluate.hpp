@@ -5,13 +5,13 @@
 
 namespace vecfuse::ir {
 
-/// The scalar function behind an op of the categories Library and Elementary. Unary ones ignore their second argument.
-using ScalarFunction = double (*)(double, double);
+/// The scalar function behind an op of the categories Library and Elementary. It ignores arguments past its arity.
+using ScalarFunction = double (*)(double, double, double);
 ScalarFunction scalar_function(Op op);
 
 /// What each primitive op means, for all CPU strategies. V is some lanes of doubles, real or symbolic, with:
 ///   V(double), + - * /, comparisons that give a mask, && of masks, select(mask, V, V), abs, sqrt,
-///   mul_add, mul_sub and neg_mul_add (fused where the hardware can), call(ScalarFunction, V, V) for each lane,
+///   mul_add, mul_sub and neg_mul_add (fused where the hardware can), call(ScalarFunction, V, V, V) for each lane,
 ///   and if V::kInlinesElementary, add_bits, subtract_bits, shift_bits_left and shift_bits_right on the bit patterns.
 /// With a constant `op` this inlines to that one case.
 template <class V>
@@ -34,6 +34,7 @@ template <class V>
     case Op::Neg: return -a;
     case Op::Abs: return abs(a);
     case Op::Sqrt: return sqrt(a);
+    case Op::Floor: return elementary::floor(a);
     case Op::Add: return a + b;
     case Op::Sub: return a - b;
     case Op::Mul: return a * b;
@@ -52,7 +53,7 @@ template <class V>
     case Op::MulSub: return mul_sub(a, b, c);
     case Op::NegMulAdd: return neg_mul_add(a, b, c);
     case Op::NegMulDiv: return -(a * b) / c;
-    default: return call(scalar_function(op), a, b);
+    default: return call(scalar_function(op), a, b, c);
   }
 }
 

@@ -48,6 +48,7 @@ struct OpInfo {
   X(Neg, "neg", 1, Arithmetic, 1, 1, kExactSign)                                                                  \
   X(Abs, "abs", 1, Arithmetic, 1, 1, kNonNegative)                                                                \
   X(Sqrt, "sqrt", 1, Arithmetic, 4, 4, kNonNegative | kDivides)                                                   \
+  X(Floor, "floor", 1, Arithmetic, 6, 1, 0)                                                                       \
   X(Add, "add", 2, Arithmetic, 1, 1, 0)                                                                           \
   X(Sub, "sub", 2, Arithmetic, 1, 1, 0)                                                                           \
   X(Mul, "mul", 2, Arithmetic, 1, 1, kExactSign)                                                                  \
@@ -72,6 +73,8 @@ struct OpInfo {
   X(Log1p, "log1p", 1, Elementary, 36, 15, kDivides | kExactSign)                                                 \
   X(Log1pUnit, "log1p_unit", 1, Elementary, 18, 15, kNoEdges | kDivides) /* For 0 <= x <= 1 or NaN only. */       \
   X(LogLess, "log_less", 2, Elementary, 36, 15, kNoEdges | kDivides)     /* log(a) - b, to 2e-18 if b is near. */ \
+  X(Log2, "log2", 1, Library, 36, 15, 0)                                                                          \
+  X(Log10, "log10", 1, Library, 36, 15, 0)                                                                        \
   X(Sin, "sin", 1, Library, 36, 15, kNoEdges)                                                                     \
   X(Cos, "cos", 1, Library, 36, 15, kNoEdges)                                                                     \
   X(Tan, "tan", 1, Library, 36, 15, kNoEdges)                                                                     \
@@ -82,6 +85,9 @@ struct OpInfo {
   X(Polygamma, "polygamma", 2, Library, 36, 15, kSaturates) /* (x, order); the order is a constant. */            \
   X(Lbeta, "lbeta", 2, Library, 36, 15, 0)                                                                        \
   X(Pow, "pow", 2, Library, 36, 15, kExactSign)                                                                   \
+  X(LogIncomplete, "log_incomplete", 3, Library, 2000, 500, kNoEdges) /* See special.hpp for these three. */      \
+  X(LogIncompleteSlope, "log_incomplete_slope", 3, Library, 4000, 500, kNoEdges)                                  \
+  X(LogIncompleteCurvature, "log_incomplete_curvature", 3, Library, 8000, 500, kNoEdges)                          \
   X(Call, "call", 2, Library, 36, 15, kNoEdges) /* libm's form of the Elementary op numbered b, at a. */          \
   X(AssumeFinite, "assume_finite", 2, Compound, 0, 15, kNoEdges)     /* a, in a call where b is finite. */        \
   X(AssumeModerate, "assume_moderate", 2, Compound, 0, 15, kNoEdges) /* a, where |b| < kModerate. */              \
@@ -92,6 +98,7 @@ struct OpInfo {
   X(Tanh, "tanh", 1, Compound, 0, 15, kNoEdges | kSaturates | kExactSign)                                         \
   X(Logistic, "logistic", 1, Compound, 0, 15, kNoEdges | kSaturates | kNonNegative)                               \
   X(Softplus, "softplus", 1, Compound, 0, 15, kNoEdges | kSaturates | kNonNegative)                               \
+  X(Ndtr, "ndtr", 1, Compound, 0, 15, kNoEdges | kSaturates | kNonNegative)                                       \
   X(Logit, "logit", 1, Compound, 0, 15, 0)                                                                        \
   X(Log1mexp, "log1mexp", 1, Compound, 0, 15, kSaturates)                                                         \
   X(LogAddExp, "logaddexp", 2, Compound, 0, 15, kNoEdges | kSaturates)                                            \

@@ -28,7 +28,9 @@ struct Scalar {
   friend Scalar mul_add(Scalar a, Scalar b, Scalar c) { return a * b + c; }
   friend Scalar mul_sub(Scalar a, Scalar b, Scalar c) { return a * b - c; }
   friend Scalar neg_mul_add(Scalar a, Scalar b, Scalar c) { return c - a * b; }
-  friend Scalar call(ScalarFunction function, Scalar a, Scalar b) { return Scalar(function(a.number, b.number)); }
+  friend Scalar call(ScalarFunction function, Scalar a, Scalar b, Scalar c) {
+    return Scalar(function(a.number, b.number, c.number));
+  }
 };
 
 [[gnu::always_inline]] inline double evaluate_scalar(Op op, double a, double b = 0, double c = 0) {

@@ -159,9 +159,17 @@ Value power(Value base, Value y, Value called) {
                 called);
 }
 
+/// A logarithm to another base. Near a whole number it is the library's, which is exact at the powers of the base.
+Value scaled_log(Value x, double scale, Value called) {
+  const Value result = log(x) * scale;
+  return select(abs(result - rounded(result)) > 1e-11, result, called);
+}
+
 Value inlined(Op op, Value a, Value b, Value called, bool fuses) {
   const std::optional<double> constant = constant_of(b);
   switch (op) {
+    case Op::Log2: return scaled_log(a, std::numbers::log2e, called);
+    case Op::Log10: return scaled_log(a, std::numbers::log10e, called);
     case Op::Sin: return select(abs(a) < kLargestAngle, sine(a), called);
     case Op::Cos: return select(abs(a) < kLargestAngle, cosine(a), called);
     case Op::Tan: return select(abs(a) < kLargestAngle, tangent(a), called);
@@ -190,8 +198,8 @@ bool may_inline(const Node& node) {
 }  // namespace
 
 Program inline_calls(const Program& program, bool fuses) {
-  return replace_nodes(program, may_inline, [fuses](const Node& node, Value a, Value b, Value) {
-    return inlined(node.op, a, b, apply(node.op, a, b), fuses);
+  return replace_nodes(program, may_inline, [fuses](const Node& node, Value a, Value b, Value c) {
+    return inlined(node.op, a, b, apply(node.op, a, b, c), fuses);
   });
 }
 

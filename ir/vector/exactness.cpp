@@ -79,7 +79,11 @@ class Demands {
       case Op::Abs:
       case Op::Sqrt:
       case Op::Log:
+      case Op::Log2:
+      case Op::Log10:
       case Op::Log1mexp: return demand(a, Sign);
+      // It compares with every whole number.
+      case Op::Floor: return demand(a, Library);
       case Op::Div: return demand(b, Sign);
       case Op::Xlogy:
       case Op::Lbeta: demand(a, Sign); return demand(b, Sign);
@@ -125,6 +129,7 @@ class Demands {
     switch (node.op) {
       case Op::Exp:
       case Op::Erfc:
+      case Op::Ndtr:
       case Op::Logistic:
       case Op::Softplus: return demand(node.args[0], need == Sign ? Free : need);
       case Op::WithPartial: return demand(node.args[0], need);

@@ -3,6 +3,7 @@
 #include <numbers>
 #include <stdexcept>
 
+#include "ir/math/elementary.hpp"
 #include "ir/vector/graph.hpp"
 #include "ir/vector/value.hpp"
 
@@ -19,6 +20,21 @@ Value expand_logistic(Value x) {
   Graph* graph = Graph::of({x});
   if (graph != nullptr && graph->node(x).op == Op::Neg) return select(-x < 0, larger_half, smaller_half);
   return select(x < 0, smaller_half, larger_half);
+}
+
+/// erfc(-x / sqrt(2)) / 2. On the left, erfc magnifies the rounding of its argument, so that is made up for.
+Value expand_ndtr(Value unbounded) {
+  constexpr double kShortScale = -0x1.6a09e6p-1;
+  constexpr double kRestOfScale = -0x1.9fcef32422cbfp-27;
+  const Value x = elementary::at_most(elementary::at_least(unbounded, -40), 10);
+  const Value high = floor(x * 0x1p20) * 0x1p-20;
+  const Value exact = high * kShortScale;
+  const Value rest = (x - high) * kShortScale + x * kRestOfScale;
+  const Value w = exact + rest;
+  // Roughly the slope of -log(erfc(w)).
+  const Value rate = select(w > 0, 2 * w + 1 / (w + 0.9), 0);
+  const Value rough = 0.5 * erfc(w);
+  return rough - rough * (((exact - w) + rest) * rate);
 }
 
 }  // namespace
@@ -45,6 +61,7 @@ Value expansion(Op op, Value a, Value b, Value c) {
       return select(a == 0, a, select(a < 0, -magnitude, magnitude));
     }
     case Op::Logistic: return expand_logistic(a);
+    case Op::Ndtr: return expand_ndtr(a);
     case Op::Softplus:
     case Op::LogAddExp: {
       const auto [larger, smaller_over_larger] = log_sum_parts(op, a, b);

@@ -32,6 +32,7 @@ Sign sign_of(const Program& program, const Node& node, const std::vector<Facts>&
     case Op::Div: return a == b ? Sign::NonNegative : product(facts[a].sign, facts[b].sign);
     case Op::Pow: return common(facts[a].sign, Sign::NonNegative);
     case Op::Select: return common(facts[b].sign, facts[c].sign);
+    case Op::Floor:
     case Op::Broadcast:
     case Op::Gather:
     case Op::Slice:

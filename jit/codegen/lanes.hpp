@@ -71,8 +71,9 @@ class Lanes {
   friend Lanes shift_bits_left(Lanes a, int count) { return a.on_bits(llvm::Instruction::Shl, with_bits(count)); }
   friend Lanes shift_bits_right(Lanes a, int count) { return a.on_bits(llvm::Instruction::LShr, with_bits(count)); }
 
-  friend Lanes call(ir::ScalarFunction function, Lanes a, Lanes b) {
-    return a.with(a.writer().call_for_each_lane(function, a.value_, b.in(*a.context_), a.context_->active));
+  friend Lanes call(ir::ScalarFunction function, Lanes a, Lanes b, Lanes c) {
+    const Context& context = *a.context_;
+    return a.with(a.writer().call_for_each_lane(function, {a.value_, b.in(context), c.in(context)}, context.active));
   }
 
  private:

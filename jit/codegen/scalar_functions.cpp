@@ -128,7 +128,7 @@ class ScalarFunctions {
 llvm::Value* scalar_elementary(Writer& writer, const Host& host, ir::Op op, llvm::Value* x, bool inlines) {
   const bool is_log1p = op == ir::Op::Log1p || op == ir::Op::Log1pUnit;
   const auto call = [&] {
-    return writer.call_for_each_lane(is_log1p ? runtime::log1p : ir::scalar_function(op), x, x, nullptr);
+    return writer.call_for_each_lane(is_log1p ? runtime::log1p : ir::scalar_function(op), {x, x, x}, nullptr);
   };
   if (!inlines || op == ir::Op::Expm1) return call();
 

@@ -215,16 +215,18 @@ llvm::Value* Writer::is_true(llvm::Value* condition) {
   return (Lanes(context, condition) != Lanes(0)).bits;
 }
 
-llvm::Value* Writer::call_for_each_lane(ir::ScalarFunction function, llvm::Value* a, llvm::Value* b,
+llvm::Value* Writer::call_for_each_lane(ir::ScalarFunction function, const std::array<llvm::Value*, 3>& operands,
                                         llvm::Value* active) {
-  const int lanes = lanes_of(a);
-  if (lanes == 1) return call(address_of(function), getDoubleTy(), {a, b});
-  if (lane_buffer_ == nullptr) lane_buffer_ = on_stack(getDoubleTy(), 2 * ir::kPanelRows);
-  llvm::Value* second = at(lane_buffer_, integer(lanes));
-  store(a, lane_buffer_);
-  store(b, second);
+  const int lanes = lanes_of(operands[0]);
+  if (lanes == 1) return call(address_of(function), getDoubleTy(), operands);
+  if (lane_buffer_ == nullptr) lane_buffer_ = on_stack(getDoubleTy(), 3 * ir::kPanelRows);
+  std::int64_t start = 0;
+  for (llvm::Value* operand : operands) {
+    store(operand, at(lane_buffer_, integer(start)));
+    start += lanes;
+  }
   call(address_of(runtime::apply_to_lanes), getVoidTy(),
-       {address_of(function), lane_buffer_, second, active != nullptr ? active : integer(lanes)});
+       {address_of(function), lane_buffer_, integer(lanes), active != nullptr ? active : integer(lanes)});
   return load(lane_buffer_, lanes);
 }
 

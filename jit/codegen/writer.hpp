@@ -76,7 +76,8 @@ class Writer : public llvm::IRBuilder<> {
   llvm::Value* evaluate(ir::Op op, const std::array<llvm::Value*, 3>& operands, llvm::Value* active = nullptr);
   /// The mask of the lanes where a condition, which is a number, holds.
   llvm::Value* is_true(llvm::Value* condition);
-  llvm::Value* call_for_each_lane(ir::ScalarFunction function, llvm::Value* a, llvm::Value* b, llvm::Value* active);
+  llvm::Value* call_for_each_lane(ir::ScalarFunction function, const std::array<llvm::Value*, 3>& operands,
+                                  llvm::Value* active);
 
   template <class Function>
   llvm::Value* address_of(Function* function) {

@@ -10,8 +10,9 @@
 
 namespace vecfuse::jit::runtime {
 
-void apply_to_lanes(ir::ScalarFunction function, double* a_and_result, const double* b, std::int64_t count) {
-  for (std::int64_t i = 0; i < count; ++i) a_and_result[i] = function(a_and_result[i], b[i]);
+void apply_to_lanes(ir::ScalarFunction function, double* operands, std::int64_t lanes, std::int64_t count) {
+  for (std::int64_t i = 0; i < count; ++i)
+    operands[i] = function(operands[i], operands[lanes + i], operands[2 * lanes + i]);
 }
 
 void clear(double* array, std::int64_t count) { std::fill_n(array, count, 0.0); }
@@ -28,7 +29,7 @@ void finish_streaming() {
 #endif
 }
 
-double log1p(double x, double /*unused*/) {
+double log1p(double x, double /*unused*/, double /*also_unused*/) {
   const double sum = 1 + x;
   if (sum == 1) return x;
   const double logarithm = std::log(sum);

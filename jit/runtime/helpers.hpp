@@ -7,7 +7,8 @@
 // The functions that generated code calls.
 namespace vecfuse::jit::runtime {
 
-void apply_to_lanes(ir::ScalarFunction function, double* a_and_result, const double* b, std::int64_t count);
+/// The three operands lie `lanes` apart, and the results replace the first.
+void apply_to_lanes(ir::ScalarFunction function, double* operands, std::int64_t lanes, std::int64_t count);
 
 void clear(double* array, std::int64_t count);
 
@@ -18,6 +19,6 @@ void copy_rows(double* to, const double* from, std::int64_t begin, std::int64_t 
 void finish_streaming();
 
 /// As an ir::ScalarFunction. libm's takes three times as long as its log.
-double log1p(double x, double unused);
+double log1p(double x, double unused, double also_unused);
 
 }  // namespace vecfuse::jit::runtime

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "opencl-backend/codegen/incomplete.hpp"
 #include "opencl-backend/codegen/syntax.hpp"
 #include "vecfuse/error.hpp"
 
@@ -118,7 +119,7 @@ cl_int set_argument(cl_kernel kernel, cl_uint position, const Argument& argument
 }  // namespace
 
 std::string program_text(const Style& style, std::span<const KernelSource> sources) {
-  std::string text = prelude(style);
+  std::string text;
   for (const KernelSource& source : sources) {
     std::vector<std::string> parameters;
     parameters.reserve(source.signature.parameters.size());
@@ -126,7 +127,7 @@ std::string program_text(const Style& style, std::span<const KernelSource> sourc
     text += fmt::format("\n__kernel void {}(\n    {}) {{\n{}}}\n", source.signature.name,
                         fmt::join(parameters, ",\n    "), source.body);
   }
-  return text;
+  return prelude(style) + incomplete_functions(text, style.precision) + text;
 }
 
 std::vector<Kernel> build_kernels(const Context& context, std::span<const KernelSource> sources) {

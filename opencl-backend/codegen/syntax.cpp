@@ -74,6 +74,9 @@ std::string pattern(Op op) {
     case Op::ExpNonPositive: return "exp({1})";
     case Op::Log1pUnit: return "log1p({1})";
     case Op::LogLess: return "log({1} * exp(-{2}))";
+    case Op::LogIncomplete:
+    case Op::LogIncompleteSlope:
+    case Op::LogIncompleteCurvature: return std::string(ir::info(op).name) + "_{0}({1}, {2}, {3})";
     default: return std::string(ir::info(op).name) + (ir::info(op).arity == 1 ? "({1})" : "({1}, {2})");
   }
 }

@@ -102,7 +102,9 @@ TEST_CASE("a slip of the fingers, or another tool's name, leads to the function"
       binominal_lpmf binomial_lpmf  poison_log_lpmf poisson_log_lpmf  poisson_lmpf poisson_lpmf  weibul_lpdf weibull_lpdf
       gama_lpdf gamma_lpdf  log_normal_lpdf lognormal_lpdf  StudentT student_t_lpdf  normal_logpdf normal_lpdf
       normal_logcdf normal_lcdf  log1m_exp log1mexp  log1p_exp softplus  log1pexp softplus
-      invlogit logistic  expit logistic  fabs abs  arctan atan  betaln lbeta  concatenate concat)");
+      invlogit logistic  expit logistic  fabs abs  arctan atan  betaln lbeta  concatenate concat
+      Phi ndtr  inv_Phi ndtri  arcsin asin  arctan2 atan2  gammainc gamma_p  gammaincc gamma_q  betainc inc_beta
+      logdiffexp log_diff_exp)");
   for (std::string typed, meant; pairs >> typed >> meant;)
     CHECK_THAT(message_for("a = " + typed + "(1)"), ContainsSubstring("did you mean '" + meant + "'?"));
 }

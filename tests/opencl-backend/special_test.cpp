@@ -54,6 +54,26 @@ TEST_CASE("the functions that OpenCL lacks agree with the CPU's, at poles and in
   }
 }
 
+TEST_CASE("the incomplete functions and their derivatives agree with the CPU's", "[special]") {
+  // Both gamma functions and the beta function, in each of their methods.
+  const Program program = parse(
+      "param a[N], b[N], t[N]\n"
+      "output f = sum(log(inc_beta(a, b, logistic(t))) + log(select(t < 1, gamma_p(a, b), gamma_q(a, b))))");
+  const Vector x = as_floats({0.25, 1e-3, 3, 2, 300, 40,  0.5,     // a
+                              0.5,  1.25, 7, 1, 310, 900, 2,       // b
+                              -1,   2,    0, 3, 0,   1.5, -200});  // t
+  const Data data{{"N", 7.0}};
+  const auto results = [&](const Options& options) {
+    Workspace workspace(Compiled(program, options).bind(data));
+    Vector all(2 * x.size());
+    all.push_back(0);
+    all.back() = workspace.gradient(x, std::span(all).first(x.size()));
+    workspace.hvp(x, Vector(x.size(), 1), std::span(all).subspan(x.size(), x.size()));
+    return all;
+  };
+  CHECK(discrepancy(results(on_device()), results({.strategy = Strategy::Arena}), tolerance()) == "");
+}
+
 TEST_CASE("built-in functions are right at the ends of their ranges", "[special]") {
   const double top = on_device().precision == Precision::F64 ? 709.7827128 : 88.72283172607421875;
   const Program program = parse("param x[9]\noutput all = concat(exp(x), expm1(x), lgamma(-exp(2 * x)))");

@@ -63,6 +63,16 @@ Real cos(const Real& x) { return call(mpfr_cos, x); }
 Real tan(const Real& x) { return call(mpfr_tan, x); }
 Real atan(const Real& x) { return call(mpfr_atan, x); }
 Real tanh(const Real& x) { return call(mpfr_tanh, x); }
+Real log2(const Real& x) { return call(mpfr_log2, x); }
+Real log10(const Real& x) { return call(mpfr_log10, x); }
+Real asin(const Real& x) { return call(mpfr_asin, x); }
+Real acos(const Real& x) { return call(mpfr_acos, x); }
+Real asinh(const Real& x) { return call(mpfr_asinh, x); }
+Real acosh(const Real& x) { return call(mpfr_acosh, x); }
+Real atanh(const Real& x) { return call(mpfr_atanh, x); }
+Real atan2(const Real& y, const Real& x) { return call(mpfr_atan2, y, x); }
+Real floor(const Real& x) { return call(mpfr_rint_floor, x); }
+Real ndtr(const Real& x) { return erfc(-x / sqrt(Real(2))) / 2; }
 Real erf(const Real& x) { return call(mpfr_erf, x); }
 Real erfc(const Real& x) { return call(mpfr_erfc, x); }
 Real digamma(const Real& x) { return call(mpfr_digamma, x); }

@@ -26,7 +26,7 @@ TEST_CASE("the manual lists the functions of the table, with their parameters") 
 }
 
 TEST_CASE("every function of the table is tested against a reference") {
-  std::set<std::string_view> tested;
+  std::set<std::string_view> tested{"gamma_p", "gamma_q", "inc_beta"};  // In incomplete_test.cpp
   for (const Function& function : functions()) tested.insert(function.name);
   for (const Density& density : densities()) tested.insert(density.name);
   for (const OpCase& op_case : op_cases()) tested.insert(op_case.name);

@@ -60,6 +60,10 @@ void add_elementwise(std::vector<OpCase>& cases) {
   unary("expm1", expm1, std::expm1);
   unary("log", log, std::log);
   unary("log1p", log1p, std::log1p);
+  unary("log2", log2, std::log2);
+  unary("log10", log10, std::log10);
+  unary("floor", [](Value x) { return x * floor(4 * x - 2); }, [](double x) { return x * std::floor(4 * x - 2); });
+  unary("ndtr", ndtr, [](double x) { return std::erfc(-x / std::sqrt(2)) / 2; });
   unary("sin", sin, std::sin);
   unary("cos", cos, std::cos);
   unary("tan", tan, std::tan);
@@ -107,6 +111,9 @@ void add_elementwise(std::vector<OpCase>& cases) {
   binary("logaddexp", logaddexp, [](double a, double b) { return std::log(std::exp(a) + std::exp(b)); });
   binary("xlogy", xlogy, [](double a, double b) { return a * std::log(b); });
   binary("lbeta", lbeta, [](double a, double b) { return std::lgamma(a) + std::lgamma(b) - std::lgamma(a + b); });
+  binary(
+      "log_mix", [](Value a, Value b) { return log_mix(a, b, 2); },
+      [](double a, double b) { return std::log(a * std::exp(b) + (1 - a) * std::exp(2)); });
 }
 
 Vector reference_scatter_add(N n) {

@@ -1,0 +1,100 @@
+#include "stats/incomplete.hpp"
+
+#include "stats/density_terms.hpp"
+
+namespace vecfuse::stats {
+namespace {
+
+using ir::Op;
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+/// Op::LogIncomplete with its derivatives, those in `odds` by way of `log_odds`.
+Value log_incomplete(Value a, Value b, Value odds, Value log_odds) {
+  const auto in = [&](Op op, int first, int second) {
+    const auto marked = [&](int k, Value operand) { return k == first || k == second ? -operand : operand; };
+    return apply(op, marked(0, a), marked(1, b), marked(2, odds));
+  };
+  const auto with_slopes = [&](Value value, auto slope) {
+    return with_partials(value, {{a, slope(0)}, {b, slope(1)}, {log_odds, slope(2)}});
+  };
+  return with_slopes(apply(Op::LogIncomplete, a, b, odds), [&](int i) {
+    return with_slopes(in(Op::LogIncompleteSlope, i, i), [&](int j) { return in(Op::LogIncompleteCurvature, i, j); });
+  });
+}
+
+/// The shape, or NaN if it is none: the op has other uses for negative and infinite ones.
+Value checked(Value shape) { return shape + validity_term(is_positive_finite(shape)); }
+
+/// Below this, and below this over the other shape, a lower tail is a power of x to the last bit. So it follows from
+/// its value here and from the logarithm of x.
+constexpr double kPowerTail = 1e-20;
+
+/// The odds and their logarithm, held at `least` and then without a slope.
+struct Clamped {
+  Clamped(Value whole, Value log_whole, Value least)
+      : is_held(whole < least && whole >= 0),
+        odds(select(is_held, least, select(whole < 0, kNan, whole))),
+        log_odds(select(is_held, 0, log_whole)),
+        shortfall(select(is_held, log_whole - log(least), 0)) {}
+
+  Value is_held;
+  Value odds;
+  Value log_odds;
+  Value shortfall;  ///< What the logarithm of the odds lacks.
+};
+
+/// log(1 - exp(x)) where `flips`, and else x.
+Value complement_if(Value flips, Value x) { return select(flips, log1mexp(select(flips, x, -1)), x); }
+
+}  // namespace
+
+Value log_gamma_p(Value a, Value x, Value log_x) {
+  const Value is_end = x == kInfinity;
+  const Clamped at(select(is_end, 1, x), log_x, kPowerTail);
+  const Value tail = log_incomplete(checked(a), kInfinity, at.odds, at.log_odds) + a * at.shortfall;
+  return select(is_end && is_positive_finite(a), 0, tail);
+}
+
+Value log_gamma_q(Value a, Value x, Value log_x) {
+  const Value is_end = x == kInfinity;
+  const Clamped at(select(is_end, 1, x), log_x, kPowerTail);
+  const Value shape = checked(a);
+  const Value tail =
+      log_incomplete(select(at.is_held, shape, kInfinity), select(at.is_held, kInfinity, shape), at.odds, at.log_odds);
+  return select(is_end && is_positive_finite(a), -kInfinity, complement_if(at.is_held, tail + a * at.shortfall));
+}
+
+Value log_beta_i(Value a, Value b, Value x, Value y, Value log_x, Value log_y) {
+  const auto least_beside = [](Value other) { return kPowerTail / (1 + stop_gradient(other)); };
+  // Where y is tiny, it is the upper tail that is a power.
+  const Value flips = y < least_beside(a) * x;
+  const Value own = checked(select(flips, b, a));
+  const Value other = checked(select(flips, a, b));
+  const Clamped at(select(flips, y, x) / select(flips, x, y), select(flips, log_y - log_x, log_x - log_y),
+                   least_beside(other));
+  return complement_if(flips, log_incomplete(own, other, at.odds, at.log_odds) + own * at.shortfall);
+}
+
+Value log_gamma_p(Value a, Value x) { return log_gamma_p(a, x, log(x)); }
+Value log_gamma_q(Value a, Value x) { return log_gamma_q(a, x, log(x)); }
+Value log_beta_i(Value a, Value b, Value x, Value y) { return log_beta_i(a, b, x, y, log(x), log(y)); }
+
+// As exponentials these are links, so their logarithms keep the tails.
+
+Value gamma_p(Value a, Value x) {
+  const Positive point(x);
+  return exp(log_gamma_p(a, x, point.log));
+}
+
+Value gamma_q(Value a, Value x) {
+  const Positive point(x);
+  return exp(log_gamma_q(a, x, point.log));
+}
+
+Value inc_beta(Value a, Value b, Value x) {
+  const Chance chance(x);
+  return exp(log_beta_i(a, b, x, chance.is_link ? exp(chance.log_q) : 1 - x, chance.log_p, chance.log_q));
+}
+
+}  // namespace vecfuse::stats
