@@ -9,16 +9,18 @@ using ir::Op;
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
-/// Op::LogIncomplete with its derivatives, those in `odds` by way of `log_odds`.
-Value log_incomplete(Value a, Value b, Value odds, Value log_odds) {
+/// Op::LogIncomplete with its derivatives, those in `odds` by way of `log_odds`. Where `swaps`, the shapes change
+/// places.
+Value log_incomplete(Value a, Value b, Value swaps, Value odds, Value log_odds) {
   const auto in = [&](Op op, int first, int second) {
     const auto marked = [&](int k, Value operand) { return k == first || k == second ? -operand : operand; };
-    return apply(op, marked(0, a), marked(1, b), marked(2, odds));
+    return apply(op, select(swaps, marked(1, b), marked(0, a)), select(swaps, marked(0, a), marked(1, b)),
+                 marked(2, odds));
   };
   const auto with_slopes = [&](Value value, auto slope) {
     return with_partials(value, {{a, slope(0)}, {b, slope(1)}, {log_odds, slope(2)}});
   };
-  return with_slopes(apply(Op::LogIncomplete, a, b, odds), [&](int i) {
+  return with_slopes(in(Op::LogIncomplete, -1, -1), [&](int i) {
     return with_slopes(in(Op::LogIncompleteSlope, i, i), [&](int j) { return in(Op::LogIncompleteCurvature, i, j); });
   });
 }
@@ -52,16 +54,14 @@ Value complement_if(Value flips, Value x) { return select(flips, log1mexp(select
 Value log_gamma_p(Value a, Value x, Value log_x) {
   const Value is_end = x == kInfinity;
   const Clamped at(select(is_end, 1, x), log_x, kPowerTail);
-  const Value tail = log_incomplete(checked(a), kInfinity, at.odds, at.log_odds) + a * at.shortfall;
+  const Value tail = log_incomplete(checked(a), kInfinity, 0, at.odds, at.log_odds) + a * at.shortfall;
   return select(is_end && is_positive_finite(a), 0, tail);
 }
 
 Value log_gamma_q(Value a, Value x, Value log_x) {
   const Value is_end = x == kInfinity;
   const Clamped at(select(is_end, 1, x), log_x, kPowerTail);
-  const Value shape = checked(a);
-  const Value tail =
-      log_incomplete(select(at.is_held, shape, kInfinity), select(at.is_held, kInfinity, shape), at.odds, at.log_odds);
+  const Value tail = log_incomplete(kInfinity, checked(a), at.is_held, at.odds, at.log_odds);
   return select(is_end && is_positive_finite(a), -kInfinity, complement_if(at.is_held, tail + a * at.shortfall));
 }
 
@@ -69,11 +69,10 @@ Value log_beta_i(Value a, Value b, Value x, Value y, Value log_x, Value log_y) {
   const auto least_beside = [](Value other) { return kPowerTail / (1 + stop_gradient(other)); };
   // Where y is tiny, it is the upper tail that is a power.
   const Value flips = y < least_beside(a) * x;
-  const Value own = checked(select(flips, b, a));
-  const Value other = checked(select(flips, a, b));
   const Clamped at(select(flips, y, x) / select(flips, x, y), select(flips, log_y - log_x, log_x - log_y),
-                   least_beside(other));
-  return complement_if(flips, log_incomplete(own, other, at.odds, at.log_odds) + own * at.shortfall);
+                   select(flips, least_beside(a), least_beside(b)));
+  const Value tail = log_incomplete(checked(a), checked(b), flips, at.odds, at.log_odds);
+  return complement_if(flips, tail + select(flips, b, a) * at.shortfall);
 }
 
 Value log_gamma_p(Value a, Value x) { return log_gamma_p(a, x, log(x)); }

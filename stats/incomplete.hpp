@@ -14,8 +14,7 @@ Value log_gamma_q(Value a, Value x);
 Value log_gamma_p(Value a, Value x, Value log_x);
 Value log_gamma_q(Value a, Value x, Value log_x);
 
-/// log I_x(a, b), where y is 1 - x. Only their ratio counts, so both may be scaled alike if their sum stays about 1.
-/// The upper tail is log_beta_i(b, a, y, x).
+/// log I_x(a, b), where y is 1 - x. Only their ratio counts. The upper tail is log_beta_i(b, a, y, x).
 Value log_beta_i(Value a, Value b, Value x, Value y);
 Value log_beta_i(Value a, Value b, Value x, Value y, Value log_x, Value log_y);
 

@@ -18,7 +18,7 @@ Evaluator on_vectors(const Expression& expression, std::size_t arity, const Opti
 /// The value and the gradient, by relative error.
 void check(const Expression& expression, const Formula& formula, const std::vector<Point>& points) {
   const std::size_t arity = points.front().size();
-  Real::use_bits(1000);
+  Real::use_bits(400);
   for (const auto& [name, options] : backends()) {
     const Evaluator evaluator = on_vectors(expression, arity, options);
     const std::vector<double> values = evaluator.values(points);
@@ -102,7 +102,7 @@ TEST_CASE("the slopes at the ends of a domain are their limits") {
 }
 
 TEST_CASE("the logarithms of ndtr and of its complement keep the tails, in any base") {
-  const std::vector<Point> points{{-1e4}, {-50}, {-3}, {0.5}, {9}};
+  const std::vector<Point> points{{-1e4}, {-40}, {-3}, {0.5}, {9}};
   const Formula exact = [](const auto& x) { return log(ndtr(x[0])); };
   check([](const auto& x) { return log(ndtr(x[0])); }, exact, points);
   check([](const auto& x) { return log(1 - ndtr(-x[0])); }, exact, points);

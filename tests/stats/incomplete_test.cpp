@@ -172,11 +172,12 @@ TEST_CASE("the incomplete functions at huge shapes, at the ends of their range a
     CHECK(i.values(beta_ends) == Point{0, 1});
     for (const Evaluator* gamma : {&p, &q}) {
       CHECK(gamma->gradients(gamma_ends) == std::vector(3, Point{0, 0}));
-      CHECK(gamma->hessian_rows(gamma_ends, 0) == std::vector(3, Point{0, 0}));
+      for (const std::size_t k : {0, 1}) CHECK(gamma->hessian_rows(gamma_ends, k) == std::vector(3, Point{0, 0}));
       for (const double value : gamma->values(gamma_faults)) CHECK(std::isnan(value));
       for (const double value : gamma->values({{1e40, 1e40}, {1e300, 1e300}})) CHECK(std::abs(value - 0.5) < 1e-15);
     }
     CHECK(i.gradients(beta_ends) == std::vector(2, Point{0, 0, 0}));
+    for (const std::size_t k : {0, 1, 2}) CHECK(i.hessian_rows(beta_ends, k) == std::vector(2, Point{0, 0, 0}));
     for (const double value : i.values(beta_faults)) CHECK(std::isnan(value));
     for (const double value : i.values({{1e300, 1e300, 0.5}, {1e-300, 1e-300, 0.5}}))
       CHECK(std::abs(value - 0.5) < 1e-15);
