@@ -11,6 +11,7 @@ using std::log;
 using std::log1p;
 using std::sqrt;
 
+// NOLINTBEGIN(bugprone-exception-escape, modernize-pass-by-value): a T that writes code has copies and no moves.
 template <class T>
 struct Dual {
   Dual(double constant = 0) : value(constant), slope(0) {}
@@ -19,6 +20,7 @@ struct Dual {
   T value;
   T slope;
 };
+// NOLINTEND(bugprone-exception-escape, modernize-pass-by-value)
 
 template <class T>
 inline constexpr bool kIsDual = false;

@@ -46,7 +46,7 @@ inline constexpr auto kDigammaSeries = bernoulli_over([](double m) { return m; }
 
 /// By Horner's rule. The constant term comes first.
 template <class T>
-T polynomial(const auto& coefficients, T x) {
+T polynomial(const auto& coefficients, const T& x) {
   T total = coefficients.back();
   for (std::size_t i = coefficients.size() - 1; i-- > 0;) total = total * x + coefficients[i];
   return total;
@@ -66,7 +66,7 @@ T paired_polynomial(const std::array<double, N>& coefficients, T x) {
 
 /// lgamma(x) - ((x - 1/2) log(x) - x + log(2 pi) / 2)
 template <class T>
-T stirling_remainder(T x) {
+T stirling_remainder(const T& x) {
   static constexpr std::array kAbove{0.0833333333333336, 0.4985541307054524,  1.531506005053258,
                                      2.705366179293486,  2.9002700851920804,  1.7827138381800582,
                                      0.5451115012023234, 0.04666200947109932, 0.00027885026345289673};

@@ -17,7 +17,10 @@ Real sinh(const Real& x) { return (expm1(x) - expm1(-x)) / 2; }
 Real cosh(const Real& x) { return (exp(x) + exp(-x)) / 2; }
 
 Real ceil(const Real& x) { return -floor(-x); }
-Real sign(const Real& x) { return 0 < x ? 1 : x < 0 ? -1 : x; }
+Real sign(const Real& x) {
+  if (0 < x) return 1;
+  return x < 0 ? -1 : x;
+}
 
 Real erfcx(const Real& x) {
   if (x < 30) return exp(x * x) * erfc(x);
