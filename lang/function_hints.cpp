@@ -65,8 +65,8 @@ constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string
 
 /// Words of those tools that no rule tells from a slip, as `lccdf` is `lcdf` with a letter doubled.
 constexpr auto kLookAlikeWords = std::to_array<std::string_view>(
-    {"lccdf", "cdf",  "pdf",  "pmf", "dgamma", "igamma", "lmgamma", "pgamma", "pbeta", "logsubexp",
-     "expm",  "exp1", "logp", "bs",  "cols",   "cot",    "dt",      "lg",     "mad",   "si"});
+    {"lccdf", "ccdf", "cdf",  "pdf", "pmf",  "dgamma", "igamma", "lmgamma", "pgamma", "pbeta", "logsubexp",
+     "expm",  "exp1", "logp", "bs",  "cols", "cot",    "dt",     "lg",      "mad",    "si"});
 
 /// Functions of their own, though a density's name starts with them. In older Stan, `_log` meant `_lpmf`.
 constexpr auto kLookAlikeNames =

@@ -1,4 +1,3 @@
-#include <array>
 #include <numbers>
 
 #include "ir/math/special_series.hpp"
@@ -9,9 +8,7 @@
 namespace vecfuse::stats {
 namespace {
 
-using ir::special::kAsymptoticFrom;
 using ir::special::kHalfLogTwoPi;
-using ir::special::polynomial;
 
 constexpr double kLogPi = 1.14472988584940017414;
 
@@ -24,41 +21,6 @@ Value location_scale(Value core, Value log_constant, Value sigma) {
 Value normal_core(Value y, Value mu, Value sigma) {
   const Value z = (y - mu) / sigma;
   return -0.5 * (z * z);
-}
-
-// log(1 + x^2) and x / (1 + x^2), also where x^2 overflows.
-struct HeavyTail {
-  Value log_spread;
-  Value d_log_spread;
-};
-
-HeavyTail heavy_tail(Value x) {
-  const Value huge = abs(x) > 1e18;
-  const Value square = x * x;
-  return {select(huge, 2, 1) * log1p(select(huge, abs(x), square)), select(huge, 1, x) / select(huge, x, 1 + square)};
-}
-
-// lgamma(h + 1/2) - lgamma(h) - log(h) / 2, which tends to 0 as h grows.
-Value half_step_remainder(Value h) {
-  static constexpr auto kSeries = [] {
-    auto series = ir::special::kLgammaSeries;
-    double power = 0.5;
-    for (double& coefficient : series) {
-      coefficient *= power - 2;
-      power /= 4;
-    }
-    return series;
-  }();
-  const Value t = 1 / h;
-  return select(h < kAsymptoticFrom, lgamma(h + 0.5) - lgamma(h) - 0.5 * log(h), t * polynomial(kSeries, t * t));
-}
-
-// expm1(x) to 1e-14, from exp(x) and with far less work.
-Value growth_of(Value x, Value exp_x) {
-  static constexpr std::array kTail{1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720};
-  const Value square = x * x;
-  return with_partials(select(square < 0x1p-12, x + square * ir::special::paired_polynomial(kTail, x), exp_x - 1),
-                       {{x, exp_x}});
 }
 
 }  // namespace
@@ -152,10 +114,28 @@ Value uniform_lpdf(Value y, Value lower, Value upper) {
   return add_term(support_term(lower <= y && y <= upper, y), validity_term(valid) - log(upper - lower));
 }
 
-Value normal_lcdf(Value y, Value mu, Value sigma) {
-  const auto [z, value, z_slope] = LogNormalCdf((y - mu) / sigma);
-  const Value slope = z_slope / sigma;
-  return add_term(with_partials(value, {{y, slope}, {mu, -slope}, {sigma, -(slope * z)}}), validity_term(sigma > 0));
+Value gumbel_lpdf(Value y, Value mu, Value sigma) {
+  const Value t = (mu - y) / sigma;
+  const Value hazard = exp(t);
+  const Value core = select(hazard == kInfinity, -kInfinity, t - hazard);
+  return location_scale(with_partials(core, {{t, -growth_of(t, hazard)}}), 0, sigma);
+}
+
+Value pareto_lpdf(Value y, Value y_min, Value shape) {
+  // The stand-in does not look at the bound, so that the logarithm of data is taken once.
+  const Positive x = Positive(y).clamp_to_support(Positive(y).is_valid());
+  const Positive bound(y_min);
+  const Positive a(shape);
+  const Value support = support_term(Positive(y).is_valid() && !is_below(Positive(y), bound), y);
+  const Value core = -(shape * log_over_bound(x, bound));
+  return add_term(density(core, support - x.log, bound.validity()), a.log + a.validity());
+}
+
+Value skew_normal_lpdf(Value y, Value mu, Value sigma, Value alpha) {
+  const Value skewed = guarded_mul(alpha, (y - mu) / sigma);
+  const LogNormalCdf tilt(skewed);
+  return location_scale(normal_core(y, mu, sigma) + with_partials(tilt.value, {{skewed, tilt.slope}}),
+                        std::numbers::ln2 - kHalfLogTwoPi + validity_term(abs(alpha) < kInfinity), sigma);
 }
 
 }  // namespace vecfuse::stats

@@ -12,9 +12,6 @@
 namespace vecfuse::stats {
 namespace {
 
-/// Marks a check, so that what it reads is computed as written.
-Value deciding(Value condition) { return ir::Graph::require(condition, ir::Exactness::Sign); }
-
 /// A logarithm to twice the usual precision. Sums of the high parts are exact.
 std::pair<Value, Value> split_log(const Positive& x) {
   if (x.is_link) return {x.log, 0};
@@ -37,6 +34,8 @@ Value density(Value core, Value of_outcome, Value of_parameters) {
   return add_term(add_term(core, of_outcome), of_parameters);
 }
 
+Value deciding(Value condition) { return ir::Graph::require(condition, ir::Exactness::Sign); }
+
 Value validity_term(Value valid) { return select(deciding(valid), 0, std::numeric_limits<double>::quiet_NaN()); }
 
 Value support_term(Value in_support, Value outcome) {
@@ -53,6 +52,24 @@ Value less_one(Value shape) { return deciding(shape - 1); }
 Value is_positive_finite(Value x) { return x > 0 && x < kInfinity; }
 
 Value is_non_negative_finite(Value x) { return x >= 0 && x < kInfinity; }
+
+// Adding 2^52 rounds a double to a whole number. Counts are data, which bind works on in double for every back end.
+Value is_count(Value x) {
+  constexpr double kAllWhole = 0x1p52;
+  return is_non_negative_finite(x) && (x >= kAllWhole || (x + kAllWhole) - kAllWhole == x);
+}
+
+Count::Count(Value y, Value in_support)
+    : value(stop_gradient(select(in_support, y, 0))), support(support_term(in_support, y)) {}
+
+Trials::Trials(Value y, Value trials) {
+  const Count count(y, is_count(y) && y <= trials);
+  const Value total = stop_gradient(trials);
+  hits = count.value;
+  misses = total - hits;
+  // With no hits or no misses, one peak is 0 and the other two are equal.
+  term = log_peak(hits) + log_peak(misses) - log_peak(total) + count.support + validity_term(is_count(trials));
+}
 
 Value with_partials(Value value, std::initializer_list<StatedPartial> partials) {
   Value result = stop_gradient(value);
@@ -89,6 +106,53 @@ Value log_quotient(const Positive& a, const Positive& b, const Positive& c) {
   // A link's logarithm is not short, so it comes last.
   const auto total = [&](Value x, Value y, Value z) { return c.is_link && !a.is_link ? (x + y) - z : x + (y - z); };
   return with_partials(total(high_a, high_b, high_c) + total(low_a, low_b, low_c), {{a.log + (b.log - c.log), 1}});
+}
+
+Value log_over_bound(const Positive& x, const Positive& bound) {
+  if (x.is_link || bound.is_link || !varies_by_row(bound.value)) return log_quotient(x, Positive(1), bound);
+  const Value gap = (x.value - bound.value) / bound.value;
+  const Value fits = gap < kInfinity;
+  const Value logarithm = log_with_excess(select(fits, 1 + abs(gap), bound.value), gap);
+  return with_partials(select(fits, logarithm, x.log - logarithm), {{x.log - bound.log, 1}});
+}
+
+Value is_below(const Positive& a, const Positive& b) {
+  if (!a.is_link || !b.is_link) return a.value < b.value;
+  return select(is_positive_finite(b.value), a.value < b.value, a.log < b.log);
+}
+
+Value log_with_excess(Value x, Value excess) {
+  const Value near = abs(excess) < 0.5;
+  const Value rounded = select(near, 1 + excess, x);
+  return log(rounded) + stop_gradient(select(near, excess - (rounded - 1), 0));
+}
+
+HeavyTail heavy_tail(Value x) {
+  const Value huge = abs(x) > 1e18;
+  const Value square = x * x;
+  return {select(huge, 2, 1) * log1p(select(huge, abs(x), square)), select(huge, 1, x) / select(huge, x, 1 + square)};
+}
+
+Value half_step_remainder(Value h) {
+  static constexpr auto kSeries = [] {
+    auto series = ir::special::kLgammaSeries;
+    double power = 0.5;
+    for (double& coefficient : series) {
+      coefficient *= power - 2;
+      power /= 4;
+    }
+    return series;
+  }();
+  const Value t = 1 / h;
+  return select(h < ir::special::kAsymptoticFrom, lgamma(h + 0.5) - lgamma(h) - 0.5 * log(h),
+                t * ir::special::polynomial(kSeries, t * t));
+}
+
+Value growth_of(Value x, Value exp_x) {
+  static constexpr std::array kTail{1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720};
+  const Value square = x * x;
+  return with_partials(select(square < 0x1p-12, x + square * ir::special::paired_polynomial(kTail, x), exp_x - 1),
+                       {{x, exp_x}});
 }
 
 Value digamma_gap(Value x) {

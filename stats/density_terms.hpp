@@ -16,6 +16,8 @@ bool varies_by_row(Value x);
 
 Value density(Value core, Value of_outcome, Value of_parameters);
 
+/// Marks a check, so that what it reads is computed as written.
+Value deciding(Value condition);
 /// 0 for valid parameters, else NaN.
 Value validity_term(Value valid);
 /// 0 for an outcome in the support, else -inf, or NaN if it is NaN.
@@ -28,6 +30,24 @@ Value less_one(Value shape);
 
 Value is_positive_finite(Value x);
 Value is_non_negative_finite(Value x);
+Value is_count(Value x);
+
+/// An outcome that counts something, and so has no slope.
+struct Count {
+  Count(Value y, Value in_support);
+  explicit Count(Value y) : Count(y, is_count(y)) {}
+
+  Value value;  ///< 0 outside the support.
+  Value support;
+};
+
+struct Trials {
+  Trials(Value y, Value trials);
+
+  Value hits;
+  Value misses;
+  Value term;  ///< All of a binomial density that does not depend on the probability.
+};
 
 struct StatedPartial {
   Value argument;
@@ -60,6 +80,26 @@ struct Positive {
 /// log(a * b / c), as exact as if the product had been formed. A sum of three logarithms would lose their size.
 Value log_quotient(const Positive& a, const Positive& b, const Positive& c);
 
+/// log(x / bound), to 2e-18 near 0. Below the bound it is only some finite number.
+Value log_over_bound(const Positive& x, const Positive& bound);
+/// a < b, also where both are links that have left the range.
+Value is_below(const Positive& a, const Positive& b);
+
+/// log(x), given x - 1 too. Each is read only where it is the more accurate.
+Value log_with_excess(Value x, Value excess);
+/// expm1(x) to 1e-14, from exp(x) and with far less work.
+Value growth_of(Value x, Value exp_x);
+
+/// log(1 + x^2) and x / (1 + x^2), also where x^2 overflows.
+struct HeavyTail {
+  Value log_spread;
+  Value d_log_spread;
+};
+
+HeavyTail heavy_tail(Value x);
+
+/// lgamma(h + 1/2) - lgamma(h) - log(h) / 2, which tends to 0 as h grows.
+Value half_step_remainder(Value h);
 /// log(x) - digamma(x), without their cancellation.
 Value digamma_gap(Value x);
 

@@ -8,37 +8,6 @@ namespace {
 
 namespace special = ir::special;
 
-// Adding 2^52 rounds a double to a whole number. Counts are data, which bind works on in double for every back end.
-Value is_count(Value x) {
-  constexpr double kAllWhole = 0x1p52;
-  return is_non_negative_finite(x) && (x >= kAllWhole || (x + kAllWhole) - kAllWhole == x);
-}
-
-// An outcome that counts something, and so has no slope.
-struct Count {
-  Count(Value y, Value in_support)
-      : value(stop_gradient(select(in_support, y, 0))), support(support_term(in_support, y)) {}
-  explicit Count(Value y) : Count(y, is_count(y)) {}
-
-  Value value;
-  Value support;
-};
-
-struct Trials {
-  Trials(Value y, Value trials) {
-    const Count count(y, is_count(y) && y <= trials);
-    const Value total = stop_gradient(trials);
-    hits = count.value;
-    misses = total - hits;
-    // With no hits or no misses, one peak is 0 and the other two are equal.
-    term = log_peak(hits) + log_peak(misses) - log_peak(total) + count.support + validity_term(is_count(trials));
-  }
-
-  Value hits;
-  Value misses;
-  Value term;  ///< All that does not depend on the probability.
-};
-
 // log(p) for a hit and log1p(-p) for a miss, by one logarithm and what rounding took from 1 - p.
 Value log_of_either(Value hit, Value p) {
   const Value sign = select(hit, 1, -1);
@@ -124,6 +93,13 @@ Value binomial_logit_lpmf(Value y, Value trials, Value logit_p) {
       binomial_deviance_of_logs(hits, misses, select(is_low, logit_p, 0) - spill - log_share(hits, misses),
                                 -select(is_low, 0, logit_p) - spill - log_share(misses, hits), direct);
   return add_term(with_partials(-assume_at_bind(are_small(total), direct, careful), {{logit_p, slope}}), term);
+}
+
+Value geometric_lpmf(Value y, Value p) {
+  const auto [misses, support] = Count(y);
+  const Chance chance(p);
+  const Value value = chance.log_p + guarded_mul(misses, chance.log_q);
+  return density(with_partials(value, {chance.partial(1, misses)}), support, validity_term(chance.is_valid()));
 }
 
 Value poisson_lpmf(Value y, Value rate) {

@@ -63,7 +63,9 @@ constexpr Function with_other_forms(Function row) {
   };
   add("gamma_lpdf", gamma_sum, uniform_gamma);
   add("inv_gamma_lpdf", inv_gamma_sum, uniform_inv_gamma);
+  add("chi_square_lpdf", chi_square_sum, uniform_chi_square);
   add("beta_lpdf", beta_sum, uniform_beta);
+  add("pareto_lpdf", pareto_sum, nullptr);
   return row;
 }
 

@@ -41,6 +41,8 @@ class GammaTerm {
       const Value is_huge = log_ratio > 709;
       const Value scale = select(is_huge, shape * std::exp(kShift), shape);
       excess = with_partials(scale * expm1(log_ratio - select(is_huge, kShift, 0)), {{log_mean(), mean}, {shape, -1}});
+    } else if (!is_uniform_ && takes_log(a)) {
+      take_ratio(log(mean / a.value), log_mean() - a.log);
     } else {
       needs_series_ = true;
     }
@@ -66,17 +68,25 @@ class GammaTerm {
   Value excess;     // mean - shape
 
  private:
+  Value is_in_range() const {
+    const Value ratio = mean / a.value;
+    return select(ratio < kInfinity, select(mean < ratio, mean, ratio), 0) > 1e-300;
+  }
+
+  // Both parts of the deviance come from mean / shape, where that is in range.
+  void take_ratio(Value logarithm, Value out_of_range) {
+    log_ratio = with_partials(select(is_in_range(), logarithm, out_of_range), {{log_mean() - a.log, 1}});
+    excess = with_partials(select(is_in_range(), a.value * (mean / a.value - 1), excess), {{excess, 1}});
+  }
+
   // One logarithm serves for the ratio and for its factor. It is that of the factor where the ratio is out of range.
   void replace_log_of(Positive& factor) {
     const double power_of_x = is_inverse_ ? -1 : 1;
     const double sign = &factor == &x ? power_of_x : 1;
     const Value rest = (&factor == &x ? b.log : power_of_x * x.log) - a.log;
-    const Value ratio = mean / a.value;
-    const Value in_range = select(ratio < kInfinity, select(mean < ratio, mean, ratio), 0) > 1e-300;
-    const Value logarithm = log(select(in_range, ratio, factor.value));
-    log_ratio = with_partials(select(in_range, logarithm, sign * logarithm + rest), {{log_mean() - a.log, 1}});
-    excess = with_partials(select(in_range, a.value * (ratio - 1), excess), {{excess, 1}});
-    factor.log = with_partials(select(in_range, sign * (logarithm - rest), logarithm), {{factor.log, 1}});
+    const Value logarithm = log(select(is_in_range(), mean / a.value, factor.value));
+    take_ratio(logarithm, sign * logarithm + rest);
+    factor.log = with_partials(select(is_in_range(), sign * (logarithm - rest), logarithm), {{factor.log, 1}});
   }
 
   bool is_inverse_;
@@ -179,9 +189,11 @@ Value inv_gamma_lpdf(Value y, Value shape, Value scale) {
   return inv_gamma_density(y, shape, scale, Formula::Quickest);
 }
 Value beta_lpdf(Value y, Value a, Value b) { return beta_density(y, a, b, Formula::Quickest); }
+Value chi_square_lpdf(Value y, Value nu) { return gamma_lpdf(y, 0.5 * nu, 0.5); }
 
 Value uniform_gamma(std::span<const Value> x) { return gamma_density(x[0], x[1], x[2], Formula::Uniform); }
 Value uniform_inv_gamma(std::span<const Value> x) { return inv_gamma_density(x[0], x[1], x[2], Formula::Uniform); }
+Value uniform_chi_square(std::span<const Value> x) { return gamma_density(x[0], 0.5 * x[1], 0.5, Formula::Uniform); }
 Value uniform_beta(std::span<const Value> x) { return beta_density(x[0], x[1], x[2], Formula::Uniform); }
 
 }  // namespace vecfuse::stats

@@ -10,6 +10,7 @@ namespace vecfuse::stats {
 
 Value uniform_gamma(std::span<const Value> x);
 Value uniform_inv_gamma(std::span<const Value> x);
+Value uniform_chi_square(std::span<const Value> x);
 Value uniform_beta(std::span<const Value> x);
 
 }  // namespace vecfuse::stats

@@ -1,5 +1,7 @@
 #include "stats/sample_sums.hpp"
 
+#include <array>
+
 #include "stats/density_terms.hpp"
 
 namespace vecfuse::stats {
@@ -49,6 +51,10 @@ Value inv_gamma_sum(std::span<const Value> arguments, Value by_rows) {
   return assume_at_bind(all_below(y, kLargestOutcome), total, by_rows);
 }
 
+Value chi_square_sum(std::span<const Value> arguments, Value by_rows) {
+  return gamma_sum(std::array<Value, 3>{arguments[0], 0.5 * arguments[1], 0.5}, by_rows);
+}
+
 Value beta_sum(std::span<const Value> arguments, Value by_rows) {
   if (!is_sample(arguments)) return by_rows;
   const Value y = arguments[0];
@@ -58,6 +64,16 @@ Value beta_sum(std::span<const Value> arguments, Value by_rows) {
   const Value differences =
       (a - 1) * sum(log_relative(y, centre, y - centre)) + (b - 1) * sum(log_relative(1 - y, 1 - centre, centre - y));
   return assume_at_bind(all_below(y, 1), count(y) * beta_lpdf(centre, a, b) + differences, by_rows);
+}
+
+Value pareto_sum(std::span<const Value> arguments, Value by_rows) {
+  if (!is_sample(arguments)) return by_rows;
+  const Value y = arguments[0];
+  const Value shape = arguments[2];
+  const Value least = min(y);
+  const Value total =
+      count(y) * pareto_lpdf(least, arguments[1], shape) - (shape + 1) * sum(log1p((y - least) / least));
+  return assume_at_bind(all_below(y, kLargestOutcome), total, by_rows);
 }
 
 }  // namespace vecfuse::stats

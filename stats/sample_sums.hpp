@@ -15,6 +15,9 @@ namespace vecfuse::stats {
 
 Value gamma_sum(std::span<const Value> arguments, Value by_rows);
 Value inv_gamma_sum(std::span<const Value> arguments, Value by_rows);
+Value chi_square_sum(std::span<const Value> arguments, Value by_rows);
 Value beta_sum(std::span<const Value> arguments, Value by_rows);
+/// This one takes the density at the least outcome, which alone decides whether all are in the support.
+Value pareto_sum(std::span<const Value> arguments, Value by_rows);
 
 }  // namespace vecfuse::stats

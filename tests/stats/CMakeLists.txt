@@ -4,9 +4,9 @@ find_path(MPFR_INCLUDE_DIR mpfr.h REQUIRED)
 find_library(MPFR_LIBRARY mpfr REQUIRED)
 
 vecfuse_test(stats
-  SOURCES boost_densities.cpp density_table.cpp density_test.cpp evaluate.cpp function_table.cpp function_test.cpp
-          real.cpp special_test.cpp table_test.cpp
-          function_edges_test.cpp incomplete_test.cpp
+  SOURCES boost_densities.cpp density_check.cpp density_table.cpp density_tails.cpp density_tails_test.cpp
+          density_test.cpp evaluate.cpp function_edges_test.cpp function_table.cpp function_test.cpp
+          incomplete_test.cpp real.cpp special_test.cpp table_test.cpp
   USES vecfuse_api ${MPFR_LIBRARY})
 target_include_directories(test_stats SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR} ${MPFR_INCLUDE_DIR})
 target_compile_definitions(test_stats PRIVATE VECFUSE_SOURCE="${PROJECT_SOURCE_DIR}")

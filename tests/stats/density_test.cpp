@@ -1,188 +1,18 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
-#include "ir/array/graph.hpp"
-#include "tests/stats/density_table.hpp"
+#include "tests/opencl-backend/device.hpp"
+#include "tests/stats/density_check.hpp"
 #include "tests/support/catch.hpp"
 #include "vecfuse/parse.hpp"
 
 namespace vecfuse::test {
 namespace {
 
-constexpr double kRelativeBound = 1e-12;
-constexpr double kSecondOrderBound = 1e-10;
-// A result may also be off by what a change this large in the real arguments would make.
-constexpr double kArgumentNoise = 4 * std::numeric_limits<double>::epsilon();
-
-bool is_discrete(Domain domain) { return domain == Domain::Count || domain == Domain::Binary; }
-
-// Numbers that are no outcome, or no valid parameter.
-std::vector<double> outside(Domain domain, bool is_outcome) {
-  using Numbers = std::vector<double>;
-  switch (domain) {
-    case Domain::Line: return is_outcome ? Numbers{kInf, -kInf} : Numbers{};
-    case Domain::Bound: return is_outcome ? Numbers{} : Numbers{kInf, -kInf};
-    case Domain::Positive: return {0, -1e-300, -2, kInf, -kInf};
-    case Domain::NonNegative: return {-1e-300, -2, kInf, -kInf};
-    case Domain::Scale: return {0, -0.0, -2, -kInf};
-    case Domain::Rate: return {-1e-300, -2, -kInf};
-    case Domain::Unit: return {-1e-300, 1 + 1e-15, 3, kInf, -kInf};
-    case Domain::Count: return {-1, 0.5, 1e-300, 3 + 1e-15, 0x1p51 + 0.5, kInf, -kInf};
-    case Domain::Binary: return {-1, 0.5, 2, kInf, -kInf};
-  }
-  return {};
+void check_on_device(const Density& density) {
+  check(density, cases(density), std::vector(density.domains.size(), Role::Vector), {"opencl", on_device()},
+        Order::First);
 }
-
-// A number, and how far from it a result may be.
-struct Target {
-  double exact = 0;
-  double slack = 0;
-
-  bool admits(double x) const {
-    if (std::isnan(exact)) return std::isnan(x);
-    return x == exact || (std::isfinite(exact) && std::abs(x - exact) <= slack);
-  }
-};
-
-Target relative(double exact) { return {exact, kRelativeBound * std::abs(exact)}; }
-
-struct Case {
-  Point at;
-  Target value;
-  std::vector<Target> gradient{};
-  std::vector<std::vector<Target>> hessian{};
-};
-
-Case exact_case(const Density& density, const Point& at) {
-  use_bits_for_derivatives(at);
-  const auto exact = [&](const std::vector<std::size_t>& arguments) {
-    return static_cast<double>(derivative(density.formula, at, arguments));
-  };
-
-  const std::size_t arity = at.size();
-  Case result{at, relative(exact({})), std::vector<Target>(arity), std::vector(arity, std::vector<Target>(arity))};
-  std::vector<std::size_t> reals;
-  for (std::size_t i = 0; i < arity; ++i)
-    if (!is_discrete(density.domains[i])) reals.push_back(i);
-  for (const std::size_t i : reals) {
-    result.gradient[i] = relative(exact({i}));
-    for (const std::size_t j : reals)
-      if (j <= i) result.hessian[i][j].exact = result.hessian[j][i].exact = exact({i, j});
-  }
-
-  // The log of a continuous density crosses 0, where only its absolute error is small.
-  if (density.name.ends_with("lpdf")) result.value.slack += 1e-14;
-  for (const std::size_t i : reals) {
-    result.value.slack += kArgumentNoise * std::abs(at[i] * result.gradient[i].exact);
-    for (const std::size_t j : reals) {
-      Target& entry = result.hessian[i][j];
-      result.gradient[i].slack += kArgumentNoise * std::abs(at[j] * entry.exact);
-      const double diagonal =
-          std::sqrt(std::abs(result.hessian[i][i].exact)) * std::sqrt(std::abs(result.hessian[j][j].exact));
-      entry.slack = kSecondOrderBound * std::max(std::abs(entry.exact), diagonal);
-    }
-  }
-  return result;
-}
-
-std::vector<Case> cases(const Density& density) {
-  std::vector<Case> all;
-  for (const auto& points : {density.ordinary, density.extreme})
-    for (const Point& point : points) all.push_back(exact_case(density, point));
-  for (const Boundary& boundary : density.boundaries) {
-    all.push_back({boundary.at, relative(boundary.value)});
-    for (const double slope : boundary.gradient) all.back().gradient.push_back(relative(slope));
-  }
-  for (std::size_t i = 0; i < density.domains.size(); ++i) {
-    Point point = density.ordinary.front();
-    point[i] = kNan;
-    all.push_back({point, {kNan}});
-    for (const double bad : outside(density.domains[i], i == 0)) {
-      point[i] = bad;
-      all.push_back({point, {i == 0 ? -kInf : kNan}});
-    }
-  }
-  return all;
-}
-
-void expect(const std::string& what, const Point& at, double computed, const Target& target) {
-  const bool admitted = target.admits(computed);
-  if (!admitted) UNSCOPED_INFO(what << " at " << show(at) << ": computed, exact = " << show({computed, target.exact}));
-  CHECK(admitted);
-}
-
-enum class Order { First, Second };
-
-void check(const Density& density, const std::vector<Case>& all, const std::vector<Role>& roles, const Backend& backend,
-           Order order) {
-  INFO(density.name << " on " << backend.name);
-  const Evaluator evaluator(density.expression, roles, backend.options);
-  std::vector<Point> points(all.size());
-  std::ranges::transform(all, points.begin(), &Case::at);
-
-  const std::vector<double> values = evaluator.values(points);
-  const std::vector<Point> gradients = evaluator.gradients(points);
-  for (std::size_t row = 0; row < all.size(); ++row) {
-    expect("value", points[row], values[row], all[row].value);
-    for (std::size_t i = 0; i < all[row].gradient.size(); ++i)
-      if (roles[i] != Role::Data && !std::isnan(all[row].gradient[i].exact))
-        expect("slope " + std::to_string(i), points[row], gradients[row][i], all[row].gradient[i]);
-  }
-  for (std::size_t i = 0; order == Order::Second && i < roles.size(); ++i) {
-    const std::vector<Point> rows = evaluator.hessian_rows(points, i);
-    for (std::size_t row = 0; row < all.size(); ++row)
-      for (std::size_t j = 0; j < all[row].hessian.size(); ++j)
-        expect("second derivative " + std::to_string(i) + std::to_string(j), points[row], rows[row][j],
-               all[row].hessian[i][j]);
-  }
-}
-
-double folded(const Density& density, const Point& at) {
-  return array::Graph::literal(density.expression({at.begin(), at.end()}));
-}
-
-using Sampler = std::function<Point(Draws&)>;
-
-// Counts are data, as in a regression, so that `jit` can choose its cheaper forms.
-void check_sample(const Density& density, const Sampler& sampler, Role outcome = Role::Data) {
-  constexpr int kCount = 40;
-  Draws draws;
-  std::vector<Case> all;
-  all.reserve(kCount);
-  for (int k = 0; k < kCount; ++k) all.push_back(exact_case(density, sampler(draws)));
-  for (const Role role : {Role::Vector, Role::Scalar}) {
-    std::vector<Role> roles;
-    roles.reserve(density.domains.size());
-    for (const Domain domain : density.domains) roles.push_back(is_discrete(domain) ? Role::Data : role);
-    if (roles.front() != Role::Data) roles.front() = outcome;
-    for (const Backend& backend : backends()) check(density, all, roles, backend, Order::First);
-  }
-}
-
-const Density& named(const std::string& name) { return *std::ranges::find(densities(), name, &Density::name); }
-
-// With a link applied to one argument.
-Density with_link(Density density, std::size_t argument, auto link) {
-  const auto linked = [=](const auto& function) {
-    return [=](auto x) {
-      x[argument] = link(x[argument]);
-      return function(x);
-    };
-  };
-  density.expression = linked(density.expression);
-  density.formula = linked(density.formula);
-  return density;
-}
-
-constexpr auto kExp = [](const auto& x) { return exp(x); };
-
-// A factor that is up to a few standard deviations from 1 for such a shape or count, and sometimes many.
-double scatter(Draws& draws, double shape) {
-  return std::exp(draws.sign() * std::min(draws.magnitude(-1, 1.5) / std::sqrt(shape), draws.uniform(1, 9)));
-}
-
-double any_shape(Draws& draws) { return draws.sign() > 0 ? draws.magnitude(-1, 2.5) : draws.magnitude(-6, 14); }
 
 }  // namespace
 
@@ -211,6 +41,17 @@ TEST_CASE("densities and their derivatives are right in the middle, at the extre
   }
 }
 
+// The OpenCL tests run the first of these. The second takes minutes, which the driver spends compiling.
+TEST_CASE("the longest densities are right on OpenCL", "[.device]") {
+  for (const char* name :
+       {"von_mises_lpdf", "beta_binomial_lpmf", "skew_normal_lcdf", "student_t_lccdf", "weibull_lcdf"})
+    check_on_device(named(name));
+}
+
+TEST_CASE("all densities are right on OpenCL", "[.device-all]") {
+  for (const Density& density : densities()) check_on_device(density);
+}
+
 TEST_CASE("densities keep their bounds on both sides of each change of method") {
   for (const double power : {1, -1}) {
     const Density& density = named(power > 0 ? "gamma_lpdf" : "inv_gamma_lpdf");
@@ -235,7 +76,7 @@ TEST_CASE("densities keep their bounds on both sides of each change of method") 
     const double b = any_shape(draws);
     return Point{std::min(std::log(a / b * scatter(draws, std::min(a, b))), 30.0), a, b};
   };
-  check_sample(with_link(named("beta_lpdf"), 0, [](const auto& x) { return logistic(x); }), beta_logit, Role::Vector);
+  check_sample(with_link(named("beta_lpdf"), 0, kLogistic), beta_logit, Role::Vector);
   check_sample(named("beta_lpdf"), [&](Draws& draws) {
     const Point point = beta_logit(draws);
     return Point{1 / (1 + std::exp(-point[0])), point[1], point[2]};
@@ -249,8 +90,18 @@ TEST_CASE("densities keep their bounds on both sides of each change of method") 
     return Point{scale * std::exp(draws.sign() * draws.magnitude(-3, 0.5) / shape), shape, scale};
   });
   check_sample(named("logistic_lpdf"), [](Draws& draws) { return Point{draws.sign() * draws.magnitude(-3, 2), 0, 1}; });
-  check_sample(named("normal_lcdf"), [](Draws& draws) { return Point{draws.uniform(-20, 9), 0, 1}; });
+  check_sample(named("von_mises_lpdf"), [](Draws& draws) {
+    const double kappa = draws.sign() > 0 ? draws.uniform(0, 40) : any_shape(draws);
+    return Point{std::log(scatter(draws, kappa)), 0, kappa};
+  });
   for (const double most : {512.0, 1e7}) {
+    check_sample(named("beta_binomial_lpmf"), [most](Draws& draws) {
+      const double trials = std::floor(draws.magnitude(0, std::log10(most)) + 0.5);
+      const double a = any_shape(draws);
+      const double b = draws.sign() > 0 ? any_shape(draws) : a * draws.magnitude(-1, 1);
+      const double share = a / (a + b) * scatter(draws, std::min({a, b, trials}));
+      return Point{std::min(std::round(trials * share), trials), trials, a, b};
+    });
     check_sample(named("binomial_logit_lpmf"), [most](Draws& draws) {
       const double trials = std::floor(draws.magnitude(0, std::log10(most)));
       const double hits = std::floor(draws.uniform(0, trials + 1));
@@ -285,6 +136,72 @@ TEST_CASE("the sum of a density over a sample keeps the bounds of its rows") {
       expect(name, total.at, Workspace(compiled.bind({{"y", y}})).gradient(total.at, gradient), total.value);
       for (const std::size_t i : {1, 2}) expect(name + " slope", total.at, gradient[i - 1], total.gradient[i]);
     }
+  }
+}
+
+TEST_CASE("the sums of the chi-square and Pareto densities over a sample equal those of their rows") {
+  std::vector<double> y(40);
+  for (std::size_t k = 0; k < y.size(); ++k) y[k] = 2 + 0.25 * static_cast<double>(k * 7 % y.size());
+  for (const std::string name : {"chi_square_lpdf", "pareto_lpdf"}) {
+    const bool is_pareto = name == "pareto_lpdf";
+    const Compiled compiled(parse(is_pareto ? "data y[N]\nparam a, b\noutput f = sum(pareto_lpdf(y, a, b))"
+                                            : "data y[N]\nparam a\noutput f = sum(chi_square_lpdf(y, a))"));
+    Workspace workspace(compiled.bind({{"y", y}}));
+    const Point at = is_pareto ? Point{1.5, 0.8} : Point{6.5};
+    Point exact(1 + at.size());
+    for (const double outcome : y) {
+      Point row = at;
+      row.insert(row.begin(), outcome);
+      const Case one = exact_case(named(name), row);
+      for (std::size_t i = 0; i < exact.size(); ++i) exact[i] += i == 0 ? one.value.exact : one.gradient[i].exact;
+    }
+    Point gradient(at.size());
+    expect(name, at, workspace.gradient(at, gradient), relative(exact[0]));
+    for (std::size_t i = 0; i < at.size(); ++i) expect(name + " slope", at, gradient[i], relative(exact[i + 1]));
+    if (is_pareto) CHECK(workspace.gradient(Point{2.1, 0.8}, gradient) == -kInf);
+  }
+}
+
+TEST_CASE("densities and distribution functions hold where a link leaves the range") {
+  struct Linked {
+    std::string name;
+    std::size_t argument;
+    bool is_chance;
+    std::vector<Point> points;
+  };
+  const std::vector<Linked> table{
+      {"chi_square_lpdf", 0, false, {{-748, 3}}},
+      {"pareto_lpdf", 0, false, {{748, 2, 3}}},
+      {"pareto_lpdf", 1, false, {{2, -748, 3}}},
+      {"von_mises_lpdf", 2, false, {{1, 0, -748}, {1, 0, 2}}},
+      {"geometric_lpmf", 1, true, {{3, -748}, {3, 748}, {0, 40}}},
+      {"lognormal_lcdf", 0, false, {{-748, 0, 1}, {748, 740, 1}}},
+      {"exponential_lcdf", 1, false, {{2, -748}, {2, 5}}},
+      {"exponential_lccdf", 1, false, {{2, -300}, {2, 5}}},
+      {"weibull_lcdf", 2, false, {{2, 3, 748}, {2, 1e-3, -748}}},
+      {"weibull_lccdf", 0, false, {{-748, 1e-2, 2}, {748, 1e-2, 2}}},
+      {"pareto_lcdf", 0, false, {{748, 2, 1e-2}}},
+      {"pareto_lccdf", 1, false, {{2, -748, 3}}},
+      {"gamma_lcdf", 2, false, {{2, 3, -748}, {2, 3, 0.5}}},
+      {"gamma_lccdf", 0, false, {{-748, 1e-2, 2}}},
+      {"inv_gamma_lccdf", 0, false, {{748, 3, 2}}},
+      {"beta_lcdf", 0, true, {{-748, 3, 2}, {40, 3, 2}, {748, 3, 1e-2}}},
+      {"beta_lccdf", 0, true, {{748, 3, 2}, {0.5, 3, 2}}},
+      {"binomial_lcdf", 2, true, {{3, 10, 748}, {0, 10, 748}, {3, 10, -40}}},
+      {"poisson_lccdf", 1, false, {{3, -748}, {0, -748}, {3, 1}}},
+      {"neg_binomial_2_lcdf", 1, false, {{3, 748, 2}, {0, 748, 2}, {3, 1, 1e9}}},
+      {"neg_binomial_2_lccdf", 1, false, {{3, -748, 2}, {3, -748, 1e9}}},
+      {"geometric_lcdf", 1, true, {{3, -748}, {3, 40}, {0, 40}}},
+      {"geometric_lccdf", 1, true, {{3, 748}, {3, -40}}},
+  };
+  for (const auto& [name, argument, is_chance, points] : table) {
+    const Density density =
+        is_chance ? with_link(named(name), argument, kLogistic) : with_link(named(name), argument, kExp);
+    std::vector<Case> all;
+    all.reserve(points.size());
+    for (const Point& point : points) all.push_back(exact_case(density, point));
+    check(density, all, std::vector(density.domains.size(), Role::Vector), {"loops", {.strategy = Strategy::Loops}},
+          Order::First);
   }
 }
 
@@ -345,7 +262,7 @@ TEST_CASE("second derivatives hold on the edge of the domain") {
 
 TEST_CASE("a mixture component that cannot give the outcome adds nothing to the gradient") {
   for (const Density& density : densities()) {
-    if (density.domains.front() == Domain::Line || density.domains.front() == Domain::Bound) continue;
+    if (density.domains.front() == Domain::Line || density.name.ends_with("lccdf")) continue;
     Point point = density.ordinary.front();
     point.front() = -1;
     const Expression mixture = [&](const auto& x) { return logaddexp(density.expression(x), -2); };
