@@ -4,7 +4,7 @@
 #include "api/state.hpp"
 #include "api/strategies.hpp"
 #include "io/text/errors.hpp"
-#include "ir/lower/program.hpp"
+#include "ir/lower/known_sizes.hpp"
 #include "ir/passes/passes.hpp"
 #include "ir/plan/split.hpp"
 #include "ir/vector/dependences.hpp"
@@ -12,19 +12,50 @@
 
 namespace vecfuse {
 namespace api {
+namespace {
 
-CompiledState::CompiledState(const ir::Program& source, std::shared_ptr<const array::Graph> graph,
+ir::InputSet wanted_inputs(const array::Interface& interface, const ir::Program& lowered,
+                           const ir::InputSet& changing) {
+  ir::InputSet wanted = ir::inputs_read(lowered);
+  ir::InputSet whole_matrices;
+  for (std::size_t k = lowered.inputs.size(); k-- > 0;) {
+    const ir::Input& input = lowered.inputs[k];
+    // New values must be kept whole somewhere, for Model::changing_data.
+    if (k < interface.inputs.size() &&
+        (interface.inputs[k].shape.size() < 2 || (changing.contains(k) && !whole_matrices.contains(k))))
+      wanted.insert(k);
+    if (!wanted.contains(k) || !input.origin) continue;
+    for (const ir::Node& node : input.origin->work)
+      if (node.op == ir::Op::Input) wanted.insert(node.input());
+    const std::size_t declaration = input.origin->declaration;
+    const std::vector<ir::View::Axis>& axes = input.origin->view.axes;
+    if (input.role == ir::Input::Role::Matrix && input.origin->kind == ir::Origin::Kind::Declared && axes.size() == 1 &&
+        axes[0].stride == 1 && axes[0].length == lowered.sizes[lowered.inputs[declaration].size])
+      whole_matrices.insert(declaration);
+  }
+  return wanted;
+}
+
+}  // namespace
+
+ir::LoweringOptions lowering_options(const Options& options, SizeValues sizes) {
+  return {std::move(sizes), options.split, options.strategy != Strategy::Arena, options.jacobian};
+}
+
+std::shared_ptr<const ir::Lowered> lowered_for(const Program& program, const Data& data, const Options& options) {
+  const array::Graph& graph = ir::ProgramAccess::graph(program);
+  return ir::ProgramAccess::lowered(program,
+                                    lowering_options(options, resolve_sizes(graph, ResolvedInputs(graph, data))));
+}
+
+CompiledState::CompiledState(const array::Interface& interface, const ir::Program& lowered, const ir::Backend& backend,
                              const Options& options)
-    : graph_(std::move(graph)),
-      options_(options),
-      strategy_(options.strategy.value_or(default_strategy())),
-      backend_(make_backend(strategy_, options)),
-      target_(backend_->target()),
-      entries_(source.outputs.size() * kModeCount) {
+    : options_(options), backend_(backend), target_(backend.target()), entries_(lowered.outputs.size() * kModeCount) {
   target_.split = options.split;
-  if (!options.split.empty()) ir::require_splittable(source, options.split);
-  ir::Hoisted hoisted = ir::hoist_data_work(source);
-  changing_ = changing_inputs(hoisted, options);
+  if (!options.split.empty()) ir::require_splittable(lowered, options.split);
+  ir::Hoisted hoisted = ir::hoist_data_work(lowered);
+  changing_ = changing_inputs(interface, hoisted, options);
+  wanted_ = wanted_inputs(interface, lowered, changing_);
   program_ = std::move(hoisted.rest);
   setup_ = ir::plan_setup(hoisted.setup, options.split);
 }
@@ -39,22 +70,11 @@ ir::Program CompiledState::output_alone(std::size_t output) const {
 
 // Ranks would have to make the same choices from different rows. A factor's range and accuracy are those of doubles.
 bool CompiledState::may_rewrite(std::size_t output) const {
-  return options_.rewrite_data && strategy_ != Strategy::Arena && options_.split.empty() &&
+  return options_.rewrite_data && options_.strategy != Strategy::Arena && options_.split.empty() &&
          options_.precision == Precision::F64 && program_[program_.outputs[output].node].is_scalar();
 }
 
-void CompiledState::require_entry(Mode mode, std::size_t output) const {
-  if (output >= program_.outputs.size())
-    throw usage_error("there is no output {}: the program has {}", output, program_.outputs.size());
-  const auto& [name, node] = program_.outputs[output];
-  if ((mode == Mode::Gradient || mode == Mode::Hvp) && !program_[node].is_scalar()) {
-    throw usage_error("a gradient needs a scalar objective, but '{}' is a vector of size {}", name,
-                      program_.sizes[program_[node].size].to_string());
-  }
-}
-
-ir::Choices CompiledState::choices(Mode mode, std::size_t output) const {
-  require_entry(mode, output);
+ir::Choices CompiledState::choices(std::size_t output) const {
   return target_.host ? ir::list_choices(output_alone(output), changing_) : ir::Choices{};
 }
 
@@ -76,7 +96,7 @@ const EntryPoint& CompiledState::entry(Mode mode, std::size_t output, const ir::
                                        const std::shared_ptr<const ir::Program>& rewritten) const {
   const os::ForkSafeLock lock(mutex_);
   EntryPoint& entry = planned(mode, output, variant, rewritten);
-  if (!entry.code) entry.code = std::make_unique<EntryCode>(*backend_, entry.plans.call);
+  if (!entry.code) entry.code = std::make_unique<EntryCode>(backend_, entry.plans.call);
   return entry;
 }
 
@@ -86,13 +106,52 @@ const ir::EntryPlans& CompiledState::plans(Mode mode, std::size_t output, const 
   return planned(mode, output, variant, rewritten).plans;
 }
 
-void CompiledState::prepare(Mode mode, std::size_t output) const {
-  entry(mode, output, choices(mode, output).likeliest());
+CompiledProgram::CompiledProgram(Program program, Options options)
+    : source_(std::move(program)), options_(std::move(options)) {
+  options_.strategy = options_.strategy.value_or(default_strategy());
+  backend_ = make_backend(*options_.strategy, options_);
+  changing_declarations(graph(), options_);
+  if (!options_.split.empty()) require_local_rows(graph(), options_.split);
+  const auto lowered = ir::ProgramAccess::lowered(source_, lowering_options(options_));
+  output_count_ = lowered->is_derived ? lowered->program.outputs.size() : graph().outputs().size();
+  depends_on_sizes_ = !lowered->assumptions.empty();
+  if (!depends_on_sizes_)
+    lowerings_.emplace_back(std::vector<Size>(),
+                            std::make_unique<CompiledState>(graph(), lowered->program, *backend_, options_));
+}
+
+const CompiledState& CompiledProgram::for_sizes(const SizeValues& sizes) const {
+  if (!depends_on_sizes_) return *lowerings_.front().second;
+  const os::ForkSafeLock lock(mutex_);
+  const ir::KnownSizes known(sizes, options_.split);
+  for (const auto& [assumptions, state] : lowerings_)
+    if (known.satisfies(assumptions)) return *state;
+  const auto lowered = ir::ProgramAccess::lowered(source_, lowering_options(options_, sizes));
+  auto state = std::make_unique<CompiledState>(graph(), lowered->program, *backend_, options_);
+  return *lowerings_.emplace_back(lowered->assumptions, std::move(state)).second;
+}
+
+void CompiledProgram::require_entry(Mode mode, std::size_t output) const {
+  if (output >= output_count_) throw usage_error("there is no output {}: the program has {}", output, output_count_);
+  const ir::Program& program = ir::ProgramAccess::body(source_);
+  const auto& [name, node] = program.outputs[output];
+  if ((mode == Mode::Gradient || mode == Mode::Hvp) && !program[node].is_scalar()) {
+    throw usage_error("a gradient needs a scalar objective, but '{}' is a vector of size {}", name,
+                      program.sizes[program[node].size].to_string());
+  }
+}
+
+void CompiledProgram::prepare(Mode mode, std::size_t output, bool guesses) const {
+  require_entry(mode, output);
+  if (guesses || !depends_on_sizes_) {
+    const CompiledState& state = for_sizes({});
+    state.entry(mode, output, state.choices(output).likeliest());
+  }
   const os::ForkSafeLock lock(mutex_);
   prepared_.emplace(mode, output);
 }
 
-std::set<std::pair<Mode, std::size_t>> CompiledState::prepared() const {
+std::set<std::pair<Mode, std::size_t>> CompiledProgram::prepared() const {
   const os::ForkSafeLock lock(mutex_);
   return prepared_;
 }
@@ -101,26 +160,26 @@ std::set<std::pair<Mode, std::size_t>> CompiledState::prepared() const {
 
 Compiled::Compiled(const Program& program, const Options& options) {
   const os::ForkGuard guard;  // LLVM and the OpenCL drivers set themselves up here.
-  state_ = std::make_shared<const api::CompiledState>(ir::ProgramAccess::body(program),
-                                                      ir::ProgramAccess::graph(program), options);
+  state_ = std::make_shared<const api::CompiledProgram>(program, options);
 }
 
 void Compiled::prepare(Mode mode, std::size_t output) const { state_->prepare(mode, output); }
 
 void Compiled::prepare_all() const {
-  const ir::Program& program = state_->program();
-  for (std::size_t output = 0; output < program.outputs.size(); ++output) {
-    for (const Mode mode : {Mode::Value, Mode::Jvp, Mode::Vjp}) prepare(mode, output);
+  const ir::Program& program = ir::ProgramAccess::body(state_->source());
+  for (std::size_t output = 0; output < state_->output_count(); ++output) {
+    for (const Mode mode : {Mode::Value, Mode::Jvp, Mode::Vjp}) state_->prepare(mode, output, true);
   }
   if (program[program.outputs.front().node].is_scalar()) {
-    for (const Mode mode : {Mode::Gradient, Mode::Hvp}) prepare(mode, 0);
+    for (const Mode mode : {Mode::Gradient, Mode::Hvp}) state_->prepare(mode, 0, true);
   }
 }
 
 Model Compiled::bind(const Data& data) const { return bind(data, {}); }
 
 Model Compiled::bind(const Data& data, const Ranks& ranks) const {
-  api::require_alike(ranks, state_->program(), state_->setup(), state_->strategy(), state_->options());
+  api::require_alike(ranks, state_->graph(), ir::ProgramAccess::body(state_->source()), *state_->options().strategy,
+                     state_->options());
   return Model(std::make_shared<const api::ModelState>(state_, data, ranks));
 }
 

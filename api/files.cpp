@@ -23,50 +23,56 @@ Program read_program(const std::filesystem::path& path) {
 Data read_data(const std::vector<std::filesystem::path>& paths, DecimalMark mark) { return io::read_data(paths, mark); }
 
 void add_sizes_from_point(const Program& program, const Data& point, Data& data) {
-  const ir::Program& body = ir::ProgramAccess::body(program);
-  const api::ResolvedInputs resolved(body, data);
-  const api::SizeValues known = api::known_sizes(body, resolved);
+  const array::Graph& graph = ir::ProgramAccess::graph(program);
+  const api::ResolvedInputs resolved(graph, data);
+  const api::SizeValues known = api::known_sizes(graph, resolved);
   Data added;
-  for (const ir::Input& input : body.inputs) {
-    const Size& size = body.sizes[input.size];
-    const auto entry = point.find(input.name);
-    if (input.role != ir::Input::Role::Param || entry == point.end() || size.terms().size() != 1) continue;
-    const Array& values = entry->second;
+  const auto settle = [&](const array::Declaration& input, std::size_t axis, const Array& values) {
+    const Size& size = graph.sizes[input.shape[axis]];
+    if (size.terms().size() != 1 || !size.is_linear()) return;
     const auto& [name, coefficient] = size.terms().front();
     const auto taken = data.find(name);
-    if (!values.defect.empty() || (taken != data.end() && resolved.uses(taken->second))) continue;
+    if (taken != data.end() && resolved.uses(taken->second)) return;
 
-    const api::Grouping* grouping = api::find_grouping(resolved.groupings(), input.size);
-    const auto has_size = [&](const ir::Input& other) {
-      return resolved.find(other.name) != nullptr && std::ranges::count(api::dimensions(other), input.size) > 0;
+    const api::Grouping* grouping = api::find_grouping(resolved.groupings(), input.shape[axis]);
+    const auto has_size = [&](const array::Declaration& other) {
+      return resolved.find(other.name) != nullptr && std::ranges::count(other.shape, input.shape[axis]) > 0;
     };
-    const bool may_grow = grouping != nullptr && !grouping->is_stated && std::ranges::none_of(body.inputs, has_size);
-    const std::int64_t multiple = std::ssize(values.values) - size.constant();
-    if (api::is_by_label(values) && api::sole_name(size)) {
+    const bool may_grow = grouping != nullptr && !grouping->is_stated && std::ranges::none_of(graph.inputs, has_size);
+    const std::size_t length = input.shape.size() == 1 ? values.values.size() : values.shape[axis];
+    const std::int64_t multiple = static_cast<std::int64_t>(length) - size.constant();
+    if (axis == 0 && api::is_by_label(values) && api::sole_name(size)) {
       if (may_grow || !known.contains(name)) added.insert_or_assign(name, values);
     } else if (!known.contains(name) && multiple % coefficient == 0 && multiple / coefficient >= 0) {
       const std::int64_t value = multiple / coefficient;
       added.try_emplace(name, static_cast<double>(value));
     }
+  };
+  for (std::size_t k = 0; k < graph.inputs.size(); ++k) {
+    const array::Declaration& input = graph.as_declared(k);
+    const auto entry = point.find(input.name);
+    if (!input.varies() || entry == point.end() || !entry->second.defect.empty()) continue;
+    if (input.shape.size() > 1 && entry->second.shape.size() != input.shape.size()) continue;
+    for (std::size_t axis = 0; axis < input.shape.size(); ++axis) settle(input, axis, entry->second);
   }
   for (auto& [name, array] : added) data.insert_or_assign(name, std::move(array));
 }
 
 std::map<std::string, std::vector<std::string>> element_labels(const Program& program, const Data& data) {
-  const ir::Program& body = ir::ProgramAccess::body(program);
-  const api::ResolvedInputs resolved(body, data);
+  const array::Graph& graph = ir::ProgramAccess::graph(program);
+  const api::ResolvedInputs resolved(graph, data);
   std::map<std::string, std::vector<std::string>> labels;
   for (const api::Grouping& grouping : resolved.groupings()) {
     std::size_t bytes = 0;
     for (const std::string& label : grouping.labels) bytes += sizeof(std::string) + label.size();
-    const auto add = [&](const std::string& name, ir::SizeId size) {
-      if (size != grouping.size) return;
+    const auto add = [&](const std::string& name, const array::Shape& shape) {
+      if (shape != array::Shape{grouping.size}) return;
       os::require_memory(static_cast<double>(bytes), [&] { return "listing the labels of '" + name + "'"; });
       labels[name] = grouping.labels;
     };
-    for (const ir::Input& input : body.inputs)
-      if (input.role == ir::Input::Role::Param) add(input.name, input.size);
-    for (const ir::Output& output : body.outputs) add(output.name, body[output.node].size);
+    for (std::size_t k = 0; k < graph.inputs.size(); ++k)
+      if (graph.inputs[k].varies()) add(graph.inputs[k].name, graph.as_declared(k).shape);
+    for (const auto& [name, node] : graph.outputs()) add(name, graph[node].shape);
   }
   return labels;
 }

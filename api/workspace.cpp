@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <functional>
 
+#include "api/constrain.hpp"
 #include "api/state.hpp"
 #include "io/text/errors.hpp"
 #include "vecfuse/model.hpp"
@@ -58,12 +60,13 @@ template <class T>
 class WorkspaceState {
  public:
   explicit WorkspaceState(std::shared_ptr<const ModelState> model)
-      : model_(std::move(model)), runners_(model_->outputs.size() * kModeCount) {}
+      : model_(std::move(model)), runners_(model_->compiled().program().outputs.size() * kModeCount) {}
 
   EntryRunner& runner(Mode mode, std::size_t output) {
     if (output < model_->outputs.size()) {
       if (EntryRunner& ready = runners_[entry_number(mode, output)]) return ready;
     }
+    model_->source().require_entry(mode, output);
     return add_runner(mode, output);
   }
 
@@ -99,6 +102,28 @@ class WorkspaceState {
     }
   }
 
+  void constrain(std::span<const double> x, std::span<double> values) {
+    const In point{"x", x, dimension()};
+    check_length(point);
+    check_result({"values", values, model_->constrained_dimension}, point, point);
+    if (model_->source().graph().constraints.empty()) return copy_by_rows(*model_, x, values);
+    run(own_runner(0), x.data(), x.data(), std::array{values.data()});
+  }
+
+  void unconstrain(std::span<const double> values, std::span<double> x) {
+    const In point{"values", values, model_->constrained_dimension};
+    check_length(point);
+    check_result({"x", x, dimension()}, point, point);
+    // Bad values leave `x` as it was.
+    std::vector<double> free(x.size());
+    api::unconstrain(*model_, values, free, [&] {
+      std::vector<double> bounds(model_->output_size(model_->outputs.size() + 1));
+      run(own_runner(1), free.data(), free.data(), std::array{bounds.data()});
+      return bounds;
+    });
+    std::ranges::copy(free, x.begin());
+  }
+
   std::size_t dimension() const { return model_->dimension; }
   /// 0 for an output that does not exist, which `call` reports.
   std::size_t length(std::size_t output) const {
@@ -123,6 +148,13 @@ class WorkspaceState {
       retire_after(error);
       throw;
     }
+  }
+
+  /// For the outputs that lowering adds after the user's.
+  EntryRunner& own_runner(std::size_t number) {
+    const std::size_t output = model_->outputs.size() + number;
+    EntryRunner& ready = runners_[entry_number(Mode::Value, output)];
+    return ready ? ready : add_runner(Mode::Value, output);
   }
 
   EntryRunner& add_runner(Mode mode, std::size_t output) {
@@ -208,6 +240,9 @@ void Workspace::hvp(std::span<const double> x, std::span<const double> direction
   state_->call(Mode::Hvp, 0, std::array{In{"x", x, n}, In{"direction", direction, n}},
                std::array{Out{"product", product, n}});
 }
+
+void Workspace::constrain(std::span<const double> x, std::span<double> values) { state_->constrain(x, values); }
+void Workspace::unconstrain(std::span<const double> values, std::span<double> x) { state_->unconstrain(values, x); }
 
 void Workspace::hessian(std::span<const double> x, std::span<double> matrix) { state_->hessian(x, matrix); }
 

@@ -4,20 +4,21 @@
 
 #include <algorithm>
 
+#include "api/state.hpp"
 #include "diagnosis/trace.hpp"
-#include "ir/lower/lower.hpp"
-#include "ir/lower/program.hpp"
 
 namespace vecfuse::api {
 
 std::vector<std::vector<double>> adjoints_of(const Evaluation& evaluation, const Options& options,
-                                             const array::Graph& graph, const std::vector<array::NodeId>& nodes) {
+                                             const Program& program, const std::vector<array::NodeId>& nodes) {
+  const array::Graph& graph = ir::ProgramAccess::graph(program);
   const auto add_parameter = [&](ir::Graph& lowered, array::NodeId id, ir::Value value) {
     if (!std::ranges::binary_search(nodes, id)) return value;
-    return value + lowered.declare({fmt::format("adjoint {}", id), ir::Input::Role::Param, graph[id].size()});
+    return value + lowered.declare({fmt::format("adjoint {}", id), ir::Input::Role::Param, size_of(value)});
   };
-  const Model model =
-      Compiled(ir::ProgramAccess::wrap(ir::lower(graph, add_parameter).program), options).bind(evaluation.data);
+  const SizeValues sizes = resolve_sizes(graph, ResolvedInputs(graph, evaluation.data));
+  const ir::Lowered lowered = ir::lower(graph, lowering_options(options, sizes), add_parameter);
+  const Model model = Compiled(ir::ProgramAccess::derive(program, lowered.program), options).bind(evaluation.data);
   Workspace workspace(model);
   workspace.prepare(Mode::Gradient);
 

@@ -120,7 +120,7 @@ class Checker {
 
     const bool is_gradient = result == model.outputs().size();
     const std::string place =
-        is_gradient ? "the gradient in " + parameter_name(model, at) : element_name(model.outputs()[result], at);
+        is_gradient ? "the gradient in " + parameter_name(model, at) : model.outputs()[result].element_name(at);
     if (severity <= 1) {
       return fmt::format("agrees; the worst is {}, off by {:.1e} with {:.1e} allowed", place,
                          std::abs(found[result][at] - exact_[result][at]), tolerances[result][at]);

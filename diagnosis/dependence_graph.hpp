@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace vecfuse::api {
 
 using array::NodeId;
 
-/// One number of a node of the array graph. A matrix counts row by row.
+/// One number of a node of the array graph. The last axis runs fastest.
 struct Element {
   NodeId node;
   std::size_t position;
@@ -36,12 +37,18 @@ class DependenceGraph {
   Element element(NodeId value, std::size_t position) const;
   Element output_element(std::size_t output, std::size_t position) const;
   Element parameter_element(std::size_t flat_position) const;
+  std::size_t flat_position(Element parameter) const;
+  /// By axis.
+  std::vector<std::size_t> lengths(const array::Node& node) const;
+  std::vector<std::size_t> coordinates(const array::Node& node, std::size_t position) const;
+  /// Such as `[3, 0]`, or nothing for a scalar.
+  std::string subscript(Element element) const;
   /// As against being an input or a literal.
   bool is_computed(Element element) const { return is_computed_[element.node]; }
   /// The operations that an output is computed by, in order.
   std::vector<NodeId> operations_behind(std::size_t output) const;
   /// Null unless the node comes to an input.
-  const ir::Input* input_of(NodeId id) const;
+  const array::Declaration* input_of(NodeId id) const;
   /// Null unless it comes to an input from the data.
   const Array* array_of(NodeId id) const;
   /// Null unless the elements of such vectors are groups with labels.
@@ -49,27 +56,40 @@ class DependenceGraph {
 
   /// The elements of its operands that an operation reads for one position of its result.
   std::vector<Element> sources(const array::Node& operation, std::size_t position) const;
-  /// The inverse: the positions of an operation's result that read an element.
+  /// For a Subscript: the elements of its indices that it reads there.
+  std::vector<Element> index_sources(const array::Node& operation, std::size_t position) const;
+  /// The inverse of `sources`: the positions of an operation's result that read an element.
   std::vector<std::size_t> readers(const array::Node& operation, Element source) const;
   /// Whether the element is one of that value's.
   bool belongs_to(Element element, NodeId value) const { return element.node == origins_[value]; }
 
  private:
-  std::size_t points_to(NodeId index, std::size_t row) const;
-  std::vector<std::size_t> rows_pointing_to(NodeId index, std::size_t position) const;
+  using Coordinates = std::vector<std::size_t>;
+
+  /// The last coordinates go with the last axes, and an axis of length 1 stretches.
+  std::size_t position_at(NodeId id, std::span<const std::size_t> coordinates) const;
+  /// Adds every element that differs from these coordinates only along `axes`.
+  void add_lines(NodeId id, Coordinates coordinates, std::span<const std::size_t> axes,
+                 std::vector<Element>& found) const;
+  /// The entries of an index, from 0.
+  const std::vector<double>& positions_in(NodeId index) const;
+  Coordinates index_coordinates(const array::Node& subscript, const Coordinates& at) const;
+  Element subscript_source(const array::Node& subscript, const Coordinates& at) const;
+  std::vector<Element> product_sources(const array::Node& product, Coordinates at) const;
 
   const Evaluation& evaluation_;
   const array::Graph& source_;
-  ir::Lowered lowered_;
   ResolvedInputs data_;
   SizeValues sizes_;
+  ir::Lowered lowered_;
+  std::vector<std::size_t> lengths_;  ///< By size.
+  std::vector<NodeId> input_nodes_;
+  mutable std::map<NodeId, std::vector<double>> positions_;
   std::vector<NodeId> origins_;  ///< By node: the one whose value it passes on, or itself.
   std::vector<bool> is_computed_;
 };
 
-/// `name` for a scalar, and else `name[position]`.
-std::string element_name(const Variable& variable, std::size_t position);
-/// The same for a position in the flat parameter vector.
+/// Such as `alpha[3]`, for a position in the flat parameter vector.
 std::string parameter_name(const Model& model, std::size_t flat_position);
 
 }  // namespace vecfuse::api

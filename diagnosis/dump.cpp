@@ -26,7 +26,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
-using Role = ir::Input::Role;
+using Role = array::Declaration::Role;
 
 /// People keep dumps, so every format so far must stay readable. tests/diagnosis/dumps has one of each.
 constexpr int kFormat = 2;
@@ -62,7 +62,7 @@ io::Provenance read_provenance(const Json& origin) {
 class Writer {
  public:
   explicit Writer(const Evaluation& evaluation)
-      : program_(ir::ProgramAccess::body(evaluation.program)),
+      : program_(ir::ProgramAccess::graph(evaluation.program)),
         data_(program_, evaluation.data),
         sizes_(api::resolve_sizes(program_, data_)) {}
 
@@ -77,31 +77,38 @@ class Writer {
     }
     for (const auto& [name, size] : sizes_) {
       if (labelled.contains(name) ||
-          std::ranges::find(program_.inputs, name, &ir::Input::name) != program_.inputs.end())
+          std::ranges::find(program_.inputs, name, &array::Declaration::name) != program_.inputs.end())
         continue;
       append_name(json, name);
       json += std::to_string(size);
     }
-    for (const ir::Input& input : program_.inputs) {
+    for (const array::Declaration& input : program_.inputs) {
       if (input.varies() || labelled.contains(input.name) || data_.find(input.name) == nullptr) continue;
       const Array& array = *data_.find(input.name);
       os::require_memory(io::kBytesPerJsonNumber * static_cast<double>(array.values.size()), [] { return "the dump"; });
       append_name(json, input.name);
-      append_array(json, input, array);
+      append_array(json, input, array.shape, array.values);
       origins[input.name] = origin_of(array);
     }
     return json + "\n}\n";
   }
 
   std::string by_parameter(const char* name, std::span<const double> flat) const {
-    if (const std::size_t dimension = length(program_.dimension); flat.size() != dimension)
-      throw usage_error("'{}' has {} elements, but needs {}", name, flat.size(), dimension);
+    std::size_t dimension = 0;
+    for (const array::Declaration& input : program_.inputs)
+      if (input.varies()) dimension += length(array::element_count(program_.lengths(input.shape)));
+    if (flat.size() != dimension) throw usage_error("'{}' has {} elements, but needs {}", name, flat.size(), dimension);
     std::string json = "{";
-    for (const ir::Input& input : program_.inputs) {
-      if (input.role != Role::Param) continue;
-      const auto values = flat.subspan(length(program_.sizes[input.offset]), length(program_.sizes[input.size]));
+    for (const array::Declaration& input : program_.inputs) {
+      if (!input.varies()) continue;
+      Array array(std::vector<std::size_t>(),
+                  std::vector<double>(length(array::element_count(program_.lengths(input.shape)))));
+      for (const Size& size : program_.lengths(input.shape)) array.shape.push_back(length(size));
+      for (std::size_t at = 0; at < array.values.size(); ++at)
+        array.values[input.by_columns ? api::from_columns(array.shape, at) : at] = flat[at];
+      flat = flat.subspan(array.values.size());
       append_name(json, input.name);
-      input.size == ir::kScalar ? io::append_json(json, values[0]) : io::append_json(json, values);
+      append_array(json, input, array.shape, array.values);
     }
     return json + "\n}\n";
   }
@@ -109,36 +116,37 @@ class Writer {
  private:
   std::size_t length(const Size& size) const { return static_cast<std::size_t>(ir::evaluate(size, sizes_)); }
 
-  void append_array(std::string& json, const ir::Input& input, const Array& array) const {
-    const std::span<const double> values = array.values;
-    if (array.shape.empty()) return io::append_json(json, values[0]);
-    if (array.shape.size() == 2) {
-      return io::append_json_list(json, array.shape[0], [&](std::size_t row) {
-        io::append_json(json, values.subspan(row * array.shape[1], array.shape[1]));
+  void append_array(std::string& json, const array::Declaration& input, std::span<const std::size_t> shape,
+                    std::span<const double> values) const {
+    if (shape.empty()) return io::append_json(json, values[0]);
+    if (shape.size() > 1) {
+      return io::append_json_list(json, shape[0], [&](std::size_t row) {
+        const std::size_t length = values.size() / shape[0];
+        append_array(json, input, shape.subspan(1), values.subspan(row * length, length));
       });
     }
     const api::Grouping* grouping =
-        input.role == Role::Index ? api::find_grouping(data_.groupings(), input.extent) : nullptr;
+        input.role == Role::Index ? api::find_grouping(data_.groupings(), input.into) : nullptr;
     if (grouping == nullptr) return io::append_json(json, values);
     io::append_json_list(json, values.size(), [&](std::size_t row) {
       json += io::json_string(grouping->labels[static_cast<std::size_t>(values[row] - input.from)]);
     });
   }
 
-  const ir::Program& program_;
+  const array::Graph& program_;
   api::ResolvedInputs data_;
   api::SizeValues sizes_;
 };
 
 /// Format 1 has no levels: the groups of a size were the sorted labels of its indices.
-void state_sorted_levels(const ir::Program& program, Data& data) {
+void state_sorted_levels(const array::Interface& program, Data& data) {
   std::map<std::string, std::set<std::string>> by_size;
-  for (const ir::Input& input : program.inputs) {
+  for (const array::Declaration& input : program.inputs) {
     const auto entry = input.role == Role::Index ? data.find(input.name) : data.end();
     const io::Labels* labels = entry != data.end() ? api::text_of(entry->second) : nullptr;
     if (labels == nullptr) continue;
     for (const std::string_view label : labels->factor().distinct)
-      by_size[program.sizes[input.extent].to_string()].emplace(label);
+      by_size[program.sizes[input.into].to_string()].emplace(label);
   }
   for (const auto& [size, labels] : by_size) data[size] = Array::labels({labels.begin(), labels.end()});
 }
@@ -184,6 +192,7 @@ fs::path write_dump(const Dump& dump, const fs::path& folder) {
                   {"precision", to_string(options.precision)},
                   {"changing", options.changing},
                   {"rewrite_data", options.rewrite_data},
+                  {"jacobian", options.jacobian},
                   {"threads", options.threads}}},
                 {"gradient", dump.gradient},
                 {"jvp", dump.jvp_direction.has_value()},
@@ -218,7 +227,7 @@ Dump read_dump(const fs::path& folder) try {
   const Program program = parse(io::read_text(folder / kProgram, lang::kMostTextBytes + 1), manifest.at("source"));
 
   Data data = io::read_data({folder / kData});
-  const ir::Program& body = ir::ProgramAccess::body(program);
+  const array::Graph& body = ir::ProgramAccess::graph(program);
   if (format == 1) state_sorted_levels(body, data);
   for (const auto& [name, origin] : manifest.at("origins").items()) {
     io::Provenance provenance = read_provenance(origin);
@@ -239,6 +248,7 @@ Dump read_dump(const fs::path& folder) try {
                   stored.at("device"), parse_precision(stored.at("precision").get<std::string>())};
   options.changing = stored.value("changing", options.changing);
   options.rewrite_data = stored.value("rewrite_data", false);  // Older dumps were made from every row.
+  options.jacobian = stored.value("jacobian", true);
   options.threads = stored.value("threads", 1);
   return {{program, std::move(data), read_flat(kPoint), options},
           manifest.at("reason"),

@@ -1,6 +1,7 @@
 #include "diagnosis/element_record.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -19,7 +20,7 @@ using array::Op;
 
 bool adds_up(const array::Node& operation) {
   const Op op = operation.op;
-  return op == Op::Reduce || op == Op::Cumsum || op == Op::ScatterAdd || op == Op::MatVec || op == Op::VecMat;
+  return op == Op::Reduce || op == Op::Along || op == Op::Batch || op == Op::ScatterAdd || op == Op::Matmul;
 }
 
 /// The operation as it was written, with numbers for its operands.
@@ -28,7 +29,7 @@ std::string spell(const DependenceGraph& graph, const ElementRecord& record) {
   if (operation.op == Op::Concat) return "concat(...)";
   std::vector<std::string> words(operation.operands.size(), "...");
   for (std::size_t k = 0; k < words.size(); ++k) {
-    if (const ir::Input* input = graph.input_of(operation.operands[k])) words[k] = input->name;
+    if (const array::Declaration* input = graph.input_of(operation.operands[k])) words[k] = input->name;
     if (operation.op == Op::Map) words[k] = describe_number(record.operands[k]);
   }
   std::string text = lang::spell(graph.source(), operation, words);
@@ -38,17 +39,18 @@ std::string spell(const DependenceGraph& graph, const ElementRecord& record) {
 }
 
 std::string with_place(const DependenceGraph& graph, array::Position position, const std::string& cause) {
-  const std::string& source = graph.source().source;
-  const auto [line, column] = position;
-  if (const std::string* text = ir::ProgramAccess::text(graph.evaluation().program))
-    return lang::report(*text, source, {line, column}, cause);
-  return line == 0 ? cause : fmt::format("{}:{}:{}: {}", source, line, column, cause);
+  const std::string* text = ir::ProgramAccess::text(graph.evaluation().program);
+  return text != nullptr ? lang::report(*text, graph.source(), position, cause)
+                         : graph.source().place(position) + cause;
 }
 
 /// The sources that belong to one position of an operation's result. Most of a sum's belong to no one row.
 std::vector<Element> own_sources(const DependenceGraph& graph, const array::Node& operation, std::size_t position) {
-  if (operation.op == Op::Take)
-    return {graph.element(operation.operands[1], position), graph.sources(operation, position).front()};
+  if (operation.op == Op::Subscript) {
+    std::vector<Element> sources = graph.index_sources(operation, position);
+    sources.push_back(graph.sources(operation, position).front());
+    return sources;
+  }
   if (!adds_up(operation)) return graph.sources(operation, position);
 
   if (std::ranges::any_of(operation.operands, [&](NodeId operand) {
@@ -59,11 +61,14 @@ std::vector<Element> own_sources(const DependenceGraph& graph, const array::Node
           array != nullptr && !std::isfinite(array->values[source.position]))
         return {source};
   }
-  const NodeId last = operation.operands.back();
-  if (operation.op == Op::Cumsum) return {graph.element(last, position)};
-  const std::size_t columns = operation.op == Op::MatVec ? graph.length(graph[last].shape[1]) : 0;
-  if (columns > 0) return {graph.element(last, position * columns)};
-  return {};
+  const NodeId first = operation.operands.front();
+  if (operation.op == Op::Along) return {graph.element(first, position)};
+  // The first element of a row stands for the row.
+  const bool goes_by_rows = operation.op == Op::Matmul ? graph[first].shape.size() > 1
+                                                       : operation.op != Op::ScatterAdd && !operation.shape.empty();
+  std::vector<Element> sources = goes_by_rows ? graph.sources(operation, position) : std::vector<Element>();
+  sources.resize(std::min<std::size_t>(sources.size(), 1));
+  return sources;
 }
 
 std::string describe_place(const DependenceGraph& graph, Element datum) {
@@ -102,24 +107,22 @@ std::string describe_number(double x) {
 
 std::size_t row_of(const DependenceGraph& graph, Element datum) {
   const Array& array = *graph.array_of(datum.node);
-  const std::size_t row = array.shape.size() == 2 ? datum.position / array.shape[1] : datum.position;
+  const std::size_t row =
+      array.shape.size() > 1 ? datum.position / (array.values.size() / array.shape[0]) : datum.position;
   return array.provenance ? array.provenance->row(row) : row + 1;
 }
 
 std::string describe_datum(const DependenceGraph& graph, Element element) {
-  const ir::Input& input = *graph.input_of(element.node);
+  const array::Declaration& input = *graph.input_of(element.node);
   const Array& array = *graph.array_of(element.node);
   const double value = array.values[element.position];
-  const Grouping* groups = input.role == ir::Input::Role::Index ? graph.grouping(input.extent) : nullptr;
+  const Grouping* groups = input.role == ir::Input::Role::Index ? graph.grouping(input.into) : nullptr;
   const std::string shown = groups != nullptr
                                 ? io::json_string(groups->labels[static_cast<std::size_t>(value - input.from)])
                                 : describe_number(value);
   if (array.shape.empty())
     return fmt::format("{} = {}{}", input.name, shown, array.origin.empty() ? "" : " (" + array.origin + ")");
-  const std::string subscript = array.shape.size() == 2 ? fmt::format("{}, {}", element.position / array.shape[1],
-                                                                      element.position % array.shape[1])
-                                                        : std::to_string(element.position);
-  return fmt::format("{}[{}] = {} {}", input.name, subscript, shown, describe_place(graph, element));
+  return fmt::format("{}{} = {} {}", input.name, graph.subscript(element), shown, describe_place(graph, element));
 }
 
 std::vector<Element> data_behind(const DependenceGraph& graph, const array::Node& operation, std::size_t position) {
@@ -143,11 +146,17 @@ std::vector<Element> data_behind(const DependenceGraph& graph, const array::Node
 }
 
 std::string describe(const DependenceGraph& graph, const ElementRecord& record, const std::string& predicate) {
-  const ir::SizeId size = record.operation->size();
+  const array::Shape& shape = record.operation->shape;
+  const std::vector<std::size_t> at = graph.coordinates(*record.operation, record.position);
+  std::vector<std::string> places;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const Grouping* groups = graph.grouping(shape[axis]);
+    places.push_back(
+        fmt::format("{}{}", at[axis], groups != nullptr ? " (" + io::json_string(groups->labels[at[axis]]) + ")" : ""));
+  }
   std::string cause = spell(graph, record) + " " + predicate;
-  if (size != ir::kScalar) cause += fmt::format(", at position {}", record.position);
-  if (const Grouping* groups = graph.grouping(size))
-    cause += fmt::format(" ({})", io::json_string(groups->labels[record.position]));
+  if (shape.size() == 1) cause += ", at position " + places[0];
+  if (shape.size() > 1) cause += fmt::format(", at position [{}]", fmt::join(places, ", "));
   std::string text = with_place(graph, record.operation->position, cause) + "\n";
   for (const Element datum : data_behind(graph, *record.operation, record.position)) {
     const Array& array = *graph.array_of(datum.node);

@@ -34,8 +34,8 @@ using Clock = std::chrono::steady_clock;
 /// One entry point, taken through the same steps as in Compiled.
 class Explainer {
  public:
-  Explainer(const ir::Program& source, Mode mode, std::size_t output, Options options)
-      : source_(source), mode_(mode), output_(output), options_(std::move(options)) {}
+  Explainer(const array::Graph& graph, const ir::Program& source, Mode mode, std::size_t output, Options options)
+      : graph_(graph), source_(source), mode_(mode), output_(output), options_(std::move(options)) {}
 
   /// Has `lower` take what a model with this data would.
   void bind(const Program& program, const Data& data, Strategy strategy) {
@@ -44,11 +44,11 @@ class Explainer {
     if (strategy == Strategy::OpenCl) {
       // The same choices, with no need of a device.
       options = {.strategy = Strategy::Loops,
-                 .rewrite_data = options.rewrite_data && options.precision == Precision::F64};
+                 .rewrite_data = options.rewrite_data && options.precision == Precision::F64,
+                 .jacobian = options.jacobian};
     }
     const os::ForkGuard guard;
-    model_.emplace(std::make_shared<const api::CompiledState>(source_, ir::ProgramAccess::graph(program), options),
-                   data, Ranks());
+    model_.emplace(std::make_shared<const api::CompiledProgram>(program, options), data, Ranks());
     chosen_.emplace(model_->specialise(mode_, output_));
   }
 
@@ -74,7 +74,7 @@ class Explainer {
     if (chosen_ && chosen_->data.rewritten)
       return ir::plan_entry(*chosen_->data.rewritten, mode_, 0, target, chosen_->variant, &alone);
     const ir::Choices choices =
-        target.host ? ir::list_choices(alone, api::changing_inputs(hoisted_, options_)) : ir::Choices();
+        target.host ? ir::list_choices(alone, api::changing_inputs(graph_, hoisted_, options_)) : ir::Choices();
     return ir::plan_entry(alone, mode_, 0, target, chosen_ ? chosen_->variant : choices.likeliest());
   }
 
@@ -108,6 +108,7 @@ class Explainer {
     start_ = Clock::now();
   }
 
+  const array::Graph& graph_;
   const ir::Program& source_;
   Mode mode_;
   std::size_t output_;
@@ -129,7 +130,9 @@ Strategy strategy_for(Explanation form, const Options& options) {
 
 std::string explain_entry(const Program& program, const Data* data, Explanation form, const Options& options,
                           std::optional<Mode> mode, std::string_view output) {
-  const ir::Program& source = ir::ProgramAccess::body(program);
+  const auto lowered = data != nullptr ? api::lowered_for(program, *data, options)
+                                       : ir::ProgramAccess::lowered(program, api::lowering_options(options));
+  const ir::Program& source = lowered->program;
   const auto chosen =
       output.empty() ? source.outputs.begin() : std::ranges::find(source.outputs, output, &ir::Output::name);
   if (chosen == source.outputs.end()) throw usage_error("the program has no output '{}'", output);
@@ -142,7 +145,8 @@ std::string explain_entry(const Program& program, const Data* data, Explanation 
   }
   if (form == Explanation::Ir) return ir::to_string(source);
 
-  Explainer explainer(source, *mode, static_cast<std::size_t>(chosen - source.outputs.begin()), options);
+  Explainer explainer(ir::ProgramAccess::graph(program), source, *mode,
+                      static_cast<std::size_t>(chosen - source.outputs.begin()), options);
   if (form == Explanation::Gradient) return explainer.derivative();
   const Strategy strategy = strategy_for(form, options);
   if (data != nullptr) explainer.bind(program, *data, strategy);

@@ -23,7 +23,7 @@ std::string find_first_divergence(const Evaluation& evaluation, const Options& o
   for (const NodeId node : graph.operations_behind(output)) {
     reference.visit(node);
     other.visit(node);
-    for (std::size_t at = 0, length = graph.length(graph[node].size()); at < length; ++at) {
+    for (std::size_t at = 0, length = graph.length(graph[node].size); at < length; ++at) {
       const bool in_value = differ(reference.value({node, at}), other.value({node, at}));
       if (!in_value && !differ(reference.derivative({node, at}), other.derivative({node, at}))) continue;
       const ElementRecord expected(graph, reference, node, at);

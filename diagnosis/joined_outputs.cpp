@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "ir/lower/program.hpp"
+#include "api/state.hpp"
 #include "ir/vector/rewrite.hpp"
 #include "vecfuse/diagnose.hpp"
 
@@ -24,13 +24,13 @@ std::size_t mark(const ir::Program& program, ir::NodeId last, std::size_t run, s
 }
 
 /// The first output, and then runs of the others as one vector each.
-ir::Program join_outputs(const ir::Program& program) {
+ir::Program join_outputs(const ir::Program& program, std::size_t count) {
   // Few, so that a run is little larger than its first output.
   constexpr std::size_t kMostNodesAdded = 2000;
   ir::Rewriter rewriter(program);
   rewriter.copy_all();
   ir::Graph& graph = rewriter.graph();
-  const std::vector<ir::Output>& outputs = program.outputs;
+  const std::span outputs = std::span(program.outputs).first(count);
   graph.output(outputs.front().name, rewriter[outputs.front().node]);
 
   std::vector<std::size_t> marks(program.nodes.size());
@@ -42,7 +42,7 @@ ir::Program join_outputs(const ir::Program& program) {
       if (added > kMostNodesAdded) break;
       parts.push_back(rewriter[outputs[next].node]);
     }
-    graph.output(outputs[first].name, ir::join(graph, parts));
+    graph.output(outputs[first].name + " and on", ir::join(graph, parts));
   }
   return graph.finish();
 }
@@ -51,8 +51,10 @@ ir::Program join_outputs(const ir::Program& program) {
 
 Model bind_with_joined_outputs(const Evaluation& evaluation) {
   using Access = ir::ProgramAccess;
-  return Compiled(Access::wrap(join_outputs(Access::body(evaluation.program))), evaluation.options)
-      .bind(evaluation.data);
+  const auto& [program, data, x, options] = evaluation;
+  const ir::Program joined =
+      join_outputs(api::lowered_for(program, data, options)->program, Access::graph(program).outputs().size());
+  return Compiled(Access::derive(program, joined), options).bind(data);
 }
 
 }  // namespace vecfuse

@@ -135,11 +135,10 @@ class Search {
     if (is_datum) {
       found.text += ", because the data has " + describe_datum(graph_, *given);
     } else if (is_input) {
-      const ir::Input& input = *graph_.input_of(given->node);
       const std::vector<double>& flat = in_derivative_ ? trace_.direction()->flat : graph_.evaluation().x;
       found.text += fmt::format(", because the {} {} is {}", in_derivative_ ? "direction in" : "parameter",
-                                element_name({input.name, 0, 0, input.size == ir::kScalar}, given->position),
-                                describe_number(flat[graph_.length(input.offset) + given->position]));
+                                graph_.input_of(given->node)->name + graph_.subscript(*given),
+                                describe_number(flat[graph_.flat_position(*given)]));
     } else if (!first_) {
       found.text += ", as the program says in so many words";
     }
@@ -193,8 +192,7 @@ std::optional<NonFinite> find_non_finite(const Evaluation& evaluation, Mode mode
 
   if (const auto at = api::first_not_finite(values)) {
     return api::Search(evaluation, std::nullopt)
-        .in_output(output, *at,
-                   fmt::format("{} is {}", api::element_name(variable, *at), api::describe_number(values[*at])));
+        .in_output(output, *at, fmt::format("{} is {}", variable.element_name(*at), api::describe_number(values[*at])));
   }
   const auto at = api::first_not_finite(gradient);
   if (!at) return std::nullopt;
@@ -224,7 +222,7 @@ std::optional<NonFinite> find_non_finite_along(const Evaluation& evaluation, con
   if (!at) return std::nullopt;
   if (auto earlier = find_non_finite(evaluation, is_hvp ? Mode::Gradient : Mode::Value, output)) return earlier;
   const std::string place = is_hvp ? fmt::format("hvp of {} in {}", variable.name, api::parameter_name(model, *at))
-                                   : "jvp of " + api::element_name(variable, *at);
+                                   : "jvp of " + variable.element_name(*at);
   return api::Search(evaluation, api::Direction{direction, is_hvp})
       .in_output(output, is_hvp ? 0 : *at, fmt::format("the {} is {}", place, api::describe_number(product[*at])));
 }

@@ -19,7 +19,7 @@ std::vector<double> partials_of(const DependenceGraph& graph, const Trace& trace
     if (graph.belongs_to(operand, operation.operands[k])) continue;
     std::vector<double> values(positions.size());
     std::ranges::transform(positions, values.begin(),
-                           [&](std::size_t at) { return trace.value(graph.element(operation.operands[k], at)); });
+                           [&](std::size_t at) { return trace.value(graph.sources(operation, at)[k]); });
     arguments[k] = builder.data(std::to_string(k), length);
     data[std::to_string(k)] = std::move(values);
   }
@@ -39,7 +39,7 @@ std::optional<NonFinitePartial> find_non_finite_partial(const DependenceGraph& g
   std::vector<NodeId> nodes = graph.operations_behind(0);
   std::erase_if(nodes, [&](NodeId id) { return !graph.lowered().program[graph.lowered().values[id]].varies; });
   if (nodes.size() > array::kMostInputsAndOutputs) return std::nullopt;  // Each adjoint takes an input.
-  const auto adjoints = adjoints_of(graph.evaluation(), trace.options(), graph.source(), nodes);
+  const auto adjoints = adjoints_of(graph.evaluation(), trace.options(), graph.evaluation().program, nodes);
 
   Element last = graph.parameter_element(flat_position);
   for (std::size_t k = 0; k < nodes.size(); ++k) {

@@ -18,8 +18,7 @@ array::NodeId node_named(const array::Graph& graph, const std::string& name) {
     if (each.name == name) return each.node;
     known.emplace_back(each.name);
   }
-  throw usage_error("{}: there is no scalar or vector '{}' to probe{}", graph.source, name,
-                    lang::did_you_mean(name, known));
+  throw usage_error("{}: there is no value '{}' to probe{}", graph.source, name, lang::did_you_mean(name, known));
 }
 
 /// Each probe is a further output.
@@ -34,6 +33,7 @@ void read_values(const Evaluation& evaluation, array::Graph graph, std::vector<P
     const Variable& variable = model.outputs()[output];
     workspace.prepare(Mode::Value, output);
     probe.is_scalar = variable.is_scalar;
+    probe.shape = variable.shape;
     probe.values.resize(variable.size);
     probe.labels = std::move(labels[variable.name]);
     workspace.value(output++, evaluation.x, probe.values);
@@ -51,12 +51,12 @@ std::vector<Probe> probe(const Evaluation& evaluation, const std::vector<std::st
   // A built program has no names but those of its text.
   const Program& given = evaluation.program;
   const Program named = Access::text(given) != nullptr ? given : parse(given.to_text(), Access::body(given).source);
-  const array::Graph& graph = *Access::graph(named);
+  const array::Graph& graph = Access::graph(named);
   read_values(evaluation, graph, probes);  // Also checks the length of x.
   // One at a time, since asking for one changes how the work around it is folded.
   for (Probe& each : adjoints ? std::span(probes) : std::span<Probe>())
     each.adjoint =
-        std::move(api::adjoints_of(evaluation, evaluation.options, graph, {node_named(graph, each.name)})[0]);
+        std::move(api::adjoints_of(evaluation, evaluation.options, named, {node_named(graph, each.name)})[0]);
   return probes;
 }
 

@@ -46,9 +46,9 @@ Trace::Trace(const DependenceGraph& graph, Options options, std::optional<Direct
   }
 }
 
-/// Indices and matrices are not values, so they are read from the data.
+/// Indices and arrays of the data are read from the data.
 bool Trace::is_value(NodeId node) const {
-  return graph_.array_of(node) == nullptr || graph_.input_of(node)->role == ir::Input::Role::Data;
+  return graph_.array_of(node) == nullptr || (!graph_[node].is_index() && graph_[node].shape.size() < 2);
 }
 
 std::vector<ir::NodeId> Trace::values_at(NodeId id) const {
@@ -85,7 +85,8 @@ void Trace::compute(std::size_t batch) {
   if (twice) program = with_derivatives(program);
 
   const Evaluation& evaluation = graph_.evaluation();
-  Workspace workspace(Compiled(ir::ProgramAccess::wrap(std::move(program)), options_).bind(evaluation.data));
+  Workspace workspace(
+      Compiled(ir::ProgramAccess::derive(evaluation.program, std::move(program)), options_).bind(evaluation.data));
   workspace.prepare(along_ ? Mode::Jvp : Mode::Value);  // Refuses results that do not fit in memory.
   values_.resize(twice ? 2 * total : total);
   if (!along_) return workspace.value(0, evaluation.x, values_);

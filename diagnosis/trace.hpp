@@ -51,10 +51,10 @@ class Trace {
   std::vector<double> derivatives_;
 };
 
-/// The objective's derivatives by some nodes, in ascending order, of a graph of the evaluation's program.
+/// The objective's derivatives by some nodes, in ascending order, of the evaluation's program or its text.
 /// Those nodes are computed as they are written, where folding might have looked through them.
 std::vector<std::vector<double>> adjoints_of(const Evaluation& evaluation, const Options& options,
-                                             const array::Graph& graph, const std::vector<array::NodeId>& nodes);
+                                             const Program& program, const std::vector<array::NodeId>& nodes);
 
 /// An element of an operation at which reverse mode has a finite adjoint, and passes on one that is not.
 struct NonFinitePartial {

@@ -32,9 +32,7 @@ std::string printable(std::string_view text, std::size_t limit) {
   return text.empty() ? shown : shown + "...";
 }
 
-}  // namespace
-
-std::string report(std::string_view text, std::string_view source, Place place, std::string_view cause) {
+std::string show(std::string_view text, std::string_view source, const array::Position& place, std::string_view cause) {
   const std::string_view line = line_of(text, place.line);
   const std::size_t caret = std::min(static_cast<std::size_t>(place.column - 1), line.size());
   const std::size_t begin = caret - std::min(caret, kContext);
@@ -44,6 +42,18 @@ std::string report(std::string_view text, std::string_view source, Place place, 
   std::ranges::replace_if(indent, [](char c) { return c != '\t'; }, ' ');
   return fmt::format("{}:{}:{}: {}\n  {}{}\n  {}^", source, place.line, place.column, cause, before,
                      printable(line.substr(caret), kContext), indent);
+}
+
+}  // namespace
+
+std::string report(std::string_view text, const array::Graph& graph, array::Position position, std::string_view cause) {
+  std::string shown = show(text, graph.source, position, cause);
+  while (position.context != 0) {
+    const auto& [function, call] = graph.context(position);
+    position = call.value_or(array::Position());
+    shown += "\n" + show(text, graph.source, position, "in this call of " + quote(function));
+  }
+  return shown;
 }
 
 std::string quote(std::string_view word) { return fmt::format("'{}'", printable(word, kContext)); }

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "ir/array/graph.hpp"
+
 namespace vecfuse::lang {
 
 /// Counts from 1. Only comments may hold more than ASCII, so up to any token a column is both a byte and a character.
@@ -25,8 +27,9 @@ struct Fault : std::runtime_error {
   Place place;
 };
 
-/// `source:line:column: cause`, then that line of `text`, then a caret under the column.
-std::string report(std::string_view text, std::string_view source, Place place, std::string_view cause);
+/// `source:line:column: cause`, then that line of `text`, then a caret under the column. The same follows for
+/// each call that the position is in.
+std::string report(std::string_view text, const array::Graph& graph, array::Position position, std::string_view cause);
 
 /// A word from the program in quotes, cut short if it is very long.
 std::string quote(std::string_view word);

@@ -1,59 +1,72 @@
-#include <fmt/format.h>
+// Calls of the library's functions.
 
 #include <algorithm>
 #include <vector>
 
 #include "lang/grammar.hpp"
 #include "lang/hints.hpp"
-#include "stats/functions.hpp"
+#include "stats/array_functions.hpp"
 
 namespace vecfuse::lang {
 namespace {
 
-using array::Function;
-
-bool takes(const Function& function, std::size_t count) {
-  const auto commas = static_cast<std::size_t>(std::ranges::count(function.parameters, ','));
-  return function.parameters.ends_with("...") ? count >= commas : count == commas + 1;
+int parse_axis_number(Lexer& lexer) {
+  constexpr std::int64_t kFarOut = 1'000'000;
+  const bool is_negative = lexer.accept("-");
+  if (!lexer.peek().is_number()) throw lexer.unexpected("the number of an axis");
+  const auto number = static_cast<int>(std::min(integer_of(lexer.take()), kFarOut));
+  return is_negative ? -number : number;
 }
 
-/// The input behind a last argument that must be an index.
-Value index_for(const Function& function, const Operand& argument) {
-  if (const auto* index = std::get_if<Index>(&argument.meaning)) return array::Graph::input_of(*index);
-  throw Fault(argument.token.place, "the second argument of {} must be declared with 'index'", function.name);
+std::vector<int> parse_axis_numbers(Lexer& lexer) {
+  if (!lexer.peek().is("(") && !lexer.peek().is("[")) return {parse_axis_number(lexer)};
+  const Token open = lexer.take();
+  std::vector<int> numbers;
+  do numbers.push_back(parse_axis_number(lexer));
+  while (lexer.accept(","));
+  lexer.close(open, "',' or ");
+  return numbers;
+}
+
+bool parse_truth(Lexer& lexer) {
+  if (lexer.accept("true") || lexer.accept("True") || lexer.accept("1")) return true;
+  if (lexer.accept("false") || lexer.accept("False") || lexer.accept("0")) return false;
+  throw lexer.unexpected("true or false");
 }
 
 }  // namespace
 
-bool is_function(std::string_view name) { return std::ranges::count(stats::functions(), name, &Function::name) > 0; }
+bool is_function(std::string_view name) {
+  return std::ranges::count(stats::all_functions(), name, &array::Function::name) > 0;
+}
 
-void require_function(const Token& name) {
-  if (is_function(name.text)) return;
+void require_function(const Token& name, const Scope& scope) {
+  if (scope.find_function(name.text) != nullptr || is_function(name.text)) return;
   std::vector<std::string_view> names;
-  for (const Function& function : stats::functions())
-    if (!function.is_operator) names.push_back(function.name);
+  for (const array::Function* function : stats::all_functions())
+    if (!function->is_operator) names.push_back(function->name);
   throw Fault(name.place, "unknown function " + quote(name.text) + function_hint(name.text, names));
 }
 
-Value call(const Token& name, std::span<const Operand> arguments) {
-  for (const Function& function : stats::functions()) {
-    if (function.name != name.text || !takes(function, arguments.size())) continue;
-    std::vector<Value> values;
-    for (const Operand& argument : arguments) {
-      const bool is_index = &argument == &arguments.back() && function.parameters.ends_with("index");
-      values.push_back(is_index ? index_for(function, argument) : argument.value());
-    }
-    return function.build(values);
-  }
-  throw wrong_arguments(name, arguments.size());
-}
+bool starts_keyword(Lexer lexer) { return lexer.take().is_name() && lexer.peek().is("="); }
 
-Fault wrong_arguments(const Token& name, std::size_t count) {
-  std::string forms;
-  for (const Function& function : stats::functions())
-    if (function.name == name.text)
-      forms += fmt::format("{}{}({})", forms.empty() ? "" : " or ", function.name, function.parameters);
-  return {name.place, fmt::format("expected {}, found {} argument{}", forms, count, count == 1 ? "" : "s")};
+Axis parse_keywords(Lexer& lexer) {
+  const Place place = lexer.peek().place;
+  std::optional<std::vector<int>> numbers;
+  std::optional<bool> keeps;
+  do {
+    if (!numbers && lexer.accept("axis")) {
+      lexer.expect("=", "after 'axis'");
+      numbers = parse_axis_numbers(lexer);
+    } else if (!keeps && lexer.accept("keepdims")) {
+      lexer.expect("=", "after 'keepdims'");
+      keeps = parse_truth(lexer);
+    } else {
+      throw Fault(lexer.peek().place, "only 'axis' and 'keepdims' are given by name, once each and after the rest");
+    }
+  } while (lexer.accept(","));
+  if (!numbers) throw Fault(place, "'keepdims' needs an axis");
+  return Axis(*numbers, keeps.value_or(false));
 }
 
 }  // namespace vecfuse::lang

@@ -3,21 +3,27 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "lang/lexer.hpp"
 #include "lang/scope.hpp"
 
-// The parts of the parser below statements: expressions, sizes, operators and calls. Each throws Fault.
+// The parts of the parser below statements: expressions, subscripts, sizes and functions. Each throws Fault.
 namespace vecfuse::lang {
 
 /// Builds the expression that comes next, and stops at the first token that cannot continue it.
 Value parse_expression(Lexer& lexer, Scope& scope);
+/// Expressions parted by commas, or one call with several results. They must end their line.
+std::vector<Value> parse_values(Lexer& lexer, Scope& scope);
+
+/// From the `[` on.
+Value parse_subscript(Lexer& lexer, Scope& scope, Value array);
 
 /// A size in a declaration, which introduces the names that are new.
 Size parse_size(Lexer& lexer, Scope& scope);
-
-/// A position in a vector of size `length`: a size made of known names, or a negative literal, from the end.
-Size parse_position(Lexer& lexer, Scope& scope, const Size& length);
+/// A size made of known names.
+Size parse_position(Lexer& lexer, Scope& scope);
+std::int64_t integer_of(const Token& token);
 
 /// From loosest to tightest. Nothing binds across an open bracket.
 enum class Precedence { Bracket, Or, And, Not, Comparison, Sum, Product, Negation, Power };
@@ -26,14 +32,20 @@ enum class Precedence { Bracket, Or, And, Not, Comparison, Sum, Product, Negatio
 std::optional<Precedence> prefix_precedence(const Token& token);
 std::optional<Precedence> infix_precedence(const Token& token);
 
-Operand apply_prefix(const Token& op, const Operand& operand);
-Operand apply_infix(const Token& op, const Operand& left, const Operand& right);
-
+/// In the library.
 bool is_function(std::string_view name);
-void require_function(const Token& name);
+void require_function(const Token& name, const Scope& scope);
+/// Whether the token starts `axis=` or `keepdims=`.
+bool starts_keyword(Lexer lexer);
+/// Those two, up to the bracket that closes the call.
+Axis parse_keywords(Lexer& lexer);
 
-/// The function or operator must exist. Checks the number and kinds of the arguments.
-Value call(const Token& name, std::span<const Operand> arguments);
-Fault wrong_arguments(const Token& name, std::size_t count);
+/// From after the word `function`, to the end of its last line.
+void parse_function(Lexer& lexer, Scope& scope);
+/// Its results.
+std::vector<Value> call_function(const UserFunction& function, const Token& call, std::span<const Value> arguments,
+                                 Scope& scope);
+/// `a = ...` or `a, b = ...`, from after the first name.
+void parse_assignment(Lexer& lexer, Scope& scope, const Token& first);
 
 }  // namespace vecfuse::lang

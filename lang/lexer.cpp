@@ -144,9 +144,11 @@ Token Lexer::scan() {
   if (among("<>=!") && second == '=') return cut(Kind::Symbol, 2);
   for (const auto& [foreign, ours] : kForeignSymbols)
     if (rest_.starts_with(foreign)) return cut(Kind::Invalid, foreign.size());
+  if (rest_.starts_with("...")) return cut(Kind::Symbol, 3);
+  if (first == '.' && second == 'T' && word_length(rest_.substr(1)) == 1) return cut(Kind::Symbol, 2);
   if (among("([")) ++open_brackets_;
   if (among(")]")) --open_brackets_;
-  if (among("+-*/@^<>=()[],:")) return cut(Kind::Symbol, 1);
+  if (among("+-*/@^<>=()[]{},:")) return cut(Kind::Symbol, 1);
   return cut(Kind::Invalid, std::max<std::size_t>(printable_length(rest_), 1));
 }
 

@@ -39,6 +39,8 @@ class Lexer {
   explicit Lexer(std::string_view text);
 
   const Token& peek() const { return next_; }
+  /// Where the text after that token starts.
+  const char* position() const { return rest_.data(); }
   Token take();
   /// Takes the next token if it is spelt so.
   bool accept(std::string_view spelling);

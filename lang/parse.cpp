@@ -27,7 +27,7 @@ class StatementParser {
       try {
         if (!lexer_.peek().ends_line()) statement();
       } catch (const Fault& fault) {
-        throw stan_hint(start).value_or(fault);
+        throw scope_.is_in_call() ? fault : stan_hint(start).value_or(fault);
       }
       lexer_.take();
     }
@@ -40,12 +40,15 @@ class StatementParser {
       throw Fault(next.place, "a statement cannot start with " + quote(next.text) +
                                   "; a line continues only while a bracket is open");
     const Token first = lexer_.expect_name("a statement");
-    if (lexer_.accept("=")) {
-      assignment(first);
+    if (lexer_.peek().is("=") || lexer_.peek().is(",")) {
+      parse_assignment(lexer_, scope_, first);
     } else if (first.is("data")) {
       declarations(&StatementParser::data);
     } else if (first.is("param")) {
+      constraint_ = constraint();
       declarations(&StatementParser::param);
+    } else if (first.is("function")) {
+      parse_function(lexer_, scope_);
     } else if (first.is("index")) {
       declarations(&StatementParser::index);
     } else if (first.is("output")) {
@@ -57,29 +60,22 @@ class StatementParser {
 
   Fault unknown_statement(const Token& first) const {
     if (!lexer_.peek().is_name()) return lexer_.unexpected("'=' after " + quote(first.text));
-    constexpr std::array<std::string_view, 4> kKeywords{"data", "index", "param", "output"};
+    constexpr std::array<std::string_view, 5> kKeywords{"data", "index", "param", "function", "output"};
     std::string hint = first.text.starts_with("param") ? did_you_mean("param") : did_you_mean(first.text, kKeywords);
-    if (hint.empty()) hint = "; a line starts with data, index, param, output or 'name ='";
+    if (hint.empty()) hint = "; a line starts with data, index, param, function, output or 'name ='";
     return {first.place, "unknown statement " + quote(first.text) + hint};
-  }
-
-  Value assignment(const Token& name) {
-    scope_.require_new(name);
-    const Value value = parse_expression(lexer_, scope_);
-    if (!lexer_.peek().ends_line()) throw lexer_.unexpected("an operator or the end of the line", {"and", "or"});
-    scope_.define(name, value);
-    return std::get<Value>(scope_.find(name.text)->meaning);
   }
 
   void output() {
     const Token name = lexer_.expect_name("the output's name");
     if (!lexer_.peek().is("=") && !lexer_.peek().ends_line()) throw lexer_.unexpected("'=' or the end of the line");
-    const Value value = lexer_.accept("=") ? assignment(name) : Operand{scope_.get(name, lexer_).meaning, name}.value();
+    if (lexer_.peek().is("=")) parse_assignment(lexer_, scope_, name);
+    const Value value = scope_.get(name, lexer_).value;
     if (!outputs_.insert(name.text).second) throw Fault(name.place, quote(name.text) + " is already an output");
     scope_.at(name).output(std::string(name.text), value);
   }
 
-  void declarations(void (StatementParser::*declare)(const Token&, const std::vector<Size>&)) {
+  void declarations(void (StatementParser::*declare)(const Token&, const Shape&)) {
     do {
       const Token name = lexer_.expect_name("a name to declare");
       (this->*declare)(name, dimensions());
@@ -87,43 +83,58 @@ class StatementParser {
     if (!lexer_.peek().ends_line()) throw lexer_.unexpected("',' or the end of the line", {"from"});
   }
 
-  std::vector<Size> dimensions() {
-    std::vector<Size> sizes;
+  Shape dimensions() {
+    Shape sizes;
     if (!lexer_.peek().is("[")) return sizes;
     const Token open = lexer_.take();
     do {
-      Size size = parse_size(lexer_, scope_);
-      if (sizes.size() < 3) sizes.push_back(std::move(size));  // Three are too many already.
+      if (sizes.size() == array::kMostAxes)
+        throw Fault(lexer_.peek().place, "an array has at most {} axes", array::kMostAxes);
+      sizes.push_back(parse_size(lexer_, scope_));
     } while (lexer_.accept(","));
     lexer_.close(open, "',' or ");
     return sizes;
   }
 
-  void data(const Token& name, const std::vector<Size>& sizes) {
+  void data(const Token& name, const Shape& sizes) {
     // As `data N, y[N]` is allowed, so is `data y[N], N`.
     const Scope::Symbol* earlier = scope_.find(name.text);
     if (earlier == nullptr || earlier->role != Scope::Role::Size || !sizes.empty()) scope_.require_new(name);
 
-    const std::string text(name.text);
-    Builder& builder = scope_.at(name);
-    switch (sizes.size()) {
-      case 0: scope_.define(name, builder.data(text), Scope::Role::DataScalar); break;
-      case 1: scope_.define(name, builder.data(text, sizes[0])); break;
-      case 2: scope_.define(name, ScaledMatrix{builder.matrix(text, sizes[0], sizes[1])}); break;
-      default: throw Fault(name.place, "data has at most two dimensions");
-    }
+    scope_.define(name, scope_.at(name).data(std::string(name.text), sizes),
+                  sizes.empty() ? Scope::Role::DataScalar : Scope::Role::Plain);
   }
 
-  void param(const Token& name, const std::vector<Size>& sizes) {
+  /// What stands in brackets after `param`, and holds for each name of the line.
+  Constraint constraint() {
+    Constraint read;
+    if (!lexer_.peek().is("(")) return read;
+    const Token open = lexer_.take();
+    std::set<std::string_view> seen;
+    do {
+      const Token word = lexer_.expect_name("a constraint, such as lower=0 or simplex");
+      if (!seen.insert(word.text).second) throw Fault(word.place, quote(word.text) + " is given twice");
+      if (word.is("lower") || word.is("upper")) {
+        lexer_.expect("=", "and the bound");
+        (word.is("lower") ? read.lower : read.upper) = parse_expression(lexer_, scope_);
+      } else if (word.is("by_columns")) {
+        read.by_columns = true;
+      } else {
+        scope_.at(word);
+        if (std::exchange(read.kind, parse_constraint(std::string(word.text))) != Constraint::Kind::None)
+          throw Fault(word.place, "a parameter has only one such constraint");
+      }
+    } while (lexer_.accept(","));
+    lexer_.close(open, "',' or ");
+    return read;
+  }
+
+  void param(const Token& name, const Shape& sizes) {
     scope_.require_new(name);
-    if (sizes.size() > 1) throw Fault(name.place, "a parameter is a scalar or a vector; only data can be a matrix");
-    const std::string text(name.text);
-    Builder& builder = scope_.at(name);
-    scope_.define(name, sizes.empty() ? builder.param(text) : builder.param(text, sizes[0]));
+    scope_.define(name, scope_.at(name).param(std::string(name.text), sizes, constraint_));
   }
 
-  void index(const Token& name, const std::vector<Size>& sizes) {
-    if (sizes.size() != 1) throw Fault(name.place, "an index is a vector, as in 'index {}[N] into J'", name.text);
+  void index(const Token& name, const Shape& sizes) {
     lexer_.expect("into", "and the size that the index points into");
     const Size into = parse_size(lexer_, scope_);
     int from = 0;
@@ -132,12 +143,13 @@ class StatementParser {
       from = 1;
     }
     scope_.require_new(name);
-    scope_.define(name, scope_.at(name).index(std::string(name.text), sizes[0], into, from));
+    scope_.define(name, scope_.at(name).index(std::string(name.text), sizes, into, from));
   }
 
   Lexer lexer_;
   Scope& scope_;
   std::set<std::string_view> outputs_;
+  Constraint constraint_;  ///< Of the line that is being read.
 };
 
 }  // namespace
@@ -156,9 +168,10 @@ Program parse(std::string_view text, const std::string& source) {
     lang::StatementParser(text, scope).read_all();
     return ir::ProgramAccess::make(std::move(scope.graph()), text);
   } catch (const lang::Fault& fault) {
-    array::fail(lang::report(text, source, fault.place, fault.what()));
+    array::fail(lang::report(text, scope.graph(),
+                             {fault.place.line, fault.place.column, scope.graph().position.context}, fault.what()));
   } catch (const Error& error) {
-    array::fail(lang::report(text, source, {scope.graph().position.line, scope.graph().position.column}, error.what()));
+    array::fail(lang::report(text, scope.graph(), scope.graph().position, error.what()));
   }
 }
 

@@ -23,15 +23,6 @@ std::optional<int> line_that_assigns(std::string_view name, Lexer rest) {
 
 }  // namespace
 
-Value Operand::value() const {
-  if (const auto* value = std::get_if<Value>(&meaning)) return *value;
-  const std::string name = quote(token.text);
-  if (std::holds_alternative<Index>(meaning))
-    throw Fault(token.place, "{0} is an index, not a value; it is used as in v[{1}] or scatter_add(v, {1})", name,
-                token.text);
-  throw Fault(token.place, "{0} is a matrix, not a value; it is used as in {1} @ v or v @ {1}", name, token.text);
-}
-
 Scope::Scope(const std::string& source) : builder_(source) {
   const auto constant = [&](std::string_view name, double number) {
     symbols_.emplace(name, Symbol{builder_.constant(number), Role::Constant});
@@ -47,6 +38,7 @@ Builder& Scope::at(const Token& token) {
 }
 
 const Scope::Symbol* Scope::find(std::string_view name) const {
+  if (!frames_.empty() && frames_.back().locals.contains(name)) return &frames_.back().locals.at(name);
   const auto found = symbols_.find(name);
   return found == symbols_.end() ? nullptr : &found->second;
 }
@@ -70,18 +62,53 @@ const Scope::Symbol& Scope::get(const Token& name, const Lexer& rest) const {
 
 void Scope::require_new(const Token& name) const {
   const Symbol* symbol = find(name.text);
-  if (symbol == nullptr) return;
+  if (symbol == nullptr || !frames_.empty()) return;  // A function's names were checked with its definition.
   if (symbol->role == Role::Constant) throw Fault(name.place, quote(name.text) + " is a constant; choose another name");
   throw Fault(name.place, "{} is already defined{} on line {}", quote(name.text),
               symbol->role == Role::Size ? ", as a size," : "", symbol->line);
 }
 
-void Scope::define(const Token& name, const Meaning& meaning, Role role) {
+void Scope::define(const Token& name, Value value, Role role) {
+  if (!frames_.empty()) return void(frames_.back().locals.insert_or_assign(name.text, Symbol{value, role}));
   if (symbols_.size() >= kMostNames)
     throw Fault(name.place, "the program is too large: the limit is {} names", kMostNames);
-  const auto* value = std::get_if<Value>(&meaning);
-  Symbol& symbol = symbols_.insert_or_assign(name.text, Symbol{meaning, role, name.place.line}).first->second;
-  if (value != nullptr && role != Role::Size) symbol.meaning = graph().let(std::string(name.text), *value);
+  const bool can_be_probed = role != Role::Size && !graph()[graph().id(value)].is_index();
+  symbols_.insert_or_assign(
+      name.text, Symbol{can_be_probed ? graph().let(std::string(name.text), value) : value, role, name.place.line});
+}
+
+const UserFunction* Scope::find_function(std::string_view name) const {
+  const auto found = functions_.find(name);
+  const bool is_visible =
+      found != functions_.end() && (frames_.empty() || found->second.number < frames_.back().function);
+  return is_visible ? &found->second : nullptr;
+}
+
+void Scope::define_function(UserFunction function) {
+  if (functions_.size() >= kMostNames)
+    throw Fault(function.name.place, "the program is too large: the limit is {} names", kMostNames);
+  function.number = functions_.size();
+  functions_.emplace(function.name.text, std::move(function));
+}
+
+void Scope::enter(const UserFunction& function, const Token& call) {
+  nest(call);
+  at(call);
+  graph().position.context = graph().add_context({std::string(call.text), graph().position});
+  frames_.push_back({function.number});
+}
+
+void Scope::leave() {
+  frames_.pop_back();
+  graph().position = graph().context(graph().position).call.value_or(array::Position());
+  unnest();
+}
+
+void Scope::nest(const Token& token) {
+  constexpr int kMostNesting = 40;
+  if (++nesting_ > kMostNesting)
+    throw Fault(token.place, "subscripts and calls of your functions are nested more than {} levels deep",
+                kMostNesting);
 }
 
 }  // namespace vecfuse::lang

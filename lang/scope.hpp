@@ -4,29 +4,19 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <variant>
+#include <vector>
 
 #include "ir/array/graph.hpp"
 #include "lang/lexer.hpp"
 
 namespace vecfuse::lang {
 
-/// The builder has no matrix arithmetic, so in `2 * X @ v` the factor waits here until the product is made.
-struct ScaledMatrix {
-  Matrix matrix;
-  std::optional<Value> factor{};
-  std::optional<Value> divisor{};
-};
-
-using Meaning = std::variant<Value, Index, ScaledMatrix>;
-
-/// What a part of an expression stands for.
-struct Operand {
-  Meaning meaning;
-  Token token;  ///< For an index or a matrix, always its name.
-
-  /// Refuses an index or a matrix.
-  Value value() const;
+/// A function that the text defines. Its body is read again for each call, so it suits arguments of any shape.
+struct UserFunction {
+  Token name;
+  std::vector<Token> parameters;
+  Lexer body;  ///< At its `=` or `{`.
+  std::size_t number = 0;
 };
 
 /// The program under construction, and the names that it has defined so far.
@@ -40,7 +30,7 @@ class Scope {
   };
 
   struct Symbol {
-    Meaning meaning;
+    Value value;
     Role role = Role::Plain;
     int line = 0;
   };
@@ -58,11 +48,32 @@ class Scope {
 
   void require_new(const Token& name) const;
   /// Replaces any earlier meaning: see require_new.
-  void define(const Token& name, const Meaning& meaning, Role role = Role::Plain);
+  void define(const Token& name, Value value, Role role = Role::Plain);
+
+  /// Only one that is defined before the function that is being read, so nothing recurses.
+  const UserFunction* find_function(std::string_view name) const;
+  void define_function(UserFunction function);
+  /// Until `leave`, new names are local to this call, and hide those of the program.
+  void enter(const UserFunction& function, const Token& call);
+  void leave();
+  bool is_in_call() const { return !frames_.empty(); }
+
+  /// For the parts of the parser that call it again, and so use the call stack.
+  void nest(const Token& token);
+  void unnest() { --nesting_; }
 
  private:
+  using Symbols = std::unordered_map<std::string_view, Symbol>;
+  struct Frame {
+    std::size_t function;
+    Symbols locals{};
+  };
+
   Builder builder_;
-  std::unordered_map<std::string_view, Symbol> symbols_;
+  Symbols symbols_;
+  std::unordered_map<std::string_view, UserFunction> functions_;
+  std::vector<Frame> frames_;
+  int nesting_ = 0;
 };
 
 }  // namespace vecfuse::lang

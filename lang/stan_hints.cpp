@@ -37,18 +37,11 @@ std::string hint_for_tilde(const Token& first, const Token& tilde, Lexer rest) {
 
 /// For `<lower=0>` and its kin. `rest` stands after the first such word.
 std::string hint_for_bounds(bool is_data, const Token& word, Lexer rest) {
-  if (is_data)
-    return "there are no bounds, and data needs none; write 'data y[N]', or for groups 'index g[N] into J from 1'";
+  if (is_data) return "data needs no bounds; write 'data y[N]', or for groups 'index g[N] into J from 1'";
   bool has_both = false;
   while (!rest.peek().ends_line() && !rest.peek().is(">")) has_both |= is_among(rest.take(), {"lower", "upper"});
-  const auto hint = [](std::string_view value, std::string_view jacobian) {
-    return fmt::format(
-        "there are no bounds; declare a free 'param u', write '{}', and add the log Jacobian '{}' to the objective",
-        value, jacobian);
-  };
-  if (has_both)
-    return hint("x = lower + (upper - lower) * logistic(u)", "sum(log(upper - lower) - softplus(u) - softplus(-u))");
-  return hint(word.is("lower") ? "x = lower + exp(u)" : "x = upper - exp(u)", "sum(u)");
+  return fmt::format("bounds follow the word 'param', as in 'param({}) x[N]'",
+                     has_both ? "lower=0, upper=1" : fmt::format("{}=0", word.text));
 }
 
 /// What the first two tokens give away.
@@ -58,8 +51,10 @@ std::string_view hint_for_opening(const Token& first, const Token& second) {
     return "there are no loops; an operation takes whole vectors, as in 'mu = a[g] + b * x' and "
            "'sum(normal_lpdf(y, mu, sigma))'";
   if (first.is("if")) return "there is no 'if'; write 'select(condition, a, b)'";
-  if (is_among(first,
-               {"real", "int", "vector", "row_vector", "matrix", "array", "simplex", "ordered", "positive_ordered"}))
+  if (is_among(first, {"simplex", "ordered", "positive_ordered", "unit_vector", "cholesky_factor_corr"}))
+    return "a constraint follows the word 'param', as in 'param(simplex) theta[K]'";
+  if (first.is("def")) return "a function is written as in 'function square(x) = x * x'";
+  if (is_among(first, {"real", "int", "vector", "row_vector", "matrix", "array"}))
     return "there are no types; a line starts with data, index, param, output or 'name =', as in 'param mu, beta[K]'";
   if (second.is("{") || is_among(first, {"transformed", "generated"}) ||
       (second.ends_line() && is_among(first, {"data", "parameters", "model", "functions"})))

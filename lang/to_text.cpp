@@ -7,8 +7,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "lang/lexer.hpp"
+#include "stats/constraints.hpp"
 #include "vecfuse/error.hpp"
 #include "vecfuse/parse.hpp"
 
@@ -26,11 +28,28 @@ class TextWriter {
 
   std::string run() {
     for (const std::string& name : graph_.size_names) reserve(name);
-    for (const ir::Input& input : graph_.inputs) reserve(input.name);
+    for (const array::Declaration& input : graph_.inputs) reserve(input.name);
     for (const array::Named& output : graph_.outputs()) reserve(output.name);
 
-    for (const ir::Input& input : graph_.inputs) text_ += declaration(input) + '\n';
-    for (array::NodeId id = 0; id < graph_.node_count(); ++id) words_.push_back(write(graph_[id]));
+    for (const std::string& name : undeclared_sizes()) text_ += fmt::format("data {}\n", name);
+    // Parameters keep their order, and one with a computed bound must wait for that.
+    std::size_t first_waiting = 0;
+    while (first_waiting < graph_.inputs.size() && !has_computed_bound(first_waiting)) ++first_waiting;
+    const auto waits = [&](std::size_t input) { return input >= first_waiting && graph_.inputs[input].varies(); };
+    for (std::size_t input = 0; input < graph_.inputs.size(); ++input)
+      if (!waits(input)) declare(input);
+
+    // A declaration stands for the nodes of its constraint.
+    array::NodeId constrained = 0;
+    array::NodeId constraint_end = 0;
+    for (array::NodeId id = 0; id < graph_.written_count(); ++id) {
+      const array::Node& node = graph_[id];
+      if (node.op == Op::Input && waits(node.input())) declare(node.input());
+      words_.push_back(id < constraint_end && node.op != Op::Constant ? words_[constrained] : write(node));
+      if (node.op != Op::Input || !graph_.constraints.contains(node.input())) continue;
+      constrained = id;
+      constraint_end = graph_.constraints.at(node.input()).log_jacobian + 1;
+    }
     for (const auto& [name, node] : graph_.outputs())
       text_ +=
           name == words_[node] ? fmt::format("output {}\n", name) : fmt::format("output {} = {}\n", name, words_[node]);
@@ -45,14 +64,49 @@ class TextWriter {
     while (name.size() > prefix_.size() && name.starts_with(prefix_)) prefix_ += '_';
   }
 
-  std::string declaration(const ir::Input& input) const {
-    const std::string size = graph_.sizes[input.size].to_string();
-    const std::string extent = graph_.sizes[input.extent].to_string();
-    if (input.role == Role::Matrix) return fmt::format("data {}[{}, {}]", input.name, size, extent);
-    if (input.role == Role::Index)
-      return fmt::format("index {}[{}] into {} from {}", input.name, size, extent, input.from);
-    return fmt::format("{} {}{}", input.role == Role::Param ? "param" : "data", input.name,
-                       input.size == ir::kScalar ? "" : fmt::format("[{}]", size));
+  /// A builder can use a size that no input has.
+  std::set<std::string> undeclared_sizes() const {
+    std::set<std::string> names(graph_.size_names.begin(), graph_.size_names.end());
+    for (std::size_t k = 0; k < graph_.inputs.size(); ++k) {
+      const array::Declaration& input = graph_.as_declared(k);
+      names.erase(input.name);
+      array::Shape sizes = input.shape;
+      sizes.push_back(input.into);
+      for (const ir::SizeId size : sizes)
+        for (const std::string& name : graph_.sizes[size].names()) names.erase(name);
+    }
+    return names;
+  }
+
+  bool has_computed_bound(std::size_t input) const {
+    const auto found = graph_.constraints.find(input);
+    const auto is_computed = [&](const auto& bound) { return bound && graph_[*bound].op != Op::Constant; };
+    return found != graph_.constraints.end() && (is_computed(found->second.lower) || is_computed(found->second.upper));
+  }
+
+  std::string constraint(std::size_t input) {
+    std::vector<std::string> words;
+    if (const auto found = graph_.constraints.find(input); found != graph_.constraints.end()) {
+      const array::Constrained& is = found->second;
+      const auto word = [&](array::NodeId id) {
+        return graph_[id].op == Op::Constant ? write(graph_[id]) : words_[id];
+      };
+      if (is.kind != Constraint::Kind::None) words.emplace_back(stats::to_string(is.kind));
+      if (is.lower) words.push_back("lower=" + word(*is.lower));
+      if (is.upper) words.push_back("upper=" + word(*is.upper));
+    }
+    if (graph_.inputs[input].by_columns) words.emplace_back("by_columns");
+    return words.empty() ? "" : fmt::format("({})", fmt::join(words, ", "));
+  }
+
+  void declare(std::size_t position) {
+    const array::Declaration& input = graph_.as_declared(position);
+    const std::string shaped = input.name + (input.shape.empty() ? "" : graph_.to_string(input.shape));
+    if (input.role == Role::Index) {
+      text_ += fmt::format("index {} into {} from {}\n", shaped, graph_.sizes[input.into].to_string(), input.from);
+    } else {
+      text_ += fmt::format("{}{} {}\n", input.varies() ? "param" : "data", constraint(position), shaped);
+    }
   }
 
   /// Gives the word that stands for it.
@@ -77,28 +131,6 @@ class TextWriter {
 };
 
 }  // namespace
-
-std::string lang::spell(const array::Graph& graph, const array::Node& node, std::span<const std::string> operands) {
-  const auto call = [&](std::string_view name) { return fmt::format("{}({})", name, fmt::join(operands, ", ")); };
-  switch (node.op) {
-    case Op::Count: return graph.sizes[node.counted()].to_string();
-    case Op::Take: return fmt::format("{}[{}]", operands[0], operands[1]);
-    case Op::ScatterAdd: return call("scatter_add");
-    case Op::MatVec: return fmt::format("{} @ {}", operands[1], operands[0]);
-    case Op::VecMat: return fmt::format("{} @ {}", operands[0], operands[1]);
-    case Op::Concat: return call("concat");
-    case Op::Slice: {
-      const Size& begin = graph.sizes[node.offset()];
-      const std::string end = node.shape.empty() ? "" : ":" + (begin + graph.sizes[node.size()]).to_string();
-      return fmt::format("{}[{}{}]", operands[0], begin.to_string(), end);
-    }
-    default: break;
-  }
-  const array::Function& function = node.function();
-  if (!function.is_operator) return call(function.name);
-  return operands.size() == 1 ? fmt::format("{}{}", function.name, operands[0])
-                              : fmt::format("{} {} {}", operands[0], function.name, operands[1]);
-}
 
 std::string Program::to_text() const {
   std::string text = TextWriter(*graph_).run();

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/array/operations.hpp"
 #include "stats/density_terms.hpp"
 #include "stats/gamma_family.hpp"
 #include "stats/links.hpp"
+#include "stats/reductions.hpp"
 #include "stats/sample_sums.hpp"
 #include "vecfuse/densities.hpp"
 
@@ -49,13 +51,25 @@ constexpr Function make_row(std::string_view name, std::string_view parameters, 
 
 template <ir::Op kOp>
 constexpr Function primitive(Function row) {
-  if (!ir::is_elementwise(kOp)) row.op = kOp == ir::Op::Cumsum ? array::Op::Cumsum : array::Op::Reduce;
+  if (!ir::is_elementwise(kOp)) row.op = kOp == ir::Op::Cumsum ? array::Op::Along : array::Op::Reduce;
   row.expand = [](std::span<const Value> operands) { return apply_to_links(kOp, operands); };
   row.exactness = ir::Exactness::Edges;
   return row;
 }
 
 constexpr Function with_other_forms(Function row) {
+  const auto on_arrays = [&row](std::string_view name, decltype(row.lower) lower, decltype(row.build_along) build) {
+    if (row.name != name || row.parameters != "v") return;
+    row.lower = lower;
+    row.build_along = build;
+  };
+  on_arrays("sum", lower_sum, [](auto v, const Axis& axis) { return vecfuse::sum(v[0], axis); });
+  on_arrays("mean", lower_mean, [](auto v, const Axis& axis) { return vecfuse::mean(v[0], axis); });
+  on_arrays("max", lower_max, [](auto v, const Axis& axis) { return vecfuse::max(v[0], axis); });
+  on_arrays("min", nullptr, [](auto v, const Axis& axis) { return vecfuse::min(v[0], axis); });
+  on_arrays("logsumexp", lower_logsumexp, [](auto v, const Axis& axis) { return vecfuse::logsumexp(v[0], axis); });
+  on_arrays("cumsum", lower_cumsum, [](auto v, const Axis& axis) { return vecfuse::cumsum(v[0], axis); });
+
   const auto add = [&row](std::string_view name, auto expand_sum, auto expand_uniformly) {
     if (row.name != name) return;
     row.expand_sum = expand_sum;
@@ -77,13 +91,10 @@ constexpr Function with_other_forms(Function row) {
 constexpr std::array kFunctions{
 #define VECFUSE_FUNCTION(name, parameters, ...) with_other_forms(VECFUSE_ROW(name, parameters, Map)),
 #define VECFUSE_DENSITY VECFUSE_FUNCTION
-#define VECFUSE_PRIMITIVE(name, parameters, op) primitive<ir::Op::op>(VECFUSE_ROW(name, parameters, Map)),
-#define VECFUSE_LIBRARY(name, parameters, op, ...) VECFUSE_ROW(name, parameters, op),
+#define VECFUSE_PRIMITIVE(name, parameters, op) \
+  with_other_forms(primitive<ir::Op::op>(VECFUSE_ROW(name, parameters, Map))),
+#define VECFUSE_LIBRARY(name, parameters, op, ...) with_other_forms(VECFUSE_ROW(name, parameters, op)),
 #include "vecfuse/functions.def"
-    // In C++ these two take more than values.
-    Function{"scatter_add", "v, index",
-             [](auto given) { return scatter_add(given[0], array::Graph::as_index(given[1])); }},
-    Function{"concat", "a, ...", [](auto given) { return concat({given.begin(), given.end()}); }},
 };
 
 consteval const Function& find(std::string_view name, std::string_view parameters) {
@@ -106,5 +117,12 @@ std::span<const Function> functions() { return kFunctions; }
 #define VECFUSE_ALIAS(name, parameters, meaning) \
   Value name VECFUSE_TYPED parameters { return meaning; }
 #include "vecfuse/functions.def"
+
+Value sum(Value v, const Axis& axis) { return array::call(stats::find("sum", "v"), v, axis); }
+Value mean(Value v, const Axis& axis) { return array::call(stats::find("mean", "v"), v, axis); }
+Value max(Value v, const Axis& axis) { return array::call(stats::find("max", "v"), v, axis); }
+Value min(Value v, const Axis& axis) { return -max(-v, axis); }
+Value logsumexp(Value v, const Axis& axis) { return array::call(stats::find("logsumexp", "v"), v, axis); }
+Value cumsum(Value v, const Axis& axis) { return array::call(stats::find("cumsum", "v"), v, axis); }
 
 }  // namespace vecfuse

@@ -17,7 +17,7 @@ inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 #define VECFUSE_DENSITY VECFUSE_LIBRARY
 #include "vecfuse/functions.def"
 
-/// Every function and operator of the language.
+/// The rows of that table. array_functions.hpp has all the functions of the language.
 std::span<const array::Function> functions();
 
 }  // namespace vecfuse::stats

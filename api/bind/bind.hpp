@@ -7,39 +7,33 @@
 #include "ir/plan/backend.hpp"
 #include "vecfuse/data.hpp"
 
-// Checks a user's arrays against a program, and copies them into the layout that back ends read.
-// Every fault throws an Error that names the input.
+// Checks a user's arrays against a program. Every fault throws an Error that names the input.
 namespace vecfuse::api {
 
 using ir::Inputs;
 using ir::SizeValues;
 
 /// `otherwise` has values for names that the data may leave open.
-SizeValues resolve_sizes(const ir::Signature& signature, const ResolvedInputs& data, const SizeValues& otherwise = {});
+SizeValues resolve_sizes(const array::Interface& interface, const ResolvedInputs& data,
+                         const SizeValues& otherwise = {});
 
 /// Only those that the data settles.
-SizeValues known_sizes(const ir::Signature& signature, const ResolvedInputs& data);
-
-struct CopiedInputs {
-  Inputs inputs;  ///< With nulls for those that do not come from data.
-  ir::InputSet not_finite;
-};
-CopiedInputs copy_inputs(const ir::Signature& signature, const SizeValues& sizes, const ResolvedInputs& data);
+SizeValues known_sizes(const array::Interface& interface, const ResolvedInputs& data);
 
 /// The input's array, with the right lengths. As in CmdStan, one that has no elements may be left out.
-const Array& checked_array(const ir::Signature& signature, const SizeValues& sizes, const ir::Input& input,
+const Array& checked_array(const array::Interface& interface, const SizeValues& sizes, const array::Declaration& input,
                            const ResolvedInputs& data);
 
-/// Stops at the first value that is no whole number in range, and gives how many it wrote.
-std::size_t write_index(std::span<const double> values, int from, std::int64_t extent, ir::BoundIndex* entries);
-/// For the position at which that stopped.
-[[noreturn]] void refuse_index(const ir::Signature& signature, const SizeValues& sizes, const Given& index,
+/// For the position of a value that is no whole number in range.
+[[noreturn]] void refuse_index(const array::Interface& interface, const SizeValues& sizes, const Given& index,
                                std::size_t position);
 
-void write_matrix(std::span<const double> row_major, std::int64_t columns, double* panels);
-
-std::vector<double> flatten_parameters(const ir::Signature& signature, const SizeValues& sizes,
-                                       std::span<const Grouping> groupings, const Data& given);
+/// The free numbers in the order of the flat vector; or the constrained values, each row by row.
+std::vector<double> flatten_parameters(const array::Graph& graph, const SizeValues& sizes,
+                                       std::span<const Grouping> groupings, const Data& given,
+                                       bool are_constrained = false);
+/// The position row by row, for one that goes through the last two axes column by column.
+std::size_t from_columns(std::span<const std::size_t> shape, std::size_t position);
 
 /// Throws Error if the program depends on the order of groups for which the data states none.
 void require_stated_order(const array::Graph& graph, const Grouping& grouping);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "api/bind/bind.hpp"
 #include "io/text/errors.hpp"
@@ -18,12 +19,27 @@ class OrderCheck {
   OrderCheck(const array::Graph& graph, const Grouping& grouping) : graph_(graph), grouping_(grouping) {}
 
   void run() {
-    for (const ir::Input& input : graph_.inputs) {
-      for (const ir::SizeId size : {input.size, input.extent})
+    for (std::size_t k = 0; k < graph_.inputs.size(); ++k) {
+      const array::Declaration& input = graph_.as_declared(k);
+      array::Shape sizes = input.shape;
+      sizes.push_back(input.into);
+      for (const ir::SizeId size : sizes)
         if (size != grouping_.size && involves_groups(size))
           fail(0, fmt::format("the size {} in the declaration of '{}'", graph_.sizes[size].to_string(), input.name));
     }
-    for (NodeId id = 0; id < graph_.node_count(); ++id) layouts_.push_back(check(graph_[id]));
+    for (const auto& [input, constrained] : graph_.constraints) {
+      using Kind = Constraint::Kind;
+      const Kind kind = constrained.kind;
+      if ((kind == Kind::Ordered || kind == Kind::PositiveOrdered) &&
+          involves_groups(constrained.declared.shape.back()))
+        fail(0, fmt::format("the constraint of '{}'", constrained.declared.name));
+      // The others treat all groups alike.
+      if (kind != Kind::None)
+        symmetric_.insert(
+            {graph_[constrained.value].operands[1], constrained.value, graph_[constrained.log_jacobian].operands[0]});
+    }
+    for (NodeId id = 0; id < graph_.node_count(); ++id)
+      layouts_.push_back(symmetric_.contains(id) ? kPlain : check(graph_[id]));
     for (const auto& [name, node] : graph_.outputs())
       if (layouts_[node] != kPlain) fail(0, fmt::format("the output '{}', which is made by concat,", name));
   }
@@ -35,38 +51,72 @@ class OrderCheck {
   static constexpr Layout kPlain = 0;
 
   bool involves_groups(ir::SizeId size) const {
-    if (size == grouping_.size) return true;
-    const auto& terms = graph_.sizes[size].terms();
-    return std::ranges::find(terms, grouping_.name, &Size::Term::first) != terms.end();
+    return size == grouping_.size || (size != ir::kScalar && ir::mentions(graph_.sizes[size], grouping_.name));
+  }
+
+  bool has_groups(const array::Shape& shape) const {
+    return std::ranges::any_of(shape, [this](ir::SizeId size) { return involves_groups(size); });
+  }
+
+  void check_subscript(const array::Node& node) const {
+    using Kind = Subscript::Kind;
+    const int line = node.position.line;
+    auto length = graph_[node.operands[0]].shape.begin();
+    auto index = node.operands.begin() + 1;
+    for (const array::Selection& each : node.selections) {
+      if (each.kind == Kind::NewAxis) continue;
+      const bool reads_groups = involves_groups(*length);
+      const bool is_whole = each.kind == Kind::Range && each.count == *length && each.step == 1;
+      ++length;
+      if (each.kind == Kind::Index) {
+        if (!graph_[*index++].is_index() && reads_groups) fail(line, "a computed subscript");
+      } else if (!is_whole && (reads_groups || involves_groups(each.count) || involves_groups(each.begin))) {
+        fail(line, each.kind == Kind::Element ? "taking an element by its position" : "a slice");
+      }
+    }
+  }
+
+  void check_positions(const array::Node& node) const {
+    const int line = node.position.line;
+    if (node.op == Op::Subscript) check_subscript(node);
+    if (node.op == Op::Iota && has_groups(node.shape)) fail(line, "arange");
+    if (node.op == Op::Along && node.function().name == "cumsum" && !node.axes.empty() &&
+        involves_groups(node.shape[node.axes[0]]))
+      fail(line, "cumsum");
+    if (node.op == Op::Reshape && (has_groups(node.shape) || has_groups(graph_[node.operands[0]].shape)))
+      fail(line, "reshape");
+    if (node.op == Op::Batch && node.function().more_categories &&
+        involves_groups(graph_[node.operands.back()].shape.back()) &&
+        (node.function().more_categories != 0 || !graph_[node.operands[0]].is_index()))
+      fail(line, std::string(node.function().name));
   }
 
   Layout check(const array::Node& node) {
-    const ir::SizeId size = node.size();
+    check_positions(node);
     const int line = node.position.line;
-    const bool reads_groups = std::ranges::any_of(node.operands, [&](NodeId value) {
-      return involves_groups(graph_[value].size()) || layouts_[value] != kPlain;
-    });
-    if (node.op == Op::Slice && (reads_groups || involves_groups(size) || involves_groups(node.offset())))
-      fail(line, size == ir::kScalar ? "taking an element by its position" : "a slice");
-    if (node.op == Op::Cumsum && reads_groups) fail(line, "cumsum");
-    if (node.op == Op::Concat) {
-      if (size == grouping_.size) {
+    if (node.op == Op::Concat && involves_groups(node.shape[node.axes[0]])) {
+      if (node.shape[node.axes[0]] == grouping_.size) {
         if (node.operands.size() > 1) fail(line, "concat");
         return kPlain;
       }
-      if (!reads_groups) return kPlain;
       Parts parts;
-      for (const NodeId part : node.operands) parts.emplace_back(graph_[part].size(), layouts_[part]);
+      for (const NodeId part : node.operands)
+        parts.emplace_back(graph_[part].shape.empty() ? ir::kScalar : graph_[part].shape[node.axes[0]], layouts_[part]);
       return known_.try_emplace(std::move(parts), known_.size() + 1).first->second;
     }
+    // Only an axis that concat may have made has a layout.
+    const auto is_joined = [this](const array::Shape& shape) {
+      return std::ranges::any_of(shape,
+                                 [this](ir::SizeId size) { return size != grouping_.size && involves_groups(size); });
+    };
     std::optional<Layout> common;
     for (const NodeId value : node.operands) {
-      if (graph_[value].shape.empty()) continue;
+      if (!is_joined(graph_[value].shape)) continue;
       if (common.value_or(layouts_[value]) != layouts_[value])
         fail(line, "lining up the result of concat with other values");
       common = layouts_[value];
     }
-    return size == ir::kScalar ? kPlain : common.value_or(kPlain);
+    return is_joined(node.shape) ? common.value_or(kPlain) : kPlain;
   }
 
   [[noreturn]] void fail(int line, const std::string& what) const {
@@ -80,6 +130,7 @@ class OrderCheck {
 
   const array::Graph& graph_;
   const Grouping& grouping_;
+  std::set<NodeId> symmetric_;
   std::vector<Layout> layouts_;  ///< By node.
   std::map<Parts, Layout> known_;
 };

@@ -259,7 +259,7 @@ void require_same_order(const Given& given, const Given& other,
   for (const io::Key& key : table->keys) {
     const auto namesake = std::ranges::find(others->keys, key.name, &io::Key::name);
     // Each table may number its own rows.
-    const bool may_be_numbers = given.input->size == other.input->size;
+    const bool may_be_numbers = given.input->rows() == other.input->rows();
     if (key.name.empty() || namesake == others->keys.end() || (!may_be_numbers && !key.labels)) continue;
     const auto own = labels_in(key);
     const auto theirs = labels_in(*namesake);
@@ -279,14 +279,15 @@ void require_same_order(const Given& given, const Given& other,
 Array in_group_order(const Array& array, std::size_t axis, std::span<const std::size_t> positions) {
   os::require_memory_to_read(array.values.size() * sizeof(double));
   Array ordered = array;
-  const std::size_t columns = array.shape.size() == 2 ? array.shape[1] : 1;
-  const auto rows = std::make_shared<io::RowNumbers>();
-  for (std::size_t row = 0; row < array.shape[0]; ++row) {
-    const std::size_t from = axis == 0 ? positions[row] : row;
-    rows->note(row, array.provenance->row(from));
-    for (std::size_t column = 0; column < columns; ++column)
-      ordered.values[row * columns + column] = array.values[from * columns + (axis == 0 ? column : positions[column])];
+  std::size_t inner = 1;
+  for (const std::size_t length : std::span(array.shape).subspan(axis + 1)) inner *= length;
+  for (std::size_t line = 0; line * inner < array.values.size(); ++line) {
+    const std::size_t along = line % positions.size();
+    std::copy_n(&array.values[(line - along + positions[along]) * inner], inner, &ordered.values[line * inner]);
   }
+  const auto rows = std::make_shared<io::RowNumbers>();
+  for (std::size_t row = 0; row < array.shape[0]; ++row)
+    rows->note(row, array.provenance->row(axis == 0 ? positions[row] : row));
   ordered.provenance = std::make_shared<const io::Provenance>(io::Provenance{array.provenance->column, rows});
   return ordered;
 }

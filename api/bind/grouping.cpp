@@ -26,17 +26,12 @@ std::string place_of(const Given& given, std::size_t position) {
 }
 
 void refuse(const Given& given, const std::string& fault) {
-  const char* kind = given.input->role == ir::Input::Role::Param ? "parameter" : "input";
+  const char* kind = given.input->role == array::Declaration::Role::Param ? "parameter" : "input";
   refuse_data(given.array, fmt::format("{} '{}' {}", kind, given.input->name, fault));
 }
 
-std::vector<ir::SizeId> dimensions(const ir::Input& input) {
-  if (input.role == ir::Input::Role::Matrix) return {input.size, input.extent};
-  return input.size == ir::kScalar ? std::vector<ir::SizeId>{} : std::vector{input.size};
-}
-
 std::optional<std::string> sole_name(const Size& size) {
-  if (size.is_constant() || size != Size(size.terms()[0].first)) return std::nullopt;
+  if (size.is_constant() || !size.is_linear() || size != Size(size.terms()[0].first)) return std::nullopt;
   return size.terms()[0].first;
 }
 

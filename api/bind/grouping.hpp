@@ -8,7 +8,7 @@
 
 #include "io/labels/labels.hpp"
 #include "io/text/errors.hpp"
-#include "ir/vector/program.hpp"
+#include "ir/array/interface.hpp"
 #include "vecfuse/data.hpp"
 
 // What the checks of a user's arrays share.
@@ -27,7 +27,7 @@ const Grouping* find_grouping(std::span<const Grouping> groupings, ir::SizeId si
 
 /// An input with the user's array for it.
 struct Given {
-  const ir::Input* input;
+  const array::Declaration* input;
   const Array* array;
 };
 
@@ -43,9 +43,6 @@ template <class... Args>
 [[noreturn]] void refuse(const Given& given, fmt::format_string<Args...> fault, Args&&... args) {
   refuse(given, fmt::format(fault, std::forward<Args>(args)...));
 }
-
-/// The sizes of its rows and columns, as far as it has them.
-std::vector<ir::SizeId> dimensions(const ir::Input& input);
 
 /// The name, if the size is just that.
 std::optional<std::string> sole_name(const Size& size);

@@ -13,27 +13,28 @@
 namespace vecfuse::api {
 namespace {
 
-using Role = ir::Input::Role;
+using Role = array::Declaration::Role;
 using Kind = io::Table::Kind;
 using io::is_column;
 
 /// Whether the array has the shape of its input. Binding reports the others. A defect is refused at once, since the
 /// groups would seem other than they are.
 bool is_sound(const Given& given) {
-  const ir::Input& input = *given.input;
+  const array::Declaration& input = *given.input;
   const Array& array = *given.array;
   if (input.role == Role::Index && text_of(array) != nullptr) return true;
   if (!array.defect.empty()) refuse(given, array.defect);
   double count = 1;
   for (const std::size_t length : array.shape) count *= static_cast<double>(length);
-  return array.shape.size() == dimensions(input).size() && count == static_cast<double>(array.values.size());
+  return array.shape.size() == input.shape.size() && count == static_cast<double>(array.values.size());
 }
 
 }  // namespace
 
-ResolvedInputs::ResolvedInputs(const ir::Signature& signature, const Data& data) : signature_(signature), given_(data) {
-  for (const ir::Input& input : signature.inputs)
-    if (!input.varies() && input.role != Role::Derived) inputs_.push_back(&input);
+ResolvedInputs::ResolvedInputs(const array::Interface& interface, const Data& data)
+    : interface_(interface), given_(data) {
+  for (const array::Declaration& input : interface.inputs)
+    if (!input.varies()) inputs_.push_back(&input);
   match_names();
   const auto match_size = [&](const std::string& name) {
     const auto entry = data.find(name);
@@ -41,9 +42,9 @@ ResolvedInputs::ResolvedInputs(const ir::Signature& signature, const Data& data)
     if (found_.try_emplace(name, &entry->second).second) used_.insert(&entry->second);
     fit_rank(name, true);
   };
-  for (const std::string& name : signature.size_names) match_size(name);
-  for (const ir::Input* input : inputs_)
-    if (input->role == Role::Index) match_size(signature.sizes[input->extent].to_string());
+  for (const std::string& name : interface.size_names) match_size(name);
+  for (const array::Declaration* input : inputs_)
+    if (input->role == Role::Index) match_size(interface.sizes[input->into].to_string());
 
   std::map<ir::SizeId, SizeSources> by_size = collect_sources();
   require_no_summaries(by_size, {});
@@ -58,9 +59,9 @@ ResolvedInputs::ResolvedInputs(const ir::Signature& signature, const Data& data)
   require_aligned_tables();
 }
 
-ResolvedInputs::ResolvedInputs(const ir::Signature& signature, std::vector<const ir::Input*> inputs, const Data& values,
-                               std::span<const Grouping> groupings)
-    : signature_(signature), given_(values), inputs_(std::move(inputs)) {
+ResolvedInputs::ResolvedInputs(const array::Interface& interface, std::vector<const array::Declaration*> inputs,
+                               const Data& values, std::span<const Grouping> groupings)
+    : interface_(interface), given_(values), inputs_(std::move(inputs)) {
   match_names();
   std::map<ir::SizeId, SizeSources> by_size = collect_sources();
   for (const Grouping& grouping : groupings) by_size.try_emplace(grouping.size, grouping.size, grouping.name);
@@ -84,16 +85,17 @@ bool ResolvedInputs::uses(const Array& array) const {
 }
 
 void ResolvedInputs::match_names() {
-  for (const ir::Input* input : inputs_) {
+  for (const array::Declaration* input : inputs_) {
     const auto entry = given_.find(input->name);
     if (entry != given_.end()) used_.insert(found_[input->name] = &entry->second);
   }
   match_columns();
   // Settling one index may show that its table is one of groups, and so settle another.
-  while (std::ranges::any_of(inputs_, [&](const ir::Input* input) { return choose_among_namesakes(*input); })) {
+  while (
+      std::ranges::any_of(inputs_, [&](const array::Declaration* input) { return choose_among_namesakes(*input); })) {
   }
-  for (const ir::Input* input : inputs_)
-    if (input->role != Role::Matrix) fit_rank(input->name, input->size == ir::kScalar);
+  for (const array::Declaration* input : inputs_)
+    if (input->shape.size() < 2) fit_rank(input->name, input->shape.empty());
 }
 
 const Array* ResolvedInputs::find(const std::string& name) const {
@@ -112,7 +114,7 @@ Array& ResolvedInputs::replace(const std::string& name) {
 /// An input that has no array of just its name takes a column of nearly that name, if no other input could.
 void ResolvedInputs::match_columns() {
   std::map<std::string, std::vector<std::string>> unmatched;
-  for (const ir::Input* input : inputs_)
+  for (const array::Declaration* input : inputs_)
     if (!found_.contains(input->name)) unmatched[io::loose_name(input->name)].push_back(input->name);
   if (unmatched.empty()) return;
 
@@ -146,14 +148,14 @@ void ResolvedInputs::fit_rank(const std::string& name, bool is_scalar) {
 }
 
 /// A table of groups often names its key like the index. Gives whether this has moved the index to another column.
-bool ResolvedInputs::choose_among_namesakes(const ir::Input& index) {
+bool ResolvedInputs::choose_among_namesakes(const array::Declaration& index) {
   const Array* current = find(index.name);
-  if (index.role != Role::Index || index.size == index.extent || current == nullptr || !current->provenance)
+  if (index.role != Role::Index || index.rows() == index.into || current == nullptr || !current->provenance)
     return false;
   const auto is_key = [&](const Array& column) {
     return is_column(column) && table_of(column, 0) != nullptr &&
-           std::ranges::any_of(inputs_, [&](const ir::Input* input) {
-             const Array* beside = input->size == index.extent ? find(input->name) : nullptr;
+           std::ranges::any_of(inputs_, [&](const array::Declaration* input) {
+             const Array* beside = input->rows() == index.into ? find(input->name) : nullptr;
              return beside != nullptr && table_of(*beside, 0) == table_of(column, 0);
            });
   };
@@ -174,16 +176,16 @@ bool ResolvedInputs::choose_among_namesakes(const ir::Input& index) {
 std::map<ir::SizeId, SizeSources> ResolvedInputs::collect_sources() const {
   std::map<ir::SizeId, SizeSources> by_size;
   const auto sources_of = [&](ir::SizeId size) -> SizeSources& {
-    const std::string name = signature_.sizes[size].to_string();
+    const std::string name = interface_.sizes[size].to_string();
     return by_size.try_emplace(size, size, name, find(name)).first->second;
   };
-  for (const ir::Input& input : signature_.inputs) {
+  for (const array::Declaration& input : interface_.inputs) {
     const Array* array = find(input.name);
-    if (input.role == Role::Index) sources_of(input.extent).indices.push_back({&input, array});
-    if (input.size != ir::kScalar && array != nullptr && is_by_label(*array)) sources_of(input.size);
+    if (input.role == Role::Index) sources_of(input.into).indices.push_back({&input, array});
+    if (input.rows() != ir::kScalar && array != nullptr && is_by_label(*array)) sources_of(input.rows());
   }
-  for (ir::SizeId size = ir::kScalar + 1; size < signature_.sizes.count(); ++size) {
-    const std::optional<std::string> name = sole_name(signature_.sizes[size]);
+  for (ir::SizeId size = ir::kScalar + 1; size < interface_.sizes.count(); ++size) {
+    const std::optional<std::string> name = sole_name(interface_.sizes[size]);
     const Array* own = name ? find(*name) : nullptr;
     if (own != nullptr && gives_labels(*own, false)) sources_of(size);
   }
@@ -191,10 +193,10 @@ std::map<ir::SizeId, SizeSources> ResolvedInputs::collect_sources() const {
 }
 
 void ResolvedInputs::add_tables(std::map<ir::SizeId, SizeSources>& by_size) const {
-  for (const ir::Input* input : inputs_) {
+  for (const array::Declaration* input : inputs_) {
     const Array* array = find(input->name);
     if (array == nullptr) continue;
-    const std::vector<ir::SizeId> sizes = dimensions(*input);
+    const array::Shape& sizes = input->shape;
     for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
       const auto entry = by_size.find(sizes[axis]);
       if (entry == by_size.end() || !is_sound({input, array})) continue;
@@ -210,8 +212,8 @@ std::vector<const io::Key*> ResolvedInputs::possible_keys(const Array& array, st
   const io::Table* table = table_of(array, axis);
   if (table == nullptr) return {};
   std::set<std::size_t> input_columns;
-  for (const ir::Input* input : inputs_) {
-    const Array* held = is_column(array) && input->size == size ? find(input->name) : nullptr;
+  for (const array::Declaration* input : inputs_) {
+    const Array* held = is_column(array) && input->rows() == size ? find(input->name) : nullptr;
     if (held != nullptr && is_column(*held) && table_of(*held, 0) == table)
       input_columns.insert(held->provenance->column);
   }
@@ -235,16 +237,16 @@ void ResolvedInputs::require_no_summaries(const std::map<ir::SizeId, SizeSources
     const auto has_label = [&](const Grouping& each) { return std::ranges::count(each.labels, label) > 0; };
     return std::ranges::any_of(by_size, is_listed) || std::ranges::any_of(groupings, has_label);
   };
-  for (const ir::Input* input : inputs_) {
+  for (const array::Declaration* input : inputs_) {
     const Array* array = find(input->name);
     const io::Table* table = array != nullptr ? table_of(*array, 0) : nullptr;
     if (table == nullptr) continue;
     for (const io::Summary& summary : table->summaries) {
       const std::string& label = summary.label;
-      const auto uses_label = [&](const ir::Input* other) {
+      const auto uses_label = [&](const array::Declaration* other) {
         const Array* index = other->role == Role::Index ? find(other->name) : nullptr;
         const io::Labels* text = index != nullptr && table_of(*index, 0) != table ? text_of(*index) : nullptr;
-        return text != nullptr && other->extent == input->size &&
+        return text != nullptr && other->into == input->rows() &&
                std::ranges::binary_search(text->factor().distinct, label);
       };
       if (is_level(label) || std::ranges::any_of(inputs_, uses_label)) continue;
@@ -259,17 +261,17 @@ void ResolvedInputs::require_no_summaries(const std::map<ir::SizeId, SizeSources
 void ResolvedInputs::require_aligned_tables() const {
   std::map<std::pair<ir::SizeId, const io::Table*>, Given> tables;  // With one of the inputs in each.
   std::vector<Given> indices;
-  for (const ir::Input* input : inputs_) {
+  for (const array::Declaration* input : inputs_) {
     const Given given{input, find(input->name)};
-    if (given.array == nullptr || !is_column(*given.array) || input->size == ir::kScalar) continue;
-    tables.try_emplace({input->size, table_of(*given.array, 0)}, given);
+    if (given.array == nullptr || !is_column(*given.array) || input->rows() == ir::kScalar) continue;
+    tables.try_emplace({input->rows(), table_of(*given.array, 0)}, given);
     if (input->role == Role::Index) indices.push_back(given);
   }
   for (const auto& [place, given] : tables) {
     const Given& first = tables.lower_bound({place.first, nullptr})->second;
     require_same_order(given, first, [](std::size_t row) { return static_cast<double>(row); });
     // Of two indices from one table, such as home and away, a shared column can go with only one.
-    const auto points_here = [&](const Given& index) { return index.input->extent == place.first; };
+    const auto points_here = [&](const Given& index) { return index.input->into == place.first; };
     if (std::ranges::count_if(indices, points_here) != 1) continue;
     const Given& index = *std::ranges::find_if(indices, points_here);
     require_same_order(given, index, [&](std::size_t row) { return index.array->values[row] - index.input->from; });
@@ -278,7 +280,7 @@ void ResolvedInputs::require_aligned_tables() const {
 
 void ResolvedInputs::number_groups(SizeSources& sources) {
   // A size that is given by label has those groups, in no order.
-  const ir::Input own{.name = sources.name};
+  const array::Declaration own{.name = sources.name};
   const bool has_own_labels = sources.own != nullptr && gives_labels(*sources.own, !sources.indices.empty());
   const bool is_own_table = has_own_labels && is_by_label(*sources.own);
   if (is_own_table)
@@ -311,9 +313,10 @@ void ResolvedInputs::number_indices(const SizeSources& sources, const Grouping* 
     if (grouping == nullptr || !is_sound(index)) continue;
     std::optional<std::vector<double>> positions = number_index(index, *grouping);
     if (!positions) continue;
+    const std::vector<std::size_t> shape = index.array->shape;
     Array& array = replace(index.input->name);
     array.values = std::move(*positions);
-    array.shape = {array.values.size()};
+    array.shape = shape.size() == 1 ? std::vector{array.values.size()} : shape;
   }
 }
 

@@ -9,7 +9,7 @@
 
 #include "api/bind/grouping.hpp"
 #include "api/bind/levels.hpp"
-#include "ir/vector/program.hpp"
+#include "ir/array/interface.hpp"
 #include "vecfuse/data.hpp"
 
 namespace vecfuse::api {
@@ -19,9 +19,9 @@ namespace vecfuse::api {
 /// group's. A fault in the groups throws Error, and others become defects. The arguments outlive this.
 class ResolvedInputs {
  public:
-  ResolvedInputs(const ir::Signature& signature, const Data& data);
+  ResolvedInputs(const array::Interface& interface, const Data& data);
   /// Values for some inputs, such as the parameters, of a model whose data had these groups.
-  ResolvedInputs(const ir::Signature& signature, std::vector<const ir::Input*> inputs, const Data& values,
+  ResolvedInputs(const array::Interface& interface, std::vector<const array::Declaration*> inputs, const Data& values,
                  std::span<const Grouping> groupings);
   ResolvedInputs(const ResolvedInputs&) = delete;
   ResolvedInputs& operator=(const ResolvedInputs&) = delete;
@@ -37,7 +37,7 @@ class ResolvedInputs {
   void match_names();
   void match_columns();
   void fit_rank(const std::string& name, bool is_scalar);
-  bool choose_among_namesakes(const ir::Input& index);
+  bool choose_among_namesakes(const array::Declaration& index);
   /// By size, for those that may have groups.
   std::map<ir::SizeId, SizeSources> collect_sources() const;
   void add_tables(std::map<ir::SizeId, SizeSources>& by_size) const;
@@ -51,9 +51,9 @@ class ResolvedInputs {
   /// Makes `name` stand for a new vector without elements, from the same place as before.
   Array& replace(const std::string& name);
 
-  const ir::Signature& signature_;
+  const array::Interface& interface_;
   const Data& given_;
-  std::vector<const ir::Input*> inputs_;
+  std::vector<const array::Declaration*> inputs_;
   std::map<std::string, const Array*> found_;
   std::set<const Array*> used_;
   std::set<const io::Key*> used_keys_;

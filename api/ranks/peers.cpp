@@ -71,9 +71,10 @@ std::optional<Disagreement> find_disagreement(const std::vector<std::vector<doub
 }
 
 /// In the order of the names; kAbsent for the split one.
-std::vector<double> shared_sizes(const ir::Signature& signature, const SizeValues& values, const std::string& split) {
-  std::vector<double> numbers(signature.size_names.size());
-  std::ranges::transform(signature.size_names, numbers.begin(), [&](const std::string& name) {
+std::vector<double> shared_sizes(const array::Interface& interface, const SizeValues& values,
+                                 const std::string& split) {
+  std::vector<double> numbers(interface.size_names.size());
+  std::ranges::transform(interface.size_names, numbers.begin(), [&](const std::string& name) {
     return name != split && values.contains(name) ? static_cast<double>(values.at(name)) : kAbsent;
   });
   return numbers;
@@ -89,14 +90,20 @@ void share_failure(const Ranks& ranks, const std::string& message = {}, Error::K
               fmt::format("rank {}: {}", rank, broadcast(ranks, rank, message)));
 }
 
-void require_same_code(const Ranks& ranks, const ir::Program& program, const ir::Plan& setup, Strategy strategy,
-                       const std::string& split) {
+void require_same_code(const Ranks& ranks, const array::Interface& interface, const ir::Program& program,
+                       Strategy strategy, const Options& options) {
   Digest digest;
-  digest.add(ir::to_string(program)).add(to_string(strategy)).add(split).add(version());
-  digest.add(ir::to_string(setup.program));
-  for (const ir::Round& round : setup.rounds) digest.add(ir::to_string(round.plan.program));
+  digest.add(ir::to_string(program)).add(to_string(strategy)).add(options.split).add(version());
+  digest.add(options.jacobian ? "with Jacobians" : "without");
+  for (const ir::Input& input : program.inputs) {
+    if (!input.origin) continue;
+    digest.add(input.origin->view.offset.to_string());
+    for (const auto& [length, stride] : input.origin->view.axes) digest.add(length.to_string()).add(stride.to_string());
+    for (const ir::Node& node : input.origin->work)
+      digest.add(ir::info(node.op).name).add(std::to_string(node.payload));
+  }
   for (const std::string& name : program.size_names) digest.add(name);
-  for (const ir::Input& input : program.inputs) digest.add(input.name).add(std::to_string(input.from));
+  for (const array::Declaration& input : interface.inputs) digest.add(input.name).add(std::to_string(input.from));
   if (const auto found = find_disagreement(all_gather(ranks, {digest.number()}))) {
     throw usage_error("ranks {} and {} differ in their program, strategy, split size or version", found->first_rank,
                       found->other_rank);
@@ -120,13 +127,13 @@ void require_same_arithmetic(const Ranks& ranks, Strategy strategy, const Option
 
 }  // namespace
 
-void require_alike(const Ranks& ranks, const ir::Program& program, const ir::Plan& setup, Strategy strategy,
+void require_alike(const Ranks& ranks, const array::Interface& interface, const ir::Program& program, Strategy strategy,
                    const Options& options) {
   if (ranks.rank < 0 || ranks.rank >= ranks.count)
     throw usage_error("there is no rank {} among {}", ranks.rank, ranks.count);
   if (ranks.count == 1) return;
   if (!ranks.all_reduce) throw usage_error("several ranks need an all_reduce");
-  require_same_code(ranks, program, setup, strategy, options.split);
+  require_same_code(ranks, interface, program, strategy, options);
   if (options.split.empty())
     throw usage_error("to bind on several ranks, Options::split must name the size that they split");
   require_same_arithmetic(ranks, strategy, options);
@@ -167,10 +174,10 @@ bool Peers::on_any(bool holds) {
   return count > 0;
 }
 
-void Peers::agree_on_labels(const ir::Signature& signature, const std::string& split,
+void Peers::agree_on_labels(const array::Interface& interface, const std::string& split,
                             std::vector<Grouping>& groupings) {
   if (is_alone()) return;
-  std::vector<std::string> texts(signature.sizes.count());
+  std::vector<std::string> texts(interface.sizes.count());
   std::vector<double> digests(texts.size(), kAbsent);
   for (const Grouping& grouping : groupings) {
     if (grouping.name == split) continue;
@@ -183,7 +190,7 @@ void Peers::agree_on_labels(const ir::Signature& signature, const std::string& s
     if (const auto found = find_disagreement(by_rank)) {
       const auto [size, first, other] = *found;
       throw data_error("size '{}' has other labels on rank {} than on rank {}: state the same levels on all",
-                       signature.sizes[size].to_string(), other, first);
+                       interface.sizes[size].to_string(), other, first);
     }
     for (ir::SizeId size = 0; size < texts.size(); ++size) {
       const auto has_labels = [&](const std::vector<double>& of_rank) { return of_rank[size] != kAbsent; };
@@ -192,42 +199,42 @@ void Peers::agree_on_labels(const ir::Signature& signature, const std::string& s
       const std::string text = broadcast(ranks_, holder - by_rank.begin(), texts[size]);
       if (!texts[size].empty()) continue;
       Grouping& grouping =
-          groupings.emplace_back(Grouping{size, signature.sizes[size].to_string(), {}, text[0] == 's'});
+          groupings.emplace_back(Grouping{size, interface.sizes[size].to_string(), {}, text[0] == 's'});
       for (std::size_t at = 1; at < text.size(); at += grouping.labels.back().size() + 1)
         grouping.labels.emplace_back(&text[at]);
     }
   });
 }
 
-SizeValues Peers::sizes_of_others(const ir::Signature& signature, const std::string& split,
+SizeValues Peers::sizes_of_others(const array::Interface& interface, const std::string& split,
                                   const ResolvedInputs& data) {
   if (is_alone()) return {};
   SizeValues own;
   try {
-    own = resolve_sizes(signature, data);
+    own = resolve_sizes(interface, data);
   } catch (const std::exception&) {
     own.clear();  // The caller's own try reports it.
   }
   std::vector<std::vector<double>> by_rank;
-  exchange([&] { by_rank = all_gather(ranks_, shared_sizes(signature, own, split)); });
+  exchange([&] { by_rank = all_gather(ranks_, shared_sizes(interface, own, split)); });
   SizeValues known;
   for (const std::vector<double>& numbers : by_rank) {
     for (std::size_t k = 0; k < numbers.size(); ++k) {
-      if (numbers[k] != kAbsent) known.try_emplace(signature.size_names[k], static_cast<std::int64_t>(numbers[k]));
+      if (numbers[k] != kAbsent) known.try_emplace(interface.size_names[k], static_cast<std::int64_t>(numbers[k]));
     }
   }
   return known;
 }
 
-void Peers::agree_on_sizes(const ir::Signature& signature, const std::string& split, SizeValues& sizes) {
+void Peers::agree_on_sizes(const array::Interface& interface, const std::string& split, SizeValues& sizes) {
   if (split.empty()) return;
   auto total = static_cast<double>(sizes.at(split));
   exchange([&] {
     if (is_alone()) return;
-    const auto by_rank = all_gather(ranks_, shared_sizes(signature, sizes, split));
+    const auto by_rank = all_gather(ranks_, shared_sizes(interface, sizes, split));
     if (const auto found = find_disagreement(by_rank)) {
       const auto [item, first, other] = *found;
-      throw data_error("size '{}' is {} on rank {} but {} on rank {}: only {} may differ", signature.size_names[item],
+      throw data_error("size '{}' is {} on rank {} but {} on rank {}: only {} may differ", interface.size_names[item],
                        by_rank[first][item], first, by_rank[other][item], other, split);
     }
     ranks_.all_reduce({&total, 1});

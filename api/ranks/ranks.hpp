@@ -29,9 +29,13 @@ std::vector<ArithmeticTrait> arithmetic_traits(Strategy strategy, const Options&
 // Everything below is called by all ranks together, and throws the same Error on all or on none, so that no rank is
 // left waiting. With one rank nothing is sent.
 
+/// Throws Error if an array is rearranged by position along the split size, where each rank would see only its own
+/// rows. ir::require_splittable sees the same in vectors.
+void require_local_rows(const array::Graph& graph, const std::string& split);
+
 /// That the ranks were compiled alike, so that their all-reduces will match, and that they get the same bits from the
 /// work that each repeats. If not, their samplers would part and deadlock.
-void require_alike(const Ranks& ranks, const ir::Program& program, const ir::Plan& setup, Strategy strategy,
+void require_alike(const Ranks& ranks, const array::Interface& interface, const ir::Program& program, Strategy strategy,
                    const Options& options);
 
 /// To be taken before a lock that is held around `Peers::run`. Empty for several ranks: no guard may wait for other
@@ -51,11 +55,11 @@ class Peers {
   bool on_any(bool holds);
 
   /// Checks this rank's groupings against the others', and adds any that it lacks because it has no rows.
-  void agree_on_labels(const ir::Signature& signature, const std::string& split, std::vector<Grouping>& groupings);
+  void agree_on_labels(const array::Interface& interface, const std::string& split, std::vector<Grouping>& groupings);
   /// A rank without rows cannot tell the columns of its matrices, nor the number of its labelled groups.
-  SizeValues sizes_of_others(const ir::Signature& signature, const std::string& split, const ResolvedInputs& data);
+  SizeValues sizes_of_others(const array::Interface& interface, const std::string& split, const ResolvedInputs& data);
   /// Checks that only the split size differs, and adds its total.
-  void agree_on_sizes(const ir::Signature& signature, const std::string& split, SizeValues& sizes);
+  void agree_on_sizes(const array::Interface& interface, const std::string& split, SizeValues& sizes);
   /// Checks that the inputs which are not split are the same everywhere.
   void agree_on_data(const ir::Signature& signature, const std::string& split, const Inputs& inputs);
 

@@ -12,38 +12,52 @@
 namespace vecfuse::api {
 namespace {
 
-using Role = ir::Input::Role;
+using Role = array::Declaration::Role;
+
+/// The sizes that may have labels.
+array::Shape sizes_of(const array::Declaration& input) {
+  array::Shape sizes = input.shape;
+  sizes.push_back(input.into);
+  return sizes;
+}
 
 /// Whether `bind` takes plain numbers for this input as they are.
-bool takes_positions(const ir::Input& input, std::span<const Grouping> groupings) {
-  for (const ir::SizeId size : {input.size, input.extent}) {
+bool takes_positions(const array::Declaration& input, std::span<const Grouping> groupings) {
+  for (const ir::SizeId size : sizes_of(input)) {
     const Grouping* grouping = find_grouping(groupings, size);
     if (grouping != nullptr && !grouping->is_stated) return false;
   }
-  const Grouping* into = input.role == Role::Index ? find_grouping(groupings, input.extent) : nullptr;
+  const Grouping* into = input.role == Role::Index ? find_grouping(groupings, input.into) : nullptr;
   return into == nullptr || std::ranges::none_of(into->labels, io::is_number);
 }
 
 }  // namespace
 
-ChangingData::ChangingData(const ir::Signature& signature, const ir::InputSet& changing, const ir::Backend& backend,
-                           const SizeValues& sizes, std::span<const Grouping> groupings, const Inputs& inputs)
-    : signature_(signature), sizes_(sizes), groupings_(groupings) {
+ChangingData::ChangingData(const array::Interface& interface, const ir::Signature& signature,
+                           const ir::InputSet& changing, const ir::Backend& backend, const SizeValues& sizes,
+                           std::span<const Grouping> groupings, const Inputs& inputs)
+    : interface_(interface), sizes_(sizes), groupings_(groupings) {
   if (changing.empty()) return;
   for (const std::size_t position : changing) {
-    const ir::Input& input = signature.inputs[position];
-    if (input.role == Role::Derived) continue;
-    Slot& slot = slots_.emplace_back(Slot{&input, inputs[position]});
-    for (const ir::SizeId size : dimensions(input))
-      slot.count *= slot.shape.emplace_back(ir::evaluate(signature.sizes[size], sizes));
-    slot.extent = ir::evaluate(signature.sizes[input.extent], sizes);
+    if (position >= interface.inputs.size()) break;
+    const array::Declaration& input = interface.inputs[position];
+    Slot& slot = slots_.emplace_back(Slot{&input});
+    for (const ir::SizeId size : input.shape)
+      slot.count *= slot.shape.emplace_back(ir::evaluate(interface.sizes[size], sizes));
+    slot.extent = ir::evaluate(interface.sizes[input.into], sizes);
     slot.takes_positions = takes_positions(input, groupings);
     if (input.role == Role::Index) slot.entries.resize(slot.count);
   }
   std::ranges::sort(slots_, {}, [](const Slot& slot) { return std::string_view(slot.input->name); });
   is_staged_.resize(slots_.size());
   updates_ = std::make_unique<Updates>(backend);
-  for (const Slot& slot : slots_) updates_->add_source(slot.block);
+  for (const std::size_t position : changing) {
+    const ir::Input& view = signature.inputs[position];
+    if (!view.origin || view.origin->kind != ir::Origin::Kind::Declared || !inputs[position]) continue;
+    Slot& slot = *find(view.name);
+    slot.views.emplace_back(InputWriter(signature, view, sizes, slot.input->from), inputs[position]);
+    updates_->add_source(inputs[position], static_cast<std::size_t>(&slot - slots_.data()));
+  }
 }
 
 ChangingData::Slot* ChangingData::find(std::string_view name) {
@@ -78,11 +92,11 @@ void ChangingData::write_staged() {
   for (std::size_t k = 0; k < slots_.size(); ++k) {
     if (!is_staged_[k]) continue;
     const Slot& slot = slots_[k];
-    if (slot.input->role == Role::Index) {
-      std::ranges::copy(slot.entries, slot.block->data<ir::BoundIndex>());
-    } else {
-      write_matrix(slot.values, slot.extent, slot.block->data());
-    }
+    // The first view of an index is the whole, whose entries the check has made.
+    const bool is_index = slot.input->role == Role::Index;
+    if (is_index) std::ranges::copy(slot.entries, slot.views[0].second->data<ir::BoundIndex>());
+    for (const auto& [writer, block] : std::span(slot.views).subspan(is_index ? 1 : 0))
+      writer.write(slot.values, *block);
   }
   if (updates_) updates_->run(is_staged_);
 }
@@ -117,26 +131,27 @@ void ChangingData::replace(const Data& data) {
 }
 
 void ChangingData::resolve_and_write(const Data& data) {
-  std::vector<const ir::Input*> inputs(slots_.size());
+  std::vector<const array::Declaration*> inputs(slots_.size());
   std::ranges::transform(slots_, inputs.begin(), &Slot::input);
-  const ResolvedInputs resolved(signature_, inputs, data, groupings_);
+  const ResolvedInputs resolved(interface_, inputs, data, groupings_);
 
   // A table may have other columns, as for `bind`, but none that seems to replace an input which stays.
-  const bool has_any = std::ranges::any_of(inputs, [&](const ir::Input* input) { return resolved.find(input->name); });
+  const bool has_any =
+      std::ranges::any_of(inputs, [&](const array::Declaration* input) { return resolved.find(input->name); });
   for (const auto& [name, array] : data) {
-    const auto has_its_name = [loose = io::loose_name(name)](const ir::Input& input) {
+    const auto has_its_name = [loose = io::loose_name(name)](const array::Declaration& input) {
       return io::loose_name(input.name) == loose;
     };
-    const bool is_spare = has_any && io::is_column(array) && std::ranges::none_of(signature_.inputs, has_its_name);
+    const bool is_spare = has_any && io::is_column(array) && std::ranges::none_of(interface_.inputs, has_its_name);
     if (!resolved.uses(array) && !is_spare) refuse_name(name, &array);
   }
 
   is_staged_.assign(slots_.size(), false);
   for (Slot& slot : slots_) {
     if (resolved.find(slot.input->name) == nullptr) continue;
-    const Array& array = checked_array(signature_, sizes_, *slot.input, resolved);
+    const Array& array = checked_array(interface_, sizes_, *slot.input, resolved);
     if (const std::size_t good = stage(slot, array.values); good < slot.count)
-      refuse_index(signature_, sizes_, {slot.input, &array}, good);
+      refuse_index(interface_, sizes_, {slot.input, &array}, good);
   }
   write_staged();
 }
@@ -144,25 +159,19 @@ void ChangingData::resolve_and_write(const Data& data) {
 Data ChangingData::copy() const {
   Data data;
   for (const Slot& slot : slots_) {
-    const ir::Input& input = *slot.input;
-    for (const ir::SizeId size : {input.size, input.extent}) {
+    const array::Declaration& input = *slot.input;
+    for (const ir::SizeId size : sizes_of(input)) {
       if (const Grouping* grouping = find_grouping(groupings_, size))
         data[grouping->name] = Array::labels(grouping->labels);
     }
-    const ir::BoundIndex* entries = slot.block->data<ir::BoundIndex>();
-    if (const Grouping* into = input.role == Role::Index ? find_grouping(groupings_, input.extent) : nullptr) {
-      std::vector<std::string> labels(slot.count);
-      for (std::size_t at = 0; at < slot.count; ++at) labels[at] = into->labels[entries[at]];
-      data[input.name] = Array::labels(labels);
-      continue;
-    }
-    std::vector<double> values(slot.count);
-    for (std::int64_t at = 0; at < std::ssize(values); ++at) {
-      const bool is_matrix = input.role == Role::Matrix;
-      const std::int64_t place = is_matrix ? ir::matrix_offset(at / slot.extent, at % slot.extent, slot.extent) : at;
-      values[at] = input.role == Role::Index ? entries[at] + input.from : slot.block->data()[place];
-    }
-    data[input.name] = slot.shaped(std::move(values));
+    const auto& [writer, block] =
+        *std::ranges::find_if(slot.views, [&](const auto& view) { return view.first.is_whole(slot.count); });
+    std::vector<double> values = writer.read(*block);
+    const Grouping* into = input.role == Role::Index ? find_grouping(groupings_, input.into) : nullptr;
+    std::vector<std::string> labels;
+    for (const double value : into != nullptr ? std::span(values) : std::span<double>())
+      labels.push_back(into->labels[static_cast<std::size_t>(value) - input.from]);
+    data[input.name] = into != nullptr ? Array::labels(labels) : slot.shaped(std::move(values));
   }
   return data;
 }

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/bind/bind.hpp"
+#include "api/bind/input_writer.hpp"
 #include "api/replace/updates.hpp"
 #include "vecfuse/model.hpp"
 
@@ -15,9 +15,10 @@ namespace vecfuse::api {
 /// any, and allocates only for labels, for arrays from files and for an error.
 class ChangingData {
  public:
-  /// All arguments but `changing` and `inputs` outlive this. `inputs` are those from copy_inputs.
-  ChangingData(const ir::Signature& signature, const ir::InputSet& changing, const ir::Backend& backend,
-               const SizeValues& sizes, std::span<const Grouping> groupings, const Inputs& inputs);
+  /// `interface`, `backend`, `sizes` and `groupings` outlive this. `inputs` are those from copy_inputs.
+  ChangingData(const array::Interface& interface, const ir::Signature& signature, const ir::InputSet& changing,
+               const ir::Backend& backend, const SizeValues& sizes, std::span<const Grouping> groupings,
+               const Inputs& inputs);
 
   /// Null if nothing may change.
   Updates* updates() { return updates_.get(); }
@@ -29,8 +30,9 @@ class ChangingData {
 
  private:
   struct Slot {
-    const ir::Input* input;
-    std::shared_ptr<const ir::Block> block;
+    const array::Declaration* input;
+    /// The inputs that are views of it, of which one is whole.
+    std::vector<std::pair<InputWriter, std::shared_ptr<const ir::Block>>> views{};
     std::vector<std::size_t> shape{};
     std::size_t count = 1;
     std::int64_t extent = 0;
@@ -51,7 +53,7 @@ class ChangingData {
   /// The way of `bind`, with its rules for labels and its messages.
   void resolve_and_write(const Data& data);
 
-  const ir::Signature& signature_;
+  const array::Interface& interface_;
   const SizeValues& sizes_;
   std::span<const Grouping> groupings_;
   std::vector<Slot> slots_;      ///< Sorted by name.

@@ -77,7 +77,13 @@ void Updates::follow(std::shared_ptr<const ir::Block> block, const Sources& sour
   sources_of_[followed_.emplace_back(std::move(block)).get()] = sources;
 }
 
-void Updates::add_source(std::shared_ptr<const ir::Block> block) { follow(std::move(block), {source_count_++}); }
+void Updates::add_conversion(const ir::Block& from, std::shared_ptr<const ir::Block> to,
+                             std::function<void()> convert) {
+  const auto found = sources_of_.find(&from);
+  if (found == sources_of_.end()) return;
+  follow(std::move(to), found->second);
+  steps_.push_back({found->second, std::move(convert)});
+}
 
 void Updates::add_setup(const ir::Plan& setup, const ir::SizeValues& sizes, const ir::Inputs& inputs,
                         std::span<const std::shared_ptr<const ir::Block>> results) {

@@ -18,8 +18,10 @@ class Updates {
   /// The back end outlives this.
   explicit Updates(const ir::Backend& backend);
 
-  /// Makes the block the next source. They are numbered from 0.
-  void add_source(std::shared_ptr<const ir::Block> block);
+  /// The block is written anew when the source of this number is replaced.
+  void add_source(std::shared_ptr<const ir::Block> block, std::size_t source) { follow(std::move(block), {source}); }
+  /// If `from` is followed, so is `to`, which `convert` makes of it.
+  void add_conversion(const ir::Block& from, std::shared_ptr<const ir::Block> to, std::function<void()> convert);
   /// Follows the results of `setup` that depend on a source, and computes them again as each later update will.
   void add_setup(const ir::Plan& setup, const ir::SizeValues& sizes, const ir::Inputs& inputs,
                  std::span<const std::shared_ptr<const ir::Block>> results);
@@ -42,7 +44,6 @@ class Updates {
 
   const ir::Backend& backend_;
   std::unique_ptr<ir::Backend> loops_;
-  std::size_t source_count_ = 0;
   std::map<const ir::Block*, Sources> sources_of_;
   ir::Inputs followed_;  ///< Keeps those blocks alive.
   std::vector<Step> steps_;

@@ -208,13 +208,13 @@ void construct_compiled(Source* place, const std::string& text, const std::optio
 
 /// For each input: its name, the sizes of its dimensions, and the size that it points into if it is an index.
 nb::list list_declarations(const Source& source) {
-  const ir::Program& program = ir::ProgramAccess::body(source.program);
+  const array::Graph& program = ir::ProgramAccess::graph(source.program);
   nb::list rows;
-  for (const ir::Input& input : program.inputs) {
+  for (const array::Declaration& input : program.inputs) {
     nb::list sizes;
-    for (const ir::SizeId size : api::dimensions(input)) sizes.append(program.sizes[size].to_string());
+    for (const ir::SizeId size : input.shape) sizes.append(program.sizes[size].to_string());
     const bool is_index = input.role == ir::Input::Role::Index;
-    rows.append(nb::make_tuple(input.name, sizes, is_index ? program.sizes[input.extent].to_string() : ""));
+    rows.append(nb::make_tuple(input.name, sizes, is_index ? program.sizes[input.into].to_string() : ""));
   }
   return rows;
 }

@@ -12,7 +12,7 @@ namespace io {
 struct Provenance;
 }
 
-/// A scalar, vector or matrix from the user. Indices and sizes are given as doubles too.
+/// A scalar or an array from the user. Indices and sizes are given as doubles too.
 ///
 ///     Data data{{"J", 2.0}, {"y", std::vector{0.5, 1.5}}, {"X", Array(2, 2, {1, 0, 0, 1})}};
 struct Array {
@@ -20,6 +20,8 @@ struct Array {
   Array(std::vector<double> vector) : shape{vector.size()}, values(std::move(vector)) {}
   Array(std::size_t rows, std::size_t columns, std::vector<double> row_major)
       : shape{rows, columns}, values(std::move(row_major)) {}
+  Array(std::vector<std::size_t> lengths, std::vector<double> row_major)
+      : shape(std::move(lengths)), values(std::move(row_major)) {}
 
   /// Labels, as the entries of an index or as the levels of a size (docs/files.md).
   static Array labels(const std::vector<std::string>& labels);

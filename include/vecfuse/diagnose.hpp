@@ -54,6 +54,7 @@ struct Probe {
   std::vector<double> values{};
   std::vector<double> adjoint{};      ///< The objective's derivative by each value, through the uses of this name.
   std::vector<std::string> labels{};  ///< Of the values, if they are of groups that have labels.
+  std::vector<std::size_t> shape{};   ///< The last axis runs fastest.
 };
 
 /// Named values, as the evaluation's strategy computes them. A built program has the names of Program::to_text.

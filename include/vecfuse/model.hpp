@@ -23,7 +23,7 @@
 namespace vecfuse {
 
 namespace api {
-class CompiledState;
+class CompiledProgram;
 class ModelState;
 class WorkspaceState;
 }  // namespace api
@@ -63,6 +63,9 @@ struct Options {
   bool rewrite_data = true;
   /// The inputs that Model::replace_data and Model::replace_values may change. Nothing is fitted to their values.
   std::vector<std::string> changing{};
+
+  /// Adds the log-Jacobians of constrained parameters to the objective. Turn it off to find a mode.
+  bool jacobian = true;
 };
 
 /// What a call computes. Each is compiled by `prepare`, or else on first use.
@@ -75,6 +78,12 @@ struct Variable {
   std::size_t size = 1;
   bool is_scalar = true;
   std::string size_name{};  ///< Its size as a program writes it, for Model::levels. Empty for a scalar.
+  std::vector<std::size_t> shape{};
+  std::vector<std::string> axes{};  ///< The size of each axis as a program writes it, for Model::levels.
+  bool by_columns = false;          ///< As in Constraint. Otherwise the last axis runs fastest.
+
+  /// Such as `B[0, 2]`, for a position from 0 to `size - 1` in the order of the flat vector.
+  std::string element_name(std::size_t position) const;
 };
 
 /// New values for an input, in the caller's memory. A matrix is row-major, and an index counts as the program declares.
@@ -89,16 +98,24 @@ class Model {
   Strategy strategy() const;
   /// The length of the flat parameter vector.
   std::size_t dimension() const;
+  /// A constrained parameter is here with the shape of its free numbers.
   const std::vector<Variable>& parameters() const;
+  /// The parameters with their declared shapes, and their places in the vector of Workspace::constrain.
+  const std::vector<Variable>& constrained_parameters() const;
+  std::size_t constrained_dimension() const;
   const std::vector<Variable>& outputs() const;
   /// Each size name with its value, in the order of their first use.
   const std::vector<std::pair<std::string, std::size_t>>& sizes() const;
   /// The labels of a size's groups, in the order of the elements of its vectors. Empty if it has none.
   const std::vector<std::string>& levels(std::string_view size) const;
 
-  /// Parameter values (or a direction) by name, as a flat vector. A missing, unknown or misshapen one throws Error.
-  /// Values for labelled groups are given by label, or by position if the data stated the levels.
+  /// Free parameter values (or a direction) by name, as a flat vector. A missing, unknown or misshapen one throws
+  /// Error. Values for labelled groups are given by label, or by position if the data stated the levels.
   std::vector<double> flatten(const Data& point) const;
+  /// The same for the parameters' own values, which must meet their constraints.
+  std::vector<double> unconstrain(const Data& point) const;
+  /// The inverse of that.
+  Data constrain(std::span<const double> x) const;
 
   /// Overwrites some of the inputs in Options::changing with arrays of the same shape, for all copies of the model and
   /// all their workspaces, none of which may be in a call. Bad data throws Error and changes nothing.
@@ -134,7 +151,7 @@ class Compiled {
   Model bind(const Data& data, const Ranks& ranks) const;
 
  private:
-  std::shared_ptr<const api::CompiledState> state_;
+  std::shared_ptr<const api::CompiledProgram> state_;
 };
 
 /// One thread's scratch memory for calls to a model, which it keeps alive. `x`, `direction`, `gradient` and `product`
@@ -174,6 +191,11 @@ class Workspace {
   void jvp(std::size_t output, std::span<const double> x, std::span<const double> direction, std::span<double> values,
            std::span<double> tangent);
   void vjp(std::size_t output, std::span<const double> x, std::span<const double> cotangent, std::span<double> product);
+
+  // Between the flat vector and the values of Model::constrained_parameters. A value that breaks its constraint throws
+  // Error.
+  void constrain(std::span<const double> x, std::span<double> values);
+  void unconstrain(std::span<const double> values, std::span<double> x);
 
  private:
   std::unique_ptr<api::WorkspaceState> state_;

@@ -2,6 +2,7 @@
 
 // The whole public interface. Headers outside this folder are internal.
 
+#include "vecfuse/arrays.hpp"
 #include "vecfuse/data.hpp"
 #include "vecfuse/densities.hpp"
 #include "vecfuse/device.hpp"

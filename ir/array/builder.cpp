@@ -1,57 +1,39 @@
-// All of Builder but `build`, which lowers.
+// All of Builder but `build`, which lowers, and the constraints, which are library functions.
 
 #include <fmt/format.h>
 
-#include "ir/array/graph.hpp"
+#include "ir/array/operations.hpp"
 
 namespace vecfuse {
-namespace {
 
-using array::fail;
-using array::Graph;
 using Role = ir::Input::Role;
 
-ir::SizeId declared_size(Graph& graph, const std::string& input, const Size& size) {
-  const std::string failure = fmt::format("the size of '{}', {}, is negative", input, size.to_string());
-  if (ir::never_negative(Size(-1) - size)) fail(failure);
-  const ir::SizeId id = graph.sizes.intern(size);
-  if (!ir::never_negative(size)) graph.requirements.push_back({id, failure});
-  graph.add_size_names(size);
-  return id;
-}
-
-}  // namespace
-
-Builder::Builder(std::string source) : graph_(std::make_unique<Graph>()) { graph_->source = std::move(source); }
+Builder::Builder(std::string source) : graph_(std::make_unique<array::Graph>()) { graph_->source = std::move(source); }
 
 Builder::Builder(Builder&& other) noexcept = default;
 Builder& Builder::operator=(Builder&& other) noexcept = default;
 Builder::~Builder() = default;
 
-Value Builder::data(const std::string& name) { return graph_->input({name, Role::Data}); }
-
-Value Builder::data(const std::string& name, const Size& size) {
-  return graph_->input({name, Role::Data, declared_size(*graph_, name, size)});
-}
-
-Matrix Builder::matrix(const std::string& name, const Size& rows, const Size& columns) {
-  return Graph::as_matrix(
-      graph_->input({name, Role::Matrix, declared_size(*graph_, name, rows), declared_size(*graph_, name, columns)}));
+Value Builder::data(const std::string& name) { return data(name, Shape()); }
+Value Builder::data(const std::string& name, const Size& size) { return data(name, Shape{size}); }
+Value Builder::data(const std::string& name, const Shape& shape) {
+  return graph_->input({name, Role::Data, graph_->intern(shape)});
 }
 
 Index Builder::index(const std::string& name, const Size& size, const Size& into, int from) {
-  if (from != 0 && from != 1) fail(fmt::format("index '{}' can count from 0 or from 1, not from {}", name, from));
-  return Graph::as_index(graph_->input({.name = name,
-                                        .role = Role::Index,
-                                        .size = declared_size(*graph_, name, size),
-                                        .extent = declared_size(*graph_, name, into),
-                                        .from = from}));
+  return index(name, Shape{size}, into, from);
+}
+
+Index Builder::index(const std::string& name, const Shape& shape, const Size& into, int from) {
+  if (from != 0 && from != 1)
+    graph_->fail(fmt::format("index '{}' can count from 0 or from 1, not from {}", name, from));
+  return graph_->input({name, Role::Index, graph_->intern(shape), graph_->sizes.intern(into), from});
 }
 
 Value Builder::param(const std::string& name) { return graph_->input({name, Role::Param}); }
 
 Value Builder::param(const std::string& name, const Size& size) {
-  return graph_->input({name, Role::Param, declared_size(*graph_, name, size)});
+  return graph_->input({name, Role::Param, graph_->intern({size})});
 }
 
 Value Builder::constant(double number) { return graph_->constant(number); }
@@ -60,8 +42,14 @@ Value Builder::count(const Size& size) {
   return graph_->add({.op = array::Op::Count, .attribute = graph_->sizes.intern(size)});
 }
 
+Value Builder::arange(const Size& size) { return array::iota(*graph_, size); }
+
 void Builder::output(const std::string& name, Value value) { graph_->output(name, value); }
 
-void Builder::locate(int line, int column) { graph_->position = {line, column}; }
+void Builder::locate(int line, int column) { graph_->position = {line, column, graph_->position.context}; }
+
+void Builder::label(const std::string& label) {
+  graph_->position.context = label.empty() ? 0 : graph_->add_context({label});
+}
 
 }  // namespace vecfuse

@@ -11,9 +11,53 @@ namespace vecfuse::array {
 
 void fail(const std::string& message) { throw Error(Error::Kind::Program, message); }
 
-void Graph::check_size() { limiter.check(*this, std::max(operations_, constants_.size()), outputs_.size()); }
+vecfuse::Shape Interface::lengths(const Shape& shape) const {
+  vecfuse::Shape lengths;
+  for (const ir::SizeId size : shape) lengths.push_back(sizes[size]);
+  return lengths;
+}
+
+std::string Interface::to_string(const Shape& shape) const {
+  std::string text;
+  for (const ir::SizeId size : shape) text += (text.empty() ? "" : ", ") + sizes[size].to_string();
+  return "[" + text + "]";
+}
+
+Size element_count(const vecfuse::Shape& lengths) {
+  Size count = 1;
+  for (const Size& length : lengths) count = count * length;
+  return count;
+}
+
+std::size_t Function::core_rank(std::size_t operand) const {
+  std::string_view rest = cores;
+  for (; operand > 0; --operand) rest.remove_prefix(rest.find(',') + 1);
+  return rest.substr(0, rest.find(',')).size();
+}
+
+NodeId Graph::result(std::size_t output, bool jacobian) const {
+  return output == 0 && jacobian ? objective_with_jacobians_.value_or(outputs_[0].node) : outputs_[output].node;
+}
+
+const Declaration& Graph::as_declared(std::size_t input) const {
+  return constraints.contains(input) ? constraints.at(input).declared : inputs[input];
+}
+
+NodeId Graph::unnamed(NodeId id) const {
+  while (nodes_[id].op == Op::Let) id = nodes_[id].operands[0];
+  return id;
+}
+
+void Graph::check_size() {
+  limiter.check(sizes, size_names.size(), std::max(operations_, constants_.size()), inputs.size() + outputs_.size());
+}
 
 Value Graph::add(Node node) {
+  if (node.shape.size() > kMostAxes) fail(fmt::format("an array has at most {} axes", kMostAxes));
+  if (!node.shape.empty())
+    node.size = node.shape.size() == 1 ? node.shape[0] : sizes.intern(element_count(lengths(node.shape)));
+  node.varies = node.op == Op::Input ? inputs[node.input()].varies()
+                                     : std::ranges::any_of(node.operands, [&](NodeId id) { return nodes_[id].varies; });
   node.position = position;
   operations_ += node.is_operation();
   nodes_.push_back(std::move(node));
@@ -26,31 +70,105 @@ Value Graph::constant(double number) {
   return is_new ? add({.op = Op::Constant, .attribute = number}) : value(known->second);
 }
 
-Value Graph::input(ir::Input declared) {
+Value Graph::input(Declaration declared) {
   if (declared.name.empty()) fail("an input needs a name");
-  if (!input_names_.insert(declared.name).second) fail(fmt::format("input '{}' is declared twice", declared.name));
-  Shape shape;
-  if (declared.size != ir::kScalar) shape.push_back(declared.size);
-  if (declared.role == ir::Input::Role::Matrix) shape.push_back(declared.extent);
-  return add({Op::Input, std::move(shape), {}, static_cast<std::uint32_t>(declare(std::move(declared)))});
+  if (input_names_.contains(declared.name)) fail(fmt::format("input '{}' is declared twice", declared.name));
+  if (declared.shape.size() > kMostAxes) fail(fmt::format("an array has at most {} axes", kMostAxes));
+  Shape named = declared.shape;
+  if (declared.into != ir::kScalar) named.push_back(declared.into);
+  for (const Size& size : lengths(named))
+    require(size, fmt::format("the size of '{}', {}, is negative", declared.name, size.to_string()), false);
+  for (const Size& size : lengths(named)) add_size_names(size);
+  input_names_.insert(declared.name);
+  const Declaration& added = inputs.emplace_back(std::move(declared));
+  return add({Op::Input, added.shape, {}, static_cast<std::uint32_t>(inputs.size() - 1), {}, added.into});
 }
 
 Value Graph::let(std::string name, Value value) {
-  const NodeId operand = id(value);
+  const NodeId operand = number(value);
   names_.push_back({std::move(name), node_count()});
   return add({Op::Let, nodes_[operand].shape, {operand}});
 }
 
 void Graph::output(const std::string& name, Value value) {
-  const NodeId node = id(value);
+  const NodeId node = number(value);
   if (!output_names_.insert(name).second) fail(fmt::format("output '{}' is declared twice", name));
   outputs_.push_back({name, node});
   check_size();
 }
 
+void Graph::finish() {
+  if (outputs_.empty()) array::fail("the program has no output");
+  std::unordered_set<std::string> known(size_names.begin(), size_names.end());
+  for (ir::SizeId id = 0; id < sizes.count(); ++id) {
+    for (const std::string& name : sizes[id].names()) {
+      if (known.insert(name).second) size_names.push_back(name);
+    }
+  }
+  written_count_ = node_count();
+  if (constraints.empty() || !nodes_[outputs_[0].node].shape.empty()) return;
+  Value total = value(outputs_[0].node);
+  for (const auto& [input, constrained] : constraints) {
+    position = nodes_[constrained.value].position;
+    total = total + value(constrained.log_jacobian);
+  }
+  objective_with_jacobians_ = id(total);
+}
+
+void Graph::add_size_names(const Size& size) {
+  for (const std::string& name : size.names())
+    if (std::ranges::find(size_names, name) == size_names.end()) size_names.push_back(name);
+}
+
+Shape Graph::intern(const vecfuse::Shape& lengths) {
+  Shape shape;
+  for (const Size& length : lengths) shape.push_back(sizes.intern(length));
+  return shape;
+}
+
+void Graph::require(const Size& room, const std::string& failure, bool is_placed) {
+  if (ir::never_negative(room)) return;
+  if (ir::never_negative(Size(-1) - room)) fail(failure);
+  requirements.push_back({sizes.intern(room), is_placed ? place(position) + failure : failure});
+  limiter.add_text(requirements.back().failure.size());
+}
+
+std::uint32_t Graph::add_context(Context context) {
+  limiter.add_text(sizeof context + context.name.size());
+  contexts_.push_back(std::move(context));
+  check_size();
+  return static_cast<std::uint32_t>(contexts_.size());
+}
+
+std::string Graph::place(const Position& of) const {
+  std::string text = of.line == 0 ? "" : fmt::format("{}:{}:{}: ", source, of.line, of.column);
+  for (Position inner = of; inner.context != 0;) {
+    const auto& [name, call] = context(inner);
+    if (!call) return text + fmt::format("in '{}': ", name);
+    text += fmt::format("in {}, called at line {}: ", name, call->line);
+    inner = *call;
+  }
+  return text;
+}
+
+// The parser shows the line and the calls itself.
+void Graph::fail(const std::string& message) const {
+  const bool is_labelled = position.context != 0 && !context(position).call;
+  array::fail(is_labelled ? place(position) + message : message);
+}
+
 NodeId Graph::id(Value value) {
   of(std::array{value, this->value(0)});
   return (value.graph_ == nullptr ? constant(value.number_) : value).node_;
+}
+
+NodeId Graph::number(Value value) {
+  const NodeId found = id(value);
+  if (!nodes_[found].is_index()) return found;
+  NodeId first = found;
+  while (nodes_[first].op != Op::Input) first = nodes_[first].operands[0];
+  fail(fmt::format("'{0}' is an index, not a value; it is used as in v[{0}] or scatter_add(v, {0})",
+                   inputs[nodes_[first].input()].name));
 }
 
 Value Graph::value(NodeId id) {
@@ -64,10 +182,27 @@ Graph* Graph::of(std::span<const Value> values) {
   Graph* graph = nullptr;
   for (const Value& value : values) {
     if (value.graph_ == nullptr) continue;
-    if (graph != nullptr && graph != value.graph_) fail("values from two different builders are used together");
+    if (graph != nullptr && graph != value.graph_) graph->fail("values from two different builders are used together");
     graph = value.graph_;
   }
   return graph;
 }
 
+Graph& Graph::needed_by(std::string_view operation, std::span<const Value> values) {
+  if (Graph* graph = of(values)) return *graph;
+  array::fail(
+      fmt::format("{} needs a part that comes from a builder; Builder::constant makes one of a number", operation));
+}
+
 }  // namespace vecfuse::array
+
+namespace vecfuse {
+
+Shape Value::shape() const { return graph_ == nullptr ? Shape() : graph_->lengths((*graph_)[node_].shape); }
+
+std::optional<Size> Value::size() const {
+  if (graph_ == nullptr || (*graph_)[node_].shape.empty()) return std::nullopt;
+  return graph_->sizes[(*graph_)[node_].size];
+}
+
+}  // namespace vecfuse

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -9,9 +11,15 @@
 #include <variant>
 #include <vector>
 
+#include "ir/array/interface.hpp"
 #include "ir/array/limits.hpp"
 #include "ir/vector/value.hpp"
+#include "vecfuse/arrays.hpp"
 #include "vecfuse/program.hpp"
+
+namespace vecfuse::ir {
+struct Tensor;
+}
 
 // A program as its author wrote it: one node for each operation, never folded, dead code included. It has no derivative
 // rules and no fusion. The printer and diagnosis read it, and ir/lower makes the vector program of it.
@@ -22,18 +30,23 @@ enum class Op : std::uint8_t {
   Constant,
   Let,    ///< Its operand, under a name. It lets a probe tell the uses of the name from other uses of the operand.
   Count,  ///< A size as a number.
-  Map,    ///< A function of each element. A scalar goes with any shape.
-  Reduce,
-  Cumsum,
-  Take,        ///< (v, index)
+  Iota,
+  Map,         ///< A function of each element, with broadcasting.
+  Reduce,      ///< Over `axes`.
+  Along,       ///< A function of each line along one axis, which keeps the shape.
+  Batch,       ///< A function of the last axes of its operands, with broadcasting over the others.
+  Subscript,   ///< (v, indices...). The axes of the indices stand in the result from `axes[0]` on.
   ScatterAdd,  ///< (v, index)
-  MatVec,      ///< (v, matrix): matrix @ v
-  VecMat,      ///< (v, matrix): v @ matrix
-  Slice,       ///< With no axis, one element.
-  Concat,
+  Matmul,
+  Transpose,  ///< Axis k of the result is `axes[k]` of the operand.
+  Reshape,
+  Broadcast,
+  Concat,  ///< Along `axes[0]`.
 };
 
-/// A row of vecfuse/functions.def.
+using Axes = std::vector<std::size_t>;
+
+/// A function of the language. Most are rows of vecfuse/functions.def.
 struct Function {
   std::string_view name;        ///< As text spells it, such as `exp` or `+`.
   std::string_view parameters;  ///< As in `a, b`. A final `...` stands for any number more.
@@ -42,6 +55,7 @@ struct Function {
 
   // For a function that is a node of its own.
   Op op = Op::Map;
+  /// For a Map; or for a Reduce or an Along of a plain vector, unless it has only `lower`.
   ir::Value (*expand)(std::span<const ir::Value>) = nullptr;
   /// A primitive's ties and edges are the user's own, whereas the branches of an expansion agree where they meet.
   ir::Exactness exactness = ir::Exactness::Free;
@@ -51,34 +65,67 @@ struct Function {
   /// For a Map whose formula depends on which operands vary by row: one formula for all, so that equal numbers give
   /// equal results where those decide an answer.
   ir::Value (*expand_uniformly)(std::span<const ir::Value>) = nullptr;
+
+  /// The public function, if it can take an axis.
+  Value (*build_along)(std::span<const Value>, const Axis&) = nullptr;
+  /// For all but a Map. Axes of length 1 may be left in the result.
+  ir::Tensor (*lower)(std::span<const ir::Tensor>, const Axes&) = nullptr;
+  /// For a Batch: the last axes of each operand, parted by commas. Equal letters are equal sizes, as in `k,k`.
+  std::string_view cores{};
+  /// If its first operand is a category: how many more categories there are than the size of its last axis.
+  std::optional<int> more_categories{};
+
+  /// How many last axes of an operand it takes whole.
+  std::size_t core_rank(std::size_t operand) const;
 };
 
 using NodeId = std::uint32_t;
-/// The size along each axis. A scalar has none.
-using Shape = std::vector<ir::SizeId>;
 
 /// In the source, from 1; or 0 if it is not known.
 struct Position {
   int line = 0;
   int column = 0;
+  std::uint32_t context = 0;  ///< See Graph::context; 0 for none.
+};
+
+/// What an operation is part of: a call of a function that the text defines, or what a builder's user has labelled.
+struct Context {
+  std::string name;
+  std::optional<Position> call{};
+};
+
+/// What a Subscript does with one axis of its operand, or a new axis.
+struct Selection {
+  Subscript::Kind kind;  ///< No Ellipsis.
+  ir::SizeId begin = ir::kScalar;
+  ir::SizeId end = ir::kScalar;
+  ir::SizeId count = ir::kScalar;
+  std::int64_t step = 1;
 };
 
 struct Node {
   Op op;
   Shape shape{};
   std::vector<NodeId> operands{};
-  std::variant<std::uint32_t, double, const Function*> attribute{};  ///< Read it through the accessors below.
+  /// Read it through the accessors below.
+  std::variant<std::uint32_t, double, const Function*> attribute{};
+  Axes axes{};
+  ir::SizeId into = ir::kScalar;        ///< If it is an index, or a rearrangement of one: what it points into.
+  std::vector<Selection> selections{};  ///< Of a Subscript.
+
+  // Graph::add sets these.
+  ir::SizeId size = ir::kScalar;  ///< The number of its elements.
+  bool varies = false;
   Position position{};
 
   std::size_t input() const { return std::get<std::uint32_t>(attribute); }            ///< Input
   double constant() const { return std::get<double>(attribute); }                     ///< Constant
   ir::SizeId counted() const { return std::get<std::uint32_t>(attribute); }           ///< Count
-  ir::SizeId offset() const { return std::get<std::uint32_t>(attribute); }            ///< Slice
-  const Function& function() const { return *std::get<const Function*>(attribute); }  ///< Map, Reduce, Cumsum
+  const Function& function() const { return *std::get<const Function*>(attribute); }  ///< Map, Reduce, Along, Batch
 
+  bool has_function() const { return std::holds_alternative<const Function*>(attribute); }
   bool is_operation() const { return op != Op::Input && op != Op::Constant && op != Op::Let; }
-  /// Along its first axis.
-  ir::SizeId size() const { return shape.empty() ? ir::kScalar : shape.front(); }
+  bool is_index() const { return into != ir::kScalar; }
 };
 
 struct Named {
@@ -86,51 +133,86 @@ struct Named {
   NodeId node;
 };
 
+/// A parameter whose input holds free numbers. Its own nodes go from that input to its Jacobian.
+struct Constrained {
+  Declaration declared;  ///< With the shape of its value.
+  Constraint::Kind kind;
+  std::optional<NodeId> lower{};
+  std::optional<NodeId> upper{};
+  NodeId value = 0;
+  NodeId log_jacobian = 0;
+};
+
 /// Each node comes after its operands. What adds to it throws Error past a limit.
-class Graph : public ir::Signature {
+class Graph : public Interface {
  public:
   const Node& operator[](NodeId id) const { return nodes_[id]; }
   NodeId node_count() const { return static_cast<NodeId>(nodes_.size()); }
+  /// As they were written.
   const std::vector<Named>& outputs() const { return outputs_; }
   /// The Let nodes.
   const std::vector<Named>& names() const { return names_; }
+  /// The node of an output, which for a scalar objective may have the Jacobians added.
+  NodeId result(std::size_t output, bool jacobian) const;
+  /// The nodes from here on only add the Jacobians.
+  NodeId written_count() const { return written_count_; }
+  /// A constrained parameter has the shape of its value here.
+  const Declaration& as_declared(std::size_t input) const;
+  /// What a node is, behind any names.
+  NodeId unnamed(NodeId id) const;
 
   Value add(Node node);
   Value constant(double number);
-  Value input(ir::Input declared);
+  Value input(Declaration declared);
   Value let(std::string name, Value value);
   void output(const std::string& name, Value value);
+  /// Lists the size names that no input has, and adds the Jacobians to the objective.
+  void finish();
+
+  Shape intern(const vecfuse::Shape& lengths);
+  /// Fails now if the size is sure to be negative, and at bind if it may be. `is_placed` adds the position there.
+  void require(const Size& room, const std::string& failure, bool is_placed = true);
+
+  /// Gives the number for a Position.
+  std::uint32_t add_context(Context context);
+  const Context& context(const Position& of) const { return contexts_[of.context - 1]; }
+  /// Such as `m.vf:3:7: `, with any calls or label. It may be empty.
+  std::string place(const Position& of) const;
+  /// Throws the Error for an operation that is built wrongly, with its label.
+  [[noreturn]] void fail(const std::string& message) const;
 
   /// A literal becomes a constant node.
   NodeId id(Value value);
+  /// The same, but it fails for an index.
+  NodeId number(Value value);
   Value value(NodeId id);
 
   /// The graph that the values belong to, or null if all are literals. Throws Error if there are two.
   static Graph* of(std::span<const Value> values);
+  /// The same for an operation that needs one.
+  static Graph& needed_by(std::string_view operation, std::span<const Value> values);
   static Graph& of(const Builder& builder) { return *builder.graph_; }
   static double literal(Value value) { return value.number_; }
-  static Value input_of(Index index) { return index.input_; }
-  static Value input_of(Matrix matrix) { return matrix.input_; }
-  static Index as_index(Value input) { return Index(input); }
-  static Matrix as_matrix(Value input) { return Matrix(input); }
 
-  Position position;  ///< Of the nodes that are added next.
+  Position position;                               ///< Of the nodes that are added next.
+  std::map<std::size_t, Constrained> constraints;  ///< By input.
   SizeLimiter limiter;
 
  private:
+  void add_size_names(const Size& size);
   void check_size();
 
   std::vector<Node> nodes_;
   std::vector<Named> outputs_;
   std::vector<Named> names_;
+  std::vector<Context> contexts_;
+  NodeId written_count_ = 0;
+  std::optional<NodeId> objective_with_jacobians_;
   std::size_t operations_ = 0;
   std::unordered_map<std::uint64_t, NodeId> constants_;  ///< By their bits.
   std::unordered_set<std::string> input_names_;
   std::unordered_set<std::string> output_names_;
 };
-
-/// The function's node; or its value, if all the arguments are literals. Throws Error if their shapes do not fit.
-Value call(const Function& function, std::span<const Value> arguments);
 
 /// Throws the Error for a program that is built wrongly.
 [[noreturn]] void fail(const std::string& message);

@@ -16,22 +16,22 @@ constexpr std::size_t kMostSizeBytes = std::size_t{64} << 20;
 
 }  // namespace
 
-void SizeLimiter::add_position(std::string_view description) {
-  constexpr std::size_t kLongestUsual = 56;
-  if (description.size() > kLongestUsual) size_bytes_ += description.size();
+void SizeLimiter::add_call_text(std::size_t bytes) {
+  constexpr std::size_t kMostCallBytes = std::size_t{64} << 20;
+  if ((call_bytes_ += bytes) > kMostCallBytes)
+    refuse(fmt::format("its calls of functions, written out, pass the limit of {} MiB", kMostCallBytes >> 20));
 }
 
-void SizeLimiter::check(const ir::Signature& signature, std::size_t nodes, std::size_t outputs) {
+void SizeLimiter::check(const ir::SizeTable& sizes, std::size_t size_names, std::size_t nodes,
+                        std::size_t inputs_and_outputs) {
   if (nodes > kMostNodes) refuse(fmt::format("the limit is {} nodes", kMostNodes));
-  if (signature.inputs.size() + outputs > kMostInputsAndOutputs)
+  if (inputs_and_outputs > kMostInputsAndOutputs)
     refuse(fmt::format("the limit is {} inputs and outputs", kMostInputsAndOutputs));
-  if (signature.size_names.size() > kMostSizeNames) refuse(fmt::format("the limit is {} size names", kMostSizeNames));
-  for (; sizes_seen_ < signature.sizes.count(); ++sizes_seen_) {
-    for (const Size::Term& term : signature.sizes[static_cast<ir::SizeId>(sizes_seen_)].terms())
+  if (size_names > kMostSizeNames) refuse(fmt::format("the limit is {} size names", kMostSizeNames));
+  for (; sizes_seen_ < sizes.count(); ++sizes_seen_) {
+    for (const Size::Term& term : sizes[static_cast<ir::SizeId>(sizes_seen_)].terms())
       size_bytes_ += sizeof term + term.first.size();
   }
-  for (; requirements_seen_ < signature.requirements.size(); ++requirements_seen_)
-    size_bytes_ += signature.requirements[requirements_seen_].failure.size();
   if (size_bytes_ > kMostSizeBytes)
     refuse(fmt::format("its sizes and positions, written out, pass the limit of {} MiB", kMostSizeBytes >> 20));
 }

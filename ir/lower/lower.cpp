@@ -3,98 +3,329 @@
 #include <algorithm>
 #include <functional>
 #include <stdexcept>
-#include <unordered_set>
+#include <unordered_map>
 
+#include "ir/lower/tensor.hpp"
 #include "ir/vector/exactness.hpp"
 #include "ir/vector/fold.hpp"
 
 namespace vecfuse::ir {
 namespace {
 
-Value lower_node(Graph& graph, const array::Node& node, std::span<const Value> operands) {
-  const auto map_rows = [&](Op op, Value v) { return make(graph, {.op = op, .size = node.size()}, v, operands[1]); };
-  switch (node.op) {
-    case array::Op::Input: return graph.input(node.input());
-    case array::Op::Constant: return graph.constant(node.constant());
-    case array::Op::Let: return operands[0];
-    case array::Op::Count: return graph.count(node.counted());
-    case array::Op::Map:
-    case array::Op::Reduce:
-    case array::Op::Cumsum: graph.exactness = node.function().exactness; return node.function().expand(operands);
-    case array::Op::Take: return map_rows(Op::Gather, operands[0]);
-    case array::Op::ScatterAdd: return map_rows(Op::ScatterAdd, broadcast(graph, operands[0], size_of(operands[1])));
-    case array::Op::MatVec: return map_rows(Op::MatVec, operands[0]);
-    case array::Op::VecMat: return map_rows(Op::VecMat, operands[0]);
-    case array::Op::Slice: return slice_at(operands[0], Size(graph.program().sizes[node.offset()]), node.size());
-    case array::Op::Concat: return join(graph, operands);
-  }
-  throw std::logic_error("an array op has no lowering");
+using Kind = Subscript::Kind;
+
+KnownSizes known_sizes(const array::Graph& source, const LoweringOptions& options) {
+  KnownSizes sizes(options.sizes, options.split);
+  if (options.unrolls) sizes.fix_short_axes(source);
+  return sizes;
 }
 
-/// The Map behind an operand, if it has a form for its sum and its value is that of `expand`.
-const array::Node* summable_map(const array::Graph& source, array::NodeId id, const std::vector<bool>& is_changed) {
-  while (!is_changed[id] && source[id].op == array::Op::Let) id = source[id].operands[0];
-  const array::Node& node = source[id];
-  return !is_changed[id] && node.op == array::Op::Map && node.function().expand_sum != nullptr ? &node : nullptr;
-}
+/// One pass over the array graph. Scalars and vectors are one value each, and most of their operations are one op.
+class Lowerer {
+ public:
+  /// `is_uniform` is by node: whether it takes `expand_uniformly`.
+  Lowerer(const array::Graph& source, const LoweringOptions& options, const std::vector<bool>& is_uniform)
+      : source_(source),
+        options_(options),
+        context_(source, known_sizes(source, options), options.unrolls, source.node_count()),
+        graph_(context_.graph()),
+        values_(source.node_count()),
+        is_uniform_(is_uniform),
+        is_changed_(is_uniform) {
+    for (array::NodeId id = 0; id < source.node_count(); ++id)
+      has_cumsum_ |= source[id].op == array::Op::Along && source[id].function().expand != nullptr;
+  }
 
-/// `is_uniform` is by node: whether it takes `expand_uniformly`.
-Lowered lower_with(const array::Graph& source, const LoweringHook& hook, const std::vector<bool>& is_uniform) {
-  Graph graph(source, source.node_count());
-  std::vector<NodeId> values(source.node_count());
-  std::vector<Value> operands;
-  std::vector<bool> is_changed = is_uniform;
-  // A sum must equal the end of a running sum of the same terms.
-  bool has_cumsum = false;
-  for (array::NodeId id = 0; id < source.node_count(); ++id) has_cumsum |= source[id].op == array::Op::Cumsum;
-  const auto operands_of = [&](const array::Node& node) -> std::span<const Value> {
-    operands.clear();
-    for (const array::NodeId operand : node.operands) operands.push_back(graph.value(values[operand]));
-    return operands;
-  };
-  for (array::NodeId id = 0; id < source.node_count(); ++id) {
-    const array::Node& node = source[id];
-    graph.line = static_cast<std::uint32_t>(node.position.line);
-    Value value = is_uniform[id] ? node.function().expand_uniformly(operands_of(node))
-                                 : lower_node(graph, node, operands_of(node));
-    graph.exactness = Exactness::Free;
-    if (!has_cumsum && node.op == array::Op::Reduce && graph.node(value).op == Op::Sum) {
-      if (const array::Node* map = summable_map(source, node.operands[0], is_changed))
-        value = map->function().expand_sum(operands_of(*map), value);
+  /// False if unrolling makes too much code.
+  bool run(const LoweringHook& hook, array::Position& position) {
+    constexpr std::size_t kMostUnrolledNodes = 12'000;
+    array::SizeLimiter limiter;
+    const Program& program = graph_.program();
+    std::size_t unrolled_nodes = 0;
+    for (array::NodeId id = 0; id < source_.node_count(); ++id) {
+      const array::Node& node = source_[id];
+      position = node.position;
+      graph_.line = static_cast<std::uint32_t>(node.position.line);
+      const std::size_t before = program.nodes.size();
+      lower_node(id);
+      if (arrays_.contains(id) && arrays_.at(id).pieces.size() > 1) unrolled_nodes += program.nodes.size() - before;
+      if (hook) apply_hook(hook, id);
+      if (unrolled_nodes > kMostUnrolledNodes) return false;
+      limiter.check(program.sizes, 0, program.nodes.size(), 0);
     }
-    // An expansion may fold to a scalar, or ignore the operand that has the shape.
-    const Value whole = broadcast(graph, value, node.size());
-    values[id] = graph.id(hook ? hook(graph, id, whole) : whole);
-    if (values[id] != graph.id(whole)) is_changed[id] = true;
+    return true;
   }
-  for (const auto& [name, node] : source.outputs()) graph.output(name, graph.value(values[node]));
-  Program& program = graph.program();
-  // Slices and counts can use names that no input has; bind must find values for those too.
-  std::unordered_set<std::string_view> known(source.size_names.begin(), source.size_names.end());
-  for (SizeId id = 0; id < source.sizes.count(); ++id) {
-    for (const auto& [name, coefficient] : source.sizes[id].terms()) {
-      if (known.insert(name).second) program.size_names.push_back(name);
+
+  /// The vector nodes of an array node.
+  std::vector<NodeId> nodes_of(array::NodeId id) {
+    std::vector<NodeId> nodes;
+    for (const Value piece : tensor(id).pieces) nodes.push_back(graph_.id(piece));
+    return nodes;
+  }
+
+  Program& with_outputs() {
+    if (!graph_.program().outputs.empty()) return graph_.program();
+    graph_.line = 0;
+    for (std::size_t k = 0; k < source_.outputs().size(); ++k)
+      graph_.output(source_.outputs()[k].name, flat(source_.result(k, options_.jacobian)));
+    if (!source_.constraints.empty()) add_constraint_outputs();
+    return graph_.program();
+  }
+
+  const std::vector<Size>& assumptions() { return context_.sizes().assumptions(); }
+
+  Lowered finish(bool keeps_values) {
+    Program& program = with_outputs();
+    return {keeps_values ? std::move(program) : graph_.finish(),
+            keeps_values ? std::move(values_) : std::vector<NodeId>(), assumptions(), options_.unrolls && has_arrays_};
+  }
+
+ private:
+  Size length(SizeId size) { return graph_.program().sizes[context_.lowered(size)]; }
+  Shape lengths(const array::Shape& shape) {
+    Shape lengths;
+    for (const SizeId size : shape) lengths.push_back(length(size));
+    return lengths;
+  }
+
+  Value flat(array::NodeId id) { return arrays_.contains(id) ? to_flat(arrays_.at(id)) : graph_.value(values_[id]); }
+
+  Tensor tensor(array::NodeId id) {
+    Tensor t = arrays_.contains(id) ? arrays_.at(id) : from_flat(context_, flat(id), lengths(source_[id].shape));
+    for (Value& piece : source_[id].is_index() ? std::span(t.pieces) : std::span<Value>())
+      piece = context_.as_numbers(piece);
+    return t;
+  }
+
+  void set(array::NodeId id, const Tensor& t) {
+    if (t.rank() > 1) {
+      arrays_.insert_or_assign(id, t);
+    } else {
+      values_[id] = graph_.id(to_flat(t));
     }
   }
-  return {std::move(program), std::move(values)};
-}
+
+  void lower_node(array::NodeId id) {
+    const array::Node& node = source_[id];
+    graph_.exactness = node.has_function() ? node.function().exactness : Exactness::Free;
+    if (const std::optional<Value> value = lower_plain(id)) {
+      graph_.exactness = Exactness::Free;
+      // An expansion may fold to a scalar, or ignore the operand that has the shape.
+      values_[id] = graph_.id(broadcast(graph_, *value, context_.lowered(node.size)));
+      return;
+    }
+    // A product of data and a vector is the same whether or not anything may be unrolled.
+    has_arrays_ |= node.is_operation() && !is_data_times_vector(source_, node);
+    const Tensor result = lower_array(id);
+    graph_.exactness = Exactness::Free;
+    set(id, reshape(result, lengths(node.shape)));
+  }
+
+  void apply_hook(const LoweringHook& hook, array::NodeId id) {
+    const NodeId whole = values_[id] = graph_.id(flat(id));
+    const NodeId changed = graph_.id(hook(graph_, id, graph_.value(whole)));
+    if (changed == whole) return;
+    is_changed_[id] = true;
+    values_[id] = changed;
+    if (arrays_.contains(id)) set(id, from_flat(context_, graph_.value(changed), lengths(source_[id].shape)));
+  }
+
+  std::span<const Value> plain_operands(const array::Node& node) {
+    operands_.clear();
+    for (const array::NodeId operand : node.operands) operands_.push_back(graph_.value(values_[operand]));
+    return operands_;
+  }
+
+  bool is_plain(const array::Node& node) const {
+    const auto is_vector = [&](array::NodeId operand) { return source_[operand].shape.size() <= 1; };
+    const auto fits = [&](array::NodeId id) { return source_[id].shape.empty() || source_[id].shape == node.shape; };
+    return node.shape.size() <= 1 && std::ranges::all_of(node.operands, is_vector) &&
+           (node.op != array::Op::Map || std::ranges::all_of(node.operands, fits));
+  }
+
+  /// Nothing if it is not one op or expansion on scalars and vectors.
+  std::optional<Value> lower_plain(array::NodeId id) {
+    const array::Node& node = source_[id];
+    if (!is_plain(node)) return std::nullopt;
+    const std::span<const Value> operands = plain_operands(node);
+    switch (node.op) {
+      case array::Op::Input: return graph_.input(node.input());
+      case array::Op::Constant: return graph_.constant(node.constant());
+      case array::Op::Let: return operands[0];
+      case array::Op::Count: return graph_.count(context_.lowered(node.counted()));
+      case array::Op::Map: return expansion(id)(operands);
+      case array::Op::Along:
+      case array::Op::Reduce:
+        if (node.function().expand == nullptr) return std::nullopt;
+        return with_quicker_sum(node, node.function().expand(operands));
+      case array::Op::Concat: return node.is_index() ? std::nullopt : std::optional(join(graph_, operands));
+      case array::Op::Subscript: return lower_plain_subscript(node, operands);
+      default: return std::nullopt;
+    }
+  }
+
+  std::optional<Value> lower_plain_subscript(const array::Node& node, std::span<const Value> operands) {
+    if (node.is_index() || node.selections.size() != 1) return std::nullopt;
+    const array::Selection& only = node.selections[0];
+    const SizeId size = context_.lowered(node.size);
+    if (only.kind == Kind::Element || (only.kind == Kind::Range && only.step == 1))
+      return slice_at(operands[0], length(only.begin), size);
+    if (only.kind != Kind::Index || !source_[node.operands[1]].is_index() || size == kScalar) return std::nullopt;
+    return make(graph_, {.op = Op::Gather, .size = size}, operands[0],
+                context_.as_index(operands[1], size_of(operands[0])));
+  }
+
+  decltype(array::Function::expand) expansion(array::NodeId id) const {
+    return is_uniform_[id] ? source_[id].function().expand_uniformly : source_[id].function().expand;
+  }
+
+  /// If the terms are a Map that has a form for its sum, and their value is that of `expand`.
+  Value with_quicker_sum(const array::Node& reduction, Value total) {
+    graph_.exactness = Exactness::Free;
+    // A sum must equal the end of a running sum of the same terms.
+    if (has_cumsum_ || graph_.node(total).op != Op::Sum) return total;
+    array::NodeId id = reduction.operands[0];
+    while (!is_changed_[id] && source_[id].op == array::Op::Let) id = source_[id].operands[0];
+    const array::Node& terms = source_[id];
+    if (is_changed_[id] || terms.op != array::Op::Map || terms.function().expand_sum == nullptr || !is_plain(terms))
+      return total;
+    return terms.function().expand_sum(plain_operands(terms), total);
+  }
+
+  Tensor lower_array(array::NodeId id) {
+    const array::Node& node = source_[id];
+    std::vector<Tensor> operands;
+    operands.reserve(node.operands.size());
+    for (const array::NodeId operand : node.operands) operands.push_back(tensor(operand));
+    switch (node.op) {
+      case array::Op::Input: return lower_input(node);
+      case array::Op::Let: return operands[0];
+      case array::Op::Iota: return iota(context_, length(node.size));
+      case array::Op::Map: return map_all(operands, expansion(id));
+      case array::Op::Batch:
+        if (source_[node.operands[0]].is_index()) operands[0] = map([](Value at) { return at + 1; }, operands[0]);
+        [[fallthrough]];
+      case array::Op::Reduce:
+      case array::Op::Along: return node.function().lower(operands, node.axes);
+      case array::Op::Subscript: return lower_subscript(node, operands);
+      case array::Op::ScatterAdd:
+        if (operands[0].rank() == 0) operands[0] = broadcast_to(operands[0], operands[1].shape);
+        return scatter_add(operands[0], operands[1], length(node.shape[0]));
+      case array::Op::Matmul: return matmul(operands[0], operands[1]);
+      case array::Op::Transpose: return transpose(operands[0], node.axes);
+      case array::Op::Reshape: return operands[0];
+      case array::Op::Broadcast: return broadcast_to(operands[0], lengths(node.shape));
+      case array::Op::Concat:
+        for (Tensor& part : operands) part = part.rank() == 0 ? insert_axis(part, 0) : part;
+        return concat(operands, node.axes[0]);
+      default: throw std::logic_error("an array op has no lowering");
+    }
+  }
+
+  Tensor lower_input(const array::Node& node) {
+    Tensor t = from_flat(context_, graph_.input(node.input()), lengths(node.shape));
+    if (source_.inputs[node.input()].by_columns) std::swap(t.layout.flat[t.rank() - 1], t.layout.flat[t.rank() - 2]);
+    return t;
+  }
+
+  /// `operands` are the array and its indices.
+  Tensor lower_subscript(const array::Node& node, std::span<Tensor> operands) {
+    Tensor t = operands[0];
+    Axes indexed;
+    std::size_t axis = 0;
+    for (const array::Selection& each : node.selections) {
+      if (each.kind == Kind::NewAxis) t = insert_axis(t, axis);
+      if (each.kind == Kind::Range) t = slice(t, axis, length(each.begin), length(each.count), each.step);
+      if (each.kind == Kind::Index) indexed.push_back(axis);
+      if (each.kind == Kind::Element) {
+        t = drop_axis(slice(t, axis, length(each.begin), 1), axis);
+      } else {
+        ++axis;
+      }
+    }
+    if (indexed.empty()) return t;
+
+    const std::span<Tensor> indices = operands.subspan(1);
+    for (std::size_t k = 0; k < indices.size(); ++k) {
+      const array::Node& index = source_[source_.unnamed(node.operands[k + 1])];
+      const Size& range = t.shape[indexed[k]];
+      if (index.is_index() || (index.op == array::Op::Iota && length(index.size) == range)) continue;
+      const std::string place = source_.place(node.position) + "the subscript";
+      for (Value& piece : indices[k].pieces) piece = context_.checked(piece, range, place);
+    }
+    // `t[arange(N), y]` takes one entry of each row, which needs no gather if the rows are short.
+    const bool goes_by_rows = t.rank() == 2 && indexed.size() == 2 && indices[0].shape == Shape{t.shape[0]} &&
+                              source_[source_.unnamed(node.operands[1])].op == array::Op::Iota;
+    return goes_by_rows ? pick(t, indices[1]) : take(t, indexed, indices, node.axes[0]);
+  }
+
+  void add_constraint_outputs() {
+    std::vector<Value> values;
+    std::vector<Value> bounds{broadcast(graph_, 0, graph_.size_id(0))};
+    for (array::NodeId id = 0; id < source_.node_count(); ++id) {
+      if (source_[id].op != array::Op::Input || !source_[id].varies) continue;
+      const auto found = source_.constraints.find(source_[id].input());
+      values.push_back(flat(found == source_.constraints.end() ? id : found->second.value));
+      if (found == source_.constraints.end()) continue;
+      for (const std::optional<array::NodeId>& bound : {found->second.lower, found->second.upper})
+        if (bound) bounds.push_back(to_flat(broadcast_to(tensor(*bound), lengths(source_[id].shape))));
+    }
+    graph_.output("constrained values", join(graph_, values));
+    graph_.output("bounds of parameters", join(graph_, bounds));
+  }
+
+  const array::Graph& source_;
+  const LoweringOptions& options_;
+  LoweringContext context_;
+  Graph& graph_;
+  std::vector<NodeId> values_;
+  std::unordered_map<array::NodeId, Tensor> arrays_;  ///< The nodes of two axes or more.
+  std::vector<Value> operands_;
+  const std::vector<bool>& is_uniform_;
+  std::vector<bool> is_changed_;
+  bool has_cumsum_ = false;
+  bool has_arrays_ = false;
+};
 
 }  // namespace
 
-Lowered lower(const array::Graph& source, const LoweringHook& hook) {
+bool Lowered::serves(const array::Graph& source, const LoweringOptions& options) const {
+  if (is_derived) return true;
+  return (options.unrolls || !is_unrolled) && (options.jacobian || source.constraints.empty()) &&
+         KnownSizes(options.sizes, options.split).satisfies(assumptions);
+}
+
+Lowered lower(const array::Graph& source, const LoweringOptions& options, const LoweringHook& hook,
+              array::Position* failed_at) {
+  array::Position unused;
+  array::Position& position = failed_at != nullptr ? *failed_at : unused;
+  LoweringOptions chosen = options;
   std::vector<bool> is_uniform(source.node_count());
+  std::optional<Lowerer> lowerer;
+  std::vector<Size> too_much_code;  // The sizes for which unrolling was given up.
+  const auto run = [&](const LoweringHook& own) {
+    while (!lowerer.emplace(source, chosen, is_uniform).run(own, position)) {
+      too_much_code = lowerer->assumptions();
+      chosen.unrolls = false;
+    }
+  };
+
   std::vector<array::NodeId> candidates;
   for (array::NodeId id = 0; id < source.node_count(); ++id) {
     if (source[id].op == array::Op::Map && source[id].function().expand_uniformly != nullptr) candidates.push_back(id);
   }
-  if (candidates.empty()) return lower_with(source, hook, is_uniform);
-
-  // What a result decides shows only in the vector program.
-  Lowered first = lower_with(source, {}, is_uniform);
-  const std::vector<Exactness> needs = exactness_needed(first.program);
-  for (const array::NodeId id : candidates) is_uniform[id] = needs[first.values[id]] >= Exactness::Rounding;
-  const bool is_final = !hook && std::ranges::none_of(is_uniform, std::identity());
-  return is_final ? std::move(first) : lower_with(source, hook, is_uniform);
+  if (!candidates.empty()) {
+    // What a result decides shows only in the vector program.
+    run({});
+    const std::vector<Exactness> needs = exactness_needed(lowerer->with_outputs());
+    for (const array::NodeId id : candidates)
+      is_uniform[id] =
+          std::ranges::any_of(lowerer->nodes_of(id), [&](NodeId k) { return needs[k] >= Exactness::Rounding; });
+  }
+  if (candidates.empty() || hook || std::ranges::any_of(is_uniform, std::identity())) run(hook);
+  Lowered lowered = lowerer->finish(hook != nullptr);
+  lowered.assumptions.insert(lowered.assumptions.end(), too_much_code.begin(), too_much_code.end());
+  return lowered;
 }
 
 }  // namespace vecfuse::ir

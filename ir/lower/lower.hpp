@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "ir/array/graph.hpp"
@@ -8,14 +9,32 @@
 
 namespace vecfuse::ir {
 
-struct Lowered {
-  Program program;             ///< With its dead code. Its size ids and inputs are the array graph's, and then more.
-  std::vector<NodeId> values;  ///< By array node.
-};
-
-/// Sees each array node's value as it is made, and gives the value that later nodes get for it.
+/// Sees each array node's value as it is made, flat, and gives the value that later nodes get for it.
 using LoweringHook = std::function<Value(Graph& graph, array::NodeId id, Value value)>;
 
-Lowered lower(const array::Graph& source, const LoweringHook& hook = {});
+/// What decides the vector program, besides the array graph.
+struct LoweringOptions {
+  SizeValues sizes{};  ///< Those that are missing are taken to be large.
+  std::string split{};
+  bool unrolls = true;
+  bool jacobian = true;
+};
+
+struct Lowered {
+  /// Its size ids and inputs are the array graph's, and then more. So are its outputs: with constraints, the values of
+  /// all parameters follow as one vector, and then the bounds of each as another.
+  Program program;
+  std::vector<NodeId> values{};  ///< By array node, flat. Only with a hook, and the program keeps its dead code then.
+  std::vector<Size> assumptions{};  ///< It is right for the sizes that make none of these negative.
+  bool is_unrolled = false;
+  bool is_derived = false;  ///< A tool has changed it for one data set, so its outputs are not the array graph's.
+
+  /// Whether lowering again would give the same, if this was made with the default `unrolls` and `jacobian`.
+  bool serves(const array::Graph& source, const LoweringOptions& options) const;
+};
+
+/// Throws Error past a limit, and sets `failed_at` to the place.
+Lowered lower(const array::Graph& source, const LoweringOptions& options = {}, const LoweringHook& hook = {},
+              array::Position* failed_at = nullptr);
 
 }  // namespace vecfuse::ir

@@ -1,30 +1,48 @@
 #include "ir/lower/program.hpp"
 
-#include "ir/lower/lower.hpp"
-
 namespace vecfuse {
 
 Program ir::ProgramAccess::make(array::Graph&& graph, std::optional<std::string_view> text) {
-  if (graph.outputs().empty()) array::fail("the program has no output");
-  array::SizeLimiter limiter;
-  const auto check_size = [&](Graph& so_far, array::NodeId id, Value value) {
-    graph.position = graph[id].position;
-    limiter.check(so_far.program(), so_far.program().nodes.size(), 0);
-    return value;
-  };
-  vecfuse::Program program = wrap(lower(graph, check_size).program);
+  graph.finish();
+  vecfuse::Program program;
+  program.lowered_ = std::make_shared<const Lowered>(lower(graph, {}, {}, &graph.position));
+  verify(body(program));
   program.graph_ = std::make_shared<const array::Graph>(std::move(graph));
   if (text) program.text_ = std::make_shared<const std::string>(*text);
   return program;
 }
 
-Program ir::ProgramAccess::wrap(Program body) {
-  vecfuse::Program program;
-  program.body_ = std::make_shared<const Program>(without_dead_code(std::move(body)));
-  verify(*program.body_);
+std::shared_ptr<const ir::Lowered> ir::ProgramAccess::lowered(const vecfuse::Program& program,
+                                                              const LoweringOptions& options) {
+  if (program.lowered_->serves(graph(program), options)) return program.lowered_;
+  auto lowered = std::make_shared<const Lowered>(lower(graph(program), options));
+  verify(lowered->program);
+  return lowered;
+}
+
+Program ir::ProgramAccess::derive(const vecfuse::Program& original, Program body) {
+  vecfuse::Program program = original;
+  program.lowered_ =
+      std::make_shared<const Lowered>(Lowered{.program = without_dead_code(std::move(body)), .is_derived = true});
+  verify(program.lowered_->program);
   return program;
 }
 
 Program Builder::build() const { return ir::ProgramAccess::make(array::Graph(*graph_)); }
+
+std::vector<Program::Input> Program::inputs() const {
+  using Role = ir::Input::Role;
+  std::vector<Input> inputs;
+  for (std::size_t k = 0; k < graph_->inputs.size(); ++k) {
+    const array::Declaration& declared = graph_->as_declared(k);
+    Input& input = inputs.emplace_back(Input{.name = declared.name, .shape = graph_->lengths(declared.shape)});
+    if (declared.role == Role::Param) input.kind = Input::Kind::Parameter;
+    if (declared.role == Role::Index)
+      input = {input.name, Input::Kind::Index, input.shape, graph_->sizes[declared.into], declared.from};
+  }
+  return inputs;
+}
+
+const std::vector<std::string>& Program::size_names() const { return graph_->size_names; }
 
 }  // namespace vecfuse

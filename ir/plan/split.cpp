@@ -11,11 +11,6 @@
 namespace vecfuse::ir {
 namespace {
 
-std::int64_t coefficient(const Size& size, const std::string& name) {
-  const auto term = std::ranges::find(size.terms(), name, &Size::Term::first);
-  return term != size.terms().end() ? term->second : 0;
-}
-
 std::string_view describe(Op op) {
   switch (op) {
     case Op::Slice: return "a slice or an element";
@@ -106,8 +101,7 @@ class Rounds {
       if (is_joined(id) && round_[id] < round) return graph.input(input_[id]);
       if (program_[id].op != Op::Count) return rewriter.copy(id);
       const Size& counted = program_.sizes[program_[id].counted()];
-      const Size elsewhere = Size(on_all_ranks(split_)) - Size(split_);
-      return graph.count(graph.size_id(counted + coefficient(counted, split_) * elsewhere));
+      return graph.count(graph.size_id(counted.with({{split_, Size(on_all_ranks(split_))}})));
     });
     if (round == count_) return rewriter.finish();
     std::vector<Value> results;
@@ -136,7 +130,7 @@ void require_splittable(const Program& program, const std::string& split) {
     throw Error(Error::Kind::Program, fmt::format("{}{} of size {} cannot be split across ranks by the rows of {}",
                                                   place, what, program.sizes[size].to_string(), split));
   };
-  const auto involves = [&](SizeId size) { return coefficient(program.sizes[size], split) != 0; };
+  const auto involves = [&](SizeId size) { return mentions(program.sizes[size], split); };
   const auto is_wrong = [&](const Input& input) {
     return involves(input.size) && (input.varies() || program.sizes[input.size] != Size(split));
   };
@@ -155,7 +149,10 @@ void require_splittable(const Program& program, const std::string& split) {
     if (!is_row_work(node)) refuse(node.line, describe(node.op), node.size);
     if (program.sizes[node.size] != Size(split)) refuse(node.line, "a vector", node.size);
   }
+  const InputSet read = inputs_read(program);
   for (const Input& input : program.inputs) {
+    // An array of the data is read through views.
+    if (input.role == Input::Role::Data && !read.contains(&input - program.inputs.data())) continue;
     if (is_wrong(input)) refuse_input(0, input);
     if (involves(input.extent)) refuse(0, fmt::format("what '{}' maps to", input.name), input.extent);
   }

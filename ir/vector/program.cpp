@@ -26,10 +26,7 @@ std::size_t Signature::declare(Input input) {
   return inputs.size() - 1;
 }
 
-void Signature::add_size_names(const Size& size) {
-  for (const auto& [name, coefficient] : size.terms())
-    if (std::ranges::find(size_names, name) == size_names.end()) size_names.push_back(name);
-}
+bool mentions(const Size& size, const std::string& name) { return std::ranges::binary_search(size.names(), name); }
 
 bool never_negative(const Size& size) {
   return size.constant() >= 0 && std::ranges::all_of(size.terms(), [](const auto& term) { return term.second > 0; });

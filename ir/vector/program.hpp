@@ -46,6 +46,7 @@ std::int64_t evaluate(const Size& size, const SizeValues& values);
 
 /// Whether the size is at least 0 for all data.
 bool never_negative(const Size& size);
+bool mentions(const Size& size, const std::string& name);
 
 /// How closely a node must be computed as it was written. Each level includes those before it.
 enum class Exactness : std::uint8_t {
@@ -87,6 +88,34 @@ struct Node {
   bool guarded() const { return payload != 0; }                       ///< MatVec, VecMat: multiply as GuardedMul.
 };
 
+/// The positions `offset + i * stride + ...` in a flat array, for each choice of `i` and so on. The last runs fastest.
+struct View {
+  struct Axis {
+    Size length;
+    Size stride;
+  };
+
+  Size offset{};
+  std::vector<Axis> axes{};
+};
+
+/// How bind makes an input of the user's data.
+struct Origin {
+  enum class Kind : std::uint8_t {
+    Declared,   ///< A view of a declared array.
+    Positions,  ///< The positions of a view, as numbers.
+    Computed,   ///< The last node of `work`, which reads only earlier inputs.
+  };
+
+  Kind kind;
+  std::size_t declaration = 0;
+  View view{};
+  std::vector<Node> work{};
+  /// If this is not empty, the numbers are a user's positions along an axis of size `range`, and it names the place.
+  std::string subscript{};
+  Size range{};
+};
+
 struct Input {
   enum class Role : std::uint8_t {
     Data,
@@ -99,18 +128,12 @@ struct Input {
 
   std::string name;
   Role role = Role::Data;
-  SizeId size = kScalar;    ///< For a matrix, its rows.
-  SizeId extent = kScalar;  ///< What an index points into; a matrix's columns.
-  SizeId offset = kScalar;  ///< Where a parameter or seed starts in its flat vector.
-  int from = 0;             ///< What an index counts from in the user's data.
+  SizeId size = kScalar;                   ///< For a matrix, its rows.
+  SizeId extent = kScalar;                 ///< What an index points into; a matrix's columns.
+  SizeId offset = kScalar;                 ///< Where a parameter or seed starts in its flat vector.
+  std::shared_ptr<const Origin> origin{};  ///< For data, an index or a matrix that lowering has declared.
 
   bool varies() const { return role == Role::Param || role == Role::Seed; }
-};
-
-/// A size that data must not make negative, such as the room left after a slice.
-struct Requirement {
-  SizeId size;
-  std::string failure;
 };
 
 /// What a program takes. Passes only ever append to it, so its ids hold through the whole compilation.
@@ -120,13 +143,10 @@ struct Signature {
   std::vector<std::string> size_names;
   std::vector<Input> inputs;
   std::map<std::size_t, Facts> derived_facts;  ///< By derived input: those of the work that it stands for.
-  std::vector<Requirement> requirements;
-  Size dimension;  ///< Of the flat parameter vector.
+  Size dimension;                              ///< Of the flat parameter vector.
 
   /// Gives its position. A parameter goes at the end of the flat vector.
   std::size_t declare(Input input);
-  /// Those that are new.
-  void add_size_names(const Size& size);
 };
 
 struct Output {

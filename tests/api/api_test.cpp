@@ -208,10 +208,9 @@ TEST_CASE("binding data of the same kind compiles nothing") {
   Builder builder;
   const Value x = gather(builder.param("x", 2), builder.index("g", Size("N"), 2));
   builder.output("f", dot(x, builder.data("y", Size("N"))));
-  const auto compiled = std::make_shared<api::CompiledState>(ir::ProgramAccess::body(builder.build()), nullptr,
-                                                             Options{.rewrite_data = false});
-  const ir::Choices choices = compiled->choices(Mode::Gradient, 0);
-  const api::EntryPoint& prepared = compiled->entry(Mode::Gradient, 0, choices.likeliest());
+  const auto compiled = std::make_shared<api::CompiledProgram>(builder.build(), Options{.rewrite_data = false});
+  const ir::Choices choices = compiled->for_sizes({}).choices(0);
+  const api::EntryPoint& prepared = compiled->for_sizes({}).entry(Mode::Gradient, 0, choices.likeliest());
   for (const std::size_t rows : {30, 1000}) {
     const api::ModelState model(compiled, {{"g", Random(rows).indices(rows, 2)}, {"y", Vector(rows, 1)}}, {});
     CHECK(&model.entry_for(Mode::Gradient, 0) == &prepared);

@@ -14,13 +14,12 @@
 
 using namespace vecfuse;
 using namespace vecfuse::bench;
-using hand::Shape;
 
 namespace {
 
 /// Every unrolled length and last leg; lengths around a vector, a tile and a block; one for streaming stores.
-std::vector<Shape> shapes() {
-  std::vector<Shape> all{{257, 41}, {1033, 18}, {8193, 3}, {16403, 4}, {32768, 7}};
+std::vector<bench::hand::Shape> shapes() {
+  std::vector<bench::hand::Shape> all{{257, 41}, {1033, 18}, {8193, 3}, {16403, 4}, {32768, 7}};
   for (std::size_t ops = 1; ops <= 26; ++ops) all.push_back({19, ops});
   for (std::size_t n = 1; n <= 17; ++n) {
     all.push_back({n, 7});
@@ -52,7 +51,7 @@ Row timed(const std::string& name, Mode mode, const std::vector<double>& samples
 }  // namespace
 
 TEST_CASE("every variant of the hand-written rows is right") {
-  for (const Shape shape : shapes()) {
+  for (const bench::hand::Shape shape : shapes()) {
     CAPTURE(shape.n, shape.ops);
     Benchmark benchmark{.inputs = chain_inputs(shape, 1), .reference = std::bind_front(chain_reference, shape)};
     for (const Mode mode : {Mode::Value, Mode::Gradient, Mode::Jvp}) {
@@ -70,7 +69,7 @@ TEST_CASE("every variant of the hand-written rows is right") {
 }
 
 TEST_CASE("the floor moves every byte that the chain does") {
-  for (const Shape shape : shapes()) {
+  for (const bench::hand::Shape shape : shapes()) {
     CAPTURE(shape.n, shape.ops);
     Inputs inputs = chain_inputs(shape, 1);
     const CallArguments call = inputs.at(0);

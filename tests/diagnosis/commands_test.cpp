@@ -53,7 +53,7 @@ TEST_CASE_METHOD(Project, "probes follow the results, and leave their bits alone
   CHECK(probed.starts_with(plain.substr(0, plain.rfind("\n}"))));
   CHECK_THAT(probed, ContainsSubstring(
                          "\"probes\": {\n    \"m\": [2.0, 1.0, 2.0]\n  },\n  \"adjoints\": {\n    \"m\": [-0.24"));
-  check_refused(eval + " --probe n", {"no scalar or vector 'n'"});
+  check_refused(eval + " --probe n", {"no value 'n'"});
 }
 
 TEST_CASE_METHOD(Project, "a result that is not finite is explained, dumped on request, and replayed") {

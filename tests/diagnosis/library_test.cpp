@@ -50,7 +50,7 @@ TEST_CASE("a probe has a name's value and adjoint, also where folding has left n
     CHECK(probes[6].labels == std::vector<std::string>{"a", "b"});
   }
   CHECK_THROWS_WITH(probe(evaluation_of(body, {1, 1, 1}), {"minsu"}), ContainsSubstring("did you mean 'minus'"));
-  CHECK_THROWS_WITH(probe(evaluation_of(body, {1, 1, 1}), {"g"}), ContainsSubstring("no scalar or vector 'g'"));
+  CHECK_THROWS_WITH(probe(evaluation_of(body, {1, 1, 1}), {"g"}), ContainsSubstring("no value 'g'"));
   CHECK_THROWS_WITH(probe(evaluation_of(body, {1}), {"m"}, true), "'x' has 1 elements, but needs 3");
 }
 

@@ -155,16 +155,16 @@ TEST_CASE("Stan's statements are shown in our spelling") {
   check_all({
       {"y `~ normal(x, 2 * exp(x));", "as in 'output lp = sum(normal_lpdf(y, x, 2 * exp(x)))'"},
       {"y[1:]`~poisson_log(x)  // counts", "as in 'output lp = sum(poisson_log_lpmf(y[1:], x))'"},
-      {"y `~ dirichlet(beta);", "'dirichlet' is not built in"},
+      {"y `~ wishart(beta);", "'wishart' is not built in"},
       {"y `~ cauchy(0, 5) T[0, ];", "as in 'output lp = sum(cauchy_lpdf(y, ...))'"},
       {"output lp = y `~ bernoulli(x)", "as in 'output lp = sum(bernoulli_lpmf(y, ...))'"},
       {"target `+= normal_lpdf(y | 0, 1);", "'output lp = prior + sum(normal_lpdf(y, mu, sigma))'"},
       {"x `+= 1", "there is no '+='"},
-      {"param s`<lower=0>", "'x = lower + exp(u)', and add the log Jacobian 'sum(u)'"},
-      {"real`<upper=0> s;", "'x = upper - exp(u)'"},
-      {"param`<lower = 0, upper = 1> p", "'x = lower + (upper - lower) * logistic(u)'"},
+      {"param s`<lower=0>", "'param(lower=0) x[N]'"},
+      {"real`<upper=0> s;", "'param(upper=0) x[N]'"},
+      {"param`<lower = 0, upper = 1> p", "'param(lower=0, upper=1) x[N]'"},
       {"array[N] int`<lower=1, upper=J> z;", "'index g[N] into J from 1'"},
-      {"`simplex[K] theta;", "there are no types"},
+      {"`simplex[K] theta;", "'param(simplex) theta[K]'"},
       {"`model", "there are no blocks"},
       {"`/* A model */", "did you mean '#'?"},
       {"a = x > 0 `? 1 : 2", "select(condition, a, b)"},
@@ -191,9 +191,7 @@ TEST_CASE("statements") {
       {"a = x + `# more", "a line continues only while a bracket is open"},
       {"param a `b", "expected ',' or the end of the line"},
       {"data a,`", "expected a name to declare, found the end of the line"},
-      {"data `A[N, N, N]", "at most two dimensions"},
-      {"param `A[N, K]", "only data can be a matrix"},
-      {"index `h into J", "an index is a vector"},
+      {"data A[N, N, N, N, N, N, N, N, `N]", "at most 8 axes"},
       {"index h[N]`", "expected 'into'"},
       {"index h[N] into J from `2", "expected 0 or 1"},
       {"output x `+ 1", "expected '=' or the end of the line"},
@@ -227,25 +225,19 @@ TEST_CASE("expressions") {
   CHECK_THAT(message_for("a = (1\nb = 2"), ContainsSubstring("to close the '(' at line 1, column 5, found 'b'"));
 }
 
-TEST_CASE("an index or a matrix is not a value") {
+TEST_CASE("an index is not a value") {
   check_all({
-      {"a = `g", "'g' is an index, not a value"},
       {"a = 1 + `g", "'g' is an index"},
       {"a = sum(`g)", "'g' is an index"},
-      {"a = `g[0]", "'g' is an index"},
+      {"a = `-g[0]", "'g' is an index, not a value"},
       {"output `g", "'g' is an index"},
-      {"a = alpha[g `- 1]", "expected ']'"},
-      {"a = alpha[1:`g]", "must stand alone"},
-      {"a = alpha[g`[g]]", "write v[g][...]"},
-      {"a = alpha[`y]", "declare it with 'index'"},
-      {"a = scatter_add(y, `y)", "must be declared with 'index'"},
-      {"a = 2 * `X", "'X' is a matrix, not a value"},
-      {"a = (`X + 1) @ beta", "'X' is a matrix"},
-      {"a = 1 / `X @ beta", "'X' is a matrix"},
-      {"a = `X[0, 0]", "'X' is a matrix"},
-      {"a = y `* X @ beta", "only a scalar can scale the matrix 'X'"},
-      {"a = X `@ X", "a data matrix on one side and a vector on the other"},
-      {"a = y @ X `@ beta", "use dot(a, b)"},
+      {"a = alpha[`g - 1]", "'g' is an index"},
+      {"a = alpha[1:`g]", "the bounds of a slice"},
+      {"a = alpha[g`[g]]", "points into vectors of size J"},
+      {"a = alpha`[y]", "declare it with 'index'"},
+      {"a = `scatter_add(y, y)", "must be declared with 'index'"},
+      {"a = y `* X @ beta", "the shapes [N] and [N, K] do not match"},
+      {"a = X `@ X", "an array of shape [N, K] by an array of shape [N, K]: the sizes K and N do not match"},
       {"a = X `@ x", "scalar"},
   });
 }
@@ -254,7 +246,7 @@ TEST_CASE("sizes and positions") {
   check_all({
       {"param b[`x]", "'x' cannot be a size"},
       {"param b[`2.5]", "must be an integer"},
-      {"param b[N `* K]", "multiplied only by an integer"},
+      {"param b[floor(N / `K)]", "expected an integer"},
       {"param b[N + `M - M]", "'M' cancels out of this size"},
       {"param b[0 * `M]", "'M' cancels out of this size"},
       {"param b[N `/ 2]", "cannot have '/'"},
@@ -264,10 +256,10 @@ TEST_CASE("sizes and positions") {
       {"param b[9999999999 `* 9999999999]", "too large"},
       {"a = x`[0]", "this is a scalar"},
       {"a = y[`M]", "unknown name 'M'"},
-      {"a = y[`x]", "not a size or an index"},
+      {"a = y`[x]", "must not depend on parameters"},
       {"a = y[:`-K]", "write "},
       {"a = y[:`-0]", "could be the start or the end"},
-      {"a = y[:`:2]", "no step"},
+      {"a = y[::`N]", "must be an integer"},
       {"a = c[`-4]", "position -4 is out of range for a vector of size 3"},
       {"a = c`[3]", "out of range"},
       {"a = c`[1:4]", "out of range"},
@@ -307,7 +299,8 @@ TEST_CASE("a program past a limit of size is an error") {
   // Each parameter's offset repeats the long name.
   std::string parameters = "param p[" + std::string(100'000, 'N') + "]";
   for (int k = 0; k < 1000; ++k) parameters += ", p" + std::to_string(k);
-  CHECK_THAT(message_for(parameters), ContainsSubstring("its sizes and positions, written out, pass the limit"));
+  CHECK_THAT(message_for(parameters + "\noutput p0"),
+             ContainsSubstring("its sizes and positions, written out, pass the limit"));
 }
 
 TEST_CASE("calls count towards the limit of nodes even if they fold away") {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "ir/array/graph.hpp"
+#include "ir/array/operations.hpp"
 #include "ir/math/special.hpp"
 #include "tests/opencl-backend/device.hpp"
 #include "tests/support/catch.hpp"

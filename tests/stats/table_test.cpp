@@ -5,6 +5,7 @@
 #include <set>
 
 #include "io/files.hpp"
+#include "stats/array_functions.hpp"
 #include "stats/functions.hpp"
 #include "tests/stats/density_table.hpp"
 #include "tests/stats/function_table.hpp"
@@ -18,10 +19,10 @@ TEST_CASE("the manual lists the functions of the table, with their parameters") 
   std::string page;
   for (const std::string name : {"functions", "densities", "arrays"})
     page += io::read_text(VECFUSE_SOURCE "/docs/" + name + ".md");
-  for (const array::Function& function : stats::functions()) {
-    const std::string signature = fmt::format("`{}({})`", function.name, function.parameters);
+  for (const array::Function* function : stats::all_functions()) {
+    const std::string signature = fmt::format("`{}({})`", function->name, function->parameters);
     CAPTURE(signature);
-    CHECK((function.is_operator || page.find(signature) != std::string::npos));
+    CHECK((function->is_operator || page.find(signature) != std::string::npos));
   }
 }
 
@@ -44,7 +45,7 @@ TEST_CASE("every function of the table is printed as it is parsed") {
     const std::string text = parse(fmt::format("param x[3]\noutput f = {})\n", call)).to_text();
     CAPTURE(call, text);
     CHECK(parse(text).to_text() == text);
-    const bool is_alias = call == "min(x" || call == "dot(x, x";
+    const bool is_alias = call == "min(x";
     CHECK((is_alias || text == fmt::format("param x[3]\nv1 = {})\noutput f = v1\n", call)));
   }
 }

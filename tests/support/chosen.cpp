@@ -9,7 +9,7 @@
 namespace vecfuse::test {
 
 ir::Plan chosen_plan(const Program& program, const Options& options, const Data& data, Mode mode, std::size_t output) {
-  const auto compiled = std::make_shared<const api::CompiledState>(ir::ProgramAccess::body(program), nullptr, options);
+  const auto compiled = std::make_shared<const api::CompiledProgram>(program, options);
   return api::ModelState(compiled, data, {}).entry_for(mode, output).plans.call;
 }
 

@@ -190,8 +190,7 @@ TEST_CASE("a basis function may have tiny tails") {
 
 /// Whether the gradient's assumptions hold, so that a call is not done again.
 bool runs_once(const Program& program, const Data& data, const Vector& x) {
-  const auto compiled =
-      std::make_shared<const api::CompiledState>(ir::ProgramAccess::body(program), nullptr, fastest());
+  const auto compiled = std::make_shared<const api::CompiledProgram>(program, fastest());
   const api::ModelState model(compiled, data, {});
   api::EntryRunner runner = model.make_runner(Mode::Gradient, 0);
   double value = 0;
@@ -349,8 +348,7 @@ TEST_CASE("data sets of one kind share their code") {
   const Program program = parse(
       "data x[N], y[N]\nindex g[N] into J\nparam u[J], b\n"
       "output f = sum((y - u[g] - b * x)^2) + sum(softplus(u[g] * (x > 0)))");
-  const auto compiled =
-      std::make_shared<api::CompiledState>(ir::ProgramAccess::body(program), nullptr, Options{Strategy::Loops});
+  const auto compiled = std::make_shared<api::CompiledProgram>(program, Options{Strategy::Loops});
   const auto entry_for = [&](std::size_t rows, std::size_t groups) {
     Random random(rows);
     const Data data{{"x", random.vector(rows, -1, 1)},

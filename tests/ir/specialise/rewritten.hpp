@@ -14,7 +14,7 @@ inline Options fastest() { return {cpu_strategies().back().strategy}; }
 
 /// What bind does to the objective, as `explain` says it but without the lines. `none` if it stays as it is.
 inline std::string rewrites_of(const Program& program, const Data& data, const Options& options = {Strategy::Loops}) {
-  const auto compiled = std::make_shared<const api::CompiledState>(ir::ProgramAccess::body(program), nullptr, options);
+  const auto compiled = std::make_shared<const api::CompiledProgram>(program, options);
   const api::ModelState model(compiled, data, {});
   const api::DataSet& chosen = model.specialise(Mode::Value, 0).data;
   std::vector<std::string> notes = chosen.notes;

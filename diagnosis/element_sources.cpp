@@ -1,0 +1,171 @@
+// Which elements each operation of the array graph reads.
+
+#include <algorithm>
+#include <numeric>
+
+#include "diagnosis/dependence_graph.hpp"
+
+namespace vecfuse::api {
+namespace {
+
+using array::Op;
+
+array::Axes axes_from(std::size_t first, std::size_t end) {
+  array::Axes axes(end - first);
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
+
+}  // namespace
+
+std::size_t DependenceGraph::position_at(NodeId id, std::span<const std::size_t> coordinates) const {
+  const array::Shape& shape = source_[id].shape;
+  std::size_t position = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis)
+    if (length(shape[axis]) != 1) position = position * length(shape[axis]) + coordinates.last(shape.size())[axis];
+  return position;
+}
+
+void DependenceGraph::add_lines(NodeId id, Coordinates coordinates, std::span<const std::size_t> axes,
+                                std::vector<Element>& found) const {
+  if (axes.empty()) return found.push_back(element(id, position_at(id, coordinates)));
+  const std::size_t axis = coordinates.size() - source_[id].shape.size() + axes[0];
+  for (coordinates[axis] = 0; coordinates[axis] < length(source_[id].shape[axes[0]]); ++coordinates[axis])
+    add_lines(id, coordinates, axes.subspan(1), found);
+}
+
+DependenceGraph::Coordinates DependenceGraph::index_coordinates(const array::Node& subscript,
+                                                                const Coordinates& at) const {
+  std::size_t rank = 0;
+  for (const NodeId index : std::span(subscript.operands).subspan(1))
+    rank = std::max(rank, source_[index].shape.size());
+  const std::span own = std::span(at).subspan(subscript.axes.empty() ? 0 : subscript.axes[0], rank);
+  return {own.begin(), own.end()};
+}
+
+std::vector<Element> DependenceGraph::index_sources(const array::Node& operation, std::size_t position) const {
+  const Coordinates at = index_coordinates(operation, coordinates(operation, position));
+  std::vector<Element> found;
+  for (const NodeId index : std::span(operation.operands).subspan(1)) add_lines(index, at, {}, found);
+  return found;
+}
+
+Element DependenceGraph::subscript_source(const array::Node& subscript, const Coordinates& at) const {
+  using Kind = Subscript::Kind;
+  const Coordinates of_indices = index_coordinates(subscript, at);
+  Coordinates others = at;
+  const auto first = others.begin() + static_cast<std::ptrdiff_t>(subscript.axes.empty() ? 0 : subscript.axes[0]);
+  others.erase(first, first + std::ssize(of_indices));
+  auto next = others.begin();
+  auto index = subscript.operands.begin();
+  Coordinates source;
+  for (const array::Selection& each : subscript.selections) {
+    if (each.kind == Kind::NewAxis) ++next;
+    if (each.kind == Kind::Element) source.push_back(length(each.begin));
+    if (each.kind == Kind::Range) source.push_back(length(each.begin) + static_cast<std::size_t>(each.step) * *next++);
+    if (each.kind != Kind::Index) continue;
+    ++index;
+    source.push_back(static_cast<std::size_t>(positions_in(*index)[position_at(*index, of_indices)]));
+  }
+  return element(subscript.operands[0], position_at(subscript.operands[0], source));
+}
+
+std::vector<Element> DependenceGraph::product_sources(const array::Node& product, Coordinates at) const {
+  const NodeId a = product.operands[0];
+  const NodeId b = product.operands[1];
+  const bool has_columns = source_[b].shape.size() > 1;
+  if (!has_columns) at.push_back(0);
+  if (source_[a].shape.size() == 1) at.insert(at.end() - 1, 0);
+  Coordinates in_a = at;
+  Coordinates in_b = at;
+  if (!has_columns) in_b.pop_back();
+  std::vector<Element> found;
+  for (std::size_t k = 0; k < length(source_[a].shape.back()); ++k) {
+    in_a.back() = in_b[at.size() - 2] = k;
+    add_lines(a, in_a, {}, found);
+    add_lines(b, in_b, {}, found);
+  }
+  return found;
+}
+
+std::vector<Element> DependenceGraph::sources(const array::Node& operation, std::size_t position) const {
+  std::vector<Element> found;
+  if (operation.operands.empty()) return found;
+  Coordinates at = coordinates(operation, position);
+  const NodeId v = operation.operands.front();
+  const std::size_t rank = source_[v].shape.size();
+  switch (operation.op) {
+    case Op::Reshape: return {element(v, position)};
+    case Op::Subscript: return {subscript_source(operation, at)};
+    case Op::Matmul: return product_sources(operation, at);
+    case Op::Transpose: {
+      Coordinates source(rank);
+      for (std::size_t axis = 0; axis < rank; ++axis) source[operation.axes[axis]] = at[axis];
+      return {element(v, position_at(v, source))};
+    }
+    case Op::Concat:
+      for (const NodeId part : operation.operands) {
+        std::size_t& along = at[operation.axes[0]];
+        const std::size_t count = source_[part].shape.empty() ? 1 : length(source_[part].shape[operation.axes[0]]);
+        if (along < count) return {element(part, position_at(part, at))};
+        along -= count;
+      }
+      break;
+    case Op::ScatterAdd: {
+      const std::vector<double>& groups = positions_in(operation.operands[1]);
+      const std::size_t inner = length(operation.size) / length(operation.shape[0]);
+      for (std::size_t row = 0; row < groups.size(); ++row)
+        if (static_cast<std::size_t>(groups[row]) == at[0]) found.push_back(element(v, row * inner + position % inner));
+      break;
+    }
+    case Op::Reduce:
+      for (const std::size_t axis : at.size() < rank ? operation.axes : array::Axes())
+        at.insert(at.begin() + static_cast<std::ptrdiff_t>(axis), 0);
+      [[fallthrough]];
+    case Op::Along:
+      add_lines(v, at, operation.axes, found);
+      if (operation.function().name == "cumsum" && rank > 0) found.resize(at[operation.axes[0]] + 1);
+      break;
+    default:
+      at.resize(at.size() - operation.axes.size());
+      for (std::size_t k = 0; k < operation.operands.size(); ++k) {
+        const std::size_t own = source_[operation.operands[k]].shape.size();
+        const std::size_t core = operation.op == Op::Batch ? operation.function().core_rank(k) : 0;
+        Coordinates with_core = at;
+        with_core.resize(at.size() + core);
+        add_lines(operation.operands[k], with_core, axes_from(own - core, own), found);
+      }
+  }
+  return found;
+}
+
+std::vector<std::size_t> DependenceGraph::readers(const array::Node& operation, Element source) const {
+  std::vector<std::size_t> found;
+  const auto is_read = [&](NodeId operand) { return belongs_to(source, operand); };
+  if (std::ranges::none_of(operation.operands, is_read)) return found;
+  const array::Node& read = source_[source.node];
+  const std::size_t count = length(operation.size);
+  if (operation.op == Op::Map && read.shape == operation.shape) return {source.position};
+  // These three would take quadratic time to search.
+  if (operation.op == Op::Along) {
+    std::vector<Element> line;
+    const Coordinates at = coordinates(read, source.position);
+    add_lines(source.node, at, operation.axes, line);
+    const std::size_t first = operation.function().name == "cumsum" && !at.empty() ? at[operation.axes[0]] : 0;
+    for (const Element each : std::span(line).subspan(first)) found.push_back(each.position);
+    return found;
+  }
+  if (operation.op == Op::ScatterAdd && !read.shape.empty()) {
+    const std::size_t inner = count / length(operation.shape[0]);
+    const auto group = static_cast<std::size_t>(positions_in(operation.operands[1])[source.position / inner]);
+    return {group * inner + source.position % inner};
+  }
+  const bool reads_all = read.shape.empty() && operation.op != Op::Concat;
+  const bool is_whole_core = operation.op == Op::Batch && operation.axes.size() == operation.shape.size();
+  for (std::size_t position = 0; position < count; ++position)
+    if (reads_all || is_whole_core || std::ranges::count(sources(operation, position), source) > 0)
+      found.push_back(position);
+  return found;
+}
+
+}  // namespace vecfuse::api

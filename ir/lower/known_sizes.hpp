@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/array/graph.hpp"
+
+namespace vecfuse::ir {
+
+/// An axis of up to this length is unrolled, and one of up to twice that if the other axes are long.
+inline constexpr std::int64_t kShortAxis = 8;
+/// Of one array.
+inline constexpr std::int64_t kMostPieces = 64;
+
+/// Such a product is one op of the vector IR, whatever the sizes are.
+bool is_data_times_vector(const array::Graph& graph, const array::Node& node);
+
+/// What lowering may ask about the values of sizes. It notes each answer, so that the result can serve all data that
+/// would give the same ones.
+class KnownSizes {
+ public:
+  /// The names that `values` lacks are taken to be large. So is `split`, whose value differs from rank to rank.
+  KnownSizes(SizeValues values, std::string split) : values_(std::move(values)), split_(std::move(split)) {}
+
+  /// Makes numbers of the names in the short axes of the graph's arrays, so that those can be unrolled.
+  void fix_short_axes(const array::Graph& graph);
+  bool has_fixed() const { return !fixed_.empty(); }
+  Size fixed(const Size& size) const { return has_fixed() ? size.with(fixed_) : size; }
+
+  bool is_at_least(const Size& size, const Size& bound);
+
+  /// The answers so far, each as a size that must not be negative.
+  const std::vector<Size>& assumptions() const { return assumptions_; }
+  bool satisfies(const std::vector<Size>& assumptions) const;
+
+ private:
+  std::int64_t value_of(const Size& size) const;
+  void fix_if_short(const Size& length, std::int64_t longest);
+  void assume(const Size& room);
+
+  SizeValues values_;
+  std::string split_;
+  std::map<std::string, Size> fixed_;
+  std::vector<Size> assumptions_;
+};
+
+}  // namespace vecfuse::ir

@@ -1,0 +1,95 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "stats/constraints.hpp"
+
+namespace vecfuse::stats {
+namespace {
+
+using Kind = Constraint::Kind;
+using Numbers = std::span<const double>;
+
+double total(Numbers value) { return std::accumulate(value.begin(), value.end(), 0.0); }
+double norm(Numbers value) { return std::sqrt(std::inner_product(value.begin(), value.end(), value.begin(), 0.0)); }
+
+/// Coordinates in the Helmert basis, which a constant added to every element does not change.
+void to_helmert(Numbers value, std::span<double> free) {
+  double before = 0;
+  for (std::size_t k = 1; k < value.size(); ++k) {
+    const auto count = static_cast<double>(k);
+    before += value[k - 1];
+    free[k - 1] = (before - count * value[k]) / std::sqrt(count * (count + 1));
+  }
+}
+
+std::string from_simplex(Numbers value, std::span<double> free) {
+  if (std::ranges::min(value) <= 0) return fmt::format("must be positive, but has {}", std::ranges::min(value));
+  if (std::abs(total(value) - 1) > kConstraintTolerance)
+    return fmt::format("must sum to 1, but sums to {}", total(value));
+  std::vector<double> logs(value.size());
+  std::ranges::transform(value, logs.begin(), [](double x) { return std::log(x); });
+  to_helmert(logs, free);
+  return {};
+}
+
+std::string from_ordered(Numbers value, std::span<double> free, bool is_positive) {
+  for (std::size_t k = 0; k < value.size(); ++k) {
+    if (k == 0 && is_positive && value[0] <= 0) return fmt::format("must be positive, but has {}", value[0]);
+    if (k > 0 && value[k] <= value[k - 1])
+      return fmt::format("must be increasing, but has {} after {}", value[k], value[k - 1]);
+    free[k] = k == 0 && !is_positive ? value[0] : std::log(value[k] - (k == 0 ? 0 : value[k - 1]));
+  }
+  return {};
+}
+
+std::string from_cholesky_factor(Numbers value, std::span<double> free) {
+  const auto order = static_cast<std::size_t>(std::lround(std::sqrt(value.size())));
+  auto next = free.begin();
+  for (std::size_t i = 0; i < order; ++i) {
+    const Numbers row = value.subspan(i * order, order);
+    if (norm(row.subspan(i + 1)) != 0) return fmt::format("must be lower triangular, but row {} is not", i);
+    if (row[i] <= 0) return fmt::format("must have a positive diagonal, but has {} in row {}", row[i], i);
+    if (std::abs(norm(row) - 1) > kConstraintTolerance)
+      return fmt::format("must have rows of length 1, but row {} has length {}", i, norm(row));
+    // atanh of the partial correlation, without the difference 1 - z^2.
+    for (std::size_t j = 0; j < i; ++j) *next++ = std::asinh(row[j] / norm(row.subspan(j + 1)));
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<double> unconstrain(double value, double lower, double upper) {
+  if (!(value > lower && value < upper)) return std::nullopt;
+  if (std::isinf(lower)) return std::isinf(upper) ? value : std::log(upper - value);
+  return std::log(value - lower) - (std::isinf(upper) ? 0 : std::log(upper - value));
+}
+
+std::string unconstrain(Kind kind, Numbers value, std::span<double> free) {
+  if (const auto bad = std::ranges::find_if_not(value, [](double x) { return std::isfinite(x); }); bad != value.end())
+    return fmt::format("must be finite, but has {}", *bad);
+  switch (kind) {
+    case Kind::Simplex: return from_simplex(value, free);
+    case Kind::Ordered:
+    case Kind::PositiveOrdered: return from_ordered(value, free, kind == Kind::PositiveOrdered);
+    case Kind::CholeskyFactorCorr: return from_cholesky_factor(value, free);
+    case Kind::SumToZero:
+      if (std::abs(total(value)) > kConstraintTolerance * std::max(1.0, norm(value)))
+        return fmt::format("must sum to 0, but sums to {}", total(value));
+      to_helmert(value, free);
+      return {};
+    case Kind::UnitVector:
+      if (std::abs(norm(value) - 1) > kConstraintTolerance)
+        return fmt::format("must have length 1, but has length {}", norm(value));
+      break;
+    case Kind::None: break;
+  }
+  std::ranges::copy(value, free.begin());
+  return {};
+}
+
+}  // namespace vecfuse::stats
