@@ -8,13 +8,15 @@
 
 #include "ir/array/operations.hpp"
 #include "stats/functions.hpp"
-#include "stats/reductions.hpp"
+#include "stats/softmax.hpp"
 
 namespace vecfuse {
 namespace stats {
 namespace {
 
+using array::Axes;
 using array::Function;
+using ir::Tensor;
 using Kind = Constraint::Kind;
 using Operands = std::span<const Tensor>;
 
@@ -78,7 +80,7 @@ Tensor sum_to_zero(Operands x, const Axes& /*axes*/) {
              concat(std::array{zero_beside(w), scaled}, last));
 }
 
-Tensor log_simplex(Operands x) { return lower_log_softmax(std::array{sum_to_zero(x, {})}, last_axis(x[0])); }
+Tensor log_simplex(Operands x) { return log_softmax(sum_to_zero(x, {}), x[0].rank() - 1); }
 
 Tensor simplex(Operands x, const Axes& /*axes*/) {
   return map([](Value t) { return exp(t); }, log_simplex(x));

@@ -8,14 +8,16 @@
 #include "stats/constraints.hpp"
 #include "stats/density_terms.hpp"
 #include "stats/links.hpp"
-#include "stats/reductions.hpp"
+#include "stats/softmax.hpp"
 #include "vecfuse/densities.hpp"
 
 namespace vecfuse {
 namespace stats {
 namespace {
 
+using array::Axes;
 using array::Function;
+using ir::Tensor;
 using Operands = std::span<const Tensor>;
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
@@ -61,10 +63,7 @@ Tensor categorical(Operands x, const Axes& /*axes*/) {
 
 Tensor categorical_logit(Operands x, const Axes& /*axes*/) {
   const Category y(x[0], last_length(x[1]));
-  const ExponentialSum exponentials = ExponentialSum::of(x[1], {x[1].rank() - 1});
-  if (x[1].rank() == 1) return map(ir::add_term, pick(exponentials.log_share(x[1]), y.position), y.support);
-  const Tensor share = exponentials.log_share(beside(pick(x[1], y.position)));
-  return map(ir::add_term, drop_axis(share, share.rank() - 1), y.support);
+  return map(ir::add_term, log_softmax_at(x[1], y.position), y.support);
 }
 
 Tensor multinomial_of_logs(const Tensor& outcome, const Tensor& log_theta, const Tensor& validity) {
@@ -91,7 +90,7 @@ Tensor multinomial(Operands x, const Axes& /*axes*/) {
 }
 
 Tensor multinomial_logit(Operands x, const Axes& /*axes*/) {
-  const Tensor log_theta = lower_log_softmax(x.subspan(1), {x[1].rank() - 1});
+  const Tensor log_theta = log_softmax(x[1], x[1].rank() - 1);
   return multinomial_of_logs(x[0], log_theta, scalar(x[1], 0));
 }
 

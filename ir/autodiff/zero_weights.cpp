@@ -121,24 +121,35 @@ class ZeroWeights {
   std::vector<Value> poles_;  ///< The terms that are infinite where the latest weight is 0.
 };
 
-bool absorbs_infinity(const Node& node) {
+/// Whether the node is a total that states its slope in a term as exp(term - total), as a logsumexp does. That slope in
+/// turn states that it is its own.
+bool states_log_sum(const Program& program, const Node& node) {
+  if (node.op != Op::WithPartial) return false;
+  const Node& slope = program[node.args[2]];
+  return slope.op == Op::WithPartial && slope.args[0] == slope.args[2] && program[slope.args[1]].op == Op::Sub &&
+         program[slope.args[1]].args[0] == node.args[1];
+}
+
+bool absorbs_infinity(const Program& program, const Node& node) {
   return node.varies && (node.op == Op::Exp || node.op == Op::Softplus || node.op == Op::Logistic ||
-                         node.op == Op::LogAddExp || node.op == Op::Div);
+                         node.op == Op::LogAddExp || node.op == Op::Div || states_log_sum(program, node));
 }
 
 }  // namespace
 
 Program state_slopes_at_zero_weights(Program program, Speculation speculation, bool twice) {
-  if (std::ranges::none_of(program.nodes, absorbs_infinity)) return program;
+  if (std::ranges::none_of(program.nodes, [&](const Node& node) { return absorbs_infinity(program, node); }))
+    return program;
   Rewriter rewriter(program);
   ZeroWeights weights(rewriter.graph(), speculation, twice);
   rewriter.run([&](NodeId id) {
     const Node& node = program[id];
     const Value plain = rewriter.copy(id);
-    if (!absorbs_infinity(node)) return plain;
+    if (!absorbs_infinity(program, node)) return plain;
     const Value a = rewriter.operand(node, 0);
     const Value b = rewriter.operand(node, 1);
     if (node.op == Op::Div) return weights.through_quotient(plain, a, b);
+    if (node.op == Op::WithPartial) return weights.through_exp(plain, b, stop_gradient(plain));
     if (node.op != Op::LogAddExp) return weights.through_exp(plain, a, 0);
     return weights.through_exp(weights.through_exp(plain, a, plain), b, plain);
   });

@@ -6,6 +6,9 @@
 namespace vecfuse::ir {
 namespace {
 
+constexpr std::int64_t kAlwaysShort = 8;
+constexpr std::int64_t kManyRows = 256;
+
 std::vector<bool> live_nodes(const array::Graph& graph) {
   std::vector<bool> live(graph.node_count());
   for (const array::Named& output : graph.outputs()) live[output.node] = true;
@@ -50,12 +53,17 @@ bool KnownSizes::satisfies(const std::vector<Size>& assumptions) const {
   return std::ranges::all_of(assumptions, [this](const Size& room) { return value_of(room) >= 0; });
 }
 
-void KnownSizes::fix_if_short(const Size& length, std::int64_t longest) {
+bool KnownSizes::is_short(const Size& length, const Size& others) {
+  return !is_at_least(length, kMostPieces + 1) &&
+         (!is_at_least(length, kAlwaysShort + 1) || is_at_least(others, kManyRows));
+}
+
+void KnownSizes::fix_if_short(const Size& length, const Size& others) {
   const std::vector<std::string> names = length.names();
   if (mentions(length, split_)) return;
   if (!std::ranges::all_of(names, [&](const std::string& name) { return values_.contains(name); }))
-    return assume(length - longest - 1);
-  if (is_at_least(length, longest + 1)) return;
+    return assume(length - kMostPieces - 1);
+  if (!is_short(length, others)) return;
   for (const std::string& name : names) {
     const Size named(name);
     const Size& value = fixed_[name] = value_of(named);
@@ -66,14 +74,14 @@ void KnownSizes::fix_if_short(const Size& length, std::int64_t longest) {
 
 void KnownSizes::fix_short_axes(const array::Graph& graph) {
   const std::vector<bool> live = live_nodes(graph);
-  std::set<std::pair<SizeId, std::int64_t>> seen;
-  const auto consider = [&](SizeId size, std::int64_t longest) {
-    if (seen.emplace(size, longest).second) fix_if_short(graph.sizes[size], longest);
-  };
+  std::set<array::Shape> seen;
   const auto consider_all = [&](const array::Shape& shape) {
-    if (shape.size() < 2 || std::ranges::count_if(shape, [&](SizeId size) { return graph.sizes[size] != 1; }) < 2)
-      return;
-    for (const SizeId size : shape) consider(size, 2 * kShortAxis);
+    for (std::size_t axis = 0; shape.size() > 1 && !seen.contains(shape) && axis < shape.size(); ++axis) {
+      vecfuse::Shape others = graph.lengths(shape);
+      const Size length = std::exchange(others[axis], 1);
+      if (const Size count = array::element_count(others); count != 1) fix_if_short(length, count);
+    }
+    seen.insert(shape);
   };
   for (array::NodeId id = 0; id < graph.node_count(); ++id) {
     const array::Node& node = graph[id];
@@ -82,8 +90,8 @@ void KnownSizes::fix_short_axes(const array::Graph& graph) {
     for (const array::NodeId operand : node.operands) consider_all(graph[operand].shape);
     // Data times a few vectors is that many products.
     if (node.op == array::Op::Matmul && node.shape.size() == 2) {
-      if (!graph[node.operands[0]].varies) consider(node.shape[1], kMostPieces);
-      if (!graph[node.operands[1]].varies) consider(node.shape[0], kMostPieces);
+      if (!graph[node.operands[0]].varies) fix_if_short(graph.sizes[node.shape[1]], kManyRows);
+      if (!graph[node.operands[1]].varies) fix_if_short(graph.sizes[node.shape[0]], kManyRows);
     }
   }
 }

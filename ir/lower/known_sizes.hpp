@@ -7,9 +7,7 @@
 
 namespace vecfuse::ir {
 
-/// An axis of up to this length is unrolled, and one of up to twice that if the other axes are long.
-inline constexpr std::int64_t kShortAxis = 8;
-/// Of one array.
+/// Of one array. It is also the longest axis that is unrolled beside many rows.
 inline constexpr std::int64_t kMostPieces = 64;
 
 /// Such a product is one op of the vector IR, whatever the sizes are.
@@ -28,6 +26,8 @@ class KnownSizes {
   Size fixed(const Size& size) const { return has_fixed() ? size.with(fixed_) : size; }
 
   bool is_at_least(const Size& size, const Size& bound);
+  /// Whether code for each position along an axis is worth its time to compile, beside axes of so many elements.
+  bool is_short(const Size& length, const Size& others);
 
   /// The answers so far, each as a size that must not be negative.
   const std::vector<Size>& assumptions() const { return assumptions_; }
@@ -35,7 +35,7 @@ class KnownSizes {
 
  private:
   std::int64_t value_of(const Size& size) const;
-  void fix_if_short(const Size& length, std::int64_t longest);
+  void fix_if_short(const Size& length, const Size& others);
   void assume(const Size& room);
 
   SizeValues values_;

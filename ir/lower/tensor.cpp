@@ -137,7 +137,6 @@ Tensor iota(LoweringContext& context, const Size& length) {
 
 Layout choose_layout(LoweringContext& context, const Shape& shape, const Axes& keep) {
   constexpr std::int64_t kMostScalars = 16;
-  constexpr std::int64_t kManyRows = 256;
   Layout layout;
   for (std::size_t axis = 0; axis < shape.size(); ++axis)
     (shape[axis] == 1 ? layout.unrolled : layout.flat).push_back(axis);
@@ -154,8 +153,7 @@ Layout choose_layout(LoweringContext& context, const Shape& shape, const Axes& k
     const Axes others = filtered(layout.flat, [axis](std::size_t other) { return other != axis; });
     const auto pays = [&] {
       if (others.empty()) return !is_vector && pieces * length <= kMostScalars;
-      if (length > 2 * kShortAxis) return false;
-      return length <= kShortAxis || context.sizes().is_at_least(Tensor{&context, shape}.count(others), kManyRows);
+      return context.sizes().is_short(length, Tensor{&context, shape}.count(others));
     };
     if (!contains(keep, axis) && !pays()) continue;
     pieces *= length;

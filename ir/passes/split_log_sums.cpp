@@ -14,8 +14,9 @@
 namespace vecfuse::ir {
 namespace {
 
-/// Keeps the recursion shallow.
-constexpr int kMaxDepth = 8;
+/// Keeps the recursion shallow. An op that only states a slope counts for 1, since a logsumexp has one for each term.
+constexpr int kMaxDepth = 160;
+constexpr int kDepthOfOp = 12;
 
 /// `weight * log1p(argument)`
 struct Logarithm {
@@ -42,7 +43,7 @@ class LogSplitter {
       if (is_short(program_.sizes[rows])) return rewriter_.copy(id);
       const auto total = [&](Value part) { return sum(broadcast(rewriter_.graph(), part, rows)); };
       const auto [rest, logarithms] = split(node.args[0], 0);
-      Value result = total(rest);
+      Value result = constant_of(rest) == 0 && !logarithms.empty() ? 0 : total(rest);
       for (const auto& [weight, argument] : logarithms)
         result = result + weight * total(apply(Op::Log1pUnit, argument));
       return result;
@@ -54,11 +55,11 @@ class LogSplitter {
   Split split(NodeId id, int depth) {
     const Node& node = program_[id];
     // A term with another use takes its logarithm in every row in any case.
-    if (!node.varies || node.is_scalar() || uses_[id] > 1 || depth == kMaxDepth) return {rewriter_[id]};
+    if (!node.varies || node.is_scalar() || uses_[id] > 1 || depth >= kMaxDepth) return {rewriter_[id]};
     std::array<Value, 3> operands{rewriter_.operand(node, 0), rewriter_.operand(node, 1), rewriter_.operand(node, 2)};
     std::vector<Logarithm> logarithms;
     const auto take = [&](std::size_t k, double factor, auto&& mask) {
-      const Split part = split(node.args[k], depth + 1);
+      const Split part = split(node.args[k], depth + (node.op == Op::WithPartial ? 1 : kDepthOfOp));
       operands[k] = part.rest;
       for (const auto& [weight, argument] : part.logarithms) logarithms.push_back({factor * weight, mask(argument)});
     };
@@ -68,6 +69,7 @@ class LogSplitter {
         const auto [larger, smaller_over_larger] = log_sum_parts(node.op, operands[0], operands[1]);
         return {larger, {{1, smaller_over_larger}}};
       }
+      case Op::Log1pUnit: return {0, {{1, operands[0]}}};
       case Op::StopGradient:
       case Op::WithPartial: take(0, 1, std::identity()); break;
       case Op::Neg: take(0, -1, std::identity()); break;
@@ -88,6 +90,9 @@ class LogSplitter {
       default: break;
     }
     if (logarithms.empty()) return {rewriter_[id]};
+    if ((node.op == Op::Add || node.op == Op::Sub) && constant_of(operands[1]) == 0)
+      return {operands[0], std::move(logarithms)};
+    if (node.op == Op::Add && constant_of(operands[0]) == 0) return {operands[1], std::move(logarithms)};
     return {apply(node.op, operands[0], operands[1], operands[2]), std::move(logarithms)};
   }
 
@@ -99,7 +104,9 @@ class LogSplitter {
 }  // namespace
 
 Program split_log_sums(const Program& program) {
-  const auto is_log_sum = [](const Node& node) { return node.op == Op::Softplus || node.op == Op::LogAddExp; };
+  const auto is_log_sum = [](const Node& node) {
+    return node.op == Op::Softplus || node.op == Op::LogAddExp || node.op == Op::Log1pUnit;
+  };
   return std::ranges::any_of(program.nodes, is_log_sum) ? LogSplitter(program).run() : program;
 }
 
