@@ -47,22 +47,29 @@ void walk_body(Lexer& lexer, const Token& function, auto assign, auto give) {
   if (!lexer.accept("}")) throw lexer.unexpected("'}' after the return");
 }
 
-/// Shapes are known only in a call, but a wrong name need not wait for one.
-void check_names(Lexer& lexer, const Scope& scope, const Token& function,
-                 const std::unordered_set<std::string_view>& locals) {
-  if (lexer.peek().ends_line()) throw lexer.unexpected("a value");
-  for (bool is_keyword_value = false; !lexer.peek().ends_line() && !lexer.peek().is("}");) {
-    if (lexer.peek().kind == Token::Kind::Invalid) throw lexer.unexpected("a value or an operator");
-    const Token token = lexer.take();
+/// Shapes are known only in a call, but a wrong name or a missing operand need not wait for one.
+void check_line(Lexer& lexer, const Scope& scope, const Token& function,
+                const std::unordered_set<std::string_view>& locals) {
+  Token before;
+  const auto follows_value = [&] {
+    return before.is_name() || before.is_number() || before.is(")") || before.is("]") || before.is(".T");
+  };
+  while (!lexer.peek().ends_line() && !lexer.peek().is("}")) {
+    const Token token = lexer.peek();
+    const bool fits = follows_value() ? token.kind == Token::Kind::Symbol : !infix_precedence(token) || token.is("-");
+    if (!fits || token.kind == Token::Kind::Invalid)
+      throw lexer.unexpected(follows_value() ? "an operator" : "a value");
+    lexer.take();
+    const bool is_keyword = before.is("=") || lexer.peek().is("=") || token.is("None");
     if (token.is_name() && lexer.peek().is("(")) {
       if (token.is(function.text)) throw Fault(token.place, "a function cannot call itself");
       require_function(token, scope);
-    } else if (token.is_name() && !is_keyword_value && !lexer.peek().is("=") && !token.is("None") &&
-               !locals.contains(token.text)) {
+    } else if (token.is_name() && !is_keyword && !locals.contains(token.text)) {
       scope.get(token, lexer);
     }
-    is_keyword_value = token.is("=");
+    before = token;
   }
+  if (!follows_value()) throw lexer.unexpected("a value");
 }
 
 }  // namespace
@@ -102,13 +109,13 @@ void parse_function(Lexer& lexer, Scope& scope) {
   lexer.close(open, "',' or ");
 
   UserFunction function{name, std::move(parameters), lexer};
-  const auto check_line = [&] { check_names(lexer, scope, name, locals); };
+  const auto check_values = [&] { check_line(lexer, scope, name, locals); };
   const auto check_assignment = [&](const Token& first) {
     const std::vector<Token> names = parse_targets(lexer, first);
-    check_line();
+    check_values();
     std::ranges::for_each(names, add_local);
   };
-  walk_body(lexer, name, check_assignment, check_line);
+  walk_body(lexer, name, check_assignment, check_values);
   if (!lexer.peek().ends_line()) throw lexer.unexpected("the end of the line");
   scope.define_function(std::move(function));
 }

@@ -7,7 +7,7 @@
 #include <numbers>
 
 #include "ir/array/operations.hpp"
-#include "stats/functions.hpp"
+#include "stats/density_terms.hpp"
 #include "stats/softmax.hpp"
 
 namespace vecfuse {
@@ -31,15 +31,24 @@ Value width(Value lower, Value upper) {
 
 Value between(Value u, Value lower, Value upper) {
   if (constant_of(lower) == 0) return width(lower, upper) * logistic(u);
+  const Value length = width(lower, upper);
   // From the nearer end, so that rounding cannot cross it.
-  const Value gap = width(lower, upper) * logistic(select(u > 0, -u, u));
-  return select(u > 0, upper - gap, lower + gap);
+  const Value value = select(u < 0, lower + length * logistic(u), upper - length * logistic(-u));
+  return with_partials(value,
+                       {{u, length * (logistic(u) * logistic(-u))}, {lower, logistic(-u)}, {upper, logistic(u)}});
 }
 
+/// The code for bounds that are given is cheaper if bind finds that they are finite.
 Value by_bounds(Value lower, Value upper, Value of_neither, Value of_lower, Value of_upper, Value of_both) {
-  const Value has_no_upper = upper == kInfinity;
-  return select(lower == -kInfinity, select(has_no_upper, of_neither, of_upper),
-                select(has_no_upper, of_lower, of_both));
+  const auto choose = [&](Value has_lower, Value has_upper) {
+    return select(has_lower, select(has_upper, of_both, of_lower), select(has_upper, of_upper, of_neither));
+  };
+  const Value lower_is_given = constant_of(lower) != -kInfinity ? 1 : 0;
+  const Value upper_is_given = constant_of(upper) != kInfinity ? 1 : 0;
+  const Value has_lower = lower != -kInfinity;
+  const Value has_upper = upper != kInfinity;
+  return assume_at_bind(min(has_lower == lower_is_given && has_upper == upper_is_given),
+                        choose(lower_is_given, upper_is_given), choose(has_lower, has_upper));
 }
 
 Value bounded(std::span<const Value> x) {

@@ -134,8 +134,9 @@ bool multiplies_lines(const Tensor& matrix, std::size_t matrix_inner, const Tens
   if (matrix.rank() != 2 || t.rank() > 2 || matrix.varies()) return false;
   const Size lines = t.rank() == 1 ? 1 : t.shape[1 - inner];
   if (!lines.is_constant() || lines.constant() < 1 || lines.constant() > t.context->most_pieces()) return false;
-  // Columns that are at hand already make a chain of multiply-adds.
-  return !matrix.is_unrolled(matrix_inner);
+  // A few columns that are at hand already make a chain of multiply-adds.
+  constexpr std::int64_t kFewColumns = 4;
+  return !matrix.is_unrolled(matrix_inner) || matrix.shape[matrix_inner].constant() > kFewColumns;
 }
 
 }  // namespace

@@ -1,1 +1,1 @@
-vecfuse_test(lang SOURCES grammar_test.cpp messages_test.cpp)
+vecfuse_test(lang SOURCES arrays_test.cpp grammar_test.cpp messages_test.cpp)

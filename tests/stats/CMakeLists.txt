@@ -10,3 +10,6 @@ vecfuse_test(stats
   USES vecfuse_api ${MPFR_LIBRARY})
 target_include_directories(test_stats SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR} ${MPFR_INCLUDE_DIR})
 target_compile_definitions(test_stats PRIVATE VECFUSE_SOURCE="${PROJECT_SOURCE_DIR}")
+
+vecfuse_test(multivariate SOURCES constraints_test.cpp multivariate_test.cpp real.cpp USES ${MPFR_LIBRARY})
+target_include_directories(test_multivariate SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
