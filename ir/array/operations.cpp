@@ -78,8 +78,9 @@ struct ScaledData {
 };
 
 std::optional<ScaledData> as_scaled_data(Graph& graph, NodeId id) {
+  if (graph[id].shape.size() != 2) return std::nullopt;
   std::vector<NodeId> scalings;
-  for (id = graph.unnamed(id); graph[id].op == Op::Map;) {
+  while (graph[id].op == Op::Map) {
     const Node& node = graph[id];
     const std::string_view name = node.function().name;
     const auto is_scalar = [&](NodeId operand) { return graph[operand].shape.empty(); };
@@ -88,9 +89,9 @@ std::optional<ScaledData> as_scaled_data(Graph& graph, NodeId id) {
                                                         ((name == "*" || name == "/") && is_scalar(node.operands[1]));
     if (!scales) return std::nullopt;
     scalings.push_back(id);
-    id = graph.unnamed(*std::ranges::find_if_not(node.operands, is_scalar));
+    id = *std::ranges::find_if_not(node.operands, is_scalar);
   }
-  if (graph[id].op != Op::Input || graph[id].varies || graph[id].shape.size() != 2) return std::nullopt;
+  if (graph[graph.unnamed(id)].op != Op::Input || graph[id].varies) return std::nullopt;
   ScaledData scaled{id};
   for (const NodeId scaling : std::vector(scalings.rbegin(), scalings.rend())) {
     const std::vector<NodeId> operands = graph[scaling].operands;

@@ -41,6 +41,22 @@ View composed(const View& inner, View outer) {
   return simplified(outer);
 }
 
+/// With 0 for the parameters that a hook has added to data.
+Value without_parameters(Graph& graph, Value value) {
+  const NodeId root = graph.id(value);
+  const auto varies = [&](const Node& node, std::size_t k) { return graph.program()[node.args[k]].varies; };
+  std::map<NodeId, Value> replaced;
+  for (const NodeId id : nodes_behind(graph.program(), {&root, 1}, varies)) {
+    const Node node = graph.program()[id];
+    const auto operand = [&](std::size_t k) {
+      return replaced.contains(node.args[k]) ? replaced.at(node.args[k]) : graph.value(node.args[k]);
+    };
+    replaced[id] =
+        node.op == Op::Input ? broadcast(graph, 0, node.size) : make(graph, node, operand(0), operand(1), operand(2));
+  }
+  return replaced.at(root);
+}
+
 }  // namespace
 
 LoweringContext::LoweringContext(const array::Interface& interface, KnownSizes sizes, bool unrolls,
@@ -152,6 +168,7 @@ Value LoweringContext::as_numbers(Value value) {
 }
 
 Value LoweringContext::checked(Value numbers, const Size& range, const std::string& subscript) {
+  if (graph_.node(numbers).varies) numbers = without_parameters(graph_, numbers);
   const double number = constant_of(numbers).value_or(-1);
   const bool is_whole = number >= 0 && number < static_cast<double>(kLargestSize) && number == std::floor(number);
   if (is_whole && never_negative(range - static_cast<std::int64_t>(number) - 1)) return numbers;

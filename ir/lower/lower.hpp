@@ -9,7 +9,8 @@
 
 namespace vecfuse::ir {
 
-/// Sees each array node's value as it is made, flat, and gives the value that later nodes get for it.
+/// Sees each array node's value as it is made, flat, and gives the value that later nodes get for it: the same, or
+/// that plus a new parameter.
 using LoweringHook = std::function<Value(Graph& graph, array::NodeId id, Value value)>;
 
 /// What decides the vector program, besides the array graph.

@@ -3,6 +3,7 @@
 #include "api/state.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/harness.hpp"
+#include "vecfuse/diagnose.hpp"
 
 namespace vecfuse::test {
 namespace {
@@ -60,6 +61,16 @@ TEST_CASE("a program is lowered once for each length of its unrolled axes") {
 
   const api::CompiledProgram vectors(parse("data X[N, K]\nparam b[K], s\noutput f = sum(exp(s * X @ b))"), {});
   CHECK(&vectors.for_sizes({{"N", 5}, {"K", 2}}) == &vectors.for_sizes({{"N", 500}, {"K", 3}}));
+}
+
+TEST_CASE("data has an adjoint where it also makes a subscript, or is a scaled matrix") {
+  const Program program =
+      parse("data t[2], X[2, 2]\nparam v[2]\nA = 2 * X\noutput f = dot(v[t - 1], t) + sum(A @ v + 3 * X @ v)");
+  const std::vector<Probe> probes =
+      probe({program, {{"t", Vector{2, 1}}, {"X", Array(2, 2, {1, 2, 3, 4})}}, {5, 7}}, {"t", "A", "X"}, true);
+  CHECK(probes[0].adjoint == Vector{7, 5});
+  CHECK(probes[1].adjoint == Vector{5, 7, 5, 7});
+  CHECK(probes[2].adjoint == Vector{25, 35, 25, 35});
 }
 
 TEST_CASE("a program that unrolling would make very long is flattened") {
