@@ -4,6 +4,7 @@
 
 #include "api/bind/bind.hpp"
 #include "io/files.hpp"
+#include "io/labels/reading.hpp"
 #include "io/text/encoding.hpp"
 #include "ir/lower/program.hpp"
 #include "lang/lexer.hpp"
@@ -11,6 +12,19 @@
 #include "vecfuse/parse.hpp"
 
 namespace vecfuse {
+namespace {
+
+/// A vector that is given by the same labels as an array is along one axis.
+Array groups_along(const Array& array, std::size_t axis) {
+  Array groups(std::vector<double>(array.shape[axis]));
+  groups.origin = array.origin;
+  io::Provenance provenance;
+  provenance.set_keys(0, array.provenance->table_along(axis)->keys.front().labels);
+  groups.provenance = std::make_shared<const io::Provenance>(std::move(provenance));
+  return groups;
+}
+
+}  // namespace
 
 Program read_program(const std::filesystem::path& path) {
   // Enough to pass the limit, even as UTF-16.
@@ -22,7 +36,7 @@ Program read_program(const std::filesystem::path& path) {
 
 Data read_data(const std::vector<std::filesystem::path>& paths, DecimalMark mark) { return io::read_data(paths, mark); }
 
-void add_sizes_from_point(const Program& program, const Data& point, Data& data) {
+void add_sizes_from_point(const Program& program, const Data& point, Data& data, bool is_free) {
   const array::Graph& graph = ir::ProgramAccess::graph(program);
   const api::ResolvedInputs resolved(graph, data);
   const api::SizeValues known = api::known_sizes(graph, resolved);
@@ -41,15 +55,15 @@ void add_sizes_from_point(const Program& program, const Data& point, Data& data)
     const bool may_grow = grouping != nullptr && !grouping->is_stated && std::ranges::none_of(graph.inputs, has_size);
     const std::size_t length = input.shape.size() == 1 ? values.values.size() : values.shape[axis];
     const std::int64_t multiple = static_cast<std::int64_t>(length) - size.constant();
-    if (axis == 0 && api::is_by_label(values) && api::sole_name(size)) {
-      if (may_grow || !known.contains(name)) added.insert_or_assign(name, values);
+    if (io::keys_of(values, axis) != nullptr && api::sole_name(size)) {
+      if (may_grow || !known.contains(name)) added.insert_or_assign(name, groups_along(values, axis));
     } else if (!known.contains(name) && multiple % coefficient == 0 && multiple / coefficient >= 0) {
       const std::int64_t value = multiple / coefficient;
       added.try_emplace(name, static_cast<double>(value));
     }
   };
   for (std::size_t k = 0; k < graph.inputs.size(); ++k) {
-    const array::Declaration& input = graph.as_declared(k);
+    const array::Declaration& input = is_free ? graph.inputs[k] : graph.as_declared(k);
     const auto entry = point.find(input.name);
     if (!input.varies() || entry == point.end() || !entry->second.defect.empty()) continue;
     if (input.shape.size() > 1 && entry->second.shape.size() != input.shape.size()) continue;

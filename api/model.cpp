@@ -13,6 +13,7 @@
 #include "api/ranks/ranks.hpp"
 #include "api/state.hpp"
 #include "interp/backends.hpp"
+#include "io/labels/reading.hpp"
 #include "ir/autodiff/autodiff.hpp"
 #include "ir/passes/passes.hpp"
 #include "ir/plan/split.hpp"
@@ -303,8 +304,9 @@ Data Model::constrain(std::span<const double> x) const {
   for (const Variable& parameter : constrained_parameters()) {
     const std::span own = std::span(values).subspan(parameter.offset, parameter.size);
     Array array(parameter.shape, {own.begin(), own.end()});
-    const std::vector<std::string>& labels = levels(parameter.is_scalar ? "" : parameter.axes[0]);
-    point[parameter.name] = labels.empty() ? std::move(array) : Array::by_label(labels, std::move(array));
+    for (std::size_t axis = 0; axis < parameter.axes.size(); ++axis)
+      if (const auto& labels = levels(parameter.axes[axis]); !labels.empty()) io::set_keys(array, axis, labels);
+    point[parameter.name] = std::move(array);
   }
   return point;
 }

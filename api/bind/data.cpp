@@ -21,13 +21,10 @@ Array Array::labels(const std::vector<std::string>& labels) {
 
 Array Array::by_label(const std::vector<std::string>& labels, Array values) {
   if (values.shape.empty()) throw usage_error("a scalar cannot be given by label");
-  const io::Labels* text = api::text_of(values);
-  if (const std::size_t rows = text != nullptr ? text->size() : values.shape[0]; rows != labels.size())
+  if (const std::size_t rows = api::length_of(values, 0); rows != labels.size())
     throw usage_error("there are {} labels for {} entries", labels.size(), rows);
   io::Provenance provenance = values.provenance ? *values.provenance : io::Provenance();
-  io::Table table{io::Table::Kind::Keyed, {{.labels = Array::labels(labels).provenance->labels}}};
-  if (provenance.table) table.summaries = provenance.table->summaries;
-  provenance.table = std::make_shared<const io::Table>(std::move(table));
+  provenance.set_keys(0, Array::labels(labels).provenance->labels);
   values.provenance = std::make_shared<const io::Provenance>(std::move(provenance));
   return values;
 }

@@ -25,14 +25,14 @@ class OrderCheck {
       sizes.push_back(input.into);
       for (const ir::SizeId size : sizes)
         if (size != grouping_.size && involves_groups(size))
-          fail(0, fmt::format("the size {} in the declaration of '{}'", graph_.sizes[size].to_string(), input.name));
+          fail({}, fmt::format("the size {} in the declaration of '{}'", graph_.sizes[size].to_string(), input.name));
     }
     for (const auto& [input, constrained] : graph_.constraints) {
       using Kind = Constraint::Kind;
       const Kind kind = constrained.kind;
-      if ((kind == Kind::Ordered || kind == Kind::PositiveOrdered) &&
+      if ((kind == Kind::Ordered || kind == Kind::PositiveOrdered || kind == Kind::CholeskyFactorCorr) &&
           involves_groups(constrained.declared.shape.back()))
-        fail(0, fmt::format("the constraint of '{}'", constrained.declared.name));
+        fail(graph_[constrained.value].position, fmt::format("the constraint of '{}'", constrained.declared.name));
       // The others treat all groups alike.
       if (kind != Kind::None)
         symmetric_.insert(
@@ -41,7 +41,7 @@ class OrderCheck {
     for (NodeId id = 0; id < graph_.node_count(); ++id)
       layouts_.push_back(symmetric_.contains(id) ? kPlain : check(graph_[id]));
     for (const auto& [name, node] : graph_.outputs())
-      if (layouts_[node] != kPlain) fail(0, fmt::format("the output '{}', which is made by concat,", name));
+      if (layouts_[node] != kPlain) fail({}, fmt::format("the output '{}', which is made by concat,", name));
   }
 
  private:
@@ -60,7 +60,7 @@ class OrderCheck {
 
   void check_subscript(const array::Node& node) const {
     using Kind = Subscript::Kind;
-    const int line = node.position.line;
+    const array::Position& place = node.position;
     auto length = graph_[node.operands[0]].shape.begin();
     auto index = node.operands.begin() + 1;
     for (const array::Selection& each : node.selections) {
@@ -69,34 +69,38 @@ class OrderCheck {
       const bool is_whole = each.kind == Kind::Range && each.count == *length && each.step == 1;
       ++length;
       if (each.kind == Kind::Index) {
-        if (!graph_[*index++].is_index() && reads_groups) fail(line, "a computed subscript");
+        if (!graph_[*index++].is_index() && reads_groups) fail(place, "a computed subscript");
       } else if (!is_whole && (reads_groups || involves_groups(each.count) || involves_groups(each.begin))) {
-        fail(line, each.kind == Kind::Element ? "taking an element by its position" : "a slice");
+        fail(place, each.kind == Kind::Element ? "taking an element by its position" : "a slice");
       }
     }
   }
 
   void check_positions(const array::Node& node) const {
-    const int line = node.position.line;
+    const array::Position& place = node.position;
     if (node.op == Op::Subscript) check_subscript(node);
-    if (node.op == Op::Iota && has_groups(node.shape)) fail(line, "arange");
+    if (node.op == Op::Iota && has_groups(node.shape)) fail(place, "arange");
     if (node.op == Op::Along && node.function().name == "cumsum" && !node.axes.empty() &&
         involves_groups(node.shape[node.axes[0]]))
-      fail(line, "cumsum");
+      fail(place, "cumsum");
     if (node.op == Op::Reshape && (has_groups(node.shape) || has_groups(graph_[node.operands[0]].shape)))
-      fail(line, "reshape");
+      fail(place, "reshape");
     if (node.op == Op::Batch && node.function().more_categories &&
         involves_groups(graph_[node.operands.back()].shape.back()) &&
         (node.function().more_categories != 0 || !graph_[node.operands[0]].is_index()))
-      fail(line, std::string(node.function().name));
+      fail(place, std::string(node.function().name));
+    // A function of a triangular matrix.
+    if (node.op == Op::Batch && node.function().core_rank(0) == 2 &&
+        involves_groups(graph_[node.operands[0]].shape.back()))
+      fail(place, std::string(node.function().name));
   }
 
   Layout check(const array::Node& node) {
     check_positions(node);
-    const int line = node.position.line;
+    const array::Position& place = node.position;
     if (node.op == Op::Concat && involves_groups(node.shape[node.axes[0]])) {
       if (node.shape[node.axes[0]] == grouping_.size) {
-        if (node.operands.size() > 1) fail(line, "concat");
+        if (node.operands.size() > 1) fail(place, "concat");
         return kPlain;
       }
       Parts parts;
@@ -113,15 +117,16 @@ class OrderCheck {
     for (const NodeId value : node.operands) {
       if (!is_joined(graph_[value].shape)) continue;
       if (common.value_or(layouts_[value]) != layouts_[value])
-        fail(line, "lining up the result of concat with other values");
+        fail(place, "lining up the result of concat with other values");
       common = layouts_[value];
     }
     return is_joined(node.shape) ? common.value_or(kPlain) : kPlain;
   }
 
-  [[noreturn]] void fail(int line, const std::string& what) const {
-    std::string place = line == 0 ? graph_.source : fmt::format("{}:{}", graph_.source, line);
+  [[noreturn]] void fail(const array::Position& position, const std::string& what) const {
+    std::string place = position.line == 0 ? graph_.source : fmt::format("{}:{}", graph_.source, position.line);
     if (!place.empty()) place += ": ";
+    place += graph_.place({.context = position.context});
     throw data_error("{}{} depends on the order of the labels of {}, which nothing states; {}", place, what,
                      grouping_.name, how_to_state(grouping_));
   }

@@ -44,8 +44,7 @@ bool is_named_like_a_key(std::string_view name) {
 }  // namespace
 
 const io::Table* table_of(const Array& array, std::size_t axis) {
-  if (!array.provenance) return nullptr;
-  return (axis == 0 ? array.provenance->table : array.provenance->headings).get();
+  return array.provenance ? array.provenance->table_along(axis) : nullptr;
 }
 
 bool is_by_label(const Array& array) { return io::keys_of(array) != nullptr; }
@@ -77,10 +76,7 @@ GroupTable::GroupTable(const Given& given, std::size_t axis, const std::vector<c
   }
 }
 
-std::size_t GroupTable::length() const {
-  const io::Labels* text = text_of(*given_.array);
-  return text != nullptr ? text->size() : given_.array->shape[axis_];
-}
+std::size_t GroupTable::length() const { return length_of(*given_.array, axis_); }
 
 std::vector<std::string> GroupTable::positions() const {
   os::require_memory_to_read(length() * sizeof(std::string));
@@ -245,8 +241,10 @@ void GroupTable::refuse_without_key(const Grouping& grouping) const {
   const std::string by_label = axis_ == 0 ? fmt::format(R"(give it by label, as in {{"{}": {{{}}}}}, or )",
                                                         given_.input->name, list_labels(grouping.labels, ": ..."))
                                           : "";
-  refuse(given_, "has its {} by position, but nothing states the order of the labels of {}; {}{}",
-         axis_ == 0 ? "entries" : "columns", grouping.name, by_label, how_to_state(grouping));
+  std::string what = axis_ == 0 ? "entries" : "columns";
+  if (given_.array->shape.size() > 2) what = fmt::format("entries along axis {}", axis_);
+  refuse(given_, "has its {} by position, but nothing states the order of the labels of {}; {}{}", what, grouping.name,
+         by_label, how_to_state(grouping));
 }
 
 void require_same_order(const Given& given, const Given& other,

@@ -9,6 +9,7 @@
 #include "io/text/json_text.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/error.hpp"
+#include "vecfuse/model.hpp"
 
 namespace vecfuse::api {
 
@@ -22,6 +23,9 @@ void refuse_data(const Array* array, const std::string& message) {
 }
 
 std::string place_of(const Given& given, std::size_t position) {
+  if (given.array->shape.size() > 1) {
+    return Variable{.name = given.input->name, .is_scalar = false, .shape = given.array->shape}.element_name(position);
+  }
   return (given.array->provenance ? *given.array->provenance : io::Provenance()).place(given.input->name, position);
 }
 
@@ -36,6 +40,11 @@ std::optional<std::string> sole_name(const Size& size) {
 }
 
 const io::Labels* text_of(const Array& array) { return array.defect.empty() ? nullptr : io::labels_of(array); }
+
+std::size_t length_of(const Array& array, std::size_t axis) {
+  const io::Labels* text = text_of(array);
+  return text != nullptr && array.shape.size() < 2 ? text->size() : array.shape[axis];
+}
 
 std::vector<std::string_view> rows_of(const io::Labels& labels) {
   const io::Labels::Factor& factor = labels.factor();

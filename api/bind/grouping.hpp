@@ -50,6 +50,9 @@ std::optional<std::string> sole_name(const Size& size);
 /// Null unless the array has labels in place of numbers.
 const io::Labels* text_of(const Array& array);
 
+/// Along an axis, whether it has numbers or labels.
+std::size_t length_of(const Array& array, std::size_t axis);
+
 /// The label of each row.
 std::vector<std::string_view> rows_of(const io::Labels& labels);
 

@@ -184,7 +184,7 @@ void require_distinct_numbers(const Given& index, const Grouping& grouping) {
 }  // namespace
 
 bool gives_labels(const Array& own, bool is_indexed) {
-  if (io::is_column(own)) return false;
+  if (io::is_column(own) || (own.shape.size() > 1 && !is_by_label(own))) return false;
   return io::labels_of(own) != nullptr ||
          (own.defect.empty() && (is_by_label(own) || (is_indexed && own.shape.size() == 1)));
 }

@@ -22,10 +22,17 @@ using io::is_column;
 bool is_sound(const Given& given) {
   const array::Declaration& input = *given.input;
   const Array& array = *given.array;
-  if (input.role == Role::Index && text_of(array) != nullptr) return true;
-  if (!array.defect.empty()) refuse(given, array.defect);
   double count = 1;
   for (const std::size_t length : array.shape) count *= static_cast<double>(length);
+  if (const io::Labels* text = input.role == Role::Index ? text_of(array) : nullptr) {
+    const std::size_t rank = std::max<std::size_t>(array.shape.size(), 1);
+    if (rank != input.shape.size() && (!input.shape.empty() || rank > 1 || text->size() > 1))
+      refuse(given, "needs {} axes, but its labels have {}", input.shape.size(), rank);
+    if (rank > 1 && count != static_cast<double>(text->size()))
+      refuse(given, "has a shape of {} elements, but holds {} labels", count, text->size());
+    return true;
+  }
+  if (!array.defect.empty()) refuse(given, array.defect);
   return array.shape.size() == input.shape.size() && count == static_cast<double>(array.values.size());
 }
 
@@ -182,7 +189,8 @@ std::map<ir::SizeId, SizeSources> ResolvedInputs::collect_sources() const {
   for (const array::Declaration& input : interface_.inputs) {
     const Array* array = find(input.name);
     if (input.role == Role::Index) sources_of(input.into).indices.push_back({&input, array});
-    if (input.rows() != ir::kScalar && array != nullptr && is_by_label(*array)) sources_of(input.rows());
+    for (std::size_t axis = 0; array != nullptr && axis < input.shape.size(); ++axis)
+      if (input.shape[axis] != ir::kScalar && io::keys_of(*array, axis) != nullptr) sources_of(input.shape[axis]);
   }
   for (ir::SizeId size = ir::kScalar + 1; size < interface_.sizes.count(); ++size) {
     const std::optional<std::string> name = sole_name(interface_.sizes[size]);
@@ -316,7 +324,7 @@ void ResolvedInputs::number_indices(const SizeSources& sources, const Grouping* 
     const std::vector<std::size_t> shape = index.array->shape;
     Array& array = replace(index.input->name);
     array.values = std::move(*positions);
-    array.shape = shape.size() == 1 ? std::vector{array.values.size()} : shape;
+    array.shape = shape.size() > 1 ? shape : std::vector(index.input->shape.size(), array.values.size());
   }
 }
 

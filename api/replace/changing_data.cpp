@@ -171,7 +171,8 @@ Data ChangingData::copy() const {
     std::vector<std::string> labels;
     for (const double value : into != nullptr ? std::span(values) : std::span<double>())
       labels.push_back(into->labels[static_cast<std::size_t>(value) - input.from]);
-    data[input.name] = into != nullptr ? Array::labels(labels) : slot.shaped(std::move(values));
+    Array& array = data[input.name] = into != nullptr ? Array::labels(labels) : slot.shaped(std::move(values));
+    if (slot.shape.size() > 1) array.shape = slot.shape;
   }
   return data;
 }

@@ -18,7 +18,8 @@ Program read_program(const std::filesystem::path& path);
 Data read_data(const std::vector<std::filesystem::path>& paths, DecimalMark mark = DecimalMark::Unstated);
 
 /// Adds to `data` each size that it leaves open and that a parameter in `point` settles, by its length or its labels.
-void add_sizes_from_point(const Program& program, const Data& point, Data& data);
+/// The point has the parameters' own values, as for Model::unconstrain, unless it `is_free`, as for Model::flatten.
+void add_sizes_from_point(const Program& program, const Data& point, Data& data, bool is_free = false);
 
 /// Where a size has labels: for each parameter and output of that size, the labels of the elements.
 std::map<std::string, std::vector<std::string>> element_labels(const Program& program, const Data& data);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -60,14 +61,21 @@ struct Provenance {
   /// vector.
   std::size_t column = 0;
   std::shared_ptr<const RowNumbers> rows{};  ///< Null if they are just counted from 1.
-  /// Set if the array has text. It may then serve as an index or as levels, whatever its defect as numbers.
+  /// Set if the array has text. It may then serve as an index or as levels, whatever its defect as numbers. With two
+  /// axes or more, the array has their shape.
   std::shared_ptr<const Labels> labels{};
   std::shared_ptr<const Table> table{};
   std::shared_ptr<const Labels> levels{};   ///< Of a categorical column.
   std::shared_ptr<const Table> headings{};  ///< Of a matrix that has names for its columns.
   /// Set if the name is given in several files. All but one may be keys of tables of groups.
   std::vector<Array> namesakes{};
+  /// By axis, those after the first that are given by label.
+  std::map<std::size_t, std::shared_ptr<const Table>> inner_keys{};
 
+  /// What may name the entries along an axis, or null.
+  const Table* table_along(std::size_t axis) const;
+  /// Makes the array one that is given by label along that axis.
+  void set_keys(std::size_t axis, std::shared_ptr<const Labels> keys);
   std::size_t row(std::size_t position) const { return rows ? (*rows)[position] : position + 1; }
   /// `y[3]`, and for a CSV file `y[3] (row 5, column 2)`.
   std::string place(const std::string& name, std::size_t position) const;

@@ -34,13 +34,23 @@ bool is_column(const Array& array) { return array.provenance && array.provenance
 
 const Labels* labels_of(const Array& array) { return array.provenance ? array.provenance->labels.get() : nullptr; }
 
-const Labels* keys_of(const Array& array) {
-  const Table* table = array.provenance ? array.provenance->table.get() : nullptr;
+const Labels* keys_of(const Array& array, std::size_t axis) {
+  const Table* table = array.provenance ? array.provenance->table_along(axis) : nullptr;
   return table != nullptr && table->kind == Table::Kind::Keyed ? table->keys.front().labels.get() : nullptr;
+}
+
+void set_keys(Array& array, std::size_t axis, const std::vector<std::string>& labels) {
+  const auto keys = std::make_shared<Labels>();
+  for (const std::string& label : labels) keys->append(label);
+  Provenance provenance = array.provenance ? *array.provenance : Provenance();
+  provenance.set_keys(axis, keys);
+  array.provenance = std::make_shared<const Provenance>(std::move(provenance));
 }
 
 bool same_values(const Array& a, const Array& b) {
   if (!is_usable(a) || !is_usable(b) || !same_labels(keys_of(a), keys_of(b))) return false;
+  for (std::size_t axis = 1; axis < std::max(a.shape.size(), b.shape.size()); ++axis)
+    if (a.shape != b.shape || !same_labels(keys_of(a, axis), keys_of(b, axis))) return false;
   if (!a.defect.empty() || !b.defect.empty()) return same_labels(labels_of(a), labels_of(b));
   const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
   const bool same_shape = a.shape == b.shape || a.shape.size() + b.shape.size() == 1;  // 3 is [3].

@@ -21,8 +21,10 @@ bool is_column(const Array& array);
 
 /// Null unless it has text.
 const Labels* labels_of(const Array& array);
-/// Null unless it is given by label.
-const Labels* keys_of(const Array& array);
+/// Null unless it is given by label along that axis.
+const Labels* keys_of(const Array& array, std::size_t axis = 0);
+/// Says which group each entry along an axis is for. There must be a label for each.
+void set_keys(Array& array, std::size_t axis, const std::vector<std::string>& labels);
 
 /// Whether two arrays hold the same numbers or the same labels.
 bool same_values(const Array& a, const Array& b);

@@ -97,7 +97,7 @@ bool exercise_data(std::string_view bytes) {
   for (const auto& [name, array] : data) {
     std::size_t count = 1;
     for (const std::size_t length : array.shape) count *= length;
-    require(count == array.values.size(), "an array does not have its shape");
+    require(count == array.values.size() || !array.defect.empty(), "an array does not have its shape");
   }
   for (const Consumer& consumer : kConsumers) consumer.consume(data);
   return true;

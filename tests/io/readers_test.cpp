@@ -43,6 +43,15 @@ TEST_CASE("JSON has scalars, vectors and matrices") {
   }
 }
 
+TEST_CASE("JSON has arrays of up to eight axes") {
+  const Data data = io::parse_json(R"({"a": [[[1, 2], [3, 4], [5, 6]], [[7, 8], [9, 10], [11, "Inf"]]],
+                                       "deep": [[[[[[[[1, 2]]]]]]]], "hollow": [[[], [], []], [[], [], []]]})");
+  CHECK(data.at("a").shape == std::vector<std::size_t>{2, 3, 2});
+  CHECK(data.at("a").values == Numbers{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, kInf});
+  CHECK(data.at("deep").shape == std::vector<std::size_t>{1, 1, 1, 1, 1, 1, 1, 2});
+  CHECK(data.at("hollow").shape == std::vector<std::size_t>{2, 3, 0});
+}
+
 TEST_CASE("JSON numbers that are not finite may be bare or quoted") {
   const Data data = io::parse_json(R"({"a \" NaN \\": 1, "Inf": [Infinity,-Infinity, Inf, "+inf", "-Inf", "Infinity"],
                                        "n": [NaN, "NaN", nan, "-nan"]})");
@@ -55,18 +64,30 @@ TEST_CASE("JSON numbers that are not finite may be bare or quoted") {
 TEST_CASE("an unusable JSON value is a defect of its name alone") {
   const Cases cases{
       {"null", "is a null, not a number"},
-      {R"({"after": [3], "z": {}})", R"(has an object at y["z"])"},
+      {R"({"after": [3], "z": {}})", R"(has an object among lists at y["z"])"},
       {"[0, 1, 2, null, null]", "has a null at y[3]"},
       {R"([1, "2"])", R"(has the string "2" at y[1])"},
-      {R"([{"a": [1]}])", "has an object at y[0]"},
+      {R"([1, {"a": [1]}])", "has an object among its numbers at y[1]"},
+      {R"([{"a": 1}, [1]])", "has a list among objects at y[1]"},
+      {R"([{"a": 1, "b": 2}, {"b": 1, "a": 2}])",
+       R"(has the label "b" in y[1], where y[0] has "a"; give each row the same labels in the same order)"},
+      {R"({"u": {"a": 1}, "v": {"a": 1, "b": 2}})", R"(is ragged: row y["v"] has length 2, but y["u"] has length 1)"},
+      {"[[[1], [2]], [[3], [4, 5]]]", "is ragged: row y[1, 1] has length 2, but y[0, 0] has length 1"},
+      {"[[[1], [2]], [[3]]]", "is ragged: row y[1] has length 1, but y[0] has length 2"},
+      {"[[], [[1]]]", "is ragged: row y[1] has length 1, but y[0] has length 0"},
+      {"[[[1], [2]], [[3], 4]]", "has a number among its rows at y[1, 1]"},
+      {"[[[1], [2]], [[null], [4]]]", "has a null at y[1, 0, 0]"},
+      {R"([["a"], ["b", "c"]])", "is ragged: row y[1] has length 2, but y[0] has length 1"},
+      {R"([["a"], "b"])", R"(has the string "a" at y[0, 0], and a label among its rows at y[1])"},
+      {R"([["a"], [3]])", R"(has the string "a" at y[0, 0], and a number at y[1, 0])"},
       {"[[1, 2], [null, 4]]", "has a null at y[1, 0]"},
       {"[[1, 2], [3, 4], [5]]", "is ragged: row y[2] has length 1, but y[0] has length 2"},
       {"[[], [1]]", "is ragged: row y[1] has length 1, but y[0] has length 0"},
       {"[1e308, 1e-999, -1.5e999]", "has an overflow (-1.5e999) at y[2]"},
       {"[[1], 2]", "has a number among its rows at y[1]"},
       {"[1, [2]]", "has a list among its numbers at y[1]"},
-      {"[[[1]]]", "has more than two dimensions"},
-      {std::string(9'999, '[') + std::string(9'999, ']'), "has more than two dimensions"},
+      {"[[[[[[[[[1]]]]]]]]]", "has more than 8 axes"},
+      {std::string(9'999, '[') + std::string(9'999, ']'), "has more than 8 axes"},
       {R"(1, "y": 2)", "is given twice with different values"},
   };
   for (const auto& [value, defect] : cases) {
