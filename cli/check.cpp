@@ -23,7 +23,10 @@ Outcome compare_strategies(const Dump& request, const Model& model, const Argume
   std::string text = check.text;
   std::string failure;
   if (!check.is_finite) {
-    const Evaluation on_arena{evaluation.program, evaluation.data, evaluation.x, {Strategy::Arena}};
+    const Evaluation on_arena{evaluation.program,
+                              evaluation.data,
+                              evaluation.x,
+                              {.strategy = Strategy::Arena, .jacobian = evaluation.options.jacobian}};
     text += explain_non_finite(on_arena, model.outputs().front().is_scalar ? Mode::Gradient : Mode::Value, 0);
     failure = "the objective or its gradient is not finite";
   }
@@ -37,7 +40,7 @@ Outcome compare_strategies(const Dump& request, const Model& model, const Argume
 }  // namespace
 
 Outcome run_check(const Arguments& arguments) {
-  return arguments.data.empty() && !arguments.at ? compile_only(arguments) : run_request(arguments, compare_strategies);
+  return arguments.has_inputs() ? run_request(arguments, compare_strategies) : compile_only(arguments);
 }
 
 }  // namespace vecfuse::cli

@@ -15,6 +15,8 @@ struct Arguments {
   std::string program;
   std::vector<std::string> data;
   std::optional<std::string> at;
+  std::optional<std::string> free;
+  bool at_zero = false;
   DecimalMark decimal_mark = DecimalMark::Unstated;
 
   std::optional<std::string> strategy;
@@ -22,7 +24,9 @@ struct Arguments {
   std::optional<std::string> precision;
   std::optional<int> threads;
   bool no_rewrite_data = false;
+  bool no_jacobian = false;
 
+  bool parameters = false;
   bool gradient = false;
   std::optional<std::string> jvp;
   std::optional<std::string> hvp;
@@ -35,10 +39,14 @@ struct Arguments {
   std::string output;
   bool test = false;
 
+  const std::optional<std::string>& point_file() const { return at ? at : free; }
+  bool has_inputs() const { return !data.empty() || point_file() || at_zero; }
+
   Options options() const {
     Options options{
         .device = device, .precision = parse_precision(precision.value_or("f64")), .threads = threads.value_or(1)};
     options.rewrite_data = !no_rewrite_data;
+    options.jacobian = !no_jacobian;
     if (strategy) options.strategy = parse_strategy(*strategy);
     return options;
   }

@@ -13,6 +13,13 @@
 namespace vecfuse::cli {
 namespace {
 
+/// Still without its values.
+ReportField field_of(const Model& model, const Variable& variable) {
+  ReportField field{variable.name, variable.shape, {}};
+  for (const std::string& size : variable.axes) field.levels.push_back(model.levels(size));
+  return field;
+}
+
 /// `compute(output, values)` fills in each output of `joined`, which has the model's outputs or those joined in order.
 template <typename Compute>
 Section by_output(std::string title, const Model& model, const Model& joined, Compute compute) {
@@ -26,8 +33,7 @@ Section by_output(std::string title, const Model& model, const Model& joined, Co
       compute(next++, std::span(values));
       taken = 0;
     }
-    ReportField& entry =
-        section.entries.emplace_back(ReportField{output.name, output.is_scalar, {}, model.levels(output.size_name)});
+    ReportField& entry = section.entries.emplace_back(field_of(model, output));
     if (taken == 0 && output.size == values.size()) {
       entry.values.swap(values);
     } else {
@@ -38,18 +44,40 @@ Section by_output(std::string title, const Model& model, const Model& joined, Co
   return section;
 }
 
+/// The parts of a flat vector that the variables name.
+Section by_variable(std::string title, const Model& model, const std::vector<Variable>& variables,
+                    std::span<const double> flat) {
+  Section section{std::move(title), {}};
+  for (const Variable& variable : variables) {
+    const auto part = flat.subspan(variable.offset, variable.size);
+    std::vector<double>& values = section.entries.emplace_back(field_of(model, variable)).values;
+    values.assign(part.begin(), part.end());
+    for (std::size_t k = 0; variable.by_columns && k < part.size(); ++k) {
+      const std::size_t columns = variable.shape.back();
+      const std::size_t rows = variable.shape[variable.shape.size() - 2];
+      const std::size_t within = k % (rows * columns);
+      values[k] = part[k - within + within % columns * rows + within / columns];
+    }
+  }
+  return section;
+}
+
 /// `compute(flat)` fills in a vector of the model's dimension.
 template <typename Compute>
 Section by_parameter(std::string title, const Model& model, Compute compute) {
   std::vector<double> flat(model.dimension());
   compute(std::span(flat));
-  Section section{std::move(title), {}};
-  for (const Variable& parameter : model.parameters()) {
-    const auto part = std::span(flat).subspan(parameter.offset, parameter.size);
-    section.entries.push_back(
-        {parameter.name, parameter.is_scalar, {part.begin(), part.end()}, model.levels(parameter.size_name)});
-  }
-  return section;
+  return by_variable(std::move(title), model, model.parameters(), flat);
+}
+
+void add_parameters(std::vector<Section>& sections, const Model& model, std::span<const double> x,
+                    bool has_constraints) {
+  std::vector<double> values(model.constrained_dimension());
+  Workspace(model).constrain(x, values);
+  sections.push_back(by_variable("parameters", model, model.constrained_parameters(), values));
+  if (!has_constraints) return;
+  sections.push_back(by_variable("free", model, model.parameters(), x));
+  sections.back().remark = " numbers";
 }
 
 std::vector<Section> compute(const Dump& request, const Model& model) {
@@ -93,8 +121,8 @@ void add_probes(std::vector<Section>& sections, const Dump& request, const std::
   Section values{"probes", {}};
   Section adjoints{"adjoints", {}};
   for (Probe& each : probe(request.evaluation, names, request.gradient)) {
-    values.entries.push_back({each.name, each.is_scalar, std::move(each.values), each.labels});
-    adjoints.entries.push_back({each.name, each.is_scalar, std::move(each.adjoint), each.labels});
+    values.entries.push_back({each.name, each.shape, each.levels, std::move(each.values)});
+    adjoints.entries.push_back({each.name, each.shape, each.levels, std::move(each.adjoint)});
   }
   sections.push_back(std::move(values));
   if (request.gradient) sections.push_back(std::move(adjoints));
@@ -146,6 +174,10 @@ Outcome evaluate(const Dump& request, const Model& model, const Arguments& argum
   std::vector<Section> sections = compute(request, model);
   Outcome outcome;
   diagnose(sections, request, outcome);
+  const std::map<std::string, std::string> constraints = constraints_of(request.evaluation.program);
+  for (Section& derivatives : std::span(sections).subspan(constraints.empty() ? sections.size() : 1))
+    derivatives.remark = ", in the free numbers";
+  if (arguments.parameters) add_parameters(sections, model, request.evaluation.x, !constraints.empty());
   if (!arguments.probes.empty()) add_probes(sections, request, arguments.probes);
   if (arguments.json) {
     double numbers = 0;
@@ -153,7 +185,7 @@ Outcome evaluate(const Dump& request, const Model& model, const Arguments& argum
       for (const ReportField& entry : section.entries) numbers += static_cast<double>(entry.values.size());
     os::require_memory(numbers * io::kBytesPerJsonNumber, [&] { return fmt::format("printing {} numbers", numbers); });
   }
-  outcome.text = arguments.json ? to_json(sections, model) : to_table(sections);
+  outcome.text = arguments.json ? to_json(sections, model, constraints) : to_table(sections);
   return outcome;
 }
 

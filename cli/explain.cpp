@@ -24,10 +24,10 @@ Outcome run_explain(const Arguments& arguments) {
   const Explanation form = parse_explanation(arguments.form);
   const std::optional<Mode> mode = arguments.mode ? std::optional(parse_mode(*arguments.mode)) : std::nullopt;
   const Program program = read_program(arguments.program);
-  if (arguments.data.empty() && !arguments.at)
-    return {explain(program, form, arguments.options(), mode, arguments.output)};
+  if (!arguments.has_inputs()) return {explain(program, form, arguments.options(), mode, arguments.output)};
   Data data = read_data({arguments.data.begin(), arguments.data.end()}, arguments.decimal_mark);
-  if (arguments.at) add_sizes_from_point(program, read_data({*arguments.at}, arguments.decimal_mark), data);
+  if (const auto& point = arguments.point_file())
+    add_sizes_from_point(program, read_data({*point}, arguments.decimal_mark), data, !arguments.at);
   return {explain(program, data, form, arguments.options(), mode, arguments.output)};
 }
 

@@ -34,6 +34,7 @@ void add_strategy(CLI::App& command, Arguments& arguments) {
   add_text(command, "--device", "DEVICE", arguments.device, "For opencl: a number or part of a name; default: a GPU");
   add_text(command, "--precision", "NAME", arguments.precision, "For opencl: f64 (the default) or f32");
   command.add_flag("--no-rewrite-data", arguments.no_rewrite_data, "Keep every row: no merging, and no QR factors");
+  command.add_flag("--no-jacobian", arguments.no_jacobian, "Leave the constraints' log-Jacobians out of the objective");
 }
 
 void add_threads(CLI::App& command, Arguments& arguments, const char* help) {
@@ -49,7 +50,11 @@ void add_program(CLI::App& command, std::string& program) {
 void add_data(CLI::App& command, Arguments& arguments) {
   add_text(command, "--data", "FILE", arguments.data, "Data, as JSON or a table such as CSV; repeat for more files")
       ->allow_extra_args(false);
-  add_text(command, "--at", "FILE", arguments.at, "The parameters' values, as JSON");
+  CLI::Option* at = add_text(command, "--at", "FILE", arguments.at, "The parameters' own values, as JSON");
+  CLI::Option* free =
+      add_text(command, "--free", "FILE", arguments.free, "Instead, the free numbers that constraints map to those")
+          ->excludes(at);
+  command.add_flag("--at-zero", arguments.at_zero, "Instead, 0 for every free number")->excludes(at)->excludes(free);
   const auto set_mark = [&arguments](const std::string& mark) {
     const std::optional<DecimalMark> parsed = io::parse_decimal_mark(mark);
     if (!parsed) throw CLI::ValidationError("--decimal", "the mark must be point or comma, not '" + mark + "'");
@@ -67,7 +72,8 @@ void add_request(CLI::App& command, Arguments& arguments) {
 }
 
 void add_report(CLI::App& command, Arguments& arguments) {
-  command.add_flag("--grad", arguments.gradient, "Also the gradient of the first output");
+  command.add_flag("--parameters", arguments.parameters, "Also the parameters' own values, and their free numbers");
+  command.add_flag("--grad", arguments.gradient, "Also the gradient of the first output, in the free numbers");
   add_text(command, "--probe", "NAME", arguments.probes,
            "Also this named value, and its adjoint with --grad; repeat for more")
       ->allow_extra_args(false);
@@ -76,7 +82,7 @@ void add_report(CLI::App& command, Arguments& arguments) {
 
 CLI::App* add_check(CLI::App& app, Arguments& arguments) {
   CLI::App* check = app.add_subcommand(
-      "check", "Compile every mode; with --data or --at, compare all strategies and finite differences instead");
+      "check", "Compile every mode; with data or a point, compare all strategies and finite differences instead");
   add_request(*check, arguments);
   check->footer("Exit status: 0 passed; 1 failed; 2 bad usage, program or data; 3 the strategy cannot run here.");
   return check;
@@ -121,8 +127,9 @@ CLI::App* add_eval(CLI::App& app, Arguments& arguments) {
   CLI::App* eval = app.add_subcommand("eval", "Compute a program's outputs and derivatives at one point");
   add_request(*eval, arguments);
   add_report(*eval, arguments);
-  add_text(*eval, "--jvp", "FILE", arguments.jvp, "Also every output's derivative along this direction");
-  add_text(*eval, "--hvp", "FILE", arguments.hvp, "Also the first output's Hessian times this direction");
+  add_text(*eval, "--jvp", "FILE", arguments.jvp,
+           "Also every output's derivative along this direction of the free numbers");
+  add_text(*eval, "--hvp", "FILE", arguments.hvp, "Also the first output's Hessian times such a direction");
   add_threads(*eval, arguments, "The most threads that jit uses on large data (default 1)");
   eval->footer("Exit status: 0 ran; 2 bad usage, program or data; 3 the strategy cannot run here.");
   return eval;

@@ -10,8 +10,10 @@ namespace {
 Options overridden(Options options, const Arguments& arguments) {
   const Options given = arguments.options();
   const bool rewrite_data = options.rewrite_data && given.rewrite_data;
+  const bool jacobian = options.jacobian && given.jacobian;
   if (given.strategy && given.strategy != options.strategy) options = {given.strategy, options.max_vector_bits};
   options.rewrite_data = rewrite_data;
+  options.jacobian = jacobian;
   if (!given.device.empty()) options.device = given.device;
   if (arguments.threads) options.threads = given.threads;
   if (arguments.precision) options.precision = given.precision;

@@ -1,22 +1,24 @@
 #include "cli/report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <set>
 #include <span>
 #include <string_view>
 
-#include "io/text/json_text.hpp"
+#include "io/text/json_array.hpp"
 
 namespace vecfuse::cli {
 namespace {
 
-/// A longer vector shows only its ends and a summary.
+/// A longer axis shows only its ends and a summary.
 constexpr std::size_t kLongestWhole = 8;
 constexpr std::size_t kShownAtEachEnd = 3;
 
@@ -42,17 +44,6 @@ void append_object(std::string& json, std::string_view title, const Items& items
   json += "\n  }";
 }
 
-/// As data or a point would give it, so that it can be read back.
-void append_entry(std::string& json, const ReportField& entry) {
-  if (entry.is_scalar) return io::append_json(json, entry.values[0]);
-  if (entry.labels.empty()) return io::append_json(json, entry.values);
-  for (std::size_t k = 0; k < entry.values.size(); ++k) {
-    json += fmt::format("{}{}: ", k == 0 ? "{" : ", ", io::json_string(entry.labels[k]));
-    io::append_json(json, entry.values[k]);
-  }
-  json += '}';
-}
-
 /// The range and mean of the finite values, and how many others there are.
 std::string summary(const ReportField& entry) {
   const auto is_finite = [](double x) { return std::isfinite(x); };
@@ -69,49 +60,90 @@ std::string summary(const ReportField& entry) {
     max = std::max(max, x);
   }
   std::string text = fmt::format("min {}, mean {}, max {}", brief(min), brief(mean), brief(max));
-  if (finite < entry.values.size())
-    text += fmt::format("; {} not finite, the first at {}[{}]", entry.values.size() - finite, entry.name,
-                        std::ranges::find_if_not(entry.values, is_finite) - entry.values.begin());
-  return text;
+  if (finite == entry.values.size()) return text;
+  const auto first = static_cast<std::size_t>(std::ranges::find_if_not(entry.values, is_finite) - entry.values.begin());
+  const Variable variable{.name = entry.name, .is_scalar = false, .shape = entry.shape};
+  return fmt::format("{}; {} not finite, the first at {}", text, entry.values.size() - finite,
+                     variable.element_name(first));
 }
 
-/// A line for each value, beside its label.
-std::vector<std::string> labelled_lines(const ReportField& entry) {
-  const std::size_t count = entry.values.size();
-  std::vector<std::size_t> shown;
-  for (std::size_t k = 0; k < count; ++k)
-    if (count <= kLongestWhole || k < kShownAtEachEnd || k >= count - kShownAtEachEnd) shown.push_back(k);
-  std::size_t width = 0;
-  for (const std::size_t k : shown) width = std::max(width, brief(entry.values[k]).size());
-
-  std::vector<std::string> lines;
-  for (const std::size_t k : shown) {
-    if (k != lines.size() && lines.size() == kShownAtEachEnd) lines.emplace_back("...");
-    const std::string quoted = io::json_string(entry.labels[k]);
-    const bool is_plain = quoted.size() == entry.labels[k].size() + 2;
-    lines.push_back(fmt::format("{:{}}  {}", brief(entry.values[k]), width, is_plain ? entry.labels[k] : quoted));
+/// Nothing stands for those that are left out.
+std::vector<std::optional<std::size_t>> shown_of(std::size_t count) {
+  std::vector<std::optional<std::size_t>> shown;
+  for (std::size_t k = 0; k < count; ++k) {
+    if (count > kLongestWhole && k == kShownAtEachEnd) {
+      shown.emplace_back();
+      k = count - kShownAtEachEnd;
+    }
+    shown.emplace_back(k);
   }
+  return shown;
+}
+
+std::string readable(const std::string& label) {
+  std::string quoted = io::json_string(label);
+  return quoted.size() == label.size() + 2 ? label : quoted;
+}
+
+/// The places of a row along the first axes. Nothing for the rows of a matrix that have no labels.
+std::string row_name(const ReportField& entry, std::size_t axes, std::size_t row) {
+  if (axes == 1 && entry.levels[0].empty()) return "";
+  std::vector<std::string> places(axes);
+  for (std::size_t axis = axes; axis-- > 0; row /= entry.shape[axis]) {
+    const std::size_t at = row % entry.shape[axis];
+    places[axis] = entry.levels[axis].empty() ? std::to_string(at) : readable(entry.levels[axis][at]);
+  }
+  return axes == 1 ? places[0] : fmt::format("[{}, :]", fmt::join(places, ", "));
+}
+
+/// The last axis goes across, under any labels, and each row is followed by its name. A vector goes down.
+std::vector<std::string> grid_lines(const ReportField& entry) {
+  const bool is_vector = entry.shape.size() == 1;
+  const std::size_t columns = is_vector ? 1 : entry.shape.back();
+  const std::vector<std::optional<std::size_t>> across = shown_of(columns);
+  std::vector<std::vector<std::string>> grid;
+  const auto add_row = [&](auto cell, std::string name) {
+    std::vector<std::string>& cells = grid.emplace_back();
+    for (const std::optional<std::size_t>& column : across) cells.push_back(column ? cell(*column) : "...");
+    cells.push_back(std::move(name));
+  };
+  if (!is_vector && !entry.levels.back().empty())
+    add_row([&](std::size_t column) { return readable(entry.levels.back()[column]); }, "");
+  for (const std::optional<std::size_t>& row : shown_of(entry.values.size() / columns)) {
+    if (!row) {
+      grid.emplace_back();
+      continue;
+    }
+    add_row([&](std::size_t column) { return brief(entry.values[*row * columns + column]); },
+            row_name(entry, is_vector ? 1 : entry.shape.size() - 1, *row));
+  }
+
+  std::vector<std::size_t> widths(across.size());
+  for (const std::vector<std::string>& cells : grid)
+    for (std::size_t k = 0; k + 1 < cells.size(); ++k) widths[k] = std::max(widths[k], cells[k].size());
+  std::vector<std::string> lines;
+  for (const std::vector<std::string>& cells : grid) {
+    std::string& line = lines.emplace_back();
+    for (std::size_t k = 0; k + 1 < cells.size(); ++k) line += fmt::format("{:{}}  ", cells[k], widths[k]);
+    line += cells.empty() ? "..." : cells.back();
+    line.erase(line.find_last_not_of(' ') + 1);
+  }
+  if (std::max(columns, entry.values.size() / columns) > kLongestWhole) lines.push_back(summary(entry));
   return lines;
 }
 
 std::string label(const ReportField& entry) {
-  return entry.is_scalar ? entry.name : fmt::format("{}[{}]", entry.name, entry.values.size());
+  return entry.shape.empty() ? entry.name : fmt::format("{}[{}]", entry.name, fmt::join(entry.shape, ", "));
 }
 
 std::vector<std::string> lines_of(const ReportField& entry) {
   const std::span<const double> values = entry.values;
-  if (entry.is_scalar) return {rounded(values[0], 12)};
+  if (entry.shape.empty()) return {rounded(values[0], 12)};
   if (values.empty()) return {"empty"};
-  std::vector<std::string> lines;
-  if (!entry.labels.empty()) {
-    lines = labelled_lines(entry);
-  } else if (values.size() <= kLongestWhole) {
-    lines = {briefs(values)};
-  } else {
-    lines = {fmt::format("{}  ...  {}", briefs(values.first(kShownAtEachEnd)), briefs(values.last(kShownAtEachEnd)))};
-  }
-  if (values.size() > kLongestWhole) lines.push_back(summary(entry));
-  return lines;
+  if (entry.shape.size() > 1 || !entry.levels[0].empty()) return grid_lines(entry);
+  if (values.size() <= kLongestWhole) return {briefs(values)};
+  return {fmt::format("{}  ...  {}", briefs(values.first(kShownAtEachEnd)), briefs(values.last(kShownAtEachEnd))),
+          summary(entry)};
 }
 
 std::string table_rows(const ReportField& entry, std::size_t label_width) {
@@ -123,15 +155,25 @@ std::string table_rows(const ReportField& entry, std::size_t label_width) {
 
 }  // namespace
 
-std::string to_json(const std::vector<Section>& sections, const Model& model) {
+std::string to_json(const std::vector<Section>& sections, const Model& model,
+                    const std::map<std::string, std::string>& constraints) {
   std::string json = "{";
+  // As data or a point would give it, so that it can be read back.
+  const auto append_entry = [&](const ReportField& entry) {
+    io::append_json_array(json, entry.shape, entry.levels,
+                          [&](std::size_t k) { io::append_json(json, entry.values[k]); });
+  };
   for (const Section& section : sections)
-    append_object(json, section.title, section.entries, &ReportField::name,
-                  [&](const ReportField& entry) { append_entry(json, entry); });
+    append_object(json, section.title, section.entries, &ReportField::name, append_entry);
+  if (!constraints.empty()) {
+    append_object(
+        json, "constraints", constraints, [](const auto& entry) { return entry.first; },
+        [&](const auto& entry) { json += io::json_string(entry.second); });
+  }
   std::set<std::string> labelled;
   for (const auto& [name, size] : model.sizes()) labelled.insert(name);
   for (const auto* variables : {&model.parameters(), &model.outputs()})
-    for (const Variable& variable : *variables) labelled.insert(variable.size_name);
+    for (const Variable& variable : *variables) labelled.insert(variable.axes.begin(), variable.axes.end());
   std::erase_if(labelled, [&](const std::string& size) { return model.levels(size).empty(); });
   if (!labelled.empty()) {
     append_object(json, "levels", labelled, std::identity(),
@@ -148,8 +190,8 @@ std::string to_table(const std::vector<Section>& sections) {
 
   std::string table;
   for (const Section& section : sections) {
-    table +=
-        fmt::format("{}{}\n{}", table.empty() ? "" : "\n", section.title, section.entries.empty() ? "  none\n" : "");
+    table += fmt::format("{}{}{}\n{}", table.empty() ? "" : "\n", section.title, section.remark,
+                         section.entries.empty() ? "  none\n" : "");
     for (const ReportField& entry : section.entries) table += table_rows(entry, label_width);
   }
   return table;

@@ -25,10 +25,10 @@ std::optional<Point> read_point(const std::optional<std::string>& path, DecimalM
 }
 
 /// Empty if its flag was not given.
-std::optional<std::vector<double>> flatten(const Model& model, const std::optional<Point>& point) {
+std::optional<std::vector<double>> flatten(const Model& model, const std::optional<Point>& point, bool is_free = true) {
   if (!point) return std::nullopt;
   try {
-    return model.flatten(point->values);
+    return is_free ? model.flatten(point->values) : model.unconstrain(point->values);
   } catch (const Error& error) {
     // A missing parameter has no array that could say which file it is missing from.
     if (std::string_view(error.what()).starts_with(point->path + ":")) throw;
@@ -38,7 +38,8 @@ std::optional<std::vector<double>> flatten(const Model& model, const std::option
 
 std::vector<double> parameter_values(const Model& model, const std::optional<Point>& point,
                                      const Arguments& arguments) {
-  if (auto flat = flatten(model, point)) return std::move(*flat);
+  if (auto flat = flatten(model, point, !arguments.at)) return std::move(*flat);
+  if (arguments.at_zero) return std::vector<double>(model.dimension());
   const auto needed = std::ranges::find_if(model.parameters(), [](const Variable& p) { return p.size > 0; });
   if (needed == model.parameters().end()) return {};
   throw Error(Error::Kind::Usage, fmt::format("{}: parameter '{}' needs a value; give the parameters with --at FILE",
@@ -48,9 +49,9 @@ std::vector<double> parameter_values(const Model& model, const std::optional<Poi
 void require_scalar_objective(const Model& model, const Arguments& arguments) {
   const Variable& objective = model.outputs().front();
   if (objective.is_scalar || (!arguments.gradient && !arguments.hvp)) return;
-  throw Error(Error::Kind::Usage,
-              fmt::format("{}: {} needs the first output to be a scalar, but '{}' is a vector", arguments.program,
-                          arguments.gradient ? "--grad" : "--hvp", objective.name));
+  throw Error(Error::Kind::Usage, fmt::format("{}: {} needs the first output to be a scalar, but '{}' is {}",
+                                              arguments.program, arguments.gradient ? "--grad" : "--hvp",
+                                              objective.name, objective.shape.size() > 1 ? "an array" : "a vector"));
 }
 
 /// The command in quotes, with the folder as one word of a shell's that is no flag.
@@ -81,8 +82,8 @@ Outcome run_request(const Arguments& arguments, const Work& work) {
   const bool reads_on_cpu = arguments.dump_folder && options.strategy == Strategy::OpenCl;
   const Compiled compiled(evaluation.program, reads_on_cpu ? Options{Strategy::Loops} : options);
   evaluation.data = read_data({arguments.data.begin(), arguments.data.end()}, arguments.decimal_mark);
-  const std::optional<Point> point = read_point(arguments.at, arguments.decimal_mark);
-  if (point) add_sizes_from_point(evaluation.program, point->values, evaluation.data);
+  const std::optional<Point> point = read_point(arguments.point_file(), arguments.decimal_mark);
+  if (point) add_sizes_from_point(evaluation.program, point->values, evaluation.data, !arguments.at);
   Model model = compiled.bind(evaluation.data);
   require_scalar_objective(model, arguments);
   evaluation.x = parameter_values(model, point, arguments);

@@ -91,7 +91,10 @@ class Checker {
   }
 
  private:
-  Model bind(const Options& options) const { return Compiled(evaluation_.program, options).bind(evaluation_.data); }
+  Model bind(Options options) const {
+    options.jacobian = evaluation_.options.jacobian;
+    return Compiled(evaluation_.program, options).bind(evaluation_.data);
+  }
 
   void try_strategy(const Options& options) {
     std::string verdict;

@@ -14,7 +14,7 @@
 #include "api/strategies.hpp"
 #include "io/files.hpp"
 #include "io/text/errors.hpp"
-#include "io/text/json_text.hpp"
+#include "io/text/json_array.hpp"
 #include "ir/lower/program.hpp"
 #include "lang/lexer.hpp"
 #include "os/memory.hpp"
@@ -34,9 +34,11 @@ constexpr int kFormat = 2;
 constexpr const char* kManifest = "dump.json";
 constexpr const char* kProgram = "program.vf";
 constexpr const char* kData = "data.json";
-constexpr const char* kPoint = "point.json";
 constexpr const char* kJvp = "jvp.json";
 constexpr const char* kHvp = "hvp.json";
+
+/// Free numbers must not pass for the parameters' own values.
+const char* point_file(const Program& program) { return constraints_of(program).empty() ? "point.json" : "free.json"; }
 
 void append_name(std::string& json, const std::string& name) {
   json += fmt::format("{}\n  {}: ", json == "{" ? "" : ",", io::json_string(name));
@@ -118,18 +120,11 @@ class Writer {
 
   void append_array(std::string& json, const array::Declaration& input, std::span<const std::size_t> shape,
                     std::span<const double> values) const {
-    if (shape.empty()) return io::append_json(json, values[0]);
-    if (shape.size() > 1) {
-      return io::append_json_list(json, shape[0], [&](std::size_t row) {
-        const std::size_t length = values.size() / shape[0];
-        append_array(json, input, shape.subspan(1), values.subspan(row * length, length));
-      });
-    }
     const api::Grouping* grouping =
         input.role == Role::Index ? api::find_grouping(data_.groupings(), input.into) : nullptr;
-    if (grouping == nullptr) return io::append_json(json, values);
-    io::append_json_list(json, values.size(), [&](std::size_t row) {
-      json += io::json_string(grouping->labels[static_cast<std::size_t>(values[row] - input.from)]);
+    io::append_json_array(json, shape, {}, [&](std::size_t k) {
+      if (grouping == nullptr) return io::append_json(json, values[k]);
+      json += io::json_string(grouping->labels[static_cast<std::size_t>(values[k] - input.from)]);
     });
   }
 
@@ -203,7 +198,7 @@ fs::path write_dump(const Dump& dump, const fs::path& folder) {
   std::vector<std::pair<const char*, std::string>> files;
   files.emplace_back(kProgram, text != nullptr ? *text : program.to_text());
   files.emplace_back(kData, writer.data(manifest["origins"]));
-  files.emplace_back(kPoint, writer.by_parameter("x", x));
+  files.emplace_back(point_file(program), writer.by_parameter("x", x));
   if (dump.jvp_direction) files.emplace_back(kJvp, writer.by_parameter("jvp_direction", *dump.jvp_direction));
   if (dump.hvp_direction) files.emplace_back(kHvp, writer.by_parameter("hvp_direction", *dump.hvp_direction));
   // Last, so that a folder which has it is whole.
@@ -250,7 +245,7 @@ Dump read_dump(const fs::path& folder) try {
   options.rewrite_data = stored.value("rewrite_data", false);  // Older dumps were made from every row.
   options.jacobian = stored.value("jacobian", true);
   options.threads = stored.value("threads", 1);
-  return {{program, std::move(data), read_flat(kPoint), options},
+  return {{program, std::move(data), read_flat(point_file(program)), options},
           manifest.at("reason"),
           manifest.at("gradient"),
           manifest.at("jvp").get<bool>() ? std::optional(read_flat(kJvp)) : std::nullopt,

@@ -15,6 +15,7 @@
 #include "ir/passes/pipeline.hpp"
 #include "ir/plan/summary.hpp"
 #include "ir/specialise/choices.hpp"
+#include "stats/constraints.hpp"
 #include "vecfuse/diagnose.hpp"
 
 #ifdef VECFUSE_JIT
@@ -165,6 +166,14 @@ std::string explain_entry(const Program& program, const Data* data, Explanation 
 }
 
 }  // namespace
+
+std::map<std::string, std::string> constraints_of(const Program& program) {
+  std::map<std::string, std::string> names;
+  for (const auto& [input, constrained] : ir::ProgramAccess::graph(program).constraints)
+    names[constrained.declared.name] =
+        constrained.kind == Constraint::Kind::None ? "bounds" : stats::to_string(constrained.kind);
+  return names;
+}
 
 Explanation parse_explanation(std::string_view name) {
   const auto* const found = std::ranges::find(kForms, name);

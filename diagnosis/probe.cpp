@@ -4,13 +4,24 @@
 #include "io/text/errors.hpp"
 #include "ir/lower/program.hpp"
 #include "lang/hints.hpp"
-#include "vecfuse/files.hpp"
 #include "vecfuse/parse.hpp"
 
 namespace vecfuse {
 namespace {
 
 using Access = ir::ProgramAccess;
+
+/// The last value that a builder made under a label. Of a parameter's constraint, that is its value.
+std::optional<array::NodeId> node_labelled(const array::Graph& graph, const std::string& label) {
+  for (array::NodeId id = graph.written_count(); id-- > 0;) {
+    const array::Node& node = graph[id];
+    if (node.position.context == 0 || graph.context(node.position).name != label || node.is_index()) continue;
+    for (const auto& [input, constrained] : graph.constraints)
+      if (constrained.log_jacobian == id) return constrained.value;
+    return id;
+  }
+  return std::nullopt;
+}
 
 array::NodeId node_named(const array::Graph& graph, const std::string& name) {
   std::vector<std::string_view> known;
@@ -21,23 +32,34 @@ array::NodeId node_named(const array::Graph& graph, const std::string& name) {
   throw usage_error("{}: there is no value '{}' to probe{}", graph.source, name, lang::did_you_mean(name, known));
 }
 
+/// Probes, each with its node in one program.
+using Targets = std::vector<std::pair<Probe*, array::NodeId>>;
+
 /// Each probe is a further output.
-void read_values(const Evaluation& evaluation, array::Graph graph, std::vector<Probe>& probes) {
+void read_values(const Evaluation& evaluation, array::Graph graph, const Targets& targets) {
   std::size_t output = graph.outputs().size();
-  for (const Probe& probe : probes) graph.output("probe " + probe.name, graph.value(node_named(graph, probe.name)));
-  const Program probed = Access::make(std::move(graph));
-  const Model model = Compiled(probed, evaluation.options).bind(evaluation.data);
-  auto labels = element_labels(probed, evaluation.data);
+  for (const auto& [probe, node] : targets) graph.output("probe " + probe->name, graph.value(node));
+  const Model model = Compiled(Access::make(std::move(graph)), evaluation.options).bind(evaluation.data);
   Workspace workspace(model);
-  for (Probe& probe : probes) {
+  for (const auto& [probe, node] : targets) {
     const Variable& variable = model.outputs()[output];
     workspace.prepare(Mode::Value, output);
-    probe.is_scalar = variable.is_scalar;
-    probe.shape = variable.shape;
-    probe.values.resize(variable.size);
-    probe.labels = std::move(labels[variable.name]);
-    workspace.value(output++, evaluation.x, probe.values);
+    probe->is_scalar = variable.is_scalar;
+    probe->shape = variable.shape;
+    probe->values.resize(variable.size);
+    for (const std::string& size : variable.axes) probe->levels.push_back(model.levels(size));
+    if (probe->levels.size() == 1) probe->labels = probe->levels[0];
+    workspace.value(output++, evaluation.x, probe->values);
   }
+}
+
+void read(const Evaluation& evaluation, const Program& program, const Targets& targets, bool adjoints) {
+  if (targets.empty()) return;
+  read_values(evaluation, Access::graph(program), targets);  // Also checks the length of x.
+  if (!adjoints) return;
+  // One at a time, since asking for one changes how the work around it is folded.
+  for (const auto& [probe, node] : targets)
+    probe->adjoint = std::move(api::adjoints_of(evaluation, evaluation.options, program, {node})[0]);
 }
 
 }  // namespace
@@ -46,17 +68,22 @@ std::vector<Probe> probe(const Evaluation& evaluation, const std::vector<std::st
   std::vector<Probe> probes;
   for (const std::string& name : names)
     if (std::ranges::find(probes, name, &Probe::name) == probes.end()) probes.push_back({name});
-  if (probes.empty()) return probes;
 
-  // A built program has no names but those of its text.
   const Program& given = evaluation.program;
-  const Program named = Access::text(given) != nullptr ? given : parse(given.to_text(), Access::body(given).source);
-  const array::Graph& graph = Access::graph(named);
-  read_values(evaluation, graph, probes);  // Also checks the length of x.
-  // One at a time, since asking for one changes how the work around it is folded.
-  for (Probe& each : adjoints ? std::span(probes) : std::span<Probe>())
-    each.adjoint =
-        std::move(api::adjoints_of(evaluation, evaluation.options, named, {node_named(graph, each.name)})[0]);
+  const bool is_built = Access::text(given) == nullptr;
+  std::optional<Program> named;
+  Targets by_label;
+  Targets by_name;
+  for (Probe& each : probes) {
+    if (const auto node = is_built ? node_labelled(Access::graph(given), each.name) : std::nullopt) {
+      by_label.emplace_back(&each, *node);
+      continue;
+    }
+    if (!named) named = is_built ? parse(given.to_text(), Access::body(given).source) : given;
+    by_name.emplace_back(&each, node_named(Access::graph(*named), each.name));
+  }
+  read(evaluation, given, by_label, adjoints);
+  if (named) read(evaluation, *named, by_name, adjoints);
   return probes;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -36,6 +37,10 @@ std::string explain(const Program& program, Explanation form = Explanation::Stag
 std::string explain(const Program& program, const Data& data, Explanation form = Explanation::Stages,
                     const Options& options = {}, std::optional<Mode> mode = {}, std::string_view output = {});
 
+/// The parameters whose numbers in the flat vector are free ones, and not their own values. Each comes with `bounds`,
+/// or with the name of its constraint, such as `simplex`.
+std::map<std::string, std::string> constraints_of(const Program& program);
+
 /// All that it takes to repeat a call.
 struct Evaluation {
   Program program;
@@ -55,9 +60,11 @@ struct Probe {
   std::vector<double> adjoint{};      ///< The objective's derivative by each value, through the uses of this name.
   std::vector<std::string> labels{};  ///< Of the values, if they are of groups that have labels.
   std::vector<std::size_t> shape{};   ///< The last axis runs fastest.
+  std::vector<std::vector<std::string>> levels{};  ///< For each axis, its labels or none.
 };
 
-/// Named values, as the evaluation's strategy computes them. A built program has the names of Program::to_text.
+/// Named values, as the evaluation's strategy computes them. A built program has its labels, each for the last value
+/// that was made under it, and the names of Program::to_text.
 std::vector<Probe> probe(const Evaluation& evaluation, const std::vector<std::string>& names, bool adjoints = false);
 
 struct NonFinite {
