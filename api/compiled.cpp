@@ -143,10 +143,13 @@ void CompiledProgram::require_entry(Mode mode, std::size_t output) const {
 
 void CompiledProgram::prepare(Mode mode, std::size_t output, bool guesses) const {
   require_entry(mode, output);
-  if (guesses || !depends_on_sizes_) {
-    const CompiledState& state = for_sizes({});
-    state.entry(mode, output, state.choices(output).likeliest());
+  if (guesses) for_sizes({});
+  std::vector<const CompiledState*> states;
+  {
+    const os::ForkSafeLock lock(mutex_);
+    for (const auto& lowering : lowerings_) states.push_back(lowering.second.get());
   }
+  for (const CompiledState* state : states) state->entry(mode, output, state->choices(output).likeliest());
   const os::ForkSafeLock lock(mutex_);
   prepared_.emplace(mode, output);
 }

@@ -102,7 +102,7 @@ class CompiledProgram {
   void require_entry(Mode mode, std::size_t output) const;
 
   /// Compiles the likeliest variant, and has `bind` compile the one for its data if that is another. Where the
-  /// lowering depends on sizes it leaves all to `bind`, unless it `guesses` them.
+  /// lowering depends on sizes it does so for those bound so far, and for stand-ins if it `guesses`.
   void prepare(Mode mode, std::size_t output, bool guesses = false) const;
   std::set<std::pair<Mode, std::size_t>> prepared() const;
 
