@@ -66,15 +66,21 @@ Implementation compile_implementation(const std::string& row, Mode mode, const O
                                       const Data& data) {
   RowInfo entry{.name = row, .mode = mode, .threads = options.threads};
 
-  const std::clock_t cpu_start = std::clock();
-  const Stopwatch stopwatch;
-  const Compiled compiled(program, options);
-  compiled.prepare(mode);
-  entry.compile_ms = 1e3 * stopwatch.seconds();
-  entry.compile_cpu_ms = 1e3 * static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
+  const auto compiling = [&](const auto& step) {
+    const std::clock_t cpu_start = std::clock();
+    const Stopwatch stopwatch;
+    step();
+    entry.compile_ms += 1e3 * stopwatch.seconds();
+    entry.compile_cpu_ms += 1e3 * static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
+  };
+  // The data is bound in between, since a program with arrays has no code until their sizes are known.
+  std::unique_ptr<const Compiled> compiled;
+  compiling([&] { compiled = std::make_unique<const Compiled>(program, options); });
+  const Model model = compiled->bind(data);
+  compiling([&] { compiled->prepare(mode); });
   entry.paid_start_up = starts_compiler(*options.strategy);
 
-  const auto workspace = std::make_shared<Workspace>(compiled.bind(data));
+  const auto workspace = std::make_shared<Workspace>(model);
   workspace->prepare(mode);
   entry.scratch_bytes = workspace->scratch_bytes();
   Implementation implementation{entry, caller(workspace, mode)};
