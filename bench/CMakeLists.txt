@@ -44,7 +44,7 @@ endif()
 
 # The workloads' text is built in, so that the program runs from anywhere.
 set(model_texts "")
-foreach(name radon logistic poisson mixture)
+foreach(name radon logistic poisson mixture mixture3 mixture3_by_hand multinomial)
   set(path ${PROJECT_SOURCE_DIR}/models/${name}.vf)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)

@@ -39,9 +39,9 @@ Inputs model_inputs(const Model& model, const std::optional<Data>& given) {
   Random random(1);
   Buffer point(model.dimension());
   if (given) {
-    std::ranges::copy(model.flatten(*given), point.begin());
+    std::ranges::copy(model.unconstrain(*given), point.begin());
   } else {
-    // Valid as a scale and as a probability too, for models that do not transform their parameters.
+    // Valid as a scale and as a probability too, for parameters that have no constraint.
     for (double& entry : point) entry = random.uniform(0.1, 0.6);
   }
   Buffer direction(point.size());
@@ -82,11 +82,11 @@ Problem read_problem(const Settings& settings) {
 
 /// An estimate from above. Each implementation has its own copy of the data, and the reference takes one of each mode.
 double bytes_needed(const Workload& workload, std::size_t n, const Lineup& lineup) {
-  constexpr double kArenaVectors = 16;
+  const auto arena_vectors = static_cast<double>(workload.intermediates);
   const auto columns = static_cast<double>(workload.columns);
   const auto modes = static_cast<double>(lineup.modes.size());
-  double vectors = 2 * columns + modes * kArenaVectors;
-  for (const std::string& row : lineup.rows) vectors += modes * (columns + (uses_arena(row) ? kArenaVectors : 2));
+  double vectors = 2 * columns + modes * arena_vectors;
+  for (const std::string& row : lineup.rows) vectors += modes * (columns + (uses_arena(row) ? arena_vectors : 2));
   return vectors * static_cast<double>(n) * sizeof(double);
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
+#include <span>
 
 #include "bench/harness/random.hpp"
 
@@ -16,6 +18,14 @@ std::vector<double> normals(Random& random, std::size_t count, double deviation)
   std::vector<double> draws(count);
   for (double& draw : draws) draw = random.normal(0, deviation);
   return draws;
+}
+
+/// A position in `weights`, with a chance in proportion to its weight.
+std::size_t category(Random& random, std::span<const double> weights) {
+  double rest = random.uniform(0, std::accumulate(weights.begin(), weights.end(), 0.0));
+  std::size_t position = 0;
+  for (; position + 1 < weights.size() && rest >= weights[position]; ++position) rest -= weights[position];
+  return position;
 }
 
 /// A group for each row, in no order. Group sizes are uneven, as real ones are, and none is empty if rows suffice.
@@ -94,11 +104,50 @@ Data mixture_data(std::size_t n) {
   return {{"y", y}};
 }
 
+constexpr std::size_t kComponents = 3;
+
+Data mixture3_data(std::size_t n) {
+  constexpr std::array<double, kComponents> kWeights{0.3, 0.5, 0.2};
+  constexpr std::array<double, kComponents> kMeans{-2, 0.5, 3};
+  constexpr std::array<double, kComponents> kDeviations{0.7, 0.5, 1.1};
+  Random random(5);
+  std::vector<double> y(n);
+  for (double& draw : y) {
+    const std::size_t component = category(random, kWeights);
+    draw = random.normal(kMeans[component], kDeviations[component]);
+  }
+  return {{"K", double{kComponents}}, {"y", y}};
+}
+
+constexpr std::size_t kCategories = 4;
+
+Data multinomial_data(std::size_t n) {
+  Random random(6);
+  const std::vector<double> slopes = normals(random, kLogisticPredictors * kCategories, 0.6);
+  const std::vector<double> x = normals(random, n * kLogisticPredictors, 1);
+  std::vector<std::size_t> y(n);
+  std::vector<double> odds(kCategories);
+  for (std::size_t row = 0; row < n; ++row) {
+    for (std::size_t k = 0; k < kCategories; ++k) {
+      double eta = 0;
+      for (std::size_t d = 0; d < kLogisticPredictors; ++d) {
+        eta += x[row * kLogisticPredictors + d] * slopes[d * kCategories + k];
+      }
+      odds[k] = std::exp(eta);
+    }
+    y[row] = category(random, odds);
+  }
+  return {{"K", double{kCategories}}, {"X", Array(n, kLogisticPredictors, x)}, {"y", from_one(y)}};
+}
+
 constexpr std::array kWorkloads{
     Workload{"radon", radon_text, 919, 3, radon_data},
     Workload{"logistic", logistic_text, 3020, kLogisticPredictors + 1, logistic_data},
     Workload{"poisson", poisson_text, 2000, 4, poisson_data},
     Workload{"mixture", mixture_text, 1000, 1, mixture_data},
+    Workload{"mixture3", mixture3_text, 10000, 1, mixture3_data, 80},
+    Workload{"mixture3_by_hand", mixture3_by_hand_text, 10000, 1, mixture3_data, 24},
+    Workload{"multinomial", multinomial_text, 3000, kLogisticPredictors + 1, multinomial_data, 160},
 };
 
 }  // namespace

@@ -16,6 +16,7 @@ struct Workload {
   std::size_t default_n;
   std::size_t columns;  ///< Numbers in each row of the data.
   Data (*generate)(std::size_t n);
+  std::size_t intermediates = 16;  ///< About how many numbers `arena` keeps for each row.
 };
 
 std::vector<std::string> workload_names();

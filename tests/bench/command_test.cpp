@@ -137,6 +137,21 @@ TEST_CASE_METHOD(Shell, "every workload passes its checks, down to one row") {
               "model/hvp/loops/name:mixture/n:1"});
 }
 
+TEST_CASE_METHOD(Shell, "the workloads with arrays pass their checks, down to one row") {
+  CHECK(status_of("--workload mixture3,mixture3_by_hand,multinomial --n 1,300 --check-only") == 0);
+  CHECK_THAT(out, ContainsSubstring("mixture3: n = 300, dimension = 8") &&
+                      ContainsSubstring("multinomial: n = 1, dimension = 21"));
+}
+
+TEST_CASE_METHOD(Shell, "the mixture with an axis and the one by hand are the same function") {
+  const json rows = report_of("--workload mixture3,mixture3_by_hand --strategy loops --mode value").at("benchmarks");
+  REQUIRE(rows.size() == 2);
+  CHECK(rows[0].at("name") == "model/value/loops/name:mixture3/n:10000");
+  CHECK(rows[1].at("name") == "model/value/loops/name:mixture3_by_hand/n:10000");
+  CHECK_THAT(rows[0].at("objective").get<double>(),
+             Catch::Matchers::WithinRel(rows[1].at("objective").get<double>(), 1e-13));
+}
+
 TEST_CASE_METHOD(Shell, "a model is read from files") {
   CHECK(names_of("--model radon.vf --data radon.data.json --at radon.point.json --strategy fused --mode gradient") ==
         Names{"model/gradient/fused/name:radon/n:10"});
@@ -151,6 +166,24 @@ TEST_CASE_METHOD(Shell, "a model is read from files") {
     CHECK(row.at("name").get<std::string>().ends_with("/arena/name:quote\"\uFFFD/n:3"));
     CHECK(row.at("objective").get<double>() == 2.5);
   }
+}
+
+TEST_CASE_METHOD(Shell, "a point gives the constrained values, and a seeded one meets the constraints") {
+  file("m.vf", "data y[N, K]\nparam(simplex) p[N, K]\noutput f = sum(y * log(p))");
+  file("y.json", R"({"y": [[1, 2], [3, 0]]})");
+  file("p.json", R"({"p": [[0.5, 0.5], [0.2, 0.8]]})");
+  file("bad.json", R"({"p": [[0.5, 0.5], [0.2, 0.7]]})");
+  const std::string model = "--model m.vf --data y.json ";
+  CHECK(status_of(model + "--check-only") == 0);
+  CHECK_THAT(out, ContainsSubstring("dimension = 2, at a seeded point"));
+
+  // Each simplex of two elements has the Jacobian sqrt(2) p[0] p[1].
+  const json report = report_of(model + "--at p.json --strategy loops --mode value");
+  CHECK_THAT(report.at("benchmarks").at(0).at("objective").get<double>(),
+             Catch::Matchers::WithinRel(3 * std::log(0.5 * 0.2) + std::log(2 * 0.25 * 0.16), 1e-14));
+
+  CHECK(status_of(model + "--at bad.json") == 2);
+  CHECK_THAT(err, ContainsSubstring("p[1]") && ContainsSubstring("must sum to 1"));
 }
 
 TEST_CASE_METHOD(Shell, "a table whose numbers may have thousands marks needs its decimal mark") {
