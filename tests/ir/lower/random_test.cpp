@@ -58,9 +58,22 @@ TEST_CASE("random array programs agree with it on every strategy, data rewrites 
   for (std::uint64_t seed = 1000; seed < 1012; ++seed) compare(seed, all);
 }
 
-TEST_CASE("random array programs agree with it on OpenCL", "[.opencl]") {
-  for (std::uint64_t seed = 2000; seed < 2003; ++seed)
+TEST_CASE("random array programs agree with it on OpenCL", "[.long-opencl]") {
+  for (std::uint64_t seed = 2000; seed < 2020; ++seed)
     compare(seed, {{.strategy = Strategy::OpenCl, .device = "portable"}});
+}
+
+// A driver takes seconds to build the kernels of one random program.
+TEST_CASE("unrolled and flat axes run on OpenCL", "[.opencl]") {
+  const Program program = parse(
+      "data y[N], X[N, 2]\nparam(simplex) w[3]\nparam B[2, 3], a[L, L]\n"
+      "output f = sum(logsumexp(log(w) + normal_lpdf(y[:, None], X @ B, 1), axis=1)) + sum(max(a, axis=1) * sum(a, "
+      "axis=0))");
+  Random random(1);
+  const Data data{{"y", random.vector(40, -1, 1)}, {"X", Array(40, 2, random.vector(80, -1, 1))}, {"L", 9}};
+  const Model model = Compiled(program, {.strategy = Strategy::OpenCl, .device = "portable"}).bind(data);
+  const Vector x = random.vector(model.dimension(), -1, 1);
+  CHECK(discrepancy(Caller(model).gradient(x), on_arena(program, data).gradient(x), 1e-12) == "");
 }
 
 TEST_CASE("many more random array programs", "[.long]") {
