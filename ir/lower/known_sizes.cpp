@@ -7,6 +7,7 @@ namespace vecfuse::ir {
 namespace {
 
 constexpr std::int64_t kAlwaysShort = 8;
+constexpr std::int64_t kOftenShort = 16;
 constexpr std::int64_t kManyRows = 256;
 
 std::vector<bool> live_nodes(const array::Graph& graph) {
@@ -18,6 +19,17 @@ std::vector<bool> live_nodes(const array::Graph& graph) {
     for (const array::NodeId operand : graph[id].operands) live[operand] = true;
   }
   return live;
+}
+
+/// The axes of an operand along which a node combines elements.
+array::Axes worked_axes(const array::Node& node, std::size_t operand, std::size_t rank) {
+  switch (node.op) {
+    case array::Op::Reduce: return node.axes.size() < rank ? node.axes : array::Axes();
+    case array::Op::Along: return node.axes;
+    case array::Op::Batch: return node.function().core_rank(operand) == 1 ? array::Axes{rank - 1} : array::Axes();
+    case array::Op::Matmul: return {rank - std::min<std::size_t>(rank, operand + 1)};
+    default: return {};
+  }
 }
 
 }  // namespace
@@ -53,45 +65,55 @@ bool KnownSizes::satisfies(const std::vector<Size>& assumptions) const {
   return std::ranges::all_of(assumptions, [this](const Size& room) { return value_of(room) >= 0; });
 }
 
-bool KnownSizes::is_short(const Size& length, const Size& others) {
-  return !is_at_least(length, kMostPieces + 1) &&
-         (!is_at_least(length, kAlwaysShort + 1) || is_at_least(others, kManyRows));
+// A flat axis is nearly as quick as an unrolled one, until work along it has to go through memory.
+bool KnownSizes::is_short(std::int64_t length, const Size& others) {
+  return length <= kAlwaysShort ||
+         ((length <= kOftenShort || worked_along_.contains(length)) && is_at_least(others, kManyRows));
 }
 
-void KnownSizes::fix_if_short(const Size& length, const Size& others) {
+bool KnownSizes::fix(const Size& length, std::int64_t longest) {
   const std::vector<std::string> names = length.names();
-  if (mentions(length, split_)) return;
-  if (!std::ranges::all_of(names, [&](const std::string& name) { return values_.contains(name); }))
-    return assume(length - kMostPieces - 1);
-  if (!is_short(length, others)) return;
+  if (mentions(length, split_)) return false;
+  if (!std::ranges::all_of(names, [&](const std::string& name) { return values_.contains(name); })) {
+    assume(length - longest - 1);
+    return false;
+  }
+  if (is_at_least(length, longest + 1)) return false;
   for (const std::string& name : names) {
     const Size named(name);
     const Size& value = fixed_[name] = value_of(named);
     assume(named - value);
     assume(value - named);
   }
+  return true;
 }
 
 void KnownSizes::fix_short_axes(const array::Graph& graph) {
-  const std::vector<bool> live = live_nodes(graph);
-  std::set<array::Shape> seen;
-  const auto consider_all = [&](const array::Shape& shape) {
-    for (std::size_t axis = 0; shape.size() > 1 && !seen.contains(shape) && axis < shape.size(); ++axis) {
-      vecfuse::Shape others = graph.lengths(shape);
-      const Size length = std::exchange(others[axis], 1);
-      if (const Size count = array::element_count(others); count != 1) fix_if_short(length, count);
+  std::set<std::pair<array::Shape, array::Axes>> seen;
+  const auto consider = [&](const array::Shape& shape, const array::Axes& worked) {
+    if (shape.size() < 2 || !seen.emplace(shape, worked).second) return;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      Shape lengths = graph.lengths(shape);
+      const Size length = std::exchange(lengths[axis], 1);
+      const Size others = array::element_count(lengths);
+      if (others == 1 || fix(length, kAlwaysShort)) continue;
+      const std::int64_t longest = std::ranges::count(worked, axis) > 0 ? kMostPieces : kOftenShort;
+      if (!is_at_least(length, longest + 1) && is_at_least(others, kManyRows) && fix(length, longest))
+        worked_along_.insert(value_of(length));
     }
-    seen.insert(shape);
   };
+  const std::vector<bool> live = live_nodes(graph);
   for (array::NodeId id = 0; id < graph.node_count(); ++id) {
     const array::Node& node = graph[id];
     if (!live[id] || !node.is_operation() || is_data_times_vector(graph, node)) continue;
-    consider_all(node.shape);
-    for (const array::NodeId operand : node.operands) consider_all(graph[operand].shape);
-    // Data times a few vectors is that many products.
-    if (node.op == array::Op::Matmul && node.shape.size() == 2) {
-      if (!graph[node.operands[0]].varies) fix_if_short(graph.sizes[node.shape[1]], kManyRows);
-      if (!graph[node.operands[1]].varies) fix_if_short(graph.sizes[node.shape[0]], kManyRows);
+    // A constraint's value is worked along as its free numbers are.
+    consider(node.shape, node.op == array::Op::Batch && node.axes.size() == 1 ? node.axes : array::Axes());
+    for (std::size_t k = 0; k < node.operands.size(); ++k) {
+      const array::Node& operand = graph[node.operands[k]];
+      if (operand.shape.size() < 2) continue;
+      const bool is_data_matrix = node.op == array::Op::Matmul && node.shape.size() <= 2 && !operand.varies;
+      consider(operand.shape, is_data_matrix ? array::Axes() : worked_axes(node, k, operand.shape.size()));
+      if (is_data_matrix && node.shape.size() == 2) fix(graph.sizes[node.shape[1 - k]], kMostProducts);
     }
   }
 }

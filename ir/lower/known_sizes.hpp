@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -7,8 +9,10 @@
 
 namespace vecfuse::ir {
 
-/// Of one array. It is also the longest axis that is unrolled beside many rows.
+/// Of one array.
 inline constexpr std::int64_t kMostPieces = 64;
+/// Data times a matrix of up to so many columns is that many products with a vector.
+inline constexpr std::int64_t kMostProducts = 256;
 
 /// Such a product is one op of the vector IR, whatever the sizes are.
 bool is_data_times_vector(const array::Graph& graph, const array::Node& node);
@@ -27,7 +31,7 @@ class KnownSizes {
 
   bool is_at_least(const Size& size, const Size& bound);
   /// Whether code for each position along an axis is worth its time to compile, beside axes of so many elements.
-  bool is_short(const Size& length, const Size& others);
+  bool is_short(std::int64_t length, const Size& others);
 
   /// The answers so far, each as a size that must not be negative.
   const std::vector<Size>& assumptions() const { return assumptions_; }
@@ -35,12 +39,14 @@ class KnownSizes {
 
  private:
   std::int64_t value_of(const Size& size) const;
-  void fix_if_short(const Size& length, const Size& others);
+  /// False if it is longer, or not known.
+  bool fix(const Size& length, std::int64_t longest);
   void assume(const Size& room);
 
   SizeValues values_;
   std::string split_;
   std::map<std::string, Size> fixed_;
+  std::set<std::int64_t> worked_along_;  ///< The lengths of axes that are reduced, or the like, beside others.
   std::vector<Size> assumptions_;
 };
 

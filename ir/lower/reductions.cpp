@@ -127,16 +127,22 @@ Tensor multiply_lines(const Tensor& matrix, std::size_t matrix_inner, const Tens
   result.shape[inner] = matrix.shape[1 - matrix_inner];
   for (Value& piece : result.pieces)
     piece = make(context.graph(), {.op = op, .size = result.piece_size()}, piece, input);
-  return result;
+  return std::ssize(result.pieces) <= kMostPieces ? result : arrange(result, layout_unrolling(result, {}));
 }
 
 bool multiplies_lines(const Tensor& matrix, std::size_t matrix_inner, const Tensor& t, std::size_t inner) {
   if (matrix.rank() != 2 || t.rank() > 2 || matrix.varies()) return false;
   const Size lines = t.rank() == 1 ? 1 : t.shape[1 - inner];
-  if (!lines.is_constant() || lines.constant() < 1 || lines.constant() > t.context->most_pieces()) return false;
-  // A few columns that are at hand already make a chain of multiply-adds.
+  const std::int64_t most = t.context->most_pieces() > 1 ? kMostProducts : 1;
+  if (!lines.is_constant() || lines.constant() < 1 || lines.constant() > most) return false;
+  // A short inner axis makes a chain of multiply-adds, which is better for many lines, or if its columns are at hand.
+  KnownSizes& sizes = t.context->sizes();
+  const Size& length = matrix.shape[matrix_inner];
+  if (t.rank() == 2 && length.is_constant() && sizes.is_short(length.constant(), 1) &&
+      (lines.constant() > kMostPieces || !sizes.is_at_least(matrix.shape[1 - matrix_inner], lines)))
+    return false;
   constexpr std::int64_t kFewColumns = 4;
-  return !matrix.is_unrolled(matrix_inner) || matrix.shape[matrix_inner].constant() > kFewColumns;
+  return !matrix.is_unrolled(matrix_inner) || length.constant() > kFewColumns;
 }
 
 }  // namespace
