@@ -9,9 +9,11 @@
 
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 
 #include "api/bind/grouping.hpp"
 #include "io/labels/provenance.hpp"
+#include "ir/array/limits.hpp"
 
 namespace vecfuse::python {
 namespace {
@@ -29,9 +31,9 @@ std::span<double> values_of(nb::handle object) {
   return {static_cast<double*>(PyArray_DATA(array)), static_cast<std::size_t>(PyArray_SIZE(array))};
 }
 
-/// It has at most two dimensions.
 nb::object new_array(std::span<const std::size_t> shape) {
-  std::array<npy_intp, 2> lengths{};
+  std::array<npy_intp, array::kMostAxes> lengths{};
+  if (shape.size() > lengths.size()) throw std::logic_error("an array has too many axes");
   std::ranges::copy(shape, lengths.begin());
   PyObject* array = PyArray_SimpleNew(static_cast<int>(shape.size()), lengths.data(), NPY_DOUBLE);
   if (array == nullptr) throw nb::python_error();
@@ -79,10 +81,12 @@ Array to_labelled_array(const nb::dict& given) {
   if (given.contains("levels")) provenance.levels = to_labels(given["levels"]);
   if (given.contains("beside")) provenance.table = to_table(Kind::Columns, given["beside"]);
   if (given.contains("headings")) provenance.headings = to_table(Kind::Columns, given["headings"]);
-  if (given.contains("keys")) {
-    provenance.table =
-        std::make_shared<const io::Table>(io::Table{Kind::Keyed, {{.labels = to_labels(given["keys"])}}});
+  if (given.contains("keys")) provenance.set_keys(0, to_labels(given["keys"]));
+  if (given.contains("inner_keys")) {
+    for (const auto [axis, keys] : nb::dict(given["inner_keys"]))
+      provenance.set_keys(nb::cast<std::size_t>(axis), to_labels(keys));
   }
+  if (given.contains("shape")) array.shape = nb::cast<std::vector<std::size_t>>(given["shape"]);
   array.provenance = std::make_shared<const io::Provenance>(std::move(provenance));
   return array;
 }
@@ -93,14 +97,26 @@ void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
 }
 
-Result::Result(std::size_t length) : array(new_array({&length, 1})), values(values_of(array)) {}
+Result::Result(std::span<const std::size_t> shape) : array(new_array(shape)), values(values_of(array)) {}
 
-Result::Result(std::size_t rows, std::size_t columns)
-    : array(new_array(std::array{rows, columns})), values(values_of(array)) {}
+nb::object Result::unwrapped() const { return PyArray_NDIM(as_array(array)) == 0 ? nb::float_(values.front()) : array; }
 
 Argument::Argument(const char* name, nb::handle given) {
   if (!holds_plain_doubles(given) || PyArray_NDIM(as_array(given)) != 1) {
     converted_ = nb::module_::import_("vecfuse._arrays").attr("vector")(name, given);
+    given = converted_;
+  }
+  values_ = values_of(given);
+}
+
+Argument::Argument(const char* name, nb::handle given, std::span<const std::size_t> shape) {
+  const auto has_shape = [&](PyArrayObject* array) {
+    return std::ranges::equal(std::span(PyArray_DIMS(array), PyArray_NDIM(array)), shape,
+                              [](npy_intp a, std::size_t b) { return std::cmp_equal(a, b); });
+  };
+  if (!holds_plain_doubles(given) || !has_shape(as_array(given))) {
+    const std::vector lengths(shape.begin(), shape.end());
+    converted_ = nb::module_::import_("vecfuse._arrays").attr("shaped")(name, given, lengths);
     given = converted_;
   }
   values_ = values_of(given);
@@ -128,6 +144,7 @@ nb::dict to_entries(const Data& data) {
       nb::dict labelled;
       labelled["values"] = array.defect;
       labelled["labels"] = api::rows_of(*labels);
+      if (array.shape.size() > 1) labelled["shape"] = array.shape;
       entries[name.c_str()] = labelled;
     } else {
       const nb::object numbers = new_array(array.shape);

@@ -18,17 +18,22 @@ void import_numpy();
 
 /// A new array, and its memory to fill.
 struct Result {
-  explicit Result(std::size_t length);
-  Result(std::size_t rows, std::size_t columns);
+  explicit Result(std::span<const std::size_t> shape);
+  explicit Result(std::size_t length) : Result(std::span(&length, 1)) {}
+
+  /// The array, or a float if it has no axes.
+  nb::object unwrapped() const;
 
   nb::object array;
   std::span<double> values;
 };
 
-/// A call's vector argument. An array of doubles is used in place; all else goes through `_arrays.vector`.
+/// A call's argument. An array of doubles is used in place; all else goes through `_arrays`.
 class Argument {
  public:
+  /// A vector, whose length the library checks.
   Argument(const char* name, nb::handle given);
+  Argument(const char* name, nb::handle given, std::span<const std::size_t> shape);
 
   std::span<const double> values() const { return values_; }
 

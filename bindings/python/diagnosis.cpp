@@ -5,6 +5,7 @@
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "bindings/python/arrays.hpp"
 #include "bindings/python/gil.hpp"
@@ -19,17 +20,17 @@ void construct_evaluation(Evaluation* place, const Source& source, const nb::dic
   new (place) Evaluation{source.program, to_data(arrays), {x.values().begin(), x.values().end()}, source.options};
 }
 
-nb::object as_python(const std::vector<double>& values, bool is_scalar) {
-  if (is_scalar) return nb::float_(values.front());
-  const Result result(values.size());
+nb::object as_python(const std::vector<double>& values, const std::vector<std::size_t>& shape) {
+  const Result result(shape);
+  if (values.size() != result.values.size()) throw std::logic_error("a probe's values do not fit its shape");
   std::ranges::copy(values, result.values.begin());
-  return result.array;
+  return result.unwrapped();
 }
 
 nb::tuple probe_one(const Evaluation& evaluation, const std::string& name, bool adjoint) {
   const Probe found = without_gil([&] { return probe(evaluation, {name}, adjoint).front(); });
-  return nb::make_tuple(as_python(found.values, found.is_scalar),
-                        adjoint ? as_python(found.adjoint, found.is_scalar) : nb::none());
+  return nb::make_tuple(as_python(found.values, found.shape),
+                        adjoint ? as_python(found.adjoint, found.shape) : nb::none());
 }
 
 std::optional<std::string> cause(const Evaluation& evaluation, bool of_gradient, std::size_t output) {

@@ -12,14 +12,13 @@
 
 #include "api/bind/grouping.hpp"
 #include "bindings/python/arrays.hpp"
+#include "bindings/python/builder.hpp"
 #include "bindings/python/diagnosis.hpp"
 #include "bindings/python/gil.hpp"
 #include "bindings/python/runner.hpp"
 #include "bindings/python/source.hpp"
-#include "ir/lower/program.hpp"
 #include "vecfuse/c_model.hpp"
 #include "vecfuse/error.hpp"
-#include "vecfuse/parse.hpp"
 
 namespace vecfuse::python {
 namespace {
@@ -29,13 +28,18 @@ using OutputName = std::optional<std::string_view>;
 
 nb::list list_variables(const std::vector<Variable>& variables) {
   nb::list rows;
-  for (const Variable& v : variables) rows.append(nb::make_tuple(v.name, v.offset, v.size, v.is_scalar, v.size_name));
+  for (const Variable& v : variables) {
+    rows.append(nb::make_tuple(v.name, v.offset, v.size, v.is_scalar, v.size_name, nb::tuple(nb::cast(v.shape)),
+                               nb::tuple(nb::cast(v.axes)), v.by_columns));
+  }
   return rows;
 }
 
-/// A float for a scalar output.
-nb::object as_output(const Variable& output, const Result& result) {
-  return output.is_scalar ? nb::float_(result.values.front()) : result.array;
+nb::list list_elements(const std::vector<Variable>& variables) {
+  nb::list names;
+  for (const Variable& variable : variables)
+    for (std::size_t k = 0; k < variable.size; ++k) names.append(variable.element_name(k));
+  return names;
 }
 
 class PythonModel {
@@ -62,6 +66,10 @@ class PythonModel {
   std::string_view strategy() const { return to_string(model().strategy()); }
   nb::list parameters() const { return list_variables(model().parameters()); }
   nb::list outputs() const { return list_variables(model().outputs()); }
+  std::size_t constrained_dimension() const { return model().constrained_dimension(); }
+  nb::list constrained_parameters() const { return list_variables(model().constrained_parameters()); }
+  nb::list element_names() const { return list_elements(model().parameters()); }
+  nb::list constrained_element_names() const { return list_elements(model().constrained_parameters()); }
 
   nb::dict sizes() const {
     nb::dict sizes;
@@ -75,6 +83,25 @@ class PythonModel {
     const Result flat(dimension_);
     std::ranges::copy(model().flatten(to_data(point)), flat.values.begin());
     return flat.array;
+  }
+
+  nb::object unconstrain(const nb::dict& point) {
+    const Data data = to_data(point);
+    const Result flat(dimension_);
+    runner_.run_without_gil([&](Workspace&) { std::ranges::copy(model().unconstrain(data), flat.values.begin()); });
+    return flat.array;
+  }
+
+  nb::object constrain(nb::handle given_rows, std::size_t count) {
+    const std::size_t width = constrained_dimension();
+    const Argument rows("x", given_rows, std::array{count, dimension_});
+    const Result result(std::array{count, width});
+    const auto work = [&](Workspace& workspace) {
+      for (std::size_t k = 0; k < count; ++k)
+        workspace.constrain(rows.values().subspan(k * dimension_, dimension_), result.values.subspan(k * width, width));
+    };
+    count == 1 ? runner_.run(Call::Constrain, 0, work) : runner_.run_without_gil(work);
+    return result.array;
   }
 
   /// The quick way, for plain arrays of the right shapes. Otherwise it does nothing, and gives false.
@@ -118,9 +145,9 @@ class PythonModel {
     }
     const std::size_t output = find_output(name);
     const Variable& variable = model().outputs()[output];
-    const Result result(variable.size);
+    const Result result(variable.shape);
     runner_.run(Call::Value, output, [&](Workspace& workspace) { workspace.value(output, x.values(), result.values); });
-    return as_output(variable, result);
+    return result.unwrapped();
   }
 
   nb::tuple value_and_grad(nb::handle given_x) {
@@ -142,18 +169,20 @@ class PythonModel {
     }
     const std::size_t output = find_output(name);
     const Variable& variable = model().outputs()[output];
-    const Result result(variable.size);
-    const Result tangent(variable.size);
+    const Result result(variable.shape);
+    const Result tangent(variable.shape);
     runner_.run(Call::Jvp, output, [&](Workspace& workspace) {
       workspace.jvp(output, x.values(), direction.values(), result.values, tangent.values);
     });
-    return nb::make_tuple(as_output(variable, result), as_output(variable, tangent));
+    return nb::make_tuple(result.unwrapped(), tangent.unwrapped());
   }
 
   nb::object vjp(nb::handle given_x, nb::handle given_cotangent, OutputName name) {
     const Argument x("x", given_x);
-    const Argument cotangent("cotangent", given_cotangent);
     const std::size_t output = find_output(name);
+    const std::vector<std::size_t>& shape = model().outputs()[output].shape;
+    const Argument cotangent =
+        shape.size() < 2 ? Argument("cotangent", given_cotangent) : Argument("cotangent", given_cotangent, shape);
     const Result product(dimension_);
     runner_.run(Call::Vjp, output,
                 [&](Workspace& workspace) { workspace.vjp(output, x.values(), cotangent.values(), product.values); });
@@ -171,7 +200,7 @@ class PythonModel {
 
   nb::object hessian(nb::handle given_x) {
     const Argument x("x", given_x);
-    const Result matrix(dimension_, dimension_);
+    const Result matrix(std::array{dimension_, dimension_});
     runner_.run(Call::Hessian, 0, [&](Workspace& workspace) { workspace.hessian(x.values(), matrix.values); });
     return matrix.array;
   }
@@ -197,26 +226,12 @@ class PythonModel {
   bool is_replacing_ = false;
 };
 
-void construct_compiled(Source* place, const std::string& text, const std::optional<std::string>& strategy,
-                        const std::string& source, int threads, bool rewrite_data,
-                        const std::vector<std::string>& changing) {
+void construct_compiled(Source* place, const Program& program, const std::optional<std::string>& strategy, int threads,
+                        bool rewrite_data, const std::vector<std::string>& changing, bool jacobian) {
   const WithoutGil released;
-  Options options{.threads = threads, .rewrite_data = rewrite_data, .changing = changing};
+  Options options{.threads = threads, .rewrite_data = rewrite_data, .changing = changing, .jacobian = jacobian};
   if (strategy) options.strategy = parse_strategy(*strategy);
-  new (place) Source(parse(text, source), options);
-}
-
-/// For each input: its name, the sizes of its dimensions, and the size that it points into if it is an index.
-nb::list list_declarations(const Source& source) {
-  const array::Graph& program = ir::ProgramAccess::graph(source.program);
-  nb::list rows;
-  for (const array::Declaration& input : program.inputs) {
-    nb::list sizes;
-    for (const ir::SizeId size : input.shape) sizes.append(program.sizes[size].to_string());
-    const bool is_index = input.role == ir::Input::Role::Index;
-    rows.append(nb::make_tuple(input.name, sizes, is_index ? program.sizes[input.into].to_string() : ""));
-  }
-  return rows;
+  new (place) Source(program, options);
 }
 
 nb::list strategy_names() {
@@ -253,6 +268,11 @@ void define_model(nb::module_& module) {
   nb::class_<PythonModel>(module, "Model")
       .def(nb::init<const Source&, const nb::dict&>())
       .def_prop_ro("dimension", &PythonModel::dimension, "The length of the flat parameter vector.")
+      .def_prop_ro("constrained_dimension", &PythonModel::constrained_dimension,
+                   "The length of the flat vector of constrained values.")
+      .def_prop_ro("element_names", &PythonModel::element_names, "The name of each element of the flat vector.")
+      .def_prop_ro("constrained_element_names", &PythonModel::constrained_element_names,
+                   "The name of each element of the flat vector of constrained values.")
       .def_prop_ro("strategy", &PythonModel::strategy, "The name of the strategy that runs this model.")
       .def_prop_ro("sizes", &PythonModel::sizes, "The value of each size name.")
       .def("value", &PythonModel::value, x, output,
@@ -265,10 +285,13 @@ void define_model(nb::module_& module) {
       .def("hvp", &PythonModel::hvp, x, direction, "Return the objective's Hessian times `direction`.")
       .def("hessian", &PythonModel::hessian, x, "Return the objective's dense Hessian, at one `hvp` per parameter.")
       .def("_parameters", &PythonModel::parameters)
+      .def("_constrained_parameters", &PythonModel::constrained_parameters)
       .def("_outputs", &PythonModel::outputs)
       .def("_find_output", &PythonModel::find_output, output)
       .def("_levels", &PythonModel::levels)
       .def("_flatten", &PythonModel::flatten)
+      .def("_constrain", &PythonModel::constrain)
+      .def("_unconstrain", &PythonModel::unconstrain)
       .def("_replace_arrays", &PythonModel::replace_arrays)
       .def("_replace_entries", &PythonModel::replace_entries)
       .def("_changing_data", &PythonModel::changing_data)
@@ -281,10 +304,10 @@ void define_module(nb::module_& module) {
   nb::register_exception_translator(translate_error);
   module.attr("__version__") = version();
   module.def("strategies", strategy_names, "Return the names of the strategies that this build has.");
+  define_builder(module);
   nb::class_<Source>(module, "Compiled")
-      .def("__init__", construct_compiled, nb::arg("text"), nb::arg("strategy").none(), nb::arg("source"),
-           nb::arg("threads"), nb::arg("rewrite_data"), nb::arg("changing"))
-      .def("declarations", list_declarations);
+      .def("__init__", construct_compiled, nb::arg("program"), nb::arg("strategy").none(), nb::arg("threads"),
+           nb::arg("rewrite_data"), nb::arg("changing"), nb::arg("jacobian"));
   define_model(module);
   define_diagnosis(module);
 }

@@ -11,7 +11,7 @@
 
 namespace vecfuse::python {
 
-enum class Call { Prepare, Value, Gradient, Jvp, Vjp, Hvp, Hessian };
+enum class Call { Prepare, Value, Gradient, Jvp, Vjp, Hvp, Constrain, Hessian };
 
 /// Runs the calls of any number of Python threads on one model. The GIL guards its members.
 ///
@@ -26,15 +26,14 @@ class Runner {
   /// `work` gets a workspace of its own, and must touch no Python object.
   template <class Work>
   void run(Call call, std::size_t output, Work work) {
-    const Counted counted(*this);
-    Workspace workspace = take_workspace();
-    bool& is_brief = is_brief_[output][static_cast<std::size_t>(call)];
-    if (is_brief) {
-      work(workspace);
-    } else if (time_without_gil([&] { work(workspace); }) < kBrief) {
-      is_brief = true;
-    }
-    idle_.push_back(std::move(workspace));
+    run(is_brief_[output][static_cast<std::size_t>(call)], work);
+  }
+
+  /// For work that does depend on its arguments, such as a batch.
+  template <class Work>
+  void run_without_gil(Work work) {
+    bool is_brief = false;
+    run(is_brief, work);
   }
 
   /// For a change of its data. No call can start for as long as the caller then keeps the GIL.
@@ -57,6 +56,18 @@ class Runner {
 
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::microseconds kBrief{20};
+
+  template <class Work>
+  void run(bool& is_brief, Work work) {
+    const Counted counted(*this);
+    Workspace workspace = take_workspace();
+    if (is_brief) {
+      work(workspace);
+    } else if (time_without_gil([&] { work(workspace); }) < kBrief) {
+      is_brief = true;
+    }
+    idle_.push_back(std::move(workspace));
+  }
 
   template <class Work>
   static Clock::duration time_without_gil(Work work) {

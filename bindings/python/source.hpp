@@ -8,8 +8,8 @@ namespace vecfuse::python {
 
 /// `_core.Compiled`: the code, and what it was made from, which diagnosis compiles again in its own ways.
 struct Source {
-  Source(Program parsed, Options chosen)
-      : program(std::move(parsed)), options(std::move(chosen)), compiled(program, options) {}
+  Source(Program given, Options chosen)
+      : program(std::move(given)), options(std::move(chosen)), compiled(program, options) {}
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
 

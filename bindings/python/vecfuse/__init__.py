@@ -11,24 +11,36 @@
 (-8.5, array([3.]))
 """
 
+from vecfuse import functions
+from vecfuse._builder import Builder
 from vecfuse._core import __version__, strategies
 from vecfuse._diagnosis import CrossCheck, Probe
 from vecfuse._errors import DataError, Error, ProgramError, UnavailableError, UsageError
-from vecfuse._model import Callback, Compiled, Model, Variable, compile  # noqa: A004
+from vecfuse._model import Callback, Compiled, Model, compile  # noqa: A004
+from vecfuse._program import Input, Program
+from vecfuse._value import Operand, Size, Value
+from vecfuse._variables import Variable
 
 __all__ = [
+    "Builder",
     "Callback",
     "Compiled",
     "CrossCheck",
     "DataError",
     "Error",
+    "Input",
     "Model",
+    "Operand",
     "Probe",
+    "Program",
     "ProgramError",
+    "Size",
     "UnavailableError",
     "UsageError",
+    "Value",
     "Variable",
     "__version__",
     "compile",
+    "functions",
     "strategies",
 ]

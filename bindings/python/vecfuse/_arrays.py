@@ -14,6 +14,7 @@ from vecfuse._errors import UsageError
 Doubles: TypeAlias = NDArray[np.float64]
 Position: TypeAlias = tuple[int, ...]
 
+MOST_AXES = 8
 _NUMBER_KINDS = "biuf"
 _PLAIN_NUMBERS = {bool, int, float, np.int64, np.float64}
 # By name, so that pandas need not be imported.
@@ -46,8 +47,8 @@ class _Reader:
         return numbers
 
     def _sequence(self, items: list[Any] | tuple[Any, ...] | range, at: Position) -> Doubles:
-        if len(at) == 2:
-            raise _DefectError("has more than two dimensions")
+        if len(at) == MOST_AXES:
+            raise _DefectError(f"has more than {MOST_AXES} axes")
         if set(map(type, items)) <= _PLAIN_NUMBERS:
             return self._array(np.array(items), at)
         rows = [self.read(item, (*at, i)) for i, item in enumerate(items)]
@@ -113,12 +114,25 @@ def numbers_or_defect(name: str, value: object) -> Doubles | str:
         return str(defect)
 
 
-def vector(name: str, value: object) -> Doubles:
-    """Return a call's argument as a vector. A number is a vector of one."""
+def argument(name: str, value: object) -> Doubles:
+    """Return a copy of a call's argument."""
     try:
-        numbers = _Reader(name).read(value)
+        return _Reader(name).read(value)
     except _DefectError as defect:
         raise UsageError(f"'{name}' {defect}") from None
+
+
+def vector(name: str, value: object) -> Doubles:
+    """Return a call's argument as a vector. A number is a vector of one."""
+    numbers = argument(name, value)
     if numbers.ndim > 1:
         raise UsageError(f"'{name}' must be a vector, but has shape {numbers.shape}")
     return numbers.reshape(-1)
+
+
+def shaped(name: str, value: object, shape: list[int]) -> Doubles:
+    """Return a call's argument, which must have just this shape. Nested lists can show it only up to a length of 0."""
+    numbers = argument(name, value)
+    if numbers.shape != tuple(shape[: numbers.ndim] if numbers.size == 0 else shape):
+        raise UsageError(f"'{name}' has shape {numbers.shape}, but needs {tuple(shape)}")
+    return numbers

@@ -7,7 +7,7 @@ from vecfuse._arrays import Doubles
 
 @dataclass(frozen=True)
 class Probe:
-    """A named value, and the objective's derivative by it, which is None if the first output is a vector."""
+    """A named value, and the objective's derivative by it, which is None if the first output is an array."""
 
     value: float | Doubles
     adjoint: float | Doubles | None

@@ -6,7 +6,7 @@ class Error(Exception):
 
 
 class ProgramError(Error, ValueError):
-    """The program's text is wrong, or the program is too large."""
+    """The program's text or construction is wrong, or the program is too large."""
 
 
 class DataError(Error, ValueError):

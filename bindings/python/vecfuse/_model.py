@@ -1,7 +1,7 @@
 """Compiled programs and models: all but the calls that must be quick, which are in `_core`."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping
+import math
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 from os import PathLike
@@ -12,27 +12,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vecfuse import _core
-from vecfuse._arrays import Doubles, vector
+from vecfuse._arrays import Doubles, argument, vector
 from vecfuse._diagnosis import CrossCheck, Probe
 from vecfuse._errors import UnavailableError, UsageError
+from vecfuse._program import Input, Program, inputs_of
 from vecfuse._tables import Entry, Table, names_in, read_all, with_keys
+from vecfuse._variables import Point, Variable, by_name
 
 # Stored pickles hold this number and the name of `_unpickle`, so every format so far must stay readable there.
 _PICKLE_FORMAT = 2
-
-
-@dataclass(frozen=True)
-class Variable:
-    """A parameter's place in the flat vector, or an output (whose offset is 0).
-
-    `size_name` is its size as the program writes it, for `Model.levels`, and empty for a scalar.
-    """
-
-    name: str
-    offset: int
-    size: int
-    is_scalar: bool
-    size_name: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -56,17 +44,21 @@ class Callback:
 
 
 class Compiled:
-    """A program's code, without data. Made by `compile`, and shared by all the models bound from it."""
+    """A program's code, without data. Made by `compile`, and shared by all the models bound from it.
+
+    `inputs` and `size_names` are those of a `Program`.
+    """
 
     def __init__(
         self,
-        text: str,
+        text: str | Program,
         strategy: str | None,
-        source: str,
+        source: str | None,
         threads: int = 1,
         *,
         rewrite_data: bool = True,
         changing: Iterable[str] = (),
+        jacobian: bool = True,
     ) -> None:
         names = list(changing)
         self._arguments: dict[str, object] = {"text": text, "strategy": strategy, "source": source, "threads": threads}
@@ -75,11 +67,15 @@ class Compiled:
             self._arguments["rewrite_data"] = False
         if names:
             self._arguments["changing"] = names
-        self._code = _core.Compiled(text, strategy, source, threads, rewrite_data, names)
-        declarations = self._code.declarations()
-        self._sizes_of = {name: sizes for name, sizes, _ in declarations}
-        self._indexed = frozenset(into for _, _, into in declarations if into)
-        self._words = self._indexed.union(re.findall(r"\w+", re.sub(r"#[^\r\n]*", "", text)))
+        if not jacobian:
+            self._arguments["jacobian"] = False
+        program = text._code if isinstance(text, Program) else _core.parse(text, source or "")
+        self._code = _core.Compiled(program, strategy, threads, rewrite_data, names, jacobian)
+        self.inputs: tuple[Input, ...] = inputs_of(program)
+        self.size_names = tuple(program.size_names())
+        self._sizes_of = {each.name: tuple(map(str, each.shape)) for each in self.inputs}
+        self._indexed = frozenset(str(each.into) for each in self.inputs if each.into is not None)
+        self._words = self._indexed.union(self._sizes_of, self.size_names)
 
     def bind(self, data: object = None, /, **more: object) -> "Model":
         """Check and copy the data, and do the work that depends on it alone.
@@ -91,23 +87,14 @@ class Compiled:
         arrays: dict[str, Entry] = {}
         tables: dict[str, Table] = {}
         for table in ({} if data is None else data, more):
-            # A column that the program never mentions is neither converted nor kept for pickling. Only its name
+            # A column that the program does not take is neither converted nor kept for pickling. Only its name
             # goes on, for the message about a missing input.
             names = names_in(table)
             arrays |= {str(name): "is not named by a str" for name in names if name not in self._words}
             arrays |= read_all(table, (name for name in names if name in self._words))
             tables |= dict.fromkeys(names, table)
         labelled = {name for name, entry in arrays.items() if isinstance(entry, dict)}
-        return Model(self, self._with_keys(arrays, tables, labelled))
-
-    def _with_keys(self, arrays: dict[str, Entry], tables: dict[str, Table], labelled: set[str]) -> dict[str, Entry]:
-        """Add their keys to the values that have an entry for each group. `labelled` has the sizes with levels."""
-        for name, sizes in self._sizes_of.items():
-            is_by_group = [size in self._indexed or size in labelled for size in sizes]
-            if name in arrays and any(is_by_group):
-                inputs = {other for other, its in self._sizes_of.items() if its[:1] == sizes[:1]}
-                arrays[name] = with_keys(arrays[name], tables[name], name, is_by_group, inputs)
-        return arrays
+        return Model(self, _with_keys(arrays, tables, self._sizes_of, labelled | self._indexed))
 
     def explain(self, form: str = "stages") -> str:
         """Return how the gradient is compiled: its `stages`, or the `ir`, `gradient`, `plan`, `llvm` or `asm`."""
@@ -130,8 +117,13 @@ class Model(_core.Model):
 
     @property
     def parameters(self) -> tuple[Variable, ...]:
-        """The parameters, in the order of the flat vector."""
+        """The parameters, in the order of the flat vector. A constrained one has the shape of its free numbers."""
         return tuple(Variable(*fields) for fields in self._parameters())
+
+    @property
+    def constrained_parameters(self) -> tuple[Variable, ...]:
+        """The parameters with their declared shapes, and their places in the result of `constrain_flat`."""
+        return tuple(Variable(*fields) for fields in self._constrained_parameters())
 
     @property
     def outputs(self) -> tuple[Variable, ...]:
@@ -142,7 +134,7 @@ class Model(_core.Model):
     def levels(self) -> dict[str, list[str]]:
         """For each size that has labels, those of its groups, in the order of the elements of its vectors."""
         sizes = dict.fromkeys([*self.sizes, *sorted(self._compiled._indexed)])
-        sizes |= dict.fromkeys(variable.size_name for variable in (*self.parameters, *self.outputs))
+        sizes |= dict.fromkeys(size for each in (*self.constrained_parameters, *self.outputs) for size in each.axes)
         return {size: labels for size in sizes if (labels := self._levels(size))}
 
     @property
@@ -151,13 +143,46 @@ class Model(_core.Model):
         return Callback(*self._callback(), self)
 
     def flatten(self, point: object) -> Doubles:
-        """Return parameter values (or a direction), given by name, as a flat vector.
+        """Return the free numbers of the parameters (or a direction), given by name, as a flat vector.
 
         Values for labelled groups are given by label, or by position if the data stated the levels.
         """
+        return self._flatten(self._read_point(point, self.parameters))
+
+    def unflatten(self, x: ArrayLike) -> Point:
+        """Return a copy of a flat vector, such as a point or a gradient, by parameter name and then by any labels."""
+        flat = vector("x", x)
+        if len(flat) != self.dimension:
+            raise UsageError(f"'x' has {len(flat)} elements, but needs {self.dimension}")
+        return by_name(flat, self.parameters, self._levels)
+
+    def unconstrain(self, point: object) -> Doubles:
+        """Return the flat vector for the parameters' own values, which are given as for `flatten`."""
+        return self._unconstrain(self._read_point(point, self.constrained_parameters))
+
+    def constrain(self, x: ArrayLike) -> Point:
+        """Return the parameters' own values at `x`, by name and then by any labels.
+
+        `x` may have leading axes, such as chain and draw. Each value is then a plain array that starts with those.
+        """
+        return by_name(self.constrain_flat(x), self.constrained_parameters, self._levels)
+
+    def constrain_flat(self, x: ArrayLike) -> Doubles:
+        """Return the values of `constrain` along one last axis, in the order of `constrained_element_names`."""
+        points = np.atleast_1d(argument("x", x))
+        *batch, length = points.shape
+        if length != self.dimension:
+            raise UsageError(
+                f"'x' has {length} elements{' along its last axis' * bool(batch)}, but needs {self.dimension}"
+            )
+        count = math.prod(batch)
+        return self._constrain(points.reshape(count, length), count).reshape(*batch, self.constrained_dimension)
+
+    def _read_point(self, point: object, parameters: tuple[Variable, ...]) -> dict[str, Entry]:
         arrays = read_all(point, names_in(point))
-        labelled = {size for _, _, _, _, size in self._parameters() if self._levels(size)}
-        return self._flatten(self._compiled._with_keys(arrays, dict.fromkeys(arrays, point), labelled))
+        sizes_of = self._compiled._sizes_of | {each.name: each.axes for each in parameters}
+        labelled = {size for each in parameters for size in each.axes if self._levels(size)}
+        return _with_keys(arrays, dict.fromkeys(arrays, point), sizes_of, labelled | self._compiled._indexed)
 
     def replace_data(self, data: object = None, /, **more: object) -> None:
         """Overwrite some of the inputs that `compile` was told are `changing`, with values of the same shapes.
@@ -177,21 +202,8 @@ class Model(_core.Model):
                 names = [name for name in names if name in self._compiled._sizes_of] or names
             entries |= read_all(table, names)
             tables |= dict.fromkeys(names, table)
-        self._replace_entries(self._compiled._with_keys(entries, tables, set(self.levels)))
-
-    def unflatten(self, x: ArrayLike) -> dict[str, float | Doubles | dict[str, float]]:
-        """Return a copy of a flat vector, such as a point or a gradient, by parameter name and then by any labels."""
-        flat = vector("x", x)
-        if len(flat) != self.dimension:
-            raise UsageError(f"'x' has {len(flat)} elements, but needs {self.dimension}")
-        point: dict[str, float | Doubles | dict[str, float]] = {}
-        for name, offset, size, is_scalar, size_name in self._parameters():
-            values = flat[offset : offset + size]
-            if labels := self._levels(size_name):
-                point[name] = dict(zip(labels, values.tolist(), strict=True))
-            else:
-                point[name] = float(values[0]) if is_scalar else values
-        return point
+        grouped = self._compiled._indexed.union(self.levels)
+        self._replace_entries(_with_keys(entries, tables, self._compiled._sizes_of, grouped))
 
     def explain(self, form: str = "stages") -> str:
         """Return what `Compiled.explain` does, for this data. The stages then say how the data was rewritten."""
@@ -237,32 +249,55 @@ class Model(_core.Model):
         return f"<vecfuse.Model of dimension {self.dimension}, strategy {self.strategy}>"
 
 
+def _with_keys(
+    arrays: dict[str, Entry], tables: dict[str, Table], sizes_of: dict[str, tuple[str, ...]], grouped: Container[str]
+) -> dict[str, Entry]:
+    """Add their keys to the values that have an entry for each group. `grouped` has the sizes that count groups."""
+    for name, sizes in sizes_of.items():
+        is_by_group = [size in grouped for size in sizes]
+        if name in arrays and any(is_by_group):
+            inputs = {other for other, its in sizes_of.items() if its[:1] == sizes[:1]}
+            arrays[name] = with_keys(arrays[name], tables[name], name, is_by_group, inputs)
+    return arrays
+
+
 def compile(  # noqa: A001
-    text: str,
+    text: str | Program,
     *,
     strategy: str | None = None,
-    source: str = "<text>",
+    source: str | None = None,
     threads: int = 1,
     rewrite_data: bool = True,
     changing: str | Iterable[str] = (),
+    jacobian: bool = True,
 ) -> Compiled:
-    """Parse and check a program. The native code of each kind of call is generated when it is first used.
+    """Check a program, which is text or from a `Builder`. Each kind of call gets its code when it is first used.
 
     `strategy` is one of `strategies()`, by default the fastest. `source` is what messages call the text.
     `threads` is the most that one call on large data uses; the results do not depend on it.
     `rewrite_data` lets `bind` put fewer rows in place of the data. `changing` names the inputs that
-    `Model.replace_data` may overwrite.
+    `Model.replace_data` may overwrite. `jacobian` adds the log-Jacobians of constrained parameters to the objective;
+    turn it off to find a mode.
     """
-    if not isinstance(text, str):
-        raise UsageError(f"'text' must be a program's text as a str, not {type(text).__name__}")
+    if isinstance(text, str):
+        source = "<text>" if source is None else source
+    elif not isinstance(text, Program):
+        raise UsageError(
+            f"'text' must be a program's text as a str, or what Builder.build gives, not {type(text).__name__}"
+        )
+    elif source is not None:
+        raise UsageError("a built program has the 'source' that its Builder was given")
     if not isinstance(threads, Integral) or not 1 <= int(threads) < 2**31:
         raise UsageError(f"'threads' must be a whole number from 1, not {threads!r}")
-    if not isinstance(rewrite_data, bool | np.bool_):
-        raise UsageError(f"'rewrite_data' must be True or False, not {rewrite_data!r}")
+    for name, flag in ("rewrite_data", rewrite_data), ("jacobian", jacobian):
+        if not isinstance(flag, bool | np.bool_):
+            raise UsageError(f"'{name}' must be True or False, not {flag!r}")
     names = list(changing) if isinstance(changing, Iterable) and not isinstance(changing, str) else [changing]
     if not all(isinstance(name, str) for name in names):
         raise UsageError(f"'changing' must be the names of inputs, not {changing!r}")
-    return Compiled(text, strategy, source, int(threads), rewrite_data=bool(rewrite_data), changing=names)
+    return Compiled(
+        text, strategy, source, int(threads), rewrite_data=bool(rewrite_data), changing=names, jacobian=bool(jacobian)
+    )
 
 
 def _unpickle(version: int, state: dict[str, Any]) -> Compiled | Model:

@@ -3,12 +3,12 @@
 pandas, Polars and Arrow are told by their attributes, so that none of them need be imported.
 """
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sized
 from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 
-from vecfuse._arrays import Doubles, is_missing, numbers_or_defect
+from vecfuse._arrays import MOST_AXES, Doubles, is_missing, numbers_or_defect
 from vecfuse._errors import UsageError
 
 # The kinds of table and of column share no type.
@@ -23,8 +23,10 @@ class Labelled(TypedDict, total=False):
 
     values: Doubles | str  # Its numbers, or why it has none.
     labels: list[str]  # Its entries, if they are text.
+    shape: list[int]  # Of those, if they have several axes.
     levels: list[str]  # Its categories.
     keys: list[str]  # Of a mapping.
+    inner_keys: dict[int, list[str]]  # By axis, of the mappings inside a mapping or a list.
     beside: list[Key]  # The index and the other columns of its frame.
     headings: list[Key]  # Of a frame that is a matrix.
 
@@ -57,7 +59,7 @@ def with_keys(entry: Entry, table: Table, name: str, is_by_group: list[bool], in
 
     `inputs` are the columns that hold values for those groups, and so do not name them.
     """
-    if isinstance(entry, str) or (isinstance(entry, dict) and "keys" in entry):
+    if isinstance(entry, str) or (isinstance(entry, dict) and entry.keys() & {"keys", "inner_keys"}):
         return entry
     value = table[name]
     labelled: Labelled = entry if isinstance(entry, dict) else {"values": entry}
@@ -72,28 +74,71 @@ def with_keys(entry: Entry, table: Table, name: str, is_by_group: list[bool], in
 
 
 def _read(name: str, value: Column) -> Entry:
-    if isinstance(value, Mapping):
-        entry = _read(name, list(value.values()))
-        if isinstance(entry, str):
-            return entry
-        labelled: Labelled = entry if isinstance(entry, dict) else {"values": entry}
-        labelled["keys"] = [_label(key) for key in value]
-        return labelled
+    keys = {axis: list(part) for axis, part in enumerate(_first_parts(value)) if isinstance(part, Mapping)}
+    if not keys:
+        return _read_by_position(name, value)
+    try:
+        entry = _read_by_position(name, _in_order_of(keys, value))
+    except KeyError as axis:
+        return f"must have mappings with the same keys all along axis {axis}"
+    if isinstance(entry, str):
+        return entry
+    labelled: Labelled = entry if isinstance(entry, dict) else {"values": entry}
+    labels = {axis: [_label(key) for key in its] for axis, its in keys.items()}
+    if 0 in labels:
+        labelled["keys"] = labels.pop(0)
+    if labels:
+        labelled["inner_keys"] = labels
+    return labelled
 
+
+def _first_parts(value: object) -> Iterator[object]:
+    """Yield a value, its first part, the first part of that, and so on through lists and mappings."""
+    for _ in range(MOST_AXES + 1):
+        yield value
+        if not isinstance(value, Mapping | list | tuple) or not value:
+            return
+        value = next(iter(value.values() if isinstance(value, Mapping) else value))
+
+
+def _in_order_of(keys: dict[int, list[object]], value: object, axis: int = 0) -> object:
+    """Return lists in place of the mappings, which must have the keys of their axis."""
+    if axis in keys:
+        if not isinstance(value, Mapping) or value.keys() != set(keys[axis]):
+            raise KeyError(axis)
+        value = [value[key] for key in keys[axis]]
+    if axis == max(keys):
+        return value
+    if not isinstance(value, list | tuple):
+        raise KeyError(max(keys))
+    return [_in_order_of(keys, part, axis + 1) for part in value]
+
+
+def _read_by_position(name: str, value: Column) -> Entry:
     numbers = numbers_or_defect(name, value)
     categories = _categories(value)
     if not isinstance(numbers, str):
         return numbers if categories is None else {"values": numbers, "levels": categories}
-    items = _items(value)
+    items = _items(value) or []
+    shape = [len(items)]
+    while items and len(shape) < MOST_AXES and all(_is_row(item, items[0]) for item in items):
+        shape.append(len(items[0]))
+        items = [item for row in items for item in row]
     if not items or (categories is None and not all(isinstance(item, str) or is_missing(item) for item in items)):
         return numbers
     for position, item in enumerate(items):
         if not isinstance(item, str) and is_missing(item):
-            return f"has a missing value at {name}[{position}]"
-    labelled = {"values": numbers, "labels": [_label(item) for item in items]}
+            return f"has a missing value at {name}[{', '.join(map(str, np.unravel_index(position, shape)))}]"
+    labelled: Labelled = {"values": numbers, "labels": [_label(item) for item in items]}
+    if len(shape) > 1:
+        labelled["shape"] = shape
     if categories is not None:
         labelled["levels"] = categories
     return labelled
+
+
+def _is_row(item: object, first: Sized) -> bool:
+    return isinstance(item, list | tuple) and len(item) == len(first)
 
 
 def _label(item: object) -> str:
@@ -101,9 +146,11 @@ def _label(item: object) -> str:
 
 
 def _items(value: Column) -> list[Any] | None:
-    """Return the entries of a list or a column."""
+    """Return the entries of a list or a column, or the rows of an array or a frame."""
     if isinstance(value, list | tuple | range):
         return list(value)
+    if hasattr(value, "columns") and hasattr(value, "to_numpy"):
+        value = value.to_numpy()
     for method in ("to_pylist", "to_list", "tolist"):
         if hasattr(value, method):
             items = getattr(value, method)()

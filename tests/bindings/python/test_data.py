@@ -164,7 +164,7 @@ def endless_list():
         ({1, 2}, "is a value of type set, not a number"),
         ([[1, 2], [3]], "is ragged: y[1] has length 1, but y[0] has length 2"),
         ([1, [2]], "is ragged: y[1] has length 1, but y[0] is a number"),
-        (endless_list(), "has more than two dimensions"),
+        (endless_list(), "has more than 8 axes"),
         (np.zeros((2, 1)), "must be a vector, but is a 2 x 1 matrix"),
     ],
 )

@@ -72,6 +72,21 @@ def test_the_second_format_loads():
     assert_array_equal(pickle.loads(stored).value([], "v"), [20, 30])
 
 
+def test_the_first_format_of_a_built_program_loads():
+    stored = (
+        b"cvecfuse._program\n_unpickle\n(I1\nVold.py\n("
+        b"(Vdata\n(Vy\n(VN\nltt(Vindex\n(Vg\n(V2\nlVN\nI1\ntt(Vconstant\n(F0\ntt(Vparam\n(Vs\n(lNI2\nNI00\ntt"
+        b"(Vlabel\n(Vnode\ntt(Vlocate\n(I1\nI1\ntt(Vsubscript\n(I0\n(I1\nltt(Vconstants\n((F1\nF2\nltt"
+        b"(Vcall\n(V*\n(I4\nI5\nlNI00\ntt(Vreshape\n(I6\n(V1\nV2\nltt(Vbroadcast_to\n(I7\n(V3\nV2\nltt"
+        b"(Vcall\n(Vsum\n(I8\nl(I0\nlI00\ntt(Vcount\n(VN\ntt(Varange\n(V4\ntt(Vsubscript\n(I11\n((V1\nNI2\ntltt"
+        b"(Vcall\n(Vconcat\n(I9\nI10\nI12\nI3\nlNI00\ntt(Voutput\n(Vall\nI13\nttltR."
+    )
+    model = vecfuse.compile(pickle.loads(stored)).bind(y=[10, 20, 30], g=[3, 1])
+    assert_array_equal(model.value([0], "all"), [90, 60, 3, 1, 3, 1])
+    with pytest.raises(vecfuse.UnavailableError, match="pickle has format 2"):
+        pickle.loads(stored.replace(b"I1", b"I2", 1))
+
+
 def test_a_later_format_is_refused():
     with pytest.raises(vecfuse.UnavailableError, match="this pickle has format 3"):
         pickle.loads(FORMAT_1.replace(b"I1", b"I3"))

@@ -50,6 +50,15 @@ def test_long_calls_release_the_gil(name, count):
     assert lets_another_thread_run(lambda: call(*arguments))
 
 
+def test_a_batch_releases_the_gil_after_a_brief_one():
+    model = vecfuse.compile("param(lower=0) s\noutput lp = s").bind()
+    draws = np.ones((100_000, 1))
+    for _ in range(10):
+        model.constrain(draws[:1])
+        model.constrain(draws[:2])
+    assert lets_another_thread_run(lambda: model._constrain(draws, len(draws)))
+
+
 def test_compile_and_bind_release_the_gil():
     text = "param a\noutput lp = " + " + ".join(f"sin({k} * a)" for k in range(300))
     assert lets_another_thread_run(lambda: vecfuse.compile(text))
