@@ -57,15 +57,15 @@ class NutpieModel(CompiledModel):
 
 
 def sample(model, chains=4, draws=1000, **settings):
-    """Return the draws of all chains, one flat vector a row."""
+    """Return the draws of all chains, one flat vector of free numbers a row."""
     trace = nutpie.sample(NutpieModel({}, model), chains=chains, draws=draws, progress_bar=False, **settings)
     return trace.posterior["x"].to_numpy().reshape(-1, model.dimension)
 
 
 def by_name(model, draws):
-    """Return the draws of each parameter and output."""
-    named = {p.name: draws[:, p.offset : p.offset + p.size] for p in model.parameters}
-    return named | {o.name: np.array([model.value(x, o.name) for x in draws]) for o in model.outputs}
+    """Return the draws of each parameter, with its constraint applied, and of each output."""
+    outputs = {o.name: np.array([model.value(x, o.name) for x in draws]) for o in model.outputs}
+    return model.constrain(draws) | outputs
 
 
 def main(program=MODELS / "radon.vf", data=MODELS / "radon.data.json"):

@@ -36,6 +36,13 @@ def test_nutpie_samples_a_known_posterior_and_survives_leaving_its_support():
     assert_allclose(draws.std(axis=0), [2, 1], rtol=0.15)
 
 
+def test_nutpie_draws_come_back_constrained():
+    text = "param(simplex) theta[2, 3]\noutput lp = sum(dirichlet_lpdf(theta, [[2, 3, 5], [5, 4, 1]]))"
+    model = vecfuse.compile(text).bind()
+    theta = nutpie_sample.by_name(model, nutpie_sample.sample(model, seed=1))["theta"]
+    assert_allclose(theta.mean(axis=0), [[0.2, 0.3, 0.5], [0.5, 0.4, 0.1]], atol=0.02)
+
+
 @pytest.mark.parametrize(
     ("name", "expected"), [("scipy_fit", "beta = ["), ("nutpie_sample", "4000 draws"), ("call_overhead", "ns a call")]
 )
