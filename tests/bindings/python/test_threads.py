@@ -67,11 +67,16 @@ def test_compile_and_bind_release_the_gil():
 
 
 def test_freeing_releases_the_gil():
+    def free_one(objects):
+        # Work that keeps the GIL, so that the tries outlast a time slice where the other thread must wait for a core.
+        sum(range(50_000))
+        objects.pop()
+
     compiled = vecfuse.compile(LONG)
     models = [compiled.bind(LONG_DATA | {"J": 1}) for _ in range(1000)]
-    assert lets_another_thread_run(models.pop)
+    assert lets_another_thread_run(lambda: free_one(models))
     programs = [vecfuse.compile(LONG) for _ in range(1000)]
-    assert lets_another_thread_run(programs.pop)
+    assert lets_another_thread_run(lambda: free_one(programs))
 
 
 def test_brief_calls_keep_the_gil(model):
