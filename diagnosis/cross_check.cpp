@@ -123,7 +123,7 @@ class Checker {
 
     const bool is_gradient = result == model.outputs().size();
     const std::string place =
-        is_gradient ? "the gradient in " + parameter_name(model, at) : model.outputs()[result].element_name(at);
+        is_gradient ? "the gradient in " + parameter_name(model, at) : element_name(model, model.outputs()[result], at);
     if (severity <= 1) {
       return fmt::format("agrees; the worst is {}, off by {:.1e} with {:.1e} allowed", place,
                          std::abs(found[result][at] - exact_[result][at]), tolerances[result][at]);
@@ -148,8 +148,9 @@ class Checker {
     };
     const Variable& objective = reference_.outputs().front();
     check_.is_finite = all_finite(exact_.front()) && (!objective.is_scalar || all_finite(exact_.back()));
-    check_.text += fmt::format("gradient{}, against finite differences\n",
-                               objective.is_scalar ? "" : " of a weighted sum of " + objective.name);
+    check_.text += fmt::format("gradient{}{}, against finite differences\n",
+                               objective.is_scalar ? "" : " of a weighted sum of " + objective.name,
+                               constraints_of(evaluation_.program).empty() ? "" : " in the free numbers");
     if (!check_.is_finite) return omit("the objective or its gradient is not finite");
     if (reference_.dimension() == 0) {
       check_.text += "  there are no parameters\n";

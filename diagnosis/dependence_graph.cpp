@@ -6,10 +6,24 @@
 #include <algorithm>
 
 #include "api/state.hpp"
+#include "io/text/json_text.hpp"
 
 namespace vecfuse::api {
 
 using array::Op;
+
+namespace {
+
+std::string place(std::size_t coordinate, std::span<const std::string> labels) {
+  return std::to_string(coordinate) + (labels.empty() ? "" : " (" + io::json_string(labels[coordinate]) + ")");
+}
+
+const Variable& parameter_at(const Model& model, std::size_t flat_position) {
+  return *std::ranges::find_if(model.parameters(),
+                               [&](const Variable& each) { return flat_position < each.offset + each.size; });
+}
+
+}  // namespace
 
 DependenceGraph::DependenceGraph(const Evaluation& evaluation)
     : evaluation_(evaluation),
@@ -82,9 +96,30 @@ std::vector<std::size_t> DependenceGraph::coordinates(const array::Node& node, s
   return coordinates;
 }
 
+std::string DependenceGraph::places(const array::Node& node, std::size_t position) const {
+  std::vector<std::string> places;
+  for (const std::size_t coordinate : coordinates(node, position)) {
+    const Grouping* groups = grouping(node.shape[places.size()]);
+    places.push_back(place(coordinate, groups != nullptr ? std::span(groups->labels) : std::span<const std::string>()));
+  }
+  return fmt::format("{}", fmt::join(places, ", "));
+}
+
 std::string DependenceGraph::subscript(Element element) const {
   const array::Node& node = source_[element.node];
-  return node.shape.empty() ? "" : fmt::format("[{}]", fmt::join(coordinates(node, element.position), ", "));
+  if (node.shape.empty()) return "";
+  return "[" + (node.shape.size() == 1 ? std::to_string(element.position) : places(node, element.position)) + "]";
+}
+
+const array::Constrained* DependenceGraph::constraint_of(NodeId id) const {
+  if (id >= source_.written_count()) {
+    // Each of these adds one parameter's Jacobian.
+    id = source_[id].operands.back();
+  }
+  for (const auto& [input, constrained] : source_.constraints)
+    if (id >= input_nodes_[input] && id <= constrained.log_jacobian && source_[id].op != Op::Constant)
+      return &constrained;
+  return nullptr;
 }
 
 std::vector<NodeId> DependenceGraph::operations_behind(std::size_t output) const {
@@ -126,10 +161,23 @@ const std::vector<double>& DependenceGraph::positions_in(NodeId index) const {
   return positions;
 }
 
+std::string element_name(const Model& model, const Variable& variable, std::size_t position) {
+  if (variable.shape.size() < 2) return variable.element_name(position);
+  if (variable.by_columns) position = from_columns(variable.shape, position);
+  std::vector<std::string> places(variable.shape.size());
+  for (std::size_t axis = places.size(); axis-- > 0; position /= variable.shape[axis])
+    places[axis] = place(position % variable.shape[axis], model.levels(variable.axes[axis]));
+  return fmt::format("{}[{}]", variable.name, fmt::join(places, ", "));
+}
+
 std::string parameter_name(const Model& model, std::size_t flat_position) {
-  const Variable& parameter = *std::ranges::find_if(
-      model.parameters(), [&](const Variable& each) { return flat_position < each.offset + each.size; });
-  return parameter.element_name(flat_position - parameter.offset);
+  const Variable& parameter = parameter_at(model, flat_position);
+  return element_name(model, parameter, flat_position - parameter.offset);
+}
+
+std::string describe_parameter(const Program& program, const Model& model, std::size_t flat_position) {
+  const bool is_free = constraints_of(program).contains(parameter_at(model, flat_position).name);
+  return (is_free ? "the free number " : "") + parameter_name(model, flat_position);
 }
 
 }  // namespace vecfuse::api

@@ -41,8 +41,12 @@ class DependenceGraph {
   /// By axis.
   std::vector<std::size_t> lengths(const array::Node& node) const;
   std::vector<std::size_t> coordinates(const array::Node& node, std::size_t position) const;
-  /// Such as `[3, 0]`, or nothing for a scalar.
+  /// Such as `3, 0 ("Cass")`.
+  std::string places(const array::Node& node, std::size_t position) const;
+  /// Those in brackets, or nothing for a scalar. A vector's has no label.
   std::string subscript(Element element) const;
+  /// Null unless the node is one that a parameter's constraint has added, its free numbers included.
+  const array::Constrained* constraint_of(NodeId id) const;
   /// As against being an input or a literal.
   bool is_computed(Element element) const { return is_computed_[element.node]; }
   /// The operations that an output is computed by, in order.
@@ -89,7 +93,11 @@ class DependenceGraph {
   std::vector<bool> is_computed_;
 };
 
-/// Such as `alpha[3]`, for a position in the flat parameter vector.
+/// Such as `alpha[3]`, or with more axes `B[0, 2 ("Cass")]`.
+std::string element_name(const Model& model, const Variable& variable, std::size_t position);
+/// The same for a position in the flat parameter vector.
 std::string parameter_name(const Model& model, std::size_t flat_position);
+/// That, after `the free number` if the parameter has a constraint.
+std::string describe_parameter(const Program& program, const Model& model, std::size_t flat_position);
 
 }  // namespace vecfuse::api

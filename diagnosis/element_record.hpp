@@ -14,6 +14,7 @@ struct ElementRecord {
   /// The trace is at that operation.
   ElementRecord(const DependenceGraph& graph, const Trace& trace, NodeId id, std::size_t at);
 
+  NodeId node;
   const array::Node* operation;
   std::size_t position;
   double value;
@@ -21,6 +22,7 @@ struct ElementRecord {
   std::vector<double> operands;  ///< If the operation works element by element.
   double least = HUGE_VAL;       ///< Of all that it reads, if it does not.
   double greatest = -HUGE_VAL;
+  std::vector<std::string> arguments;  ///< Of a Batch: what it reads of each operand, as text.
 };
 
 /// As in `0.25` or `NaN`.
@@ -29,9 +31,13 @@ std::string describe_number(double x);
 /// `y[3] = 0.5 (rows.csv, row 5)`, for an element of an input that comes from the data.
 std::string describe_datum(const DependenceGraph& graph, Element element);
 
-/// The elements of the data that lie behind one position of an operation, the nearest first. Of a matrix it is one that
-/// is not finite, or else the first of its row.
-std::vector<Element> data_behind(const DependenceGraph& graph, const array::Node& operation, std::size_t position);
+struct Datum : Element {
+  bool stands_for_row;  ///< It is the first of a row that was read whole.
+};
+
+/// The elements of the data that lie behind one position of an operation, the nearest first. Of a row it is one that
+/// is not finite, or else the first.
+std::vector<Datum> data_behind(const DependenceGraph& graph, const array::Node& operation, std::size_t position);
 /// From 1.
 std::size_t row_of(const DependenceGraph& graph, Element datum);
 

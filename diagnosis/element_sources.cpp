@@ -146,7 +146,7 @@ std::vector<std::size_t> DependenceGraph::readers(const array::Node& operation, 
   const array::Node& read = source_[source.node];
   const std::size_t count = length(operation.size);
   if (operation.op == Op::Map && read.shape == operation.shape) return {source.position};
-  // These three would take quadratic time to search.
+  // These two would take quadratic time to search.
   if (operation.op == Op::Along) {
     std::vector<Element> line;
     const Coordinates at = coordinates(read, source.position);
@@ -161,10 +161,14 @@ std::vector<std::size_t> DependenceGraph::readers(const array::Node& operation, 
     return {group * inner + source.position % inner};
   }
   const bool reads_all = read.shape.empty() && operation.op != Op::Concat;
-  const bool is_whole_core = operation.op == Op::Batch && operation.axes.size() == operation.shape.size();
-  for (std::size_t position = 0; position < count; ++position)
-    if (reads_all || is_whole_core || std::ranges::count(sources(operation, position), source) > 0)
-      found.push_back(position);
+  // All the elements of one core of a Batch read the same.
+  std::size_t core = 1;
+  for (const std::size_t axis : operation.op == Op::Batch ? operation.axes : array::Axes())
+    core *= length(operation.shape[axis]);
+  for (std::size_t first = 0; first < count; first += core) {
+    if (!reads_all && std::ranges::count(sources(operation, first), source) == 0) continue;
+    for (std::size_t position = first; position < first + core; ++position) found.push_back(position);
+  }
   return found;
 }
 

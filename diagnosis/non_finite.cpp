@@ -101,14 +101,18 @@ class Search {
     return *found;
   }
 
-  /// Without what a select, a minimum or a maximum has left out.
+  /// Without what a select, a minimum or a maximum has left out, and without the terms that have no weight.
   std::vector<Element> taken_sources(const ElementRecord& here) const {
     std::vector<Element> sources = graph_.sources(*here.operation, here.position);
-    const bool is_function = here.operation->op == array::Op::Map || here.operation->op == array::Op::Reduce;
-    const std::string_view name = is_function ? here.operation->function().name : "";
+    const std::string_view name = here.operation->has_function() ? here.operation->function().name : "";
     if (name == "select") return {sources[here.operands[0] != 0 ? 1 : 2]};
     if ((name == "min" || name == "max") && !std::isnan(here.value))
       std::erase_if(sources, [&](Element source) { return trace_.value(source) != here.value; });
+    if (name == "log_softmax" && std::isinf(here.value))
+      return {graph_.element(here.operation->operands[0], here.position)};
+    const bool takes_logarithms = name == "logsumexp" || name.ends_with("softmax");
+    const auto has_no_weight = [&](Element source) { return trace_.value(source) == -HUGE_VAL; };
+    if (takes_logarithms && !std::ranges::all_of(sources, has_no_weight)) std::erase_if(sources, has_no_weight);
     return sources;
   }
 
@@ -136,7 +140,8 @@ class Search {
       found.text += ", because the data has " + describe_datum(graph_, *given);
     } else if (is_input) {
       const std::vector<double>& flat = in_derivative_ ? trace_.direction()->flat : graph_.evaluation().x;
-      found.text += fmt::format(", because the {} {} is {}", in_derivative_ ? "direction in" : "parameter",
+      const char* noun = graph_.constraint_of(given->node) != nullptr ? "free number" : "parameter";
+      found.text += fmt::format(", because the {} {} is {}", in_derivative_ ? "direction in" : noun,
                                 graph_.input_of(given->node)->name + graph_.subscript(*given),
                                 describe_number(flat[graph_.flat_position(*given)]));
     } else if (!first_) {
@@ -154,8 +159,9 @@ class Search {
     found.column = first_->operation->position.column;
     found.operands = first_->operands;
     found.position = first_->position;
-    for (const Element datum : data_behind(graph_, *first_->operation, first_->position))
-      if (found.row == 0 && !graph_[datum.node].shape.empty()) found.row = row_of(graph_, datum);
+    for (const Datum datum : data_behind(graph_, *first_->operation, first_->position))
+      if (found.row == 0 && graph_[datum.node].shape.size() > (datum.stands_for_row ? 1 : 0))
+        found.row = row_of(graph_, datum);
     return found;
   }
 
@@ -192,12 +198,14 @@ std::optional<NonFinite> find_non_finite(const Evaluation& evaluation, Mode mode
 
   if (const auto at = api::first_not_finite(values)) {
     return api::Search(evaluation, std::nullopt)
-        .in_output(output, *at, fmt::format("{} is {}", variable.element_name(*at), api::describe_number(values[*at])));
+        .in_output(output, *at,
+                   fmt::format("{} is {}", api::element_name(model, variable, *at), api::describe_number(values[*at])));
   }
   const auto at = api::first_not_finite(gradient);
   if (!at) return std::nullopt;
   return api::Search(evaluation, api::Direction::of_parameter(evaluation, *at))
-      .in_gradient(*at, fmt::format("the gradient of {} in {} is {}", variable.name, api::parameter_name(model, *at),
+      .in_gradient(*at, fmt::format("the gradient of {} in {} is {}", variable.name,
+                                    api::describe_parameter(evaluation.program, model, *at),
                                     api::describe_number(gradient[*at])));
 }
 
@@ -221,8 +229,9 @@ std::optional<NonFinite> find_non_finite_along(const Evaluation& evaluation, con
   const auto at = api::first_not_finite(product);
   if (!at) return std::nullopt;
   if (auto earlier = find_non_finite(evaluation, is_hvp ? Mode::Gradient : Mode::Value, output)) return earlier;
-  const std::string place = is_hvp ? fmt::format("hvp of {} in {}", variable.name, api::parameter_name(model, *at))
-                                   : "jvp of " + variable.element_name(*at);
+  const std::string place =
+      is_hvp ? fmt::format("hvp of {} in {}", variable.name, api::describe_parameter(evaluation.program, model, *at))
+             : "jvp of " + api::element_name(model, variable, *at);
   return api::Search(evaluation, api::Direction{direction, is_hvp})
       .in_output(output, is_hvp ? 0 : *at, fmt::format("the {} is {}", place, api::describe_number(product[*at])));
 }
