@@ -6,7 +6,6 @@
 #include "io/text/errors.hpp"
 #include "ir/lower/known_sizes.hpp"
 #include "ir/passes/passes.hpp"
-#include "ir/plan/split.hpp"
 #include "ir/vector/dependences.hpp"
 #include "os/fork_guard.hpp"
 
@@ -39,7 +38,9 @@ ir::InputSet wanted_inputs(const array::Interface& interface, const ir::Program&
 }  // namespace
 
 ir::LoweringOptions lowering_options(const Options& options, SizeValues sizes) {
-  return {std::move(sizes), options.split, options.strategy != Strategy::Arena, options.jacobian};
+  // Ranks can split only unrolled arrays.
+  return {std::move(sizes), options.split, options.strategy != Strategy::Arena || !options.split.empty(),
+          options.jacobian};
 }
 
 std::shared_ptr<const ir::Lowered> lowered_for(const Program& program, const Data& data, const Options& options) {
@@ -48,14 +49,14 @@ std::shared_ptr<const ir::Lowered> lowered_for(const Program& program, const Dat
                                     lowering_options(options, resolve_sizes(graph, ResolvedInputs(graph, data))));
 }
 
-CompiledState::CompiledState(const array::Interface& interface, const ir::Program& lowered, const ir::Backend& backend,
+CompiledState::CompiledState(const array::Graph& graph, const ir::Program& lowered, const ir::Backend& backend,
                              const Options& options)
     : options_(options), backend_(backend), target_(backend.target()), entries_(lowered.outputs.size() * kModeCount) {
   target_.split = options.split;
-  if (!options.split.empty()) ir::require_splittable(lowered, options.split);
+  if (!options.split.empty()) require_splittable(graph, lowered, options.split);
   ir::Hoisted hoisted = ir::hoist_data_work(lowered);
-  changing_ = changing_inputs(interface, hoisted, options);
-  wanted_ = wanted_inputs(interface, lowered, changing_);
+  changing_ = changing_inputs(graph, hoisted, options);
+  wanted_ = wanted_inputs(graph, lowered, changing_);
   program_ = std::move(hoisted.rest);
   setup_ = ir::plan_setup(hoisted.setup, options.split);
 }

@@ -94,7 +94,7 @@ void ModelState::compute_inputs(CopiedInputs& copied, Peers& peers) const {
     ir::Program work{program, input.origin->work, {}};
     work.outputs.push_back({input.name, work.node_count() - 1});
     const std::string& split = source_->options().split;
-    if (!split.empty()) ir::require_splittable(work, split);
+    if (!split.empty()) require_splittable(source_->graph(), work, split);
     const ir::Plan plan = ir::plan_setup(ir::mark_exact_work(std::move(work)), split);
     const std::shared_ptr<const ir::Block> result = run(plan, users_.sizes, copied.inputs, peers).front();
     const std::span<const double> numbers(result->data(), result->bytes() / sizeof(double));

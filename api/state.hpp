@@ -42,7 +42,7 @@ std::shared_ptr<const ir::Lowered> lowered_for(const Program& program, const Dat
 class CompiledState {
  public:
   /// All but `lowered` outlive this.
-  CompiledState(const array::Interface& interface, const ir::Program& lowered, const ir::Backend& backend,
+  CompiledState(const array::Graph& graph, const ir::Program& lowered, const ir::Backend& backend,
                 const Options& options);
 
   /// The lowered program, with its work on data alone replaced by the results of `setup`.

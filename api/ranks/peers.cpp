@@ -246,7 +246,7 @@ void Peers::agree_on_data(const ir::Signature& signature, const std::string& spl
   if (is_alone()) return;
   std::vector<double> digests(inputs.size(), kAbsent);
   for (std::size_t k = 0; k < inputs.size(); ++k) {
-    if (!inputs[k] || signature.sizes[signature.inputs[k].size] == Size(split)) continue;
+    if (!inputs[k] || ir::mentions(signature.sizes[signature.inputs[k].size], split)) continue;
     digests[k] = Digest().add({inputs[k]->data<char>(), inputs[k]->bytes()}).number();
   }
   exchange([&] {

@@ -32,6 +32,8 @@ std::vector<ArithmeticTrait> arithmetic_traits(Strategy strategy, const Options&
 /// Throws Error if an array is rearranged by position along the split size, where each rank would see only its own
 /// rows. ir::require_splittable sees the same in vectors.
 void require_local_rows(const array::Graph& graph, const std::string& split);
+/// The same for what shows only once the graph is lowered.
+void require_splittable(const array::Graph& graph, const ir::Program& lowered, const std::string& split);
 
 /// That the ranks were compiled alike, so that their all-reduces will match, and that they get the same bits from the
 /// work that each repeats. If not, their samplers would part and deadlock.

@@ -125,6 +125,69 @@ TEST_CASE("a rank's rows may be long enough for blocks while another's are not")
   check_against_one_process(cpu_strategies().back(), 40'000, false);
 }
 
+/// With `K` columns, and all of the rows or a share.
+Data table_rows(std::size_t columns, std::size_t rows, Share share) {
+  Random random(columns);
+  return {{"Y", Array(share.end - share.begin, columns, share.of(random.vector(rows * columns, 0.1, 1), columns))},
+          {"c", share.of(random.indices(rows, columns))},
+          {"g", share.of(random.indices(rows, 4))},
+          {"h", Array(share.end - share.begin, 2, share.of(random.indices(2 * rows, 4), 2))}};
+}
+
+Program table_program(const std::string& value) {
+  return parse(
+      "data Y[N, K]\nindex c[N] into K, g[N] into 4, h[N, 2] into 4\nparam(lower=0) s[K]\nparam A[4, K]\n"
+      "T = Y * s + A[g]\nv = " +
+      value + "\noutput f = sum(v^2)\noutput T\noutput turned = T.T");
+}
+
+TEST_CASE("an array with short axes besides is split by its rows") {
+  constexpr std::size_t kRows = 11;  // So few that a rank's own would count as a short axis.
+  const std::string all_kinds =
+      "concat(sum(logsumexp(T, axis=1)), mean(T, axis=0), max(T, axis=0), logsumexp(T), sum(scatter_add(T, g)^2), "
+      "sum(categorical_logit_lpmf(c, T)), sum(Y.T @ T), sum(Y @ A.T), sd(T, axis=0), sum(cumsum(T, axis=1)[:, 1:]), "
+      "sum(softmax(T, axis=0)^2), mean(concat(T, Y, axis=1)), sum(prod(T, axis=1)), size(T), sum(A[h]^2), sum(A[g, "
+      "c]))";
+  const Program program = table_program(all_kinds);
+  for (Options options : cpu_strategies()) {
+    for (const bool first_is_empty : {false, true}) {
+      CAPTURE(describe(options), first_is_empty, world().rank);
+      const Share share = own_share(kRows, first_is_empty);
+      Caller whole = on_arena(program, table_rows(3, kRows, {0, kRows}));
+      options.split = "N";
+      Caller split(Compiled(program, options).bind(table_rows(3, kRows, share), world()));
+      const Vector x = Random(1).vector(15, -0.5, 0.5);
+      CHECK(discrepancy(split.value(x), whole.value(x), 1e-12) == "");
+      CHECK(discrepancy(split.gradient(x), whole.gradient(x), 1e-12) == "");
+      CHECK(discrepancy(split.value(x, 1), share.of(whole.value(x, 1), 3), 1e-12) == "");
+      const Vector cotangent = Random(2).vector(3 * kRows, -1, 1);
+      CHECK(discrepancy(split.jvp(x, x, 1), share.of(whole.jvp(x, x, 1), 3), 1e-12) == "");
+      CHECK(discrepancy(split.vjp(x, share.of(cotangent, 3), 1), whole.vjp(x, cotangent, 1), 1e-12) == "");
+      const Vector all_turned = whole.value(x, 2);
+      Vector turned;
+      for (const double* row = all_turned.data(); row != all_turned.data() + all_turned.size(); row += kRows)
+        turned.insert(turned.end(), row + share.begin, row + share.end);
+      CHECK(discrepancy(split.value(x, 2), turned, 1e-12) == "");
+    }
+  }
+}
+
+TEST_CASE("work on an array that needs other ranks' rows, or a long second axis, is refused") {
+  const auto bind = [](const std::string& value, std::size_t columns) {
+    Compiled(table_program(value), {.strategy = Strategy::Loops, .split = "N"})
+        .bind(table_rows(columns, 11, own_share(11, false)), world());
+  };
+  for (const char* value : {"prod(T, axis=0)", "cumsum(T, axis=0)", "cumsum(T)", "T[0]", "T[1:]", "T[::-1] * Y",
+                            "concat(T, Y)", "T @ T.T", "reshape(T, -1)", "T[arange(N), c]", "T[:, c]",
+                            "categorical_logit_lpmf(1, T[:, 0])", "scatter_add(T[:, :2], h)"}) {
+    CAPTURE(value);
+    CHECK_THROWS_WITH(bind(value, 3), ContainsSubstring("<text>:6:") &&
+                                          Catch::Matchers::EndsWith("cannot be split across ranks by the rows of N"));
+  }
+  CHECK_NOTHROW(bind("T", 16));
+  CHECK_THROWS_WITH(bind("T", 17), ContainsSubstring("must be short enough to be unrolled"));
+}
+
 TEST_CASE("sums that are ready together travel together") {
   std::vector<std::size_t> lengths;
   Ranks counting = world();
