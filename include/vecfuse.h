@@ -1,6 +1,6 @@
 /* The C interface of vecfuse (C99). docs/embedding.md is its manual.
  *
- *     text -> vecfuse_compile -> vecfuse_bind (data) -> vecfuse_workspace_create -> calls
+ *     text or a builder -> compile -> vecfuse_bind (data) -> vecfuse_workspace_create -> calls
  *
  * A function that can fail returns a status and takes `message` last. Unless `message` is NULL, it is set to NULL, or
  * for a negative status to a text that names the cause, which the caller passes to vecfuse_message_free. A function
@@ -23,7 +23,7 @@ typedef int vecfuse_status;
 enum {
   VECFUSE_OK = 0,
   VECFUSE_NOT_FINITE = 1,         /* Every result was written, and at least one is NaN or infinite. */
-  VECFUSE_ERROR_PROGRAM = -1,     /* The program's text is wrong, or it is too large. */
+  VECFUSE_ERROR_PROGRAM = -1,     /* The program's text or graph is wrong, or it is too large. */
   VECFUSE_ERROR_DATA = -2,        /* The data is malformed, or does not fit the program. */
   VECFUSE_ERROR_USAGE = -3,       /* The arguments are wrong. */
   VECFUSE_ERROR_UNAVAILABLE = -4, /* The strategy cannot run in this build or on this machine. */
@@ -37,6 +37,8 @@ typedef struct vecfuse_data vecfuse_data;           /* Arrays by name. */
 typedef struct vecfuse_model vecfuse_model;         /* Code with checked data. */
 typedef struct vecfuse_workspace vecfuse_workspace; /* Scratch memory for one call at a time. */
 
+enum { VECFUSE_MOST_AXES = 8 };
+
 /* Such as "0.1.0". */
 const char* vecfuse_version(void);
 
@@ -45,17 +47,43 @@ void vecfuse_message_free(char* message);
 /* ---- Making a model ---- */
 
 /* `source` is what messages call the text, or NULL. `options` is NULL, or strings such as "strategy=loops" followed by
- * NULL. The keys are strategy, max_vector_bits, device, precision, threads, rewrite_data (true or false) and changing
- * (names parted by commas), as in vecfuse::Options. */
+ * NULL. The keys are strategy, max_vector_bits, device, precision, threads, rewrite_data and jacobian (true or false)
+ * and changing (names parted by commas), as in vecfuse::Options.
+ *
+ * Each option such as "join=mu,sigma" adds a last output "mu,sigma", which is a vector of all the elements of those
+ * outputs in turn. One call then gives them all, and does their common work once. */
 vecfuse_status vecfuse_compile(const char* text, const char* source, const char* const* options,
                                vecfuse_compiled** compiled, char** message);
 void vecfuse_compiled_free(vecfuse_compiled* compiled);
 
+enum { VECFUSE_INPUT_DATA = 0, VECFUSE_INPUT_INDEX = 1, VECFUSE_INPUT_PARAMETER = 2 };
+
+/* An input as it is declared. Sizes are formulas, such as "N" or "K - 1". */
+typedef struct vecfuse_input {
+  const char* name;
+  int kind;
+  size_t rank;
+  const char* shape[VECFUSE_MOST_AXES];
+  const char* into;       /* What an index points into, or NULL. */
+  int from;               /* What an index counts from. */
+  const char* constraint; /* Of a parameter: NULL, "bounds", or a name such as "simplex". */
+} vecfuse_input;
+
+/* What a program declares, in order, and its size names. Both lists live as long as `compiled`. The data must state
+ * each size that no input's length or labels settle. */
+vecfuse_status vecfuse_compiled_inputs(const vecfuse_compiled* compiled, size_t* count, const vecfuse_input** inputs,
+                                       char** message);
+vecfuse_status vecfuse_compiled_sizes(const vecfuse_compiled* compiled, size_t* count, const char* const** names,
+                                      char** message);
+
 vecfuse_status vecfuse_data_create(vecfuse_data** data, char** message);
-/* A scalar (rank 0), a vector (1) or a row-major matrix (2); `shape` has `rank` lengths. Indices and sizes are doubles
- * too. It replaces any array of that name. */
+/* A scalar (rank 0) or an array, whose last axis runs fastest; `shape` has `rank` lengths. Indices and sizes are
+ * doubles too. It replaces any array of that name. */
 vecfuse_status vecfuse_data_set(vecfuse_data* data, const char* name, size_t rank, const size_t* shape,
                                 const double* values, char** message);
+/* The inverse of that. Any result may be NULL. The pointers last until `data` is changed or freed. */
+vecfuse_status vecfuse_data_get(const vecfuse_data* data, const char* name, size_t* rank, const size_t** shape,
+                                const double** values, char** message);
 /* Labels, as the entries of an index or as the levels of a size (docs/files.md). They are UTF-8. */
 vecfuse_status vecfuse_data_set_labels(vecfuse_data* data, const char* name, size_t count, const char* const* labels,
                                        char** message);
@@ -74,6 +102,59 @@ vecfuse_status vecfuse_bind(const vecfuse_compiled* compiled, const vecfuse_data
                             char** message);
 void vecfuse_model_free(vecfuse_model* model);
 
+/* ---- Building a program from a graph (docs/engines.md) ----
+ *
+ * A size is a formula such as "N", "3" or "2 * (K - 1)", and a shape is sizes parted by commas. NULL or "" is the shape
+ * of a scalar. A message starts with the current label, and a function that fails leaves the builder as it was.
+ */
+
+typedef struct vecfuse_builder vecfuse_builder;
+/* A value of one builder. 0 is none, which a function that fails gives. */
+typedef size_t vecfuse_node;
+
+/* `source` is what messages call the program, or NULL. */
+vecfuse_status vecfuse_builder_create(const char* source, vecfuse_builder** builder, char** message);
+void vecfuse_builder_free(vecfuse_builder* builder);
+
+/* What messages call the nodes that are made from now on, or NULL; and their line and column from 1, or 0 for none. */
+vecfuse_status vecfuse_builder_label(vecfuse_builder* builder, const char* label, int line, int column, char** message);
+
+vecfuse_status vecfuse_builder_data(vecfuse_builder* builder, const char* name, const char* shape, vecfuse_node* node,
+                                    char** message);
+/* Positions in axes of the size `into`, which count from `from` (0 or 1). */
+vecfuse_status vecfuse_builder_index(vecfuse_builder* builder, const char* name, const char* shape, const char* into,
+                                     int from, vecfuse_node* node, char** message);
+/* `constraint` is NULL, a name such as "simplex", or "by_columns". Either bound may be 0 for none. The node is the
+ * constrained value. */
+vecfuse_status vecfuse_builder_param(vecfuse_builder* builder, const char* name, const char* shape,
+                                     const char* constraint, vecfuse_node lower, vecfuse_node upper, vecfuse_node* node,
+                                     char** message);
+vecfuse_status vecfuse_builder_constant(vecfuse_builder* builder, double number, vecfuse_node* node, char** message);
+/* A size as a number. Functions such as "reshape", "zeros" and "arange" take their sizes this way. */
+vecfuse_status vecfuse_builder_size(vecfuse_builder* builder, const char* size, vecfuse_node* node, char** message);
+
+/* Any function or operator of the language, such as "normal_lpdf", "-" or "@". */
+vecfuse_status vecfuse_builder_call(vecfuse_builder* builder, const char* function, size_t count,
+                                    const vecfuse_node* arguments, vecfuse_node* node, char** message);
+/* The same with `axis=` and `keepdims=`. */
+vecfuse_status vecfuse_builder_call_along(vecfuse_builder* builder, const char* function, size_t count,
+                                          const vecfuse_node* arguments, size_t axis_count, const int* axes,
+                                          int keepdims, vecfuse_node* node, char** message);
+/* `items` is what text has between the brackets, with a `?` for each of the `indices`: "?, 1:K, None". */
+vecfuse_status vecfuse_builder_subscript(vecfuse_builder* builder, vecfuse_node array, const char* items, size_t count,
+                                         const vecfuse_node* indices, vecfuse_node* node, char** message);
+/* Either result may be NULL. The caller passes `shape` to vecfuse_message_free. */
+vecfuse_status vecfuse_builder_shape(const vecfuse_builder* builder, vecfuse_node node, size_t* rank, char** shape,
+                                     char** message);
+
+/* The first output is the objective. */
+vecfuse_status vecfuse_builder_output(vecfuse_builder* builder, const char* name, vecfuse_node node, char** message);
+/* The program so far, in the language. The caller passes `text` to vecfuse_message_free. */
+vecfuse_status vecfuse_builder_text(const vecfuse_builder* builder, char** text, char** message);
+/* As vecfuse_compile. The builder may go on. */
+vecfuse_status vecfuse_builder_compile(const vecfuse_builder* builder, const char* const* options,
+                                       vecfuse_compiled** compiled, char** message);
+
 /* ---- New data of the same shape ----
  *
  * These overwrite some of the inputs named in the option `changing`, for the model and all its workspaces, none of
@@ -90,24 +171,43 @@ vecfuse_status vecfuse_replace_values(vecfuse_model* model, size_t count, const 
 vecfuse_status vecfuse_model_strategy(const vecfuse_model* model, const char** name, char** message);
 /* The length of the flat parameter vector. */
 vecfuse_status vecfuse_model_dimension(const vecfuse_model* model, size_t* dimension, char** message);
+/* The length of the vector of the parameters' own values. */
+vecfuse_status vecfuse_model_constrained_dimension(const vecfuse_model* model, size_t* size, char** message);
 
 typedef int vecfuse_list;
-enum { VECFUSE_PARAMETERS = 0, VECFUSE_OUTPUTS = 1 };
+enum {
+  VECFUSE_PARAMETERS = 0, /* As the flat vector has them. One with a constraint has its free numbers there. */
+  VECFUSE_OUTPUTS = 1,
+  VECFUSE_CONSTRAINED = 2 /* The parameters as they are declared, and as vecfuse_constrain gives them. */
+};
 
 vecfuse_status vecfuse_model_count(const vecfuse_model* model, vecfuse_list list, size_t* count, char** message);
 vecfuse_status vecfuse_model_find(const vecfuse_model* model, vecfuse_list list, const char* name, size_t* position,
                                   char** message);
-/* Any of the four results may be NULL. `rank` is 0 for a scalar and 1 for a vector. An output's offset is 0. */
+/* Any of the four results may be NULL. `rank` is the number of axes. An output's offset is 0. */
 vecfuse_status vecfuse_model_describe(const vecfuse_model* model, vecfuse_list list, size_t position, const char** name,
                                       size_t* rank, size_t* offset, size_t* size, char** message);
+/* Any result may be NULL. `lengths` and `sizes` have room for the rank, and take each axis's length and its formula.
+ * The last axis runs fastest, unless `by_columns` is 1: then the one before it does. */
+vecfuse_status vecfuse_model_shape(const vecfuse_model* model, vecfuse_list list, size_t position, size_t* lengths,
+                                   const char** sizes, int* by_columns, char** message);
+/* Such as "B[0, 2]", for an element from 0 to below the size. The caller passes `name` to vecfuse_message_free. */
+vecfuse_status vecfuse_model_element_name(const vecfuse_model* model, vecfuse_list list, size_t position,
+                                          size_t element, char** name, char** message);
 
 /* The labels of a size's groups, in the order of the elements of its vectors. `count` brings the room in `labels`, and
  * takes their number, which is 0 if the size has none. `labels` may be NULL. */
 vecfuse_status vecfuse_model_levels(const vecfuse_model* model, const char* size, size_t* count, const char** labels,
                                     char** message);
-/* Parameter values (or a direction), given by name and perhaps by label, as the flat vector `x`. */
+/* Free numbers (or a direction), given by name and perhaps by label, as the flat vector `x`. */
 vecfuse_status vecfuse_model_flatten(const vecfuse_model* model, const vecfuse_data* point, size_t dimension, double* x,
                                      char** message);
+/* The same for the parameters' own values, which must meet their constraints. */
+vecfuse_status vecfuse_model_unconstrain(const vecfuse_model* model, const vecfuse_data* point, size_t dimension,
+                                         double* x, char** message);
+/* The inverse of that. The caller frees `point`. */
+vecfuse_status vecfuse_model_constrain(const vecfuse_model* model, size_t dimension, const double* x,
+                                       vecfuse_data** point, char** message);
 
 /* ---- Calls ----
  *
@@ -146,6 +246,13 @@ vecfuse_status vecfuse_hvp(vecfuse_workspace* workspace, size_t dimension, const
 vecfuse_status vecfuse_hessian(vecfuse_workspace* workspace, size_t dimension, const double* x, double* matrix,
                                char** message);
 
+/* Between `x` and the parameters' own values, of which there are vecfuse_model_constrained_dimension. A value that
+ * breaks its constraint is an error. After its first call, vecfuse_constrain allocates nothing. */
+vecfuse_status vecfuse_constrain(vecfuse_workspace* workspace, size_t dimension, const double* x, size_t size,
+                                 double* values, char** message);
+vecfuse_status vecfuse_unconstrain(vecfuse_workspace* workspace, size_t size, const double* values, size_t dimension,
+                                   double* x, char** message);
+
 /* vecfuse_gradient as the callback that samplers take. `model` is a vecfuse_model*, which any number of threads may
  * share: it keeps a workspace for each call that runs at the same time. */
 int vecfuse_log_density(size_t dimension, const double* x, double* gradient, double* value, void* model);
@@ -159,7 +266,7 @@ int vecfuse_log_density_or_minus_inf(size_t dimension, const double* x, double* 
  * gives to vecfuse_message_free.
  */
 
-/* The labels of the elements of a parameter or an output, as a JSON list, which is empty if the data gives none. */
+/* The labels of the elements of a vector parameter or output, as a JSON list, which is empty if the data gives none. */
 vecfuse_status vecfuse_element_labels(const vecfuse_compiled* compiled, const vecfuse_data* data, const char* name,
                                       char** json, char** message);
 /* `form` is NULL for the stages, or "ir", "gradient", "plan", "llvm", "asm" or "opencl". */

@@ -10,6 +10,7 @@
 #include "ir/array/operations.hpp"
 #include "stats/functions.hpp"
 #include "stats/reductions.hpp"
+#include "vecfuse/error.hpp"
 
 namespace vecfuse {
 namespace {
@@ -148,7 +149,14 @@ Value variance(Value v, const std::optional<Axis>& axis) {
 Value sd(Value v, const std::optional<Axis>& axis) { return sqrt(variance(v, axis)); }
 
 Value call(std::string_view name, const std::vector<Value>& arguments, const std::optional<Axis>& axis) {
-  const Function& function = stats::find_function(name, arguments.size());
+  const Function& function = [&]() -> const Function& {
+    try {
+      return stats::find_function(name, arguments.size());
+    } catch (const Error& error) {
+      if (const Graph* graph = Graph::of(arguments)) graph->fail(error.what());
+      throw;
+    }
+  }();
   if (!axis) return function.build(arguments);
   if (function.build_along == nullptr)
     Graph::needed_by(name, arguments).fail(fmt::format("{}({}) takes no axis", name, function.parameters));

@@ -3,7 +3,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <ranges>
 
+#include "io/text/cell.hpp"
 #include "io/text/errors.hpp"
 #include "os/memory.hpp"
 
@@ -56,6 +58,13 @@ Mode mode_of(vecfuse_mode mode) {
     case VECFUSE_MODE_HVP: return Mode::Hvp;
     default: throw usage_error("there is no mode {}", mode);
   }
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (const auto part : std::views::split(text, separator))
+    parts.emplace_back(io::trim(std::string_view(part.begin(), part.end())));
+  return parts;
 }
 
 void fail_null(const char* name) { throw usage_error("'{}' is NULL", name); }

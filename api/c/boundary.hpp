@@ -1,6 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <cstring>
+#include <optional>
+#include <set>
 #include <span>
 
 #include "vecfuse.h"
@@ -34,9 +37,16 @@ class WorkspacePool {
 
 // NOLINTBEGIN(readability-identifier-naming): vecfuse.h names these.
 struct vecfuse_compiled {
-  vecfuse::Program program;
+  vecfuse_compiled(vecfuse::Program written, const char* const* settings);
+  vecfuse_compiled(const vecfuse_compiled&) = delete;
+  vecfuse_compiled& operator=(const vecfuse_compiled&) = delete;
+
+  vecfuse::Program program;  ///< Without the joined outputs.
   vecfuse::Options options;
-  vecfuse::Compiled compiled{program, options};
+  std::optional<vecfuse::Compiled> compiled;
+  std::set<std::string> words;  ///< What `inputs` points to.
+  std::vector<vecfuse_input> inputs;
+  std::vector<const char*> size_names;
 };
 
 struct vecfuse_data {
@@ -95,8 +105,22 @@ template <class Handle, class Make>
 vecfuse_status create(Handle** result, const char* name, char** message, Make make) noexcept {
   return guarded(message, [&] {
     *required(result, name) = nullptr;
-    *result = new Handle{make()};  // NOLINT(bugprone-unhandled-exception-at-new): guarded handles it.
+    *result = new Handle(make());  // NOLINT(bugprone-unhandled-exception-at-new): guarded handles it.
   });
 }
+
+/// The body of a C function that gives a text: what `make` returns, or NULL if that is nothing.
+template <class Make>
+vecfuse_status give_text(char** result, const char* name, char** message, Make make) noexcept {
+  return guarded(message, [&] {
+    *required(result, name) = nullptr;
+    const std::optional<std::string> text = make();
+    if (text) *result = strdup(text->c_str());
+    if (text && *result == nullptr) throw std::bad_alloc();
+  });
+}
+
+/// The parts of a text between each separator, without the spaces around them.
+std::vector<std::string> split(std::string_view text, char separator);
 
 }  // namespace vecfuse::api

@@ -110,6 +110,24 @@ vecfuse_status vecfuse_hessian(vecfuse_workspace* workspace, size_t dimension, c
   });
 }
 
+vecfuse_status vecfuse_constrain(vecfuse_workspace* workspace, size_t dimension, const double* x, size_t size,
+                                 double* values, char** message) {
+  return guarded(message, [&] {
+    const std::span result = required_array(values, size, "values");
+    workspace_of(workspace).constrain(required_array(x, dimension, "x"), result);
+    return status_of(result);
+  });
+}
+
+vecfuse_status vecfuse_unconstrain(vecfuse_workspace* workspace, size_t size, const double* values, size_t dimension,
+                                   double* x, char** message) {
+  return guarded(message, [&] {
+    const std::span result = required_array(x, dimension, "x");
+    workspace_of(workspace).unconstrain(required_array(values, size, "values"), result);
+    return status_of(result);
+  });
+}
+
 int vecfuse_log_density(size_t dimension, const double* x, double* gradient, double* value, void* model) {
   return guarded(nullptr, [&] {
     return gradient_from(required(static_cast<vecfuse_model*>(model), "model")->pool, dimension, x, gradient, value);

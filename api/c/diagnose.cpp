@@ -1,7 +1,6 @@
 // The C interface: files and diagnosis.
 
 #include <algorithm>
-#include <cstring>
 
 #include "api/c/boundary.hpp"
 #include "io/labels/reading.hpp"
@@ -12,6 +11,7 @@
 #include "vecfuse/files.hpp"
 
 using namespace vecfuse;
+using api::give_text;
 using api::guarded;
 using api::required;
 
@@ -24,17 +24,6 @@ Evaluation evaluation_of(const vecfuse_compiled* compiled, const vecfuse_data* d
           required(data, "data")->arrays,
           {point.begin(), point.end()},
           compiled->options};
-}
-
-/// The body of a C function that gives a text: what `make` returns, or NULL if that is nothing.
-template <class Make>
-vecfuse_status give_text(char** result, const char* name, char** message, Make make) {
-  return guarded(message, [&] {
-    *required(result, name) = nullptr;
-    const std::optional<std::string> text = make();
-    if (text) *result = strdup(text->c_str());
-    if (text && *result == nullptr) throw std::bad_alloc();
-  });
 }
 
 void add_file(vecfuse_data* data, const char* path, DecimalMark mark) {

@@ -4,63 +4,19 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <memory_resource>
-#include <ranges>
 #include <utility>
 
 #include "api/c/boundary.hpp"
 #include "io/json/json.hpp"
-#include "io/text/cell.hpp"
 #include "io/text/errors.hpp"
-#include "vecfuse/parse.hpp"
 
 namespace vecfuse {
 namespace {
 
-int whole_number(std::string_view key, std::string_view text) {
-  int number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (fault != std::errc() || stop != end) throw usage_error("{} is '{}', but must be a whole number", key, text);
-  return number;
-}
-
-bool truth(std::string_view key, std::string_view text) {
-  if (text != "true" && text != "false") throw usage_error("{} is '{}', but must be true or false", key, text);
-  return text == "true";
-}
-
-void set_option(Options& options, std::string_view setting) {
-  const std::size_t equals = setting.find('=');
-  if (equals == std::string_view::npos) throw usage_error("the option '{}' is not of the form key=value", setting);
-  const std::string_view key = setting.substr(0, equals);
-  const std::string_view value = setting.substr(equals + 1);
-  if (key == "strategy") {
-    options.strategy = parse_strategy(value);
-  } else if (key == "max_vector_bits") {
-    options.max_vector_bits = whole_number(key, value);
-  } else if (key == "threads") {
-    options.threads = whole_number(key, value);
-  } else if (key == "device") {
-    options.device = value;
-  } else if (key == "precision") {
-    options.precision = parse_precision(value);
-  } else if (key == "rewrite_data") {
-    options.rewrite_data = truth(key, value);
-  } else if (key == "changing") {
-    for (const auto name : std::views::split(value, ','))
-      options.changing.emplace_back(io::trim(std::string_view(name.begin(), name.end())));
-  } else {
-    throw usage_error(
-        "unknown option '{}': the options are strategy, max_vector_bits, device, precision, threads, rewrite_data, "
-        "changing",
-        key);
-  }
-}
-
 Array copy_array(const char* name, std::span<const std::size_t> shape, const double* values) {
-  if (shape.size() > 2) throw usage_error("'{}' has rank {}, but the most is 2", name, shape.size());
+  if (shape.size() > VECFUSE_MOST_AXES)
+    throw usage_error("'{}' has rank {}, but the most is {}", name, shape.size(), int{VECFUSE_MOST_AXES});
   Array array;
   std::size_t count = 1;
   for (const std::size_t length : shape) {
@@ -91,7 +47,20 @@ struct Listed {
 Listed listed(const vecfuse_model* model, vecfuse_list list) {
   if (list == VECFUSE_PARAMETERS) return {"parameter", model_of(model).parameters()};
   if (list == VECFUSE_OUTPUTS) return {"output", model_of(model).outputs()};
+  if (list == VECFUSE_CONSTRAINED) return {"parameter", model_of(model).constrained_parameters()};
   throw usage_error("there is no list {}", list);
+}
+
+const Variable& variable_at(const vecfuse_model* model, vecfuse_list list, std::size_t position) {
+  const auto [noun, variables] = listed(model, list);
+  if (position >= variables.size())
+    throw usage_error("there is no {} {}: the program has {}", noun, position, variables.size());
+  return variables[position];
+}
+
+void give_point(const std::vector<double>& flat, std::size_t dimension, double* x) {
+  if (flat.size() != dimension) throw usage_error("'x' has {} elements, but needs {}", dimension, flat.size());
+  std::ranges::copy(flat, api::required_array(x, dimension, "x").begin());
 }
 
 }  // namespace
@@ -108,18 +77,6 @@ using api::required;
 // The names of versions and strategies are literals, so they end in a null.
 const char* vecfuse_version() { return version().data(); }
 
-vecfuse_status vecfuse_compile(const char* text, const char* source, const char* const* options,
-                               vecfuse_compiled** compiled, char** message) {
-  return create(compiled, "compiled", message, [&] {
-    Options chosen;
-    for (; options != nullptr && *options != nullptr; ++options) set_option(chosen, *options);
-    required(text, "text");
-    return vecfuse_compiled{source != nullptr ? parse(text, source) : parse(text), chosen};
-  });
-}
-
-void vecfuse_compiled_free(vecfuse_compiled* compiled) { delete compiled; }
-
 vecfuse_status vecfuse_data_create(vecfuse_data** data, char** message) {
   return create(data, "data", message, [] { return Data(); });
 }
@@ -130,6 +87,20 @@ vecfuse_status vecfuse_data_set(vecfuse_data* data, const char* name, size_t ran
     Data& arrays = required(data, "data")->arrays;
     required(name, "name");
     arrays.insert_or_assign(name, copy_array(name, api::required_array(shape, rank, "shape"), values));
+  });
+}
+
+vecfuse_status vecfuse_data_get(const vecfuse_data* data, const char* name, size_t* rank, const size_t** shape,
+                                const double** values, char** message) {
+  return guarded(message, [&] {
+    const Data& arrays = required(data, "data")->arrays;
+    const auto entry = arrays.find(required(name, "name"));
+    if (entry == arrays.end()) throw usage_error("the data has no array '{}'", name);
+    const Array& array = entry->second;
+    if (!array.defect.empty()) throw data_error("'{}' {}", name, array.defect);
+    if (rank != nullptr) *rank = array.shape.size();
+    if (shape != nullptr) *shape = array.shape.data();
+    if (values != nullptr) *values = array.values.data();
   });
 }
 
@@ -164,7 +135,7 @@ void vecfuse_data_free(vecfuse_data* data) { delete data; }
 vecfuse_status vecfuse_bind(const vecfuse_compiled* compiled, const vecfuse_data* data, vecfuse_model** model,
                             char** message) {
   return create(model, "model", message,
-                [&] { return required(compiled, "compiled")->compiled.bind(required(data, "data")->arrays); });
+                [&] { return required(compiled, "compiled")->compiled->bind(required(data, "data")->arrays); });
 }
 
 void vecfuse_model_free(vecfuse_model* model) { delete model; }
@@ -196,6 +167,10 @@ vecfuse_status vecfuse_model_dimension(const vecfuse_model* model, size_t* dimen
   return guarded(message, [&] { *required(dimension, "dimension") = model_of(model).dimension(); });
 }
 
+vecfuse_status vecfuse_model_constrained_dimension(const vecfuse_model* model, size_t* size, char** message) {
+  return guarded(message, [&] { *required(size, "size") = model_of(model).constrained_dimension(); });
+}
+
 vecfuse_status vecfuse_model_count(const vecfuse_model* model, vecfuse_list list, size_t* count, char** message) {
   return guarded(message, [&] { *required(count, "count") = listed(model, list).variables.size(); });
 }
@@ -213,14 +188,31 @@ vecfuse_status vecfuse_model_find(const vecfuse_model* model, vecfuse_list list,
 vecfuse_status vecfuse_model_describe(const vecfuse_model* model, vecfuse_list list, size_t position, const char** name,
                                       size_t* rank, size_t* offset, size_t* size, char** message) {
   return guarded(message, [&] {
-    const auto [noun, variables] = listed(model, list);
-    if (position >= variables.size())
-      throw usage_error("there is no {} {}: the program has {}", noun, position, variables.size());
-    const Variable& variable = variables[position];
+    const Variable& variable = variable_at(model, list, position);
     if (name != nullptr) *name = variable.name.c_str();
-    if (rank != nullptr) *rank = variable.is_scalar ? 0 : 1;
+    if (rank != nullptr) *rank = variable.shape.size();
     if (offset != nullptr) *offset = variable.offset;
     if (size != nullptr) *size = variable.size;
+  });
+}
+
+vecfuse_status vecfuse_model_shape(const vecfuse_model* model, vecfuse_list list, size_t position, size_t* lengths,
+                                   const char** sizes, int* by_columns, char** message) {
+  return guarded(message, [&] {
+    const Variable& variable = variable_at(model, list, position);
+    if (lengths != nullptr) std::ranges::copy(variable.shape, lengths);
+    if (sizes != nullptr) std::ranges::transform(variable.axes, sizes, [](const auto& size) { return size.c_str(); });
+    if (by_columns != nullptr) *by_columns = variable.by_columns ? 1 : 0;
+  });
+}
+
+vecfuse_status vecfuse_model_element_name(const vecfuse_model* model, vecfuse_list list, size_t position,
+                                          size_t element, char** name, char** message) {
+  return api::give_text(name, "name", message, [&] {
+    const Variable& variable = variable_at(model, list, position);
+    if (element >= variable.size)
+      throw usage_error("there is no element {}: '{}' has {}", element, variable.name, variable.size);
+    return variable.element_name(element);
   });
 }
 
@@ -238,9 +230,17 @@ vecfuse_status vecfuse_model_levels(const vecfuse_model* model, const char* size
 
 vecfuse_status vecfuse_model_flatten(const vecfuse_model* model, const vecfuse_data* point, size_t dimension, double* x,
                                      char** message) {
-  return guarded(message, [&] {
-    const std::vector<double> flat = model_of(model).flatten(required(point, "point")->arrays);
-    if (flat.size() != dimension) throw usage_error("'x' has {} elements, but needs {}", dimension, flat.size());
-    std::ranges::copy(flat, api::required_array(x, dimension, "x").begin());
-  });
+  return guarded(message, [&] { give_point(model_of(model).flatten(required(point, "point")->arrays), dimension, x); });
+}
+
+vecfuse_status vecfuse_model_unconstrain(const vecfuse_model* model, const vecfuse_data* point, size_t dimension,
+                                         double* x, char** message) {
+  return guarded(message,
+                 [&] { give_point(model_of(model).unconstrain(required(point, "point")->arrays), dimension, x); });
+}
+
+vecfuse_status vecfuse_model_constrain(const vecfuse_model* model, size_t dimension, const double* x,
+                                       vecfuse_data** point, char** message) {
+  return create(point, "point", message,
+                [&] { return model_of(model).constrain(api::required_array(x, dimension, "x")); });
 }

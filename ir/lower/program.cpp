@@ -1,5 +1,7 @@
 #include "ir/lower/program.hpp"
 
+#include "vecfuse/error.hpp"
+
 namespace vecfuse {
 
 Program ir::ProgramAccess::make(array::Graph&& graph, std::optional<std::string_view> text) {
@@ -28,7 +30,16 @@ Program ir::ProgramAccess::derive(const vecfuse::Program& original, Program body
   return program;
 }
 
-Program Builder::build() const { return ir::ProgramAccess::make(array::Graph(*graph_)); }
+Program Builder::build() const {
+  array::Graph graph(*graph_);
+  graph.position = {};
+  try {
+    return ir::ProgramAccess::make(std::move(graph));
+  } catch (const Error& error) {
+    // NOLINTNEXTLINE(bugprone-use-after-move): a failure leaves the graph, with its position at the cause.
+    throw Error(error.kind(), graph.place(graph.position) + error.what());
+  }
+}
 
 std::vector<Program::Input> Program::inputs() const {
   using Role = ir::Input::Role;

@@ -86,6 +86,14 @@ TEST_CASE("the C example prints the normal density and its gradient", "[threads]
         "mu 2: lp -11.256816, gradient 3.000000 14.000000\n");
 }
 
+TEST_CASE("the C engine builds a mixture, and prints its density and parameters") {
+  // Both rows lie on one centre and 4 scales from the other, so lp = 2 log((1 + exp(-8)) / (2 sqrt(2 pi))).
+  CHECK(output_of("build_graph") ==
+        "refused: in 'typo': unknown function 'normal'\n"
+        "lp -3.223501\n"
+        "weight[0] 0.5\nweight[1] 0.5\nmu[0] -2\nmu[1] 2\nsigma 1\n");
+}
+
 TEST_CASE("the C++ example finds the posterior that is known in closed form") {
   const Vector y{28, 8, -3, 7, -1, 1, 18, 12};
   const Vector sigma{15, 10, 16, 11, 9, 11, 10, 18};

@@ -1,8 +1,9 @@
-// The code of docs/engines.md, and of replacing data in docs/embedding.md. Exits with 0 if the gradients are right.
+// The code of docs/engines.md, and some of docs/embedding.md. Exits with 0 if the results are right.
 
 #include <array>
 #include <cmath>
 #include <functional>
+#include <numbers>
 #include <thread>
 #include <vecfuse/vecfuse.hpp>
 
@@ -21,6 +22,35 @@ bool replaces_data(const vecfuse::Program& program) {
   std::array<double, 2> gradient{};
   workspace.gradient(std::array{0.0, 0.0}, gradient);
   return std::abs(gradient[0] - 1) + std::abs(gradient[1] - 0.5) < 1e-14;
+}
+
+bool builds_mixture() {
+  using vecfuse::Subscript;
+  vecfuse::Builder builder;
+  const vecfuse::Size k("K");
+  const vecfuse::Value y = builder.data("y", vecfuse::Size("N"));
+  const vecfuse::Value weight = builder.param("weight", {k}, {vecfuse::Constraint::Kind::Simplex});
+  const vecfuse::Value mu = builder.param("mu", k);
+  const vecfuse::Value sigma = builder.param("sigma", {}, {.lower = 0});
+
+  builder.label("likelihood");
+  const vecfuse::Value column = subscript(y, {Subscript::all(), Subscript::new_axis()});
+  const vecfuse::Value terms = log(weight) + vecfuse::call("normal_lpdf", {column, mu, sigma});
+  builder.output("lp", sum(logsumexp(terms, vecfuse::Axis(1))));
+
+  // At the origin both components are standard normals.
+  const vecfuse::Model model =
+      vecfuse::Compiled(builder.build(), {.jacobian = false}).bind({{"y", std::vector{2.0}}, {"K", 2.0}});
+  return std::abs(vecfuse::Workspace(model).value(std::array<double, 4>{}) + 2 + std::log(2 * std::numbers::pi) / 2) <
+         1e-14;
+}
+
+bool converts_points() {
+  const vecfuse::Program program = vecfuse::parse("param(simplex) p[3]\noutput lp = dirichlet_lpdf(p, [2, 3, 5])");
+  const vecfuse::Model model = vecfuse::Compiled(program, {.jacobian = false}).bind({});
+  const std::vector<double> x = model.unconstrain({{"p", std::vector{0.25, 0.25, 0.5}}});  // Two free numbers.
+  const vecfuse::Data point = model.constrain(x);
+  return x.size() == 2 && std::abs(point.at("p").values[2] - 0.5) < 1e-14;
 }
 
 }  // namespace
@@ -53,7 +83,7 @@ int main() try {
   // At the origin the residuals are -1/2 and 1/2.
   for (const std::vector<double>& gradient : gradients)
     if (!(std::abs(gradient[0]) + std::abs(gradient[1] - 1.5) < 1e-14)) return 1;
-  return replaces_data(program) ? 0 : 1;
+  return replaces_data(program) && builds_mixture() && converts_points() ? 0 : 1;
 } catch (...) {
   return 2;
 }

@@ -73,7 +73,7 @@ TEST_CASE_METHOD(Handles, "a C model lists what it has") {
   CHECK(std::string(name) == "b");
   CHECK(place == std::array<std::size_t, 3>{1, 1, 2});
   fails(vecfuse_model_find(model, VECFUSE_OUTPUTS, "b", &number, &message), "no output 'b'");
-  fails(vecfuse_model_count(model, 2, &number, &message), "no list 2");
+  fails(vecfuse_model_count(model, 3, &number, &message), "no list 3");
   fails(vecfuse_model_describe(model, VECFUSE_OUTPUTS, 2, &name, nullptr, nullptr, nullptr, &message), "no output 2");
 }
 
@@ -213,13 +213,16 @@ TEST_CASE_METHOD(Handles, "making a C model names what is wrong") {
                                       {"strategy=x", "unknown strategy"},
                                       {"max_vector_bits=64x", "whole number"},
                                       {"rewrite_data=no", "true or false"},
+                                      {"jacobian=0", "true or false"},
+                                      {"join=r", "two outputs or more"},
+                                      {"join=r,s", "'s', which is no output"},
                                       {"changing=y,z", "'z'"},
                                       {"threads=0", "at least 1"}}) {
     fails(vecfuse_compile(kText, nullptr, std::array<const char*, 2>{option}.data(), &other, &message), cause);
   }
-  const std::array<std::size_t, 3> huge{SIZE_MAX / 2 + 1, 2, 1};
+  const std::array<std::size_t, 9> huge{SIZE_MAX / 2 + 1, 2, 1};
   fails(vecfuse_data_set(data, "y", 2, huge.data(), x, &message), "too large");
-  fails(vecfuse_data_set(data, "y", 3, huge.data(), x, &message), "rank 3");
+  fails(vecfuse_data_set(data, "y", 9, huge.data(), x, &message), "rank 9");
   fails(vecfuse_data_set_json(data, "{", &message), "not valid JSON", VECFUSE_ERROR_DATA);
   vecfuse_model* bound = nullptr;
   fails(vecfuse_bind(nullptr, data, &bound, &message), "'compiled' is NULL");
