@@ -87,6 +87,57 @@ void count_in_replacing(Strategy strategy) {
   expect(allocations == prepared, "no allocation in replacing", to_string(strategy));
 }
 
+/// With an unrolled axis, or a flat one.
+void count_with_arrays(Strategy strategy, std::size_t columns) {
+  constexpr std::size_t kRows = 50;
+  const std::vector ones(kRows * columns, 1.0);
+  const std::vector twos(kRows * columns, 2.0);
+  const std::array<std::size_t, 2> shape{kRows, columns};
+  const std::string chosen = "strategy=" + std::string(to_string(strategy));
+  const std::array<const char*, 4> options{chosen.c_str(), "changing=Y,c", "join=lp,T"};
+  vecfuse_compiled* compiled = nullptr;
+  vecfuse_data* data = nullptr;
+  vecfuse_model* model = nullptr;
+  vecfuse_workspace* workspace = nullptr;
+  vecfuse_compile(
+      "data Y[N, K]\nindex c[N, K] into K from 1\nparam(simplex) p[K]\nT = Y * p + p[c]\n"
+      "output lp = sum(logsumexp(T, axis=1)) + sum(categorical_lpmf(c[:, 0], p))\noutput T",
+      nullptr, options.data(), &compiled, nullptr);
+  vecfuse_data_create(&data, nullptr);
+  for (const char* name : {"Y", "c"}) vecfuse_data_set(data, name, 2, shape.data(), ones.data(), nullptr);
+  vecfuse_bind(compiled, data, &model, nullptr);
+  vecfuse_workspace_create(model, &workspace, nullptr);
+
+  const std::vector x(columns - 1, 0.5);
+  std::vector<double> results(1 + ones.size());
+  double value = 0;
+  const auto call = [&] {
+    return vecfuse_gradient(workspace, x.size(), x.data(), results.data(), &value, nullptr) == 0 &&
+           vecfuse_value(workspace, 2, x.size(), x.data(), results.size(), results.data(), nullptr) == 0;
+  };
+  const auto constrain = [&] {
+    return vecfuse_constrain(workspace, x.size(), x.data(), columns, results.data(), nullptr) == 0;
+  };
+  vecfuse_prepare(workspace, VECFUSE_MODE_GRADIENT, 0, nullptr);
+  vecfuse_prepare(workspace, VECFUSE_MODE_VALUE, 2, nullptr);
+  constrain();
+  const std::array names{"Y", "c"};
+  const std::array sizes{twos.size(), twos.size()};
+  const std::array values{twos.data(), twos.data()};
+
+  const long prepared = allocations;
+  expect(constrain() && call(), "calls with arrays", to_string(strategy));
+  const double old_value = value;
+  expect(vecfuse_replace_values(model, 2, names.data(), sizes.data(), values.data(), nullptr) == 0 && call() &&
+             value != old_value,
+         "replacing arrays", to_string(strategy));
+  expect(allocations == prepared, "no allocation with arrays", to_string(strategy));
+  vecfuse_workspace_free(workspace);
+  vecfuse_model_free(model);
+  vecfuse_data_free(data);
+  vecfuse_compiled_free(compiled);
+}
+
 std::vector<sighandler_t> signal_handlers() {
   std::vector<sighandler_t> handlers;
   for (int signal = 1; signal < NSIG; ++signal) {
@@ -129,6 +180,7 @@ int main() {  // NOLINT(bugprone-exception-escape): that would be a failure, as 
     if (strategy == Strategy::OpenCl) continue;
     for (const bool rewrite_data : {false, true}) count_in_prepared_calls(strategy, rewrite_data);
     count_in_replacing(strategy);
+    for (const std::size_t columns : {3, 20}) count_with_arrays(strategy, columns);
   }
   vecfuse_compiled* compiled = nullptr;
   expect(vecfuse_compile("output", nullptr, nullptr, &compiled, nullptr) == VECFUSE_ERROR_PROGRAM, "a silent error");

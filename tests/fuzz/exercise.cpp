@@ -86,7 +86,9 @@ bool exercise_data(std::string_view bytes) {
   static const std::array kConsumers{
       Consumer{parse("data y[N]\nindex g[N] into J from 1\nparam a\noutput t = scatter_add(a * y, g)")},
       Consumer{parse("data u[J]\nindex g[N] into J, h[N] into J\nparam a\noutput t = u * scatter_add((a * u)[g], h)")},
-      Consumer{parse("data s, log_y[N], X[N, K]\nparam a\noutput t = (s * a * log_y) @ X")}};
+      Consumer{parse("data s, log_y[N], X[N, K]\nparam a\noutput t = (s * a * log_y) @ X")},
+      Consumer{
+          parse("data T[J, M, K]\nindex c[N, 2] into K\nparam a\noutput t = sum(a * T[:, :, c], axis=(1, 2, 3))")}};
   Data data;
   try {
     data = io::parse_data(bytes, "d");

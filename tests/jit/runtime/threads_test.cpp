@@ -104,6 +104,33 @@ TEST_CASE("a call makes do with the threads that can start") {
   }
 }
 
+TEST_CASE("arrays have the same bits on any number of threads") {
+  const Program program = parse(R"(
+      data X[N, 2]
+      index y[N] into K
+      param B[2, K]
+      param(simplex) p[K]
+      eta = X @ B + log(p)
+      output lp = sum(categorical_logit_lpmf(y, eta)) + sum(mean(eta, axis=0)^2) + sum(max(eta, axis=1))
+      output shares = scatter_add(softmax(eta, axis=1), y))");
+  constexpr std::size_t kRows = 33'001;
+  for (const std::size_t categories : {3, 20}) {  // Unrolled, and flat.
+    CAPTURE(categories);
+    Random random(categories);
+    const Data data{{"K", static_cast<double>(categories)},
+                    {"X", Array(kRows, 2, random.vector(2 * kRows, -1, 1))},
+                    {"y", random.indices(kRows, categories)}};
+    const Vector x = random.vector(3 * categories - 1, -1, 1);
+    const Model shared = Compiled(program, {.threads = 3}).bind(data);
+    check_threads(shared, 3);
+    Caller one(Compiled(program).bind(data));
+    Caller three(shared);
+    CHECK(three.gradient(x) == one.gradient(x));
+    CHECK(three.value(x, 1) == one.value(x, 1));
+    CHECK(discrepancy(three.gradient(x), on_arena(program, data).gradient(x), 1e-11) == "");
+  }
+}
+
 TEST_CASE("several callers share the threads") {
   const Model model = long_sum(3);
   check_threads(model, 3);
