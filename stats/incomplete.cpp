@@ -49,6 +49,13 @@ struct Clamped {
 /// log(1 - exp(x)) where `flips`, and else x.
 Value complement_if(Value flips, Value x) { return select(flips, log1mexp(select(flips, x, -1)), x); }
 
+/// At an end of the range, where a tail is `factor * distance^shape`, the logarithms above say nothing of the slope in
+/// `x`. A second derivative there must not pass for 0 unless it is.
+Value with_slope_at_end(Value value, Value x, double end, Value shape, Value factor) {
+  const Value slope = select(shape == 1, factor, select(shape < 1, kInfinity * factor, 0));
+  return with_partial(value, x, select(x == end, with_partials(slope, {{x, select(shape > 2, 0, kNan)}}), 0));
+}
+
 }  // namespace
 
 Value log_gamma_p(Value a, Value x, Value log_x) {
@@ -83,17 +90,20 @@ Value log_beta_i(Value a, Value b, Value x, Value y) { return log_beta_i(a, b, x
 
 Value gamma_p(Value a, Value x) {
   const Positive point(x);
-  return exp(log_gamma_p(a, x, point.log));
+  const Value p = exp(log_gamma_p(a, x, point.log));
+  return point.is_link ? p : with_slope_at_end(p, x, 0, a, 1);
 }
 
 Value gamma_q(Value a, Value x) {
   const Positive point(x);
-  return exp(log_gamma_q(a, x, point.log));
+  const Value log_q = log_gamma_q(a, x, point.log);
+  return exp(point.is_link ? log_q : with_slope_at_end(log_q, x, 0, a, -1));
 }
 
 Value inc_beta(Value a, Value b, Value x) {
   const Chance chance(x);
-  return exp(log_beta_i(a, b, x, chance.is_link ? exp(chance.log_q) : 1 - x, chance.log_p, chance.log_q));
+  const Value log_i = log_beta_i(a, b, x, chance.is_link ? exp(chance.log_q) : 1 - x, chance.log_p, chance.log_q);
+  return chance.is_link ? exp(log_i) : with_slope_at_end(exp(with_slope_at_end(log_i, x, 1, b, a)), x, 0, a, b);
 }
 
 }  // namespace vecfuse::stats

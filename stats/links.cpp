@@ -209,6 +209,13 @@ std::optional<Product> find_product(Value x, int depth) {
   if (const auto t = term.one_plus(Op::Tanh)) return find_product(1 - tanh(-*t), depth);
   switch (term.node.op) {
     case Op::Exp: return Product{term.a};
+    case Op::WithPartial: {
+      // A slope for just the point where an exponential is 0, and its logarithm has none.
+      const Term slope(term.c);
+      const bool is_at_zero =
+          slope.node.op == Op::Select && constant_of(slope.c) == 0 && Term(slope.a).node.op == Op::Equal;
+      return is_at_zero && Term(term.a).of(Op::Exp) ? find_product(term.a, depth) : std::nullopt;
+    }
     case Op::Ndtr: return Product{log_ndtr(term.a)};
     case Op::Softplus: return Product{with_exponential_tail(term.a, log(x))};
     case Op::Mul: return multiply(term.a, term.b, 1, depth);

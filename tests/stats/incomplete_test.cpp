@@ -157,9 +157,9 @@ TEST_CASE("the incomplete functions at huge shapes, at the ends of their range a
   const Expression lower = [](const auto& x) { return gamma_p(x[0], x[1]); };
   const Expression upper = [](const auto& x) { return gamma_q(x[0], x[1]); };
   const Expression beta = [](const auto& x) { return inc_beta(x[0], x[1], x[2]); };
-  const std::vector<Point> gamma_ends{{0.5, 0}, {3, 0}, {3, kInf}};
+  const std::vector<Point> gamma_ends{{2.5, 0}, {3, 0}, {3, kInf}};
   const std::vector<Point> gamma_faults{{0, 1}, {-1, 1}, {kInf, 1}, {kNan, 1}, {1, -1}, {1, kNan}, {-1, 0}, {0, kInf}};
-  const std::vector<Point> beta_ends{{2, 3, 0}, {2, 3, 1}};
+  const std::vector<Point> beta_ends{{2.5, 3, 0}, {2.5, 3, 1}};
   const std::vector<Point> beta_faults{{0, 1, 0.5}, {1, -1, 0.5}, {kInf, 1, 0.5}, {1, kInf, 0.5}, {1, 1, -1e-30},
                                        {1, 1, 1.5}, {1, 1, kNan}, {-1, 1, 1},     {1, 1, kInf},   {1, 1, -kInf}};
   for (const auto& [name, options] : backends()) {
@@ -170,6 +170,10 @@ TEST_CASE("the incomplete functions at huge shapes, at the ends of their range a
     CHECK(p.values(gamma_ends) == Point{0, 0, 1});
     CHECK(q.values(gamma_ends) == Point{1, 1, 0});
     CHECK(i.values(beta_ends) == Point{0, 1});
+    CHECK(p.gradients({{1, 0}, {0.5, 0}, {1.5, 0}}) == std::vector<Point>{{0, 1}, {0, kInf}, {0, 0}});
+    CHECK(q.gradients({{1, 0}, {0.5, 0}}) == std::vector<Point>{{0, -1}, {0, -kInf}});
+    CHECK(i.gradients({{1, 3, 0}, {4, 1, 1}, {4, 0.5, 1}}) == std::vector<Point>{{0, 0, 3}, {0, 0, 4}, {0, 0, kInf}});
+    CHECK(std::isnan(p.hessian_rows({{2, 0}}, 1)[0][1]));
     for (const Evaluator* gamma : {&p, &q}) {
       CHECK(gamma->gradients(gamma_ends) == std::vector(3, Point{0, 0}));
       for (const std::size_t k : {0, 1}) CHECK(gamma->hessian_rows(gamma_ends, k) == std::vector(3, Point{0, 0}));
