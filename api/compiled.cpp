@@ -4,6 +4,7 @@
 #include "api/state.hpp"
 #include "api/strategies.hpp"
 #include "io/text/errors.hpp"
+#include "ir/array/operations.hpp"
 #include "ir/lower/known_sizes.hpp"
 #include "ir/passes/passes.hpp"
 #include "ir/vector/dependences.hpp"
@@ -137,8 +138,8 @@ void CompiledProgram::require_entry(Mode mode, std::size_t output) const {
   const ir::Program& program = ir::ProgramAccess::body(source_);
   const auto& [name, node] = program.outputs[output];
   if ((mode == Mode::Gradient || mode == Mode::Hvp) && !program[node].is_scalar()) {
-    throw usage_error("a gradient needs a scalar objective, but '{}' is a vector of size {}", name,
-                      program.sizes[program[node].size].to_string());
+    const array::Shape& shape = graph()[graph().outputs()[output].node].shape;
+    throw usage_error("a gradient needs a scalar objective, but '{}' is {}", name, array::describe(graph(), shape));
   }
 }
 

@@ -133,7 +133,8 @@ class WorkspaceState {
   void require_scalar_objective() const {
     const Variable& objective = model_->outputs.front();
     if (objective.is_scalar) return;
-    throw usage_error("the objective '{}' is a vector, so it needs the call that takes an output", objective.name);
+    throw usage_error("the objective '{}' is {}, so it needs the call that takes an output", objective.name,
+                      objective.shape.size() == 1 ? "a vector" : "an array");
   }
 
   std::span<const EntryRunner> runners() const { return runners_; }

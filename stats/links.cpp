@@ -130,8 +130,11 @@ std::optional<Product> find_factor(Value x, int depth) {
 
 /// `a * b^power`
 std::optional<Product> multiply(Value a, Value b, double power, int depth) {
-  const auto link_a = find_factor(a, depth);
-  const auto link_b = find_factor(b, depth);
+  // Beside a parameter, data is one factor whose logarithm bind takes.
+  const bool varies = Term(a).node.varies || Term(b).node.varies;
+  const auto link_of = [&](Value x) { return Term(x).node.varies == varies ? find_factor(x, depth) : std::nullopt; };
+  const auto link_a = link_of(a);
+  const auto link_b = link_of(b);
   if (!link_a && !link_b) return std::nullopt;
   const auto plain = [](Value x) {
     const double number = constant_of(x).value_or(0);
@@ -200,7 +203,7 @@ std::optional<Product> find_complement(Value p, int depth) {
 
 std::optional<Product> find_product(Value x, int depth) {
   const Term term(x);
-  if (depth++ == kMaxDepth || !term.node.varies) return std::nullopt;
+  if (depth++ == kMaxDepth) return std::nullopt;
   if (const auto t = find_logit(x, 0)) return Product{-softplus(-*t)};
   const auto half = find_half_erfc(x);
   if (const auto argument = half ? half : find_erfc(x)) {

@@ -8,6 +8,20 @@
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::array {
+namespace {
+
+bool is_condition(const Graph& graph, const Node& node) {
+  const auto holds_truths = [&](NodeId id) { return graph[id].is_condition; };
+  if (node.only_moves()) return holds_truths(node.operands[0]);
+  if (!node.has_function()) return false;
+  const std::string_view name = node.function().name;
+  // `and` and `or` are selects.
+  if (name == "select") return holds_truths(node.operands[1]) || holds_truths(node.operands[2]);
+  if (name == "*" || name == "min" || name == "max") return std::ranges::all_of(node.operands, holds_truths);
+  return name == "<" || name == "<=" || name == "==" || name == "!=";
+}
+
+}  // namespace
 
 void fail(const std::string& message) { throw Error(Error::Kind::Program, message); }
 
@@ -58,6 +72,7 @@ Value Graph::add(Node node) {
     node.size = node.shape.size() == 1 ? node.shape[0] : sizes.intern(element_count(lengths(node.shape)));
   node.varies = node.op == Op::Input ? inputs[node.input()].varies()
                                      : std::ranges::any_of(node.operands, [&](NodeId id) { return nodes_[id].varies; });
+  node.is_condition = is_condition(*this, node);
   node.position = position;
   operations_ += node.is_operation();
   nodes_.push_back(std::move(node));

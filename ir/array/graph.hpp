@@ -116,6 +116,7 @@ struct Node {
   // Graph::add sets these.
   ir::SizeId size = ir::kScalar;  ///< The number of its elements.
   bool varies = false;
+  bool is_condition = false;  ///< NumPy would hold it as truth values.
   Position position{};
 
   std::size_t input() const { return std::get<std::uint32_t>(attribute); }            ///< Input
@@ -125,6 +126,8 @@ struct Node {
 
   bool has_function() const { return std::holds_alternative<const Function*>(attribute); }
   bool is_operation() const { return op != Op::Input && op != Op::Constant && op != Op::Let; }
+  /// Its elements are those of its first operand, or for a Concat of all.
+  bool only_moves() const { return op == Op::Let || op == Op::Subscript || op >= Op::Transpose; }
   bool is_index() const { return into != ir::kScalar; }
 };
 

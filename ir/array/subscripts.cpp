@@ -51,19 +51,23 @@ Selection select_range(Graph& graph, const Subscript& item, const array::Shape& 
   return {Kind::Range, graph.sizes.intern(begin), graph.sizes.intern(end), count, step};
 }
 
+/// The first node whose elements this one only passes on.
+array::NodeId moved_from(const Graph& graph, array::NodeId id) {
+  while (graph[id].only_moves()) id = graph[id].operands[0];
+  return id;
+}
+
 void check_index(const Graph& graph, array::NodeId id, const array::Shape& shape, std::size_t axis) {
   const Node& index = graph[id];
   if (index.varies) graph.fail("an index must not depend on parameters, since it is checked when data is bound");
   // Such numbers often count from 1, which must not pass unnoticed.
-  if (const Node& input = graph[graph.unnamed(id)]; !index.is_index() && input.op == Op::Input) {
+  if (const Node& input = graph[moved_from(graph, id)];
+      !index.is_index() && input.op == Op::Input && !input.shape.empty()) {
     graph.fail(fmt::format("'{}' is not a size or an index; to gather by data, declare it with 'index'",
                            graph.inputs[input.input()].name));
   }
-  if (!index.is_index() && graph[graph.unnamed(id)].op == Op::Map) {
-    const std::string_view name = graph[graph.unnamed(id)].function().name;
-    if (name == "<" || name == "<=" || name == "==" || name == "!=")
-      graph.fail("a condition cannot pick elements, since no size depends on values; use select(condition, v, 0)");
-  }
+  if (index.is_condition)
+    graph.fail("a condition cannot pick elements, since no size depends on values; use select(condition, v, 0)");
   if (!index.is_index() || index.into == shape[axis]) return;
   const std::string size = graph.sizes[shape[axis]].to_string();
   graph.fail(fmt::format("the sizes do not match: {} points into vectors of size {}, but {} has size {}",

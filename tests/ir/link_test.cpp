@@ -47,6 +47,12 @@ TEST_CASE("the logarithm of a link keeps its tail") {
   check_expression("log(exp(x) + exp(y))", 900, 900, 900 + ln2, {0.5, 0.5});
 }
 
+TEST_CASE("a link of data alone keeps its tail too") {
+  const Program program =
+      parse("data v[2]\noutput f = concat(log(logistic(v))[0], log(softmax(v))[0], log(2 * exp(v))[1])");
+  CHECK(on_arena(program, {{"v", Vector{-2000, 1000}}}).value({}) == Vector{-2000, -3000, 1000 + std::log(2)});
+}
+
 TEST_CASE("a logarithm of a link is still NaN where the product is negative") {
   for (const char* negative :
        {"log(y * exp(x))", "log(-exp(x))", "log(exp(x) / -2)", "log(1 - exp(x))", "log(exp(x) + y * exp(x))",

@@ -88,6 +88,8 @@ TEST_CASE("a wrong use of an array is named, with its place") {
       {"r = v[A[1] - 2]", "m.vf:4:6: the subscript comes to 3, but must be a whole number from 0 to below 3"},
       {"r = A[0, A[0] / 2]", "the subscript comes to 0.5"},
       {"r = A[arange(N) - 1, h]", "the subscript comes to -1"},
+      {"r = v[(v > 10 and v < 30)[::-1]]", "a condition cannot pick elements"},
+      {"r = v[A[0].T]", "'A' is not a size or an index"},
       {"r = v[v > 10]", "a condition cannot pick elements"},
       {"r = A[g, h]", "the shapes [M] and [N] of the indices do not match"},
       {"r = A[:, g]", "index 'g' points into vectors of size N, but axis 1 of"},
