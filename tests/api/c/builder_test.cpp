@@ -36,7 +36,7 @@ class Engine {
     return text != nullptr ? text : "";
   }
 
-  void ok(vecfuse_status status) {
+  void ok(vecfuse_status status) const {
     INFO(take(message));
     REQUIRE(status == VECFUSE_OK);
   }
@@ -46,7 +46,7 @@ class Engine {
     CHECK(status == expected);
   }
 
-  vecfuse_node made(vecfuse_status status) {
+  vecfuse_node made(vecfuse_status status) const {
     ok(status);
     return node;
   }
