@@ -85,10 +85,14 @@ class OrderCheck {
       fail(place, "cumsum");
     if (node.op == Op::Reshape && (has_groups(node.shape) || has_groups(graph_[node.operands[0]].shape)))
       fail(place, "reshape");
-    if (node.op == Op::Batch && node.function().more_categories &&
-        involves_groups(graph_[node.operands.back()].shape.back()) &&
-        (node.function().more_categories != 0 || !graph_[node.operands[0]].is_index()))
-      fail(place, std::string(node.function().name));
+    if (node.op == Op::Batch && node.function().more_categories) {
+      const array::Node& category = graph_[node.operands[0]];
+      const bool has_cutpoints = node.function().more_categories != 0;
+      const bool is_by_position = has_cutpoints || !category.is_index();
+      if (is_by_position && (involves_groups(graph_[node.operands.back()].shape.back()) ||
+                             (category.is_index() && involves_groups(category.into))))
+        fail(place, std::string(node.function().name));
+    }
     // A function of a triangular matrix.
     if (node.op == Op::Batch && node.function().core_rank(0) == 2 &&
         involves_groups(graph_[node.operands[0]].shape.back()))

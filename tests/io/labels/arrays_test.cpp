@@ -1,5 +1,6 @@
 // Arrays of several axes from JSON, and labels along any of them.
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -91,6 +92,18 @@ TEST_CASE("work on arrays needs levels where it depends on their order") {
     CAPTURE(body);
     CHECK_NOTHROW(bound(head + body, files({kRows})));
   }
+}
+
+TEST_CASE("ordinal outcomes that are given as labels need their levels") {
+  const std::string rows = R"({"y": ["low", "mid", "high"], "c": [0.5, 1], "C": 2})";
+  for (const char* head : {"data c[2]\nindex y[N] into 3", "data c[C]\nindex y[N] into C + 1"}) {
+    for (const std::string density : {"ordered_logistic_lpmf", "ordered_probit_lpmf"})
+      check_refused(head + ("\noutput r = " + density) + "(y, 0, c)", {{rows, density + " depends on the order"}});
+  }
+  const Vector shares = result("data c[2]\nindex y[N] into 3\noutput r = exp(ordered_logistic_lpmf(y, 0.5, c))",
+                               files({rows, R"({"3": ["low", "mid", "high"]})"}));
+  const double below_high = 1 / (1 + std::exp(-0.5));
+  CHECK(discrepancy(shares, Vector{0.5, below_high - 0.5, 1 - below_high}, 1e-15) == "");
 }
 
 TEST_CASE("a point settles the labels and the lengths of all its axes") {
