@@ -24,6 +24,8 @@ ir::InputSet wanted_inputs(const array::Interface& interface, const ir::Program&
     if (k < interface.inputs.size() &&
         (interface.inputs[k].shape.size() < 2 || (changing.contains(k) && !whole_matrices.contains(k))))
       wanted.insert(k);
+    // A subscript is checked even if folding has left nothing that reads it.
+    if (input.origin && !input.origin->subscript.empty()) wanted.insert(k);
     if (!wanted.contains(k) || !input.origin) continue;
     for (const ir::Node& node : input.origin->work)
       if (node.op == ir::Op::Input) wanted.insert(node.input());

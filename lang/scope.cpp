@@ -56,7 +56,8 @@ const Scope::Symbol& Scope::get(const Token& name, const Lexer& rest) const {
   for (const auto& [known, symbol] : symbols_)
     if (symbol.role != Role::Constant || is_slip(typed, known)) names.push_back(known);
   std::string hint = did_you_mean(name.text, names);
-  if (hint.empty() && is_function(name.text)) hint = fmt::format("; the function is called as {}(...)", name.text);
+  if (find_function(name.text) != nullptr || (hint.empty() && is_function(name.text)))
+    hint = fmt::format("; the function is called as {}(...)", name.text);
   throw Fault(name.place, "unknown name " + quote(name.text) + hint);
 }
 

@@ -80,7 +80,7 @@ void parse_assignment(Lexer& lexer, Scope& scope, const Token& first) {
   const Place place = lexer.peek().place;
   const std::vector<Value> values = parse_values(lexer, scope);
   if (values.size() != names.size())
-    throw Fault(place, "there is {} on the left, but {} on the right", count_of(names.size(), "name"),
+    throw Fault(place, "this has {} on the left, but {} on the right", count_of(names.size(), "name"),
                 count_of(values.size(), "value"));
   for (std::size_t k = 0; k < names.size(); ++k) {
     scope.require_new(names[k]);

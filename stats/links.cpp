@@ -204,6 +204,10 @@ std::optional<Product> find_complement(Value p, int depth) {
 std::optional<Product> find_product(Value x, int depth) {
   const Term term(x);
   if (depth++ == kMaxDepth) return std::nullopt;
+  if (Graph* graph = Graph::of({x}); graph != nullptr && graph->logarithms.contains(graph->id(x))) {
+    if (const auto log = graph->logarithms.at(graph->id(x))([&](Value part) { return find_positive(part, depth); }))
+      return Product{*log};
+  }
   if (const auto t = find_logit(x, 0)) return Product{-softplus(-*t)};
   const auto half = find_half_erfc(x);
   if (const auto argument = half ? half : find_erfc(x)) {

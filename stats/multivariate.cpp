@@ -57,8 +57,9 @@ struct Category {
 template <bool kChecks>
 Tensor categorical(Operands x, const Axes& /*axes*/) {
   const Category y(x[0], last_length(x[1]));
-  return map(density, pick(map(log_of, x[1]), y.position), y.support,
-             kChecks ? simplex_term(x[1], kNaN) : scalar(x[1], 0));
+  const Tensor logs = on_lines(x[1], [](const Tensor& theta) { return map(log_of, theta); });
+  const auto check = [](const Tensor& theta) { return simplex_term(theta, kNaN); };
+  return map(density, pick(logs, y.position), y.support, kChecks ? on_lines(x[1], check) : scalar(x[1], 0));
 }
 
 Tensor categorical_logit(Operands x, const Axes& /*axes*/) {
@@ -204,7 +205,7 @@ Tensor lkj_corr_cholesky(Operands x, const Axes& /*axes*/) {
     const Value half = 0.5 * max(i, 1);
     const Value constant = lgamma(half) - half * std::log(std::numbers::pi) - lbeta(eta + 0.5 * (order - 1 - i), half);
     const Value log = log_of(kChecks ? select(diagonal > 0, diagonal, 1) : diagonal);
-    return select(i > 0, (2 * eta + (order - i - 3)) * log + constant, 0);
+    return select(i > 0, times_log(2 * eta + (order - i - 3), log) + constant, 0);
   };
   return map(density, total(map(term, k, pick(x[0], k), beside(x[1]))),
              kChecks ? cholesky_factor_term(x[0], k) : scalar(k, 0),

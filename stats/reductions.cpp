@@ -18,11 +18,17 @@ bool is_one_vector(const Tensor& t, const Axes& axes) {
 
 }  // namespace
 
-Tensor lower_sum(std::span<const Tensor> v, const Axes& axes) { return sum(v[0], axes); }
+Tensor lower_sum(std::span<const Tensor> v, const Axes& axes) {
+  return with_logarithm(sum(v[0], axes), v[0], [axes](const Tensor& logs) { return log_sum_exp(logs, axes); });
+}
 
 Tensor lower_mean(std::span<const Tensor> v, const Axes& axes) {
   ir::Graph& graph = v[0].context->graph();
-  return map([&](Value total) { return total / graph.count(graph.size_id(v[0].count(axes))); }, sum(v[0], axes));
+  const Value count = graph.count(graph.size_id(v[0].count(axes)));
+  return with_logarithm(map([&](Value total) { return total / count; }, sum(v[0], axes)), v[0],
+                        [=](const Tensor& logs) {
+                          return map([&](Value total) { return total - log(count); }, log_sum_exp(logs, axes));
+                        });
 }
 
 Tensor lower_max(std::span<const Tensor> v, const Axes& axes) {
@@ -36,7 +42,10 @@ Tensor lower_max(std::span<const Tensor> v, const Axes& axes) {
              top, tied, ties);
 }
 
-Tensor lower_prod(std::span<const Tensor> v, const Axes& axes) { return reduce(v[0], axes, ir::Op::Mul, 1); }
+Tensor lower_prod(std::span<const Tensor> v, const Axes& axes) {
+  return with_logarithm(reduce(v[0], axes, ir::Op::Mul, 1), v[0],
+                        [axes](const Tensor& logs) { return sum(logs, axes); });
+}
 
 Tensor lower_logsumexp(std::span<const Tensor> v, const Axes& axes) { return log_sum_exp(v[0], axes); }
 

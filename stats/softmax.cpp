@@ -188,6 +188,8 @@ Tensor log_softmax(const Tensor& t, std::size_t axis) {
 
 Tensor log_softmax_at(const Tensor& t, const Tensor& position) {
   const std::size_t last = t.rank() - 1;
+  if (repeats_lines(t))
+    return pick(on_lines(t, [](const Tensor& lines) { return log_softmax(lines, lines.rank() - 1); }), position);
   const Tensor terms = unroll(t);
   const Tensor beside = insert_axis(position, position.rank());
   Shape lines = t.shape;

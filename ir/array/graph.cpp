@@ -149,7 +149,8 @@ void Graph::require(const Size& room, const std::string& failure, bool is_placed
 }
 
 std::uint32_t Graph::add_context(Context context) {
-  limiter.add_text(sizeof context + context.name.size());
+  const std::size_t bytes = sizeof context + context.name.size();
+  context.call ? limiter.add_call_text(bytes) : limiter.add_text(bytes);
   contexts_.push_back(std::move(context));
   check_size();
   return static_cast<std::uint32_t>(contexts_.size());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "ir/vector/graph.hpp"
 
 namespace vecfuse::ir {
+
+struct TakenRows;
 
 /// The vector program that arrays are lowered into. An index or a matrix must be an input there, and data is quickest
 /// as one, so this declares the inputs that bind is to make, each once.
@@ -38,6 +41,9 @@ class LoweringContext {
   Value as_index(Value numbers, SizeId extent);
   /// For numbers that go row by row.
   Value as_matrix(Value numbers, const Size& rows, const Size& columns);
+
+  /// By their first piece: the arrays that are whole rows of another. See indexing.cpp.
+  std::map<NodeId, std::shared_ptr<const TakenRows>> taken_rows;
 
  private:
   using Key = std::tuple<Input::Role, SizeId, SizeId, Origin::Kind, std::size_t, std::vector<SizeId>>;

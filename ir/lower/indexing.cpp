@@ -5,7 +5,31 @@
 #include "ir/vector/fold.hpp"
 
 namespace vecfuse::ir {
+
+/// `result` is `source[indices..., :]`. What needs less than whole rows goes back to the source, and leaves that
+/// unused.
+struct TakenRows {
+  Tensor source;
+  std::vector<Tensor> indices;
+  Tensor result;
+};
+
 namespace {
+
+Axes first_axes(std::size_t count) {
+  Axes axes(count);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+const TakenRows* taken_rows(const Tensor& t) {
+  const auto found = t.context->taken_rows.find(t.context->graph().id(t.pieces[0]));
+  if (found == t.context->taken_rows.end()) return nullptr;
+  const Tensor& known = found->second->result;
+  const bool is_same =
+      known.shape == t.shape && known.layout == t.layout && std::ranges::equal(known.pieces, t.pieces, identical);
+  return is_same ? found->second.get() : nullptr;
+}
 
 /// Makes `t` broadcast against an array that has so many axes after those of `t`.
 Tensor followed_by(Tensor t, std::size_t axes) {
@@ -58,12 +82,10 @@ Tensor take(const Tensor& t, const Axes& axes, std::span<const Tensor> indices, 
   for (const auto& [axis, becomes] : others)
     if (result.is_unrolled(becomes)) unrolled.push_back(axis);
   const Tensor source = arrange(t, layout_unrolling(t, unrolled));
-  Shape strides = source.strides();
+  const Shape strides = source.strides();
   FlatPosition position;
-  for (std::size_t k = 0; k < axes.size(); ++k) {
-    // Even along an axis of length 1 the index is read, so that it is checked.
-    position.add(followed_by(indices[k], others.size() - at), t.shape[axes[k]] == 1 ? 1 : strides[axes[k]]);
-  }
+  for (std::size_t k = 0; k < axes.size(); ++k)
+    position.add(followed_by(indices[k], others.size() - at), strides[axes[k]]);
   for (const auto& [axis, becomes] : others) {
     if (!source.is_unrolled(axis))
       position.add(followed_by(iota(context, t.shape[axis]), result.rank() - 1 - becomes), strides[axis]);
@@ -75,26 +97,48 @@ Tensor take(const Tensor& t, const Axes& axes, std::span<const Tensor> indices, 
     for (const auto& [axis, becomes] : others) coordinates[axis] = result.coordinates(piece)[becomes];
     result.pieces.push_back(gather(context, source.pieces[source.piece_at(coordinates)], positions[piece]));
   }
-  return assemble(context, result.shape, result.layout, result.pieces);
+  result = assemble(context, result.shape, result.layout, result.pieces);
+  if (at == 0 && axes == first_axes(t.rank() - 1)) {
+    context.taken_rows[context.graph().id(result.pieces[0])] =
+        std::make_shared<TakenRows>(TakenRows{t, {indices.begin(), indices.end()}, result});
+  }
+  return result;
+}
+
+bool repeats_lines(const Tensor& t) {
+  const TakenRows* rows = taken_rows(t);
+  return rows != nullptr && t.context->sizes().is_at_least(t.count(first_axes(t.rank() - 1)),
+                                                           rows->source.count(first_axes(rows->indices.size())));
+}
+
+Tensor on_lines(const Tensor& t, const std::function<Tensor(const Tensor&)>& function) {
+  if (!repeats_lines(t)) return function(t);
+  const TakenRows rows = *taken_rows(t);
+  return take(function(rows.source), first_axes(rows.indices.size()), rows.indices, 0);
 }
 
 Tensor pick(const Tensor& t, const Tensor& position) {
   LoweringContext& context = *t.context;
+  const bool can_gather = !position.varies() && context.sizes().is_at_least(t.shape.back(), 1);
+  if (const TakenRows* rows = can_gather ? taken_rows(t) : nullptr) {
+    auto [source, indices, result] = *rows;
+    indices.push_back(position);
+    return take(source, first_axes(source.rank()), indices, 0);
+  }
   const std::size_t last = t.rank() - 1;
   const Tensor lines = unroll(t);
-  if (lines.is_unrolled(last) || position.varies() || !context.sizes().is_at_least(t.shape[last], 1)) {
+  if (lines.is_unrolled(last) || !can_gather) {
     const auto only = [](Value x, Value here, Value wanted) { return select(here == wanted, x, 0); };
     const Tensor masked = map(only, lines, iota(context, t.shape[last]), followed_by(position, 1));
-    return drop_axis(sum(masked, {masked.rank() - 1}), masked.rank() - 1);
+    return with_logarithm(drop_axis(sum(masked, {masked.rank() - 1}), masked.rank() - 1), lines,
+                          [position](const Tensor& logs) { return pick(logs, position); });
   }
-  Axes axes(t.rank());
-  std::iota(axes.begin(), axes.end(), 0);
   std::vector<Tensor> indices;
   indices.reserve(t.rank());
   for (std::size_t axis = 0; axis < last; ++axis)
     indices.push_back(followed_by(iota(context, t.shape[axis]), last - 1 - axis));
   indices.push_back(position);
-  return take(lines, axes, indices, 0);
+  return take(lines, first_axes(t.rank()), indices, 0);
 }
 
 Tensor scatter_add(const Tensor& t, const Tensor& index, const Size& groups) {

@@ -53,6 +53,7 @@ Tensor drop_axis(const Tensor& t, std::size_t axis) {
 }
 
 Tensor reshape(const Tensor& t, const Shape& shape) {
+  if (t.shape == shape) return t;
   if (without_ones(t.shape) != without_ones(shape)) {
     // Bind checks that the counts agree, though their formulas may differ.
     const Size count = array::element_count(shape);

@@ -1,6 +1,7 @@
 #include "ir/lower/tensor.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
 
 #include "ir/vector/fold.hpp"
@@ -238,6 +239,32 @@ Tensor map_all(std::span<const Tensor> operands, const std::function<Value(std::
     results[piece] = function(arguments);
   }
   return assemble(*operands[0].context, shape, layout, std::move(results));
+}
+
+Tensor with_logarithm(Tensor result, const Tensor& operand, std::function<Tensor(const Tensor&)> of_logs) {
+  struct Recipe {
+    Tensor operand;
+    std::function<Tensor(const Tensor&)> of_logs;
+    Layout layout;
+    std::vector<Value> logs{};
+  };
+  const auto recipe = std::make_shared<Recipe>(Recipe{operand, std::move(of_logs), result.layout});
+  Graph& graph = result.context->graph();
+  for (std::size_t k = 0; k < result.pieces.size(); ++k) {
+    if (std::ranges::any_of(operand.pieces, [&](Value piece) { return identical(piece, result.pieces[k]); })) continue;
+    graph.logarithms[graph.id(result.pieces[k])] = [recipe, k](const Graph::FindLog& find_log) -> std::optional<Value> {
+      if (!recipe->logs.empty()) return recipe->logs[k];
+      Tensor logs = recipe->operand;
+      for (Value& piece : logs.pieces) {
+        const std::optional<Value> log = find_log(piece);
+        if (!log) return std::nullopt;
+        piece = *log;
+      }
+      recipe->logs = arrange(recipe->of_logs(logs), recipe->layout).pieces;
+      return recipe->logs[k];
+    };
+  }
+  return result;
 }
 
 }  // namespace vecfuse::ir

@@ -74,6 +74,10 @@ Tensor map(Function function, const Tensors&... operands) {
   });
 }
 
+/// `result`, whose logarithm is `of_logs(log(operand))` if the operand is a link. That is computed only if it is asked
+/// for.
+Tensor with_logarithm(Tensor result, const Tensor& operand, std::function<Tensor(const Tensor&)> of_logs);
+
 // ---- Moving elements (rearrange.cpp) ----
 
 /// Axis k of the result is `axes[k]` of `t`.
@@ -90,6 +94,11 @@ Tensor concat(std::span<const Tensor> parts, std::size_t axis);
 
 /// One index for each of `axes`. Their common axes stand among the other axes of `t` from `at` on.
 Tensor take(const Tensor& t, const Axes& axes, std::span<const Tensor> indices, std::size_t at);
+/// `function(t)`, for one that works on each line along the last axis and keeps the other axes. If the lines are taken
+/// from fewer, it works on those.
+Tensor on_lines(const Tensor& t, const std::function<Tensor(const Tensor&)>& function);
+/// Whether they are.
+bool repeats_lines(const Tensor& t);
 /// One element of each line along the last axis. `position` broadcasts with the other axes.
 Tensor pick(const Tensor& t, const Tensor& position);
 /// The first axes of `t` are those of the index, and become one.

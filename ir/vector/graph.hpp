@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "ir/vector/program.hpp"
@@ -48,6 +50,11 @@ class Graph {
   std::uint32_t line = 0;
   /// The least that new nodes get, and old ones that are asked for again.
   Exactness exactness = Exactness::Free;
+
+  /// Gives the logarithm of a positive value, if it can keep the tails. See stats/links.hpp.
+  using FindLog = std::function<std::optional<Value>(Value)>;
+  /// For nodes that lowering has made of an array operation: their logarithm, from those of its operand.
+  std::unordered_map<NodeId, std::function<std::optional<Value>(const FindLog&)>> logarithms;
 
  private:
   NodeId& slot_for(const Node& node);

@@ -53,6 +53,26 @@ TEST_CASE("a link of data alone keeps its tail too") {
   CHECK(on_arena(program, {{"v", Vector{-2000, 1000}}}).value({}) == Vector{-2000, -3000, 1000 + std::log(2)});
 }
 
+TEST_CASE("a link keeps its tail along an axis, unrolled or flat") {
+  for (const double length : {1, 3, 11}) {
+    const Data data{{"K", length}, {"g", Vector{0, 0}}};
+    const Vector x(2 * static_cast<std::size_t>(length), -900);
+    for (const auto& [form, value, slope] : std::vector<std::tuple<std::string, double, double>>{
+             {"log(sum(exp(t), axis=1))", std::log(length) - 900, 1 / length},
+             {"poisson_lpmf(1, mean(exp(t), axis=1))", -900, 1 / length},
+             {"log(prod(logistic(t), axis=1))", -900 * length, 1},
+             {"log(exp(t)[arange(2), g])", -900, 1}}) {
+      for (const Options& options : cpu_strategies()) {
+        CAPTURE(length, form, describe(options));
+        Caller caller(
+            Compiled(parse("param t[2, K]\nindex g[2] into K\noutput f = sum(" + form + ")"), options).bind(data));
+        CHECK(discrepancy(caller.value(x), Vector{2 * value}, 1e-15) == "");
+        CHECK(discrepancy(Vector{caller.gradient(x)[0]}, Vector{slope}, 1e-12) == "");
+      }
+    }
+  }
+}
+
 TEST_CASE("a logarithm of a link is still NaN where the product is negative") {
   for (const char* negative :
        {"log(y * exp(x))", "log(-exp(x))", "log(exp(x) / -2)", "log(1 - exp(x))", "log(exp(x) + y * exp(x))",

@@ -49,6 +49,30 @@ TEST_CASE("a short axis is one pass over the rows, with nothing of their size st
   }
 }
 
+TEST_CASE("a category is picked from the rows of a table without a copy of each row") {
+  for (const auto& [rows, length] : {std::pair{2, 5}, {40, 5}, {40, 300}, {4000, 300}}) {
+    Random random(1);
+    const Data data{{"z", random.indices(rows, 10)}, {"w", random.indices(rows, length)}, {"V", length}};
+    const auto bound = [&](const std::string& terms) {
+      const std::string text =
+          "index z[N] into 10, w[N] into V\nparam b[10, V]\np = softmax(b, axis=1)\nq = 1 * p\noutput f = sum(";
+      return Compiled(parse(text + terms + ")"), {Strategy::Loops}).bind(data);
+    };
+    const Model plain = bound("log_softmax(b, axis=1)[z, w]");
+    const Vector x = random.vector(plain.dimension(), -1, 1);
+    for (const char* terms : {"categorical_logit_lpmf(w, b[z])", "categorical_lpmf(w, p[z])",
+                              "categorical_lpmf(w, q[z])", "log(p[z][arange(N), w])"}) {
+      CAPTURE(rows, length, terms);
+      const Model model = bound(terms);
+      CHECK(discrepancy(Caller(model).value(x), Caller(plain).value(x), 1e-13) == "");
+      CHECK(discrepancy(Caller(model).gradient(x), Caller(plain).gradient(x), 1e-13) == "");
+      Workspace workspace(model);
+      workspace.prepare(Mode::Gradient);
+      CHECK(workspace.scratch_bytes() < sizeof(double) * 4000 * 300);
+    }
+  }
+}
+
 TEST_CASE("a program is lowered once for each length of its unrolled axes") {
   const api::CompiledProgram compiled(parse(kMixture), {Strategy::Loops});
   const auto state = [&](std::int64_t rows, std::int64_t length) {
