@@ -11,8 +11,8 @@ namespace {
 using array::Op;
 using Kind = Subscript::Kind;
 
-std::string spell_range(const array::Graph& graph, const array::Selection& range, ir::SizeId length, bool is_alone) {
-  if (!is_alone && range.count == length && range.step == 1) return ":";
+std::string spell_range(const array::Graph& graph, const array::Selection& range, bool is_alone) {
+  if (!is_alone && range.is_whole()) return ":";
   // Going backwards, -1 stands for the place before the first, which text cannot name.
   const auto bound = [&](ir::SizeId size) { return graph.sizes[size] == -1 ? "" : graph.sizes[size].to_string(); };
   return fmt::format("{}:{}{}", bound(range.begin), bound(range.end),
@@ -22,16 +22,14 @@ std::string spell_range(const array::Graph& graph, const array::Selection& range
 std::string spell_subscript(const array::Graph& graph, const array::Node& node, std::span<const std::string> operands) {
   const std::vector<array::Selection>& selections = node.selections;
   std::vector<std::string> items;
-  auto length = graph[node.operands[0]].shape.begin();
   auto index = operands.begin() + 1;
   for (const array::Selection& each : selections) {
     switch (each.kind) {
       case Kind::Element: items.push_back(graph.sizes[each.begin].to_string()); break;
-      case Kind::Range: items.push_back(spell_range(graph, each, *length, selections.size() == 1)); break;
+      case Kind::Range: items.push_back(spell_range(graph, each, selections.size() == 1)); break;
       case Kind::Index: items.push_back(*index++); break;
-      default: items.emplace_back("None"); continue;
+      default: items.emplace_back("None");
     }
-    ++length;
   }
   // An ellipsis of no axes still parts two indices.
   const auto picks = [](const array::Selection& each) {

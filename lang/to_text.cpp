@@ -70,9 +70,7 @@ class TextWriter {
     for (std::size_t k = 0; k < graph_.inputs.size(); ++k) {
       const array::Declaration& input = graph_.as_declared(k);
       names.erase(input.name);
-      array::Shape sizes = input.shape;
-      sizes.push_back(input.into);
-      for (const ir::SizeId size : sizes)
+      for (const ir::SizeId size : input.sizes())
         for (const std::string& name : graph_.sizes[size].names()) names.erase(name);
     }
     return names;

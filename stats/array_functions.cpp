@@ -38,10 +38,6 @@ int axis_argument(Arguments all, Value argument) {
   return static_cast<int>(std::clamp(number->constant(), -kFarOut, kFarOut));
 }
 
-Value count(Graph& graph, const Size& size) {
-  return graph.add({.op = Op::Count, .attribute = graph.sizes.intern(size)});
-}
-
 Value count_along(Value v, const Axis& axis) {
   Graph& graph = Graph::needed_by("size", {&v, 1});
   const array::Shape shape = graph[graph.id(v)].shape;

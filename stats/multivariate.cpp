@@ -259,21 +259,15 @@ constexpr Density kLkj("lkj_corr_cholesky_lpdf", "factor, eta", "kk,",
 bool is_known_to_be(Constraint::Kind kind, vecfuse::Value value) {
   array::Graph* graph = array::Graph::of({&value, 1});
   if (graph == nullptr) return false;
-  const auto whole = static_cast<std::ptrdiff_t>(core_rank(kind));
+  const std::size_t whole = core_rank(kind);
   for (array::NodeId id = graph->unnamed(graph->id(value));; id = graph->unnamed((*graph)[id].operands[0])) {
     const array::Node& node = (*graph)[id];
     if (node.has_function()) {
       const bool is_softmax = node.function().name == "softmax" && node.axes[0] + 1 == node.shape.size();
       return node.function().name == to_string(kind) || (is_softmax && kind == Constraint::Kind::Simplex);
     }
-    if (node.op != array::Op::Subscript || std::ssize(node.selections) < whole) return false;
-    const array::Shape& from = (*graph)[node.operands[0]].shape;
-    const auto is_all = [](const array::Selection& each, ir::SizeId size) {
-      return each.kind == Subscript::Kind::Range && each.count == size && each.step == 1;
-    };
-    if (std::ssize(from) < whole ||
-        !std::equal(node.selections.end() - whole, node.selections.end(), from.end() - whole, is_all))
-      return false;
+    if (node.op != array::Op::Subscript || node.selections.size() < whole) return false;
+    if (!std::ranges::all_of(std::span(node.selections).last(whole), &array::Selection::is_whole)) return false;
   }
 }
 

@@ -10,10 +10,9 @@ namespace {
 
 /// Whether the vector IR's own reduction of a piece is all that there is to do.
 bool is_one_vector(const Tensor& t, const Axes& axes) {
-  return std::ranges::none_of(axes, [&](std::size_t axis) { return t.is_unrolled(axis) && t.shape[axis] != 1; }) &&
-         t.count(axes) == t.count(t.layout.flat) && std::ranges::all_of(t.layout.flat, [&](std::size_t axis) {
-           return t.shape[axis] == 1 || std::ranges::count(axes, axis) > 0;
-         });
+  for (std::size_t axis = 0; axis < t.rank(); ++axis)
+    if (t.shape[axis] != 1 && t.is_unrolled(axis) == (std::ranges::count(axes, axis) > 0)) return false;
+  return true;
 }
 
 }  // namespace

@@ -21,9 +21,7 @@ class OrderCheck {
   void run() {
     for (std::size_t k = 0; k < graph_.inputs.size(); ++k) {
       const array::Declaration& input = graph_.as_declared(k);
-      array::Shape sizes = input.shape;
-      sizes.push_back(input.into);
-      for (const ir::SizeId size : sizes)
+      for (const ir::SizeId size : input.sizes())
         if (size != grouping_.size && involves_groups(size))
           fail({}, fmt::format("the size {} in the declaration of '{}'", graph_.sizes[size].to_string(), input.name));
     }
@@ -61,16 +59,12 @@ class OrderCheck {
   void check_subscript(const array::Node& node) const {
     using Kind = Subscript::Kind;
     const array::Position& place = node.position;
-    auto length = graph_[node.operands[0]].shape.begin();
     auto index = node.operands.begin() + 1;
     for (const array::Selection& each : node.selections) {
-      if (each.kind == Kind::NewAxis) continue;
-      const bool reads_groups = involves_groups(*length);
-      const bool is_whole = each.kind == Kind::Range && each.count == *length && each.step == 1;
-      ++length;
+      const bool reads_groups = involves_groups(each.length);
       if (each.kind == Kind::Index) {
         if (!graph_[*index++].is_index() && reads_groups) fail(place, "a computed subscript");
-      } else if (!is_whole && (reads_groups || involves_groups(each.count) || involves_groups(each.begin))) {
+      } else if (!each.is_whole() && (reads_groups || involves_groups(each.count) || involves_groups(each.begin))) {
         fail(place, each.kind == Kind::Element ? "taking an element by its position" : "a slice");
       }
     }

@@ -149,6 +149,7 @@ std::size_t write_index(std::span<const double> values, int from, std::int64_t e
 CopiedInputs copy_inputs(const array::Interface& interface, const ir::Signature& signature, const ir::InputSet& wanted,
                          const SizeValues& sizes, const ResolvedInputs& data) {
   std::vector<const Array*> arrays;
+  arrays.reserve(interface.inputs.size());
   for (const array::Declaration& declared : interface.inputs)
     arrays.push_back(declared.varies() ? nullptr : &checked_array(interface, sizes, declared, data));
 

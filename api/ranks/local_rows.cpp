@@ -64,7 +64,6 @@ ir::Program by_columns(const array::Graph& graph, ir::Program program, const std
 
 void require_local_rows(const array::Graph& graph, const std::string& split) {
   using array::Op;
-  using Kind = Subscript::Kind;
   const auto is_split = [&](ir::SizeId size) { return ir::mentions(graph.sizes[size], split); };
   for (array::NodeId id = 0; id < graph.node_count(); ++id) {
     const array::Node& node = graph[id];
@@ -79,15 +78,10 @@ void require_local_rows(const array::Graph& graph, const std::string& split) {
     if (node.op == Op::ScatterAdd && has_own_rows(graph, graph[node.operands[1]].shape, split))
       refuse("scatter_add by an index of several axes");
     if (node.op != Op::Subscript) continue;
-    const array::Shape& shape = graph[node.operands[0]].shape;
-    auto length = shape.begin();
+    const bool is_of_vector = graph[node.operands[0]].shape.size() == 1 && !node.is_index();
     for (const array::Selection& each : node.selections) {
-      if (each.kind == Kind::NewAxis) continue;
-      const bool is_whole = each.kind == Kind::Range && each.count == *length && each.step == 1;
-      const bool is_of_vector = shape.size() == 1 && each.step == 1 && !node.is_index();
-      if (!is_whole && !is_of_vector && (is_split(*length) || is_split(each.begin) || is_split(each.count)))
-        refuse("this subscript");
-      ++length;
+      if (each.is_whole() || (is_of_vector && each.step == 1)) continue;
+      if (is_split(each.length) || is_split(each.begin) || is_split(each.count)) refuse("this subscript");
     }
   }
 }

@@ -14,16 +14,9 @@ namespace {
 
 using Role = array::Declaration::Role;
 
-/// The sizes that may have labels.
-array::Shape sizes_of(const array::Declaration& input) {
-  array::Shape sizes = input.shape;
-  sizes.push_back(input.into);
-  return sizes;
-}
-
 /// Whether `bind` takes plain numbers for this input as they are.
 bool takes_positions(const array::Declaration& input, std::span<const Grouping> groupings) {
-  for (const ir::SizeId size : sizes_of(input)) {
+  for (const ir::SizeId size : input.sizes()) {
     const Grouping* grouping = find_grouping(groupings, size);
     if (grouping != nullptr && !grouping->is_stated) return false;
   }
@@ -160,7 +153,7 @@ Data ChangingData::copy() const {
   Data data;
   for (const Slot& slot : slots_) {
     const array::Declaration& input = *slot.input;
-    for (const ir::SizeId size : sizes_of(input)) {
+    for (const ir::SizeId size : input.sizes()) {
       if (const Grouping* grouping = find_grouping(groupings_, size))
         data[grouping->name] = Array::labels(grouping->labels);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -13,9 +14,11 @@
 //     Value lp = sum(logsumexp(terms, Axis(1)));
 namespace vecfuse {
 
-/// What a function works along. Only a reduction takes several, or keeps them with the length 1.
+/// What a function works along. Only a reduction takes several, or keeps them with the length 1:
+/// `Axis(1)`, `Axis({0, 2})` or `Axis({1}, true)`.
 struct Axis {
-  explicit Axis(int number, bool keepdims = false) : numbers{number}, keeps(keepdims) {}
+  explicit Axis(int number) : Axis({number}, false) {}
+  explicit Axis(std::initializer_list<int> several, bool keepdims = false) : numbers(several), keeps(keepdims) {}
   explicit Axis(std::vector<int> several, bool keepdims = false) : numbers(std::move(several)), keeps(keepdims) {}
 
   std::vector<int> numbers;

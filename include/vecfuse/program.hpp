@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -79,17 +80,24 @@ class Builder {
   Value data(const std::string& name);
   Value data(const std::string& name, const Size& size);
   Value data(const std::string& name, const Shape& shape);
+  Value data(const std::string& name, std::initializer_list<Size> shape) { return data(name, Shape(shape)); }
   Matrix matrix(const std::string& name, const Size& rows, const Size& columns) { return data(name, {rows, columns}); }
 
   /// `size` whole numbers that point into vectors of size `into`, counting from `from` (0 or 1).
   Index index(const std::string& name, const Size& size, const Size& into, int from = 0);
   Index index(const std::string& name, const Shape& shape, const Size& into, int from = 0);
+  Index index(const std::string& name, std::initializer_list<Size> shape, const Size& into, int from = 0) {
+    return index(name, Shape(shape), into, from);
+  }
 
   /// Inputs that change on every call. The flat parameter vector holds them in the order declared.
   Value param(const std::string& name);
   Value param(const std::string& name, const Size& size);
   /// Gives the constrained value. A scalar has the shape `{}`.
   Value param(const std::string& name, const Shape& shape, const Constraint& constraint = {});
+  Value param(const std::string& name, std::initializer_list<Size> shape, const Constraint& constraint = {}) {
+    return param(name, Shape(shape), constraint);
+  }
 
   /// A number that belongs to this builder.
   Value constant(double number);

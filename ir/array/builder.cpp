@@ -38,10 +38,7 @@ Value Builder::param(const std::string& name, const Size& size) {
 
 Value Builder::constant(double number) { return graph_->constant(number); }
 
-Value Builder::count(const Size& size) {
-  return graph_->add({.op = array::Op::Count, .attribute = graph_->sizes.intern(size)});
-}
-
+Value Builder::count(const Size& size) { return array::count(*graph_, size); }
 Value Builder::arange(const Size& size) { return array::iota(*graph_, size); }
 
 void Builder::output(const std::string& name, Value value) { graph_->output(name, value); }

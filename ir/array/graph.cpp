@@ -25,6 +25,12 @@ bool is_condition(const Graph& graph, const Node& node) {
 
 void fail(const std::string& message) { throw Error(Error::Kind::Program, message); }
 
+Shape Declaration::sizes() const {
+  Shape all = shape;
+  if (role == Role::Index) all.push_back(into);
+  return all;
+}
+
 vecfuse::Shape Interface::lengths(const Shape& shape) const {
   vecfuse::Shape lengths;
   for (const ir::SizeId size : shape) lengths.push_back(sizes[size]);
@@ -89,11 +95,10 @@ Value Graph::input(Declaration declared) {
   if (declared.name.empty()) fail("an input needs a name");
   if (input_names_.contains(declared.name)) fail(fmt::format("input '{}' is declared twice", declared.name));
   if (declared.shape.size() > kMostAxes) fail(fmt::format("an array has at most {} axes", kMostAxes));
-  Shape named = declared.shape;
-  if (declared.into != ir::kScalar) named.push_back(declared.into);
-  for (const Size& size : lengths(named))
+  const vecfuse::Shape named = lengths(declared.sizes());
+  for (const Size& size : named)
     require(size, fmt::format("the size of '{}', {}, is negative", declared.name, size.to_string()), false);
-  for (const Size& size : lengths(named)) add_size_names(size);
+  for (const Size& size : named) add_size_names(size);
   input_names_.insert(declared.name);
   const Declaration& added = inputs.emplace_back(std::move(declared));
   return add({Op::Input, added.shape, {}, static_cast<std::uint32_t>(inputs.size() - 1), {}, added.into});

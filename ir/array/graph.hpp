@@ -96,11 +96,14 @@ struct Context {
 
 /// What a Subscript does with one axis of its operand, or a new axis.
 struct Selection {
-  Subscript::Kind kind;  ///< No Ellipsis.
+  Subscript::Kind kind;             ///< No Ellipsis.
+  ir::SizeId length = ir::kScalar;  ///< Of that axis.
   ir::SizeId begin = ir::kScalar;
   ir::SizeId end = ir::kScalar;
   ir::SizeId count = ir::kScalar;
   std::int64_t step = 1;
+
+  bool is_whole() const { return kind == Subscript::Kind::Range && count == length && step == 1; }
 };
 
 struct Node {

@@ -23,6 +23,8 @@ struct Declaration {
   bool by_columns = false;        ///< Of a parameter, as in Constraint.
 
   bool varies() const { return role == Role::Param; }
+  /// Its shape, and what it points into.
+  Shape sizes() const;
   /// Along its first axis.
   ir::SizeId rows() const { return shape.empty() ? ir::kScalar : shape.front(); }
 };

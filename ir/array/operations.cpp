@@ -170,6 +170,10 @@ std::string describe(const Graph& graph, const Shape& shape) {
                            : "an array of shape " + graph.to_string(shape);
 }
 
+Value count(Graph& graph, const Size& size) {
+  return graph.add({.op = Op::Count, .attribute = graph.sizes.intern(size)});
+}
+
 Value iota(Graph& graph, const Size& size) {
   graph.require(size, fmt::format("the size {} is negative", size.to_string()));
   return graph.add({Op::Iota, graph.intern({size})});

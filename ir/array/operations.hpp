@@ -14,6 +14,7 @@ Value call(const Function& function, std::span<const Value> arguments, const Sha
 /// For a Reduce or an Along.
 Value call(const Function& function, Value v, const Axis& axis);
 
+Value count(Graph& graph, const Size& size);
 Value iota(Graph& graph, const Size& size);
 
 /// NumPy's rule, in which only a literal 1 stretches.

@@ -44,11 +44,14 @@ Selection select_range(Graph& graph, const Subscript& item, const array::Shape& 
   const Size low = step > 0 ? begin : end + 1;
   const Size high = step > 0 ? end : begin + 1;
   for (const Size& room : {low, high - low, length - high}) graph.require(room, failure);
+  // Going backwards, -1 is in range, but NumPy would count it from the end.
+  if (step < 0 && begin != length - 1) graph.require(begin, failure);
+  if (step < 0 && item.end) graph.require(end, failure);
   constexpr std::size_t kLongestUsual = 56;  // A position is spelt out wherever it is used, even if its size is known.
   if (what.size() > kLongestUsual) graph.limiter.add_text(what.size());
-  if (item.kind == Kind::Element) return {Kind::Element, graph.sizes.intern(begin)};
+  if (item.kind == Kind::Element) return {Kind::Element, shape[axis], graph.sizes.intern(begin)};
   const ir::SizeId count = graph.sizes.intern(quotient(high - low + std::abs(step) - 1, std::abs(step)));
-  return {Kind::Range, graph.sizes.intern(begin), graph.sizes.intern(end), count, step};
+  return {Kind::Range, shape[axis], graph.sizes.intern(begin), graph.sizes.intern(end), count, step};
 }
 
 /// The first node whose elements this one only passes on.
@@ -105,14 +108,16 @@ Value add_subscript(Value v, const std::vector<Subscript>& given, bool counts_fr
       node.shape.push_back(graph.sizes.intern(1));
     } else if (item.kind == Kind::Index) {
       const array::NodeId index = node.operands.emplace_back(graph.id(item.index));
-      check_index(graph, index, shape, axis++);
+      check_index(graph, index, shape, axis);
+      if (const Size at = as_size(item.index).value_or(0); at != 0 && ir::never_negative(Size(0) - at))
+        graph.fail(fmt::format("the computed position {} is negative; only a literal counts from the end", at.to_string()));
       const std::optional<array::Shape> common = array::common_shape(graph, of_indices, graph[index].shape);
       if (!common) {
         graph.fail(fmt::format("the shapes {} and {} of the indices do not match", graph.to_string(of_indices),
                                graph.to_string(graph[index].shape)));
       }
       of_indices = *common;
-      selections.push_back({Kind::Index});
+      selections.push_back({Kind::Index, shape[axis++]});
     } else {
       selections.push_back(select_range(graph, item, shape, axis++, counts_from_end));
       if (item.kind == Kind::Range) node.shape.push_back(selections.back().count);

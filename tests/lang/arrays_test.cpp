@@ -87,6 +87,8 @@ TEST_CASE("a wrong use of an array is named, with its place") {
       {"r = A[:, 3]", "m.vf:4:6: element 3 is out of range for axis 1 of an array of shape [N, K], with K = 3"},
       {"r = v[A[1] - 2]", "m.vf:4:6: the subscript comes to 3, but must be a whole number from 0 to below 3"},
       {"r = (s * ones(1, K))[A[0] - 1]", "the subscript comes to 1"},
+      {"r = v[one - 2::-1]", "is out of range"},
+      {"r = v[2:one - 2:-1]", "is out of range"},
       {"r = A[0, A[0] / 2]", "the subscript comes to 0.5"},
       {"r = A[arange(N) - 1, h]", "the subscript comes to -1"},
       {"r = v[(v > 10 and v < 30)[::-1]]", "a condition cannot pick elements"},

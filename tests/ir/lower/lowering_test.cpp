@@ -28,6 +28,16 @@ TEST_CASE("sizes are polynomials, which may be divided and rounded down") {
   CHECK_THROWS_WITH(ir::evaluate(n * n, {{"N", 1'000'000'000}}), ContainsSubstring("too large"));
 }
 
+TEST_CASE("braces in C++ hold a shape or a list of axes") {
+  Builder builder;
+  const Value v = builder.param("v", {2, 3, 4});
+  CHECK(builder.param("s", {}).shape().empty());
+  CHECK(builder.data("d", {3}).shape() == Shape{3});
+  CHECK(sum(v, Axis{0, 1}).shape() == Shape{4});
+  CHECK(sum(v, Axis({1}, true)).shape() == Shape{2, 1, 4});
+  CHECK_THROWS_WITH(subscript(v, {Subscript::by(-1)}), ContainsSubstring("only a literal counts from the end"));
+}
+
 TEST_CASE("a short axis is one pass over the rows, with nothing of their size stored") {
   const auto scratch = [](const std::string& text, std::size_t rows, std::size_t length) {
     Random random(1);
