@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager, ExitStack
 
 from vecfuse import _core
 from vecfuse._constants import Kind
-from vecfuse._operations import add, call, integer, rearrange, to_formula, to_formulas, to_value
+from vecfuse._operations import add, call_as_text, integer, rearrange, to_formula, to_formulas, to_value
 from vecfuse._program import Graph, Program
 from vecfuse._value import Axes, Operand, ShapeLike, Size, SizeLike, Value
 
@@ -44,13 +44,15 @@ class Builder:
         With `by_columns`, the flat vector goes through the last two axes as Stan's does through a matrix.
         """
         kind = None if constraint is None else _text(constraint, "constraint")
-        bounds = [None if bound is None else self.constant(bound)._handle for bound in (lower, upper)]
-        sizes = to_formulas(self._graph, shape)
-        return add(self._graph, Kind.REAL, "param", _text(name, "name"), sizes, kind, *bounds, bool(by_columns))
+        with self._graph.atomic():
+            bounds = [None if bound is None else self.constant(bound)._handle for bound in (lower, upper)]
+            sizes = to_formulas(self._graph, shape)
+            return add(self._graph, Kind.REAL, "param", _text(name, "name"), sizes, kind, *bounds, bool(by_columns))
 
     def constant(self, numbers: Operand) -> Value:
         """Return a number or an array as a value of this builder."""
-        return to_value(self._graph, numbers)
+        with self._graph.atomic():
+            return to_value(self._graph, numbers)
 
     def size(self, size: SizeLike) -> Size:
         """Return a size as a value, which serves as a number, a size or a position."""
@@ -60,21 +62,25 @@ class Builder:
         """Return the whole numbers from 0 up to but without `first`, or else from `first` up to `end`."""
         if end is None:
             return add(self._graph, Kind.WHOLE, "arange", to_formula(self._graph, first))
-        return self.size(first) + self.arange(self.size(end) - self.size(first))
+        with self._graph.atomic():
+            return self.size(first) + self.arange(self.size(end) - self.size(first))
 
     def zeros(self, shape: ShapeLike) -> Value:
-        return rearrange("broadcast_to", self.constant(0.0), shape)
+        with self._graph.atomic():
+            return rearrange("broadcast_to", self.constant(0.0), shape)
 
     def ones(self, shape: ShapeLike) -> Value:
-        return rearrange("broadcast_to", self.constant(1.0), shape)
+        with self._graph.atomic():
+            return rearrange("broadcast_to", self.constant(1.0), shape)
 
     def call(self, name: str, *operands: Operand, axis: Axes = None, keepdims: bool = False) -> Value:
         """Call any function or operator of the language by its name in text, such as `normal_lpdf` or `^`."""
-        return call(self._graph, _text(name, "name"), operands, axis, keepdims)
+        return call_as_text(self._graph, _text(name, "name"), operands, axis, keepdims)
 
     def output(self, name: str, value: Operand) -> None:
         """Make a value a result of the program. The first is the objective."""
-        self._graph.step("output", _text(name, "name"), self.constant(value)._handle)
+        with self._graph.atomic():
+            self._graph.step("output", _text(name, "name"), self.constant(value)._handle)
 
     def label(self, label: str) -> AbstractContextManager[object]:
         """Set what messages call the operations made from now on. In a `with`, the label ends with the block."""

@@ -18,6 +18,8 @@ _KEEP_WHOLE = {"+", "-", "@", "dot", "sign", "sum", "prod", "cumsum", "scatter_a
 _KEEP_KIND = {"*", "abs", "min", "max", "concat", "stack", "select", "transpose", "reshape", "broadcast_to"}
 # Which operands count for that, if not all.
 _SOURCES = {"select": slice(1, None)} | dict.fromkeys(["transpose", "reshape", "broadcast_to", "scatter_add"], slice(1))
+# For a function of any number of arguments, which one may be a list of the rest, counting from 1.
+_LIST_PLACES = {name: 2 if form.startswith("v,") else 1 for name, form in _core.functions() if form.endswith("...")}
 # A larger factor is surely meant as a number, and could pass the limit of a size.
 _LARGEST_IN_SIZE = 2**31
 
@@ -74,6 +76,14 @@ def call(graph: Graph, name: str, operands: Sequence[Operand], axis: Axes = None
     if keepdims and axes is None:
         axes, keepdims = (list(range(values[0].ndim)) if values else []) or None, True
     return add(graph, _kind_of(name, widest), "call", name, [each._handle for each in values], axes, bool(keepdims))
+
+
+def call_as_text(graph: Graph, name: str, operands: Sequence[Operand], axis: Axes, keepdims: bool) -> Value:
+    """Call a function as text does, where one list may hold all the arguments that it takes any number of."""
+    if len(operands) == _LIST_PLACES.get(name) and isinstance(last := operands[-1], list | tuple):
+        operands = [*operands[:-1], *last]
+    with graph.atomic():
+        return call(graph, name, operands, axis, keepdims)
 
 
 def apply(name: str, *operands: Operand, axis: Axes = None, keepdims: bool = False) -> Value:

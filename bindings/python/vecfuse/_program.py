@@ -1,7 +1,8 @@
 """Built programs, and the record of a builder's calls from which a pickle makes one again."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -64,13 +65,27 @@ class Graph:
         self.label = ""
         self._source = source
         self._steps: list[Step] = []
-        self._lock = threading.Lock()  # Values are numbered in the order of the steps.
+        self._lock = threading.RLock()  # Values are numbered in the order of the steps.
+
+    @contextmanager
+    def atomic(self) -> Iterator[None]:
+        """Undo the steps of a block that fails."""
+        with self._lock:
+            count = len(self._steps)
+            try:
+                yield
+            except Exception:
+                if len(self._steps) > count:
+                    del self._steps[count:]
+                    self._rebuild()
+                raise
 
     def step(self, method: str, *arguments: object) -> Any:  # noqa: ANN401
         with self._lock:
             try:
                 result = getattr(self.core, method)(*arguments)
             except ProgramError as error:
+                self._rebuild()  # The step may have added a size before it failed.
                 # What knows no graph, such as the table of functions, cannot name the label itself.
                 if not self.label or f"in '{self.label}': " in str(error):
                     raise
@@ -81,6 +96,12 @@ class Graph:
     def build(self) -> Program:
         with self._lock:
             return Program(self.core.build(), self._source, self._steps.copy())
+
+    def _rebuild(self) -> None:
+        core = _core.Builder(self._source)
+        for method, arguments in self._steps:
+            getattr(core, method)(*arguments)
+        self.core = core
 
 
 def inputs_of(code: _core.Program) -> tuple[Input, ...]:

@@ -22,10 +22,16 @@ Item: TypeAlias = Operand | slice | EllipsisType | None
 
 
 def _run(name: str, *arguments: object, **options: object) -> Value:
+    graph = next(argument._graph for argument in arguments if isinstance(argument, Value))
+    return _run_in(graph, name, *arguments, **options)
+
+
+def _run_in(graph: Graph, name: str, *arguments: object, **options: object) -> Value:
     # The rules make values, so they import this module.
     from vecfuse import _numpy
 
-    result: Value = _numpy.RULES[name](*arguments, **options)
+    with graph.atomic():
+        result: Value = _numpy.RULES[name](*arguments, **options)
     return result
 
 
@@ -40,9 +46,9 @@ class Value:
         self._make = make
         self._kind = kind
 
-    @cached_property
+    @property
     def _handle(self) -> int:
-        """A size adds its node only when it is used as a number."""
+        """A size adds a node whenever it is used as a number. It keeps none, since a failed call takes its back."""
         return self._make()
 
     @cached_property
@@ -243,10 +249,10 @@ class Value:
         return _run("astype", self, dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: object, **options: object) -> Value:
-        return _run("__array_ufunc__", ufunc, method, operands, options)
+        return _run_in(self._graph, "__array_ufunc__", ufunc, method, operands, options)
 
     def __array_function__(self, function: Any, _types: object, arguments: Any, options: Any) -> Any:  # noqa: ANN401
-        return _run("__array_function__", function, arguments, options)
+        return _run_in(self._graph, "__array_function__", function, arguments, options)
 
     def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
         raise TypeError(
@@ -297,6 +303,7 @@ class _ComparedSizes(Value):
     def __init__(self, graph: Graph, make: Callable[[], int], truth: bool) -> None:
         super().__init__(graph, make, Kind.CONDITION)
         self._truth = truth
+        self._formulas = []
 
     def __bool__(self) -> bool:
         return self._truth

@@ -11,13 +11,15 @@ import typing as _typing
 
 from vecfuse import _core, _operations, _value
 
+__all__ = sorted({name for name, _ in _core.functions()})
+
 
 class _Function(_typing.Protocol):
     def __call__(self, *operands: _value.Operand, axis: _value.Axes = None, keepdims: bool = False) -> _value.Value: ...
 
 
 def __dir__() -> list[str]:
-    return sorted({name for name, _ in _core.functions()})
+    return list(__all__)
 
 
 def __getattr__(name: str) -> _Function:
@@ -26,7 +28,7 @@ def __getattr__(name: str) -> _Function:
         raise AttributeError(f"the language has no function '{name}'")
 
     def function(*operands: _value.Operand, axis: _value.Axes = None, keepdims: bool = False) -> _value.Value:
-        return _operations.apply(name, *operands, axis=axis, keepdims=keepdims)
+        return _operations.call_as_text(_operations.graph_of(operands), name, operands, axis, keepdims)
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = " or ".join(forms)

@@ -198,3 +198,55 @@ def test_what_compile_refuses(b):
         vecfuse.compile(b)
     with pytest.raises(vecfuse.UsageError, match="the 'source' that its Builder was given"):
         vecfuse.compile(mixture(), source="other")
+
+
+@pytest.mark.parametrize(
+    "fail",
+    [
+        'b.param("w", "Q", constraint="simplex", lower=0)',
+        'b.param("y", lower=q)',
+        'b.data("y", "Q")',
+        'b.index("y", "Q", "R")',
+        "b.constant([q, y])",
+        'b.output("first", q)',
+        "y @ q",
+        'y.clip(q, "text")',
+        'np.where(q, y, "text")',
+        "functions.stack(q, y)",
+    ],
+)
+def test_a_failed_call_leaves_the_builder_as_it_was(b, fail):
+    y, q = b.data("y", "N"), b.size("Q")
+    b.output("first", y.sum())
+    before = b.build()
+    with pytest.raises((vecfuse.ProgramError, TypeError)):
+        eval(fail, globals(), {"b": b, "y": y, "q": q})
+    assert (b.build().size_names, pickle.dumps(b.build())) == (("N",), pickle.dumps(before))
+    assert b.build().to_text() == before.to_text()
+    assert_array_equal(evaluate(b, y * q, y=[1, 2], Q=3), [3, 6])
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "concat([y, y])",
+        "concat([X, X], axis=1)",
+        "concat([1, 2], y)",
+        "stack([y, y])",
+        "stack([[y, y]])",
+        "reshape(y, (N, 1))",
+        "reshape(X, [-1, N])",
+        "zeros((N, 2))",
+        "ones([N])",
+        "broadcast_to(y, (2, N))",
+        "transpose(X, (1, 0))",
+        "transpose([y, y])",
+        "sum([y, y])",
+    ],
+)
+def test_functions_read_lists_as_text_does(b, expression):
+    data = {"y": [1, 2, 3], "X": [[1, 2], [3, 4], [5, 6]]}
+    names = {"y": b.data("y", "N"), "X": b.data("X", ("N", 2)), "N": b.size("N")}
+    exec("from vecfuse.functions import *", names)
+    expected = vecfuse.compile(f"data y[N], X[N, 2]\noutput f = {expression}", strategy="arena").bind(data).value([])
+    assert_array_equal(evaluate(b, eval(expression, names), **data), expected, strict=True)
