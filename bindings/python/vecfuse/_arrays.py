@@ -103,7 +103,7 @@ def _extent(array: Doubles) -> str:
 
 def is_missing(item: object) -> bool:
     """Return whether an item among labels stands for none."""
-    return type(item).__name__ in _MISSING_TYPES or (isinstance(item, float) and item != item)
+    return type(item).__name__ in _MISSING_TYPES or (isinstance(item, float | np.floating) and bool(item != item))
 
 
 def numbers_or_defect(name: str, value: object) -> Doubles | str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,12 +15,16 @@ from vecfuse import _core
 from vecfuse._arrays import Doubles, argument, vector
 from vecfuse._diagnosis import CrossCheck, Probe
 from vecfuse._errors import UnavailableError, UsageError
+from vecfuse._labels import Orders, orders_in, plain_labels, require_one_order
 from vecfuse._program import Input, Program, inputs_of
-from vecfuse._tables import Entry, Table, names_in, read_all, with_keys
+from vecfuse._tables import Entry, Table, names_in, read_all, with_keys, with_parts
 from vecfuse._variables import Point, Variable, by_name
 
 # Stored pickles hold this number and the name of `_unpickle`, so every format so far must stay readable there.
 _PICKLE_FORMAT = 2
+
+# By input, the size of each axis.
+_SizesOf: TypeAlias = dict[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,24 @@ class Compiled:
             arrays |= read_all(table, (name for name in names if name in self._words))
             tables |= dict.fromkeys(names, table)
         labelled = {name for name, entry in arrays.items() if isinstance(entry, dict)}
-        return Model(self, _with_keys(arrays, tables, self._sizes_of, labelled | self._indexed))
+        model = Model(self, self._with_keys(arrays, tables, self._sizes_of, labelled | self._indexed))
+        model._orders = model._require_one_order({}, tables, self._sizes_of)
+        return model
+
+    def _with_keys(
+        self, arrays: dict[str, Entry], tables: dict[str, Table], sizes_of: _SizesOf, grouped: Container[str]
+    ) -> dict[str, Entry]:
+        """Add their keys to the values that have an entry for each group. `grouped` has the sizes that count groups."""
+        indices = {each.name for each in self.inputs if each.kind == "index"}
+        for name, sizes in sizes_of.items():
+            if name not in arrays:
+                continue
+            is_by_group = [size in grouped for size in sizes]
+            arrays[name] = with_parts(arrays[name], name, tables[name][name], is_by_group, name in indices)
+            if any(is_by_group):
+                inputs = {other for other, its in sizes_of.items() if its[:1] == sizes[:1]}
+                arrays[name] = with_keys(arrays[name], tables[name], name, is_by_group, inputs)
+        return arrays
 
     def explain(self, form: str = "stages") -> str:
         """Return how the gradient is compiled: its `stages`, or the `ir`, `gradient`, `plan`, `llvm` or `asm`."""
@@ -114,6 +135,9 @@ class Model(_core.Model):
         super().__init__(compiled._code, arrays)
         self._compiled = compiled
         self._arrays: dict[str, Entry] = {name: array for name, array in arrays.items() if not isinstance(array, str)}
+        self._orders: Orders = {}
+        if not self._has_gradient:
+            self.__class__ = _ModelOfArray
 
     @property
     def parameters(self) -> tuple[Variable, ...]:
@@ -182,7 +206,19 @@ class Model(_core.Model):
         arrays = read_all(point, names_in(point))
         sizes_of = self._compiled._sizes_of | {each.name: each.axes for each in parameters}
         labelled = {size for each in parameters for size in each.axes if self._levels(size)}
-        return _with_keys(arrays, dict.fromkeys(arrays, point), sizes_of, labelled | self._compiled._indexed)
+        tables = dict.fromkeys(arrays, point)
+        self._require_one_order(self._orders, tables, {each.name: each.axes for each in parameters})
+        return self._compiled._with_keys(arrays, tables, sizes_of, labelled | self._compiled._indexed)
+
+    def _require_one_order(self, known: Orders, tables: dict[str, Table], sizes_of: _SizesOf) -> Orders:
+        found = (
+            (size, name, labels)
+            for name, sizes in sizes_of.items()
+            if name in tables
+            for size, labels in orders_in(tables[name][name], sizes, self._compiled._indexed)
+            if not self._levels(size)
+        )
+        return require_one_order(known, found)
 
     def replace_data(self, data: object = None, /, **more: object) -> None:
         """Overwrite some of the inputs that `compile` was told are `changing`, with values of the same shapes.
@@ -203,7 +239,13 @@ class Model(_core.Model):
             entries |= read_all(table, names)
             tables |= dict.fromkeys(names, table)
         grouped = self._compiled._indexed.union(self.levels)
-        self._replace_entries(_with_keys(entries, tables, self._compiled._sizes_of, grouped))
+        sizes_of = self._compiled._sizes_of
+        # The order along a size is free to change if all that goes by it is replaced.
+        fixed = self._compiled._indexed.union(*(sizes for name, sizes in sizes_of.items() if name not in tables))
+        known = {(size, name): labels for (size, name), labels in self._orders.items() if size in fixed}
+        orders = self._require_one_order(known, tables, sizes_of)
+        self._replace_entries(self._compiled._with_keys(entries, tables, sizes_of, grouped))
+        self._orders = orders
 
     def explain(self, form: str = "stages") -> str:
         """Return what `Compiled.explain` does, for this data. The stages then say how the data was rewritten."""
@@ -243,22 +285,32 @@ class Model(_core.Model):
         return self._arrays | self._changing_data()
 
     def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
-        return _unpickle, (_PICKLE_FORMAT, {"compiled": self._compiled, "data": self._current_arrays()})
+        state: dict[str, object] = {"compiled": self._compiled, "data": self._current_arrays()}
+        if self._orders:
+            state["orders"] = {place: plain_labels(labels) for place, labels in self._orders.items()}
+        return _unpickle, (_PICKLE_FORMAT, state)
 
     def __repr__(self) -> str:
         return f"<vecfuse.Model of dimension {self.dimension}, strategy {self.strategy}>"
 
 
-def _with_keys(
-    arrays: dict[str, Entry], tables: dict[str, Table], sizes_of: dict[str, tuple[str, ...]], grouped: Container[str]
-) -> dict[str, Entry]:
-    """Add their keys to the values that have an entry for each group. `grouped` has the sizes that count groups."""
-    for name, sizes in sizes_of.items():
-        is_by_group = [size in grouped for size in sizes]
-        if name in arrays and any(is_by_group):
-            inputs = {other for other, its in sizes_of.items() if its[:1] == sizes[:1]}
-            arrays[name] = with_keys(arrays[name], tables[name], name, is_by_group, inputs)
-    return arrays
+class _ModelOfArray(Model):
+    """A model whose objective is an array. It is a class of its own so that the calls of all others stay in C++."""
+
+    def value(self, x: ArrayLike, output: str | None = None) -> Any:  # noqa: ANN401
+        return super().value(x, self.outputs[0].name if output is None else output)
+
+    def jvp(self, x: ArrayLike, direction: ArrayLike, output: str | None = None) -> Any:  # noqa: ANN401
+        return super().jvp(x, direction, self.outputs[0].name if output is None else output)
+
+    def _refuse(self, *_arguments: object, **_options: object) -> NoReturn:
+        objective = self.outputs[0]
+        raise UsageError(
+            f"the objective '{objective.name}' is {'a vector' if len(objective.shape) == 1 else 'an array'}, so it has "
+            "no gradient or Hessian; use jvp or vjp, on it or on another result that you name with output="
+        )
+
+    value_and_grad = hvp = hessian = _refuse
 
 
 def compile(  # noqa: A001
@@ -312,5 +364,7 @@ def _unpickle(version: int, state: dict[str, Any]) -> Compiled | Model:
             # A vector under the name of a size was ignored, where now it would be its levels.
             data = {name: value for name, value in data.items() if name not in compiled._indexed or np.ndim(value) == 0}
             return compiled.bind(data)
-        return Model(compiled, data)
+        model = Model(compiled, data)
+        model._orders = state.get("orders", {})
+        return model
     return compile(**state)

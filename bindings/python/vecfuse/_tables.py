@@ -3,13 +3,14 @@
 pandas, Polars and Arrow are told by their attributes, so that none of them need be imported.
 """
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sized
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 
 from vecfuse._arrays import MOST_AXES, Doubles, is_missing, numbers_or_defect
 from vecfuse._errors import UsageError
+from vecfuse._labels import label, needs_mappings, parts_of, with_mappings
 
 # The kinds of table and of column share no type.
 Table: TypeAlias = Any
@@ -54,6 +55,22 @@ def read_all(table: Table, names: Iterable[Any]) -> dict[str, Entry]:
     return entries
 
 
+def with_parts(entry: Entry, name: str, value: Column, is_by_group: list[bool], is_index: bool) -> Entry:
+    """Read a value again if its parts have labels of groups, or the columns of an index have categories."""
+    stated = [_categories(column) for column in _columns_in(value, len(is_by_group))] if is_index else []
+    if any(each != stated[0] for each in stated):
+        return "has columns with different categories; give them all the same"
+    categories = stated[0] if stated else None
+    if needs_mappings(value, is_by_group):
+        try:
+            value = with_mappings(value, is_by_group)
+        except KeyError as repeated:
+            return f'has a second entry for one group: "{label(repeated.args[0])}"'
+    elif categories is None or len(is_by_group) < 2:
+        return entry
+    return _read(name, value, categories)
+
+
 def with_keys(entry: Entry, table: Table, name: str, is_by_group: list[bool], inputs: Container[str]) -> Entry:
     """Add what may name the groups of `table[name]`, along each axis that has an entry for each group.
 
@@ -73,18 +90,18 @@ def with_keys(entry: Entry, table: Table, name: str, is_by_group: list[bool], in
     return labelled
 
 
-def _read(name: str, value: Column) -> Entry:
+def _read(name: str, value: Column, categories: list[str] | None = None) -> Entry:
     keys = {axis: list(part) for axis, part in enumerate(_first_parts(value)) if isinstance(part, Mapping)}
     if not keys:
-        return _read_by_position(name, value)
+        return _read_by_position(name, value, categories or _categories(value))
     try:
-        entry = _read_by_position(name, _in_order_of(keys, value))
+        entry = _read_by_position(name, _in_order_of(keys, value), categories)
     except KeyError as axis:
         return f"must have mappings with the same keys all along axis {axis}"
     if isinstance(entry, str):
         return entry
     labelled: Labelled = entry if isinstance(entry, dict) else {"values": entry}
-    labels = {axis: [_label(key) for key in its] for axis, its in keys.items()}
+    labels = {axis: [label(key) for key in its] for axis, its in keys.items()}
     if 0 in labels:
         labelled["keys"] = labels.pop(0)
     if labels:
@@ -114,22 +131,24 @@ def _in_order_of(keys: dict[int, list[object]], value: object, axis: int = 0) ->
     return [_in_order_of(keys, part, axis + 1) for part in value]
 
 
-def _read_by_position(name: str, value: Column) -> Entry:
+def _read_by_position(name: str, value: Column, categories: list[str] | None) -> Entry:
     numbers = numbers_or_defect(name, value)
-    categories = _categories(value)
     if not isinstance(numbers, str):
         return numbers if categories is None else {"values": numbers, "levels": categories}
     items = _items(value) or []
     shape = [len(items)]
-    while items and len(shape) < MOST_AXES and all(_is_row(item, items[0]) for item in items):
-        shape.append(len(items[0]))
-        items = [item for row in items for item in row]
+    while items and len(shape) < MOST_AXES and (first := _items(items[0])) is not None:
+        rows = [row for row in map(_items, items) if row is not None and len(row) == len(first)]
+        if len(rows) < len(items):
+            break
+        shape.append(len(first))
+        items = [item for row in rows for item in row]
     if not items or (categories is None and not all(isinstance(item, str) or is_missing(item) for item in items)):
         return numbers
     for position, item in enumerate(items):
         if not isinstance(item, str) and is_missing(item):
             return f"has a missing value at {name}[{', '.join(map(str, np.unravel_index(position, shape)))}]"
-    labelled: Labelled = {"values": numbers, "labels": [_label(item) for item in items]}
+    labelled: Labelled = {"values": numbers, "labels": [label(item) for item in items]}
     if len(shape) > 1:
         labelled["shape"] = shape
     if categories is not None:
@@ -137,20 +156,22 @@ def _read_by_position(name: str, value: Column) -> Entry:
     return labelled
 
 
-def _is_row(item: object, first: Sized) -> bool:
-    return isinstance(item, list | tuple) and len(item) == len(first)
-
-
-def _label(item: object) -> str:
-    return str(int(item)) if isinstance(item, float) and item.is_integer() else str(item)
+def _columns_in(value: Column, rank: int) -> Iterator[Column]:
+    for _, part in parts_of(value, rank):
+        if not hasattr(type(part), "columns"):
+            yield part
+        elif hasattr(type(part), "items"):  # In pandas, two columns may have one name.
+            yield from (column for _, column in part.items())
+        else:
+            yield from (part[name] for name in names_in(part))
 
 
 def _items(value: Column) -> list[Any] | None:
     """Return the entries of a list or a column, or the rows of an array or a frame."""
     if isinstance(value, list | tuple | range):
         return list(value)
-    if hasattr(value, "columns") and hasattr(value, "to_numpy"):
-        value = value.to_numpy()
+    if hasattr(type(value), "columns"):
+        value = np.asarray(value)
     for method in ("to_pylist", "to_list", "tolist"):
         if hasattr(value, method):
             items = getattr(value, method)()
@@ -170,7 +191,7 @@ def _categories(value: Column) -> list[str] | None:
         categories = (value.combine_chunks() if hasattr(value, "chunks") else value).dictionary.to_pylist()
     else:
         return None
-    return [_label(category) for category in categories]
+    return [label(category) for category in categories]
 
 
 def _index_of(value: Column) -> list[tuple[object, Column]]:

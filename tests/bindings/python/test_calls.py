@@ -197,3 +197,13 @@ def test_one_form_of_the_callback_gives_minus_inf_and_no_status():
     x, gradient, value = np.array([-1.0]), np.full(1, np.nan), np.full(1, np.nan)
     assert function(1, x.ctypes.data, gradient.ctypes.data, value.ctypes.data, callback.context) == 0
     assert (value.item(), gradient.item()) == (-np.inf, 0)
+
+
+def test_the_objective_may_be_an_array():
+    model = vecfuse.compile("param x[2]\noutput square = x * x\noutput total = sum(x)").bind()
+    assert model.value([1, 2]).tolist() == [1, 4]
+    assert np.array(model.jvp([1, 2], [1, 1])).tolist() == [[1, 4], [2, 4]]
+    assert model.value([1, 2], output="total") == 3
+    for call in model.value_and_grad, model.hessian, lambda x: model.hvp(x, x):
+        with pytest.raises(vecfuse.UsageError, match=r"'square' is a vector.*output="):
+            call([1, 2])
