@@ -1,5 +1,6 @@
 // The densities that take a vector along the last axis, or a matrix along the last two.
 
+#include <algorithm>
 #include <numbers>
 
 #include "ir/array/operations.hpp"

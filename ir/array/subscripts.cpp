@@ -110,7 +110,8 @@ Value add_subscript(Value v, const std::vector<Subscript>& given, bool counts_fr
       const array::NodeId index = node.operands.emplace_back(graph.id(item.index));
       check_index(graph, index, shape, axis);
       if (const Size at = as_size(item.index).value_or(0); at != 0 && ir::never_negative(Size(0) - at))
-        graph.fail(fmt::format("the computed position {} is negative; only a literal counts from the end", at.to_string()));
+        graph.fail(
+            fmt::format("the computed position {} is negative; only a literal counts from the end", at.to_string()));
       const std::optional<array::Shape> common = array::common_shape(graph, of_indices, graph[index].shape);
       if (!common) {
         graph.fail(fmt::format("the shapes {} and {} of the indices do not match", graph.to_string(of_indices),
