@@ -208,7 +208,7 @@ class ExpressionParser {
   bool takes_list(const Token& name, std::size_t count) {
     scope_.at(name);
     const std::string_view parameters = stats::find_function(name.text, count).parameters;
-    return parameters.ends_with("...") && count == (parameters.starts_with("v,") ? 2 : 1);
+    return parameters.ends_with("...") && count == (parameters.starts_with("v,") ? 2U : 1U);
   }
 
   void read_postfix() {

@@ -155,6 +155,7 @@ struct FlatSum {
 /// The positions along an unrolled axis, each with length 1 there.
 std::vector<Tensor> terms_along(const Tensor& t, std::size_t axis) {
   std::vector<Tensor> terms;
+  terms.reserve(t.shape[axis].constant());
   for (std::int64_t k = 0; k < t.shape[axis].constant(); ++k) terms.push_back(slice(t, axis, k, 1));
   return terms;
 }

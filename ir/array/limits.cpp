@@ -18,7 +18,8 @@ constexpr std::size_t kMostSizeBytes = std::size_t{64} << 20;
 
 void SizeLimiter::add_call_text(std::size_t bytes) {
   constexpr std::size_t kMostCallBytes = std::size_t{64} << 20;
-  if ((call_bytes_ += bytes) > kMostCallBytes)
+  call_bytes_ += bytes;
+  if (call_bytes_ > kMostCallBytes)
     refuse(fmt::format("its calls of functions, written out, pass the limit of {} MiB", kMostCallBytes >> 20));
 }
 
