@@ -31,6 +31,7 @@ void check(const std::string& expression, const Formula& formula, const std::vec
   const std::size_t count = points[0].size();
   std::vector<Options> strategies = cpu_strategies();
   std::vector<std::pair<std::string, Caller>> callers;
+  callers.reserve(strategies.size() + 1);
   for (const Options& options : strategies)
     callers.emplace_back("batch on " + describe(options), bound(expression, count, true, options));
   callers.emplace_back("one on loops", bound(expression, count, false, {Strategy::Loops}));

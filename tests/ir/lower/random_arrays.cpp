@@ -12,8 +12,7 @@ class Generator {
  public:
   explicit Generator(std::uint64_t seed) : random_(seed) {
     for (const char* name : {"A", "B", "C", "D"}) {
-      const std::int64_t length =
-          choose<std::int64_t>({0, 1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 5, 8, 8, 9, 9, 16, 17, 37, 65, 90});
+      const auto length = choose<std::int64_t>({0, 1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 5, 8, 8, 9, 9, 16, 17, 37, 65, 90});
       sizes_[name] = length;
       data_[name] = static_cast<double>(length);
       builder_.count(Size(name));
