@@ -62,9 +62,11 @@ class Vecfuse:
     def __init__(self, loops: ctypes.CDLL, library: Path, program: Path, data: list[Path], options: list[str]) -> None:
         self._library = ctypes.CDLL(str(library.resolve()))
         start = time.perf_counter()
+        values = self._read(data)
+        self.read_seconds = time.perf_counter() - start
         settings = (c_char_p * (len(options) + 1))(*(option.encode() for option in options))
         compiled = self._create("compile", program.read_bytes(), bytes(program), settings)
-        self._model = self._create("bind", compiled, self._read(data))
+        self._model = self._create("bind", compiled, values)
         workspace = self._create("workspace_create", self._model)
         self._call("prepare", workspace, GRADIENT_MODE, c_size_t(0))
         seconds = time.perf_counter() - start

@@ -63,10 +63,13 @@ def choose_points(contestants: dict[str, Contestant], given: Vector | None, seed
     raise RaceError(f"there is no finite value and gradient from {' or '.join(failing)} {place}")
 
 
-def compare(ours: Contestant, name: str, theirs: Contestant, points: Vector, tolerance: float) -> dict[str, float]:
+def compare(
+    ours: Contestant, name: str, theirs: Contestant, points: Vector, tolerance: float, ignored: list[int]
+) -> dict[str, float]:
     """Stan drops constant terms, so the values need only differ by the same amount at all the points."""
     values, gradients = evaluate(ours, points)
     their_values, their_gradients = evaluate(theirs, points)
+    gradients[:, ignored] = their_gradients[:, ignored] = 0
     gaps = np.abs(gradients - their_gradients)
     gradient_error = float(gaps.max() / (np.abs(their_gradients).max() or 1))
     if gradient_error > tolerance:
@@ -105,6 +108,9 @@ def race(arguments: argparse.Namespace) -> dict[str, Any]:
     dimension = ours.contestant.dimension
     if dimension == 0:
         raise RaceError(f"{arguments.program} has no parameters")
+    if not set(arguments.ignore_entry) < set(range(dimension)):
+        raise RaceError(f"--ignore-entry must be from 0 to {dimension - 1}, and leave an entry to compare")
+    first_call = seconds_for(partial(ours.contestant.run, np.zeros((1, dimension)), 1))
     for name, fast_math in FAST_MATH.items():
         theirs = with_stanli(loops, arguments.stan, arguments.stan_data or arguments.data, fast_math=fast_math)
         if theirs.dimension != dimension:
@@ -114,7 +120,9 @@ def race(arguments: argparse.Namespace) -> dict[str, Any]:
     points = choose_points(contestants, read_point(arguments.at, ours) if arguments.at else None, arguments.seed)
     tools: dict[str, dict[str, Any]] = {name: {"ready_ms": 1e3 * c.ready_seconds} for name, c in contestants.items()}
     for name in FAST_MATH:
-        tools[name] |= compare(ours.contestant, name, contestants[name], points, arguments.tolerance)
+        tools[name] |= compare(
+            ours.contestant, name, contestants[name], points, arguments.tolerance, arguments.ignore_entry
+        )
     samples = time_in_turns(contestants, points, arguments.seconds)
     for name, times in samples.items():
         ratio = statistics.median(turn / our_turn for turn, our_turn in zip(times, samples[OURS], strict=True))
@@ -125,6 +133,7 @@ def race(arguments: argparse.Namespace) -> dict[str, Any]:
         "against": faster,
         "stanli_version": version("stanli"),
         "dimension": dimension,
+        "first_gradient_ms": 1e3 * (ours.contestant.ready_seconds - ours.read_seconds + first_call),
         "rounds": len(samples[OURS]),
         "tools": tools,
     }
@@ -148,6 +157,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--at", type=Path, metavar="FILE", help="the point: by the program's names, or as one flat JSON list")
     add("--seed", type=int, default=1, help="for the point, if none is given (default: 1)")
     add("--tolerance", type=float, default=1e-9, help="of the gradient's largest entry (default: 1e-9)")
+    add("--ignore-entry", type=int, action="append", default=[], metavar="N", help="of the gradient, counted from 0")
     add("--seconds", type=float, default=1, help="time to spend on the turns (default: 1)")
     add("--option", action="append", default=[], metavar="KEY=VALUE", help="for vecfuse, such as rewrite_data=false")
     library = Path(__file__).resolve().parents[2] / "build/lib/libvecfuse.so"
