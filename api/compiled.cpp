@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "api/replace/changing_inputs.hpp"
@@ -8,6 +10,7 @@
 #include "ir/lower/known_sizes.hpp"
 #include "ir/passes/passes.hpp"
 #include "ir/vector/dependences.hpp"
+#include "ir/vector/routine.hpp"
 #include "os/fork_guard.hpp"
 
 namespace vecfuse {
@@ -38,12 +41,24 @@ ir::InputSet wanted_inputs(const array::Interface& interface, const ir::Program&
   return wanted;
 }
 
+/// Those of data alone run at bind, on the host. Algebra on small matrices needs no routine, so that may have to wait
+/// for the sizes.
+void refuse_routines(const ir::Program& program, bool lacks_sizes) {
+  for (const ir::Node& node : program.nodes) {
+    if (node.op != ir::Op::External || !node.varies) continue;
+    const ir::Routine& routine = ir::routine_of(program, node);
+    if (lacks_sizes && std::holds_alternative<ir::Dense>(routine.work)) continue;
+    throw Error(Error::Kind::Program, fmt::format("{}{} cannot run on 'opencl', but can on the other strategies",
+                                                  ir::place_of(program, node), routine.name));
+  }
+}
+
 }  // namespace
 
 ir::LoweringOptions lowering_options(const Options& options, SizeValues sizes) {
   // Ranks can split only unrolled arrays.
   return {std::move(sizes), options.split, options.strategy != Strategy::Arena || !options.split.empty(),
-          options.jacobian};
+          options.jacobian, options.strategy != Strategy::OpenCl && options.split.empty()};
 }
 
 std::shared_ptr<const ir::Lowered> lowered_for(const Program& program, const Data& data, const Options& options) {
@@ -58,6 +73,7 @@ CompiledState::CompiledState(const array::Graph& graph, const ir::Program& lower
   target_.split = options.split;
   if (!options.split.empty()) require_splittable(graph, lowered, options.split);
   ir::Hoisted hoisted = ir::hoist_data_work(lowered);
+  if (options.strategy == Strategy::OpenCl) refuse_routines(hoisted.rest, false);
   changing_ = changing_inputs(graph, hoisted, options);
   wanted_ = wanted_inputs(graph, lowered, changing_);
   program_ = std::move(hoisted.rest);
@@ -119,6 +135,7 @@ CompiledProgram::CompiledProgram(Program program, Options options)
   const auto lowered = ir::ProgramAccess::lowered(source_, lowering_options(options_));
   output_count_ = lowered->is_derived ? lowered->program.outputs.size() : graph().outputs().size();
   depends_on_sizes_ = !lowered->assumptions.empty();
+  if (depends_on_sizes_ && options_.strategy == Strategy::OpenCl) refuse_routines(lowered->program, true);
   if (!depends_on_sizes_)
     lowerings_.emplace_back(std::vector<Size>(),
                             std::make_unique<CompiledState>(graph(), lowered->program, *backend_, options_));

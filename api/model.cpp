@@ -194,9 +194,7 @@ const EntryPoint& ModelState::entry_for(Mode mode, std::size_t output) const {
 }
 
 ir::Binding ModelState::bind(const ir::Plan& plan, const SizeValues& sizes, Inputs inputs) const {
-  ir::Binding binding{{}, std::move(inputs)};
-  const ir::SizeTable& table = plan.program.sizes;
-  for (ir::SizeId id = 0; id < table.count(); ++id) binding.sizes.push_back(ir::evaluate(table[id], sizes));
+  ir::Binding binding = ir::bind_sizes(plan.program, sizes, std::move(inputs));
   binding.ranks = &ranks_;
   for (const ir::Plan* part : ir::all_plans(plan)) require_memory(*part, sizes);
   return binding;

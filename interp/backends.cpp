@@ -6,6 +6,7 @@
 #include "interp/kernels.hpp"
 #include "interp/machine.hpp"
 #include "interp/row_interpreter.hpp"
+#include "ir/runtime/externals.hpp"
 
 namespace vecfuse::interp {
 namespace {
@@ -44,6 +45,13 @@ class KernelCall {
   std::array<Address, 3> in_;
 };
 
+struct RoutineCall {
+  ir::Externals* externals;
+  std::size_t stage;
+
+  void run() const { ir::Externals::run(externals, stage); }
+};
+
 /// What sets the three interpreters apart.
 struct InterpreterConfig {
   const KernelTable& kernels;
@@ -52,13 +60,15 @@ struct InterpreterConfig {
 
 class Interpreter : public ir::Runner {
  public:
-  Interpreter(const ir::Plan& plan, const ir::Binding& binding, const InterpreterConfig& config)
-      : machine_(plan, binding) {
+  Interpreter(const ir::Plan& plan, const ir::Binding& binding, const InterpreterConfig& config, const ir::ExternalCode& code)
+      : machine_(plan, binding), externals_(code, binding, machine_.buffers()) {
     stages_.reserve(plan.stages.size());
     for (const ir::Stage& stage : plan.stages) {
       const auto is_preset = [&](ir::Step step) { return Machine::is_preset(plan.program[step.node]); };
       if (std::ranges::all_of(stage.steps, is_preset)) continue;
-      if (stage.kind == ir::Stage::Kind::Scalar || (stage.kind == ir::Stage::Kind::Loop && config.target.fuse)) {
+      if (stage.kind == ir::Stage::Kind::External) {
+        stages_.emplace_back(RoutineCall{&externals_, static_cast<std::size_t>(&stage - plan.stages.data())});
+      } else if (stage.kind == ir::Stage::Kind::Scalar || (stage.kind == ir::Stage::Kind::Loop && config.target.fuse)) {
         stages_.emplace_back(RowInterpreter(machine_, stage));
       } else {
         stages_.emplace_back(KernelCall(machine_, stage, config.kernels));
@@ -69,26 +79,29 @@ class Interpreter : public ir::Runner {
   void run(const ir::Call& call) override {
     machine_.enter(call);
     for (auto& stage : stages_) std::visit([](auto& work) { work.run(); }, stage);
+    externals_.finish();
   }
 
-  std::size_t scratch_bytes() const override { return machine_.scratch_bytes(); }
+  std::size_t scratch_bytes() const override { return machine_.scratch_bytes() + externals_.scratch_bytes(); }
 
  private:
   Machine machine_;
-  std::vector<std::variant<KernelCall, RowInterpreter>> stages_;
+  ir::Externals externals_;
+  std::vector<std::variant<KernelCall, RowInterpreter, RoutineCall>> stages_;
 };
 
 class InterpretedCode : public ir::Code {
  public:
-  InterpretedCode(const ir::Plan& plan, const InterpreterConfig& config) : plan_(plan), config_(config) {}
+  InterpretedCode(const ir::Plan& plan, const InterpreterConfig& config, const ir::Backend& backend) : plan_(plan), config_(config), externals_(plan, backend) {}
 
   std::unique_ptr<ir::Runner> instantiate(const ir::Binding& binding) const override {
-    return std::make_unique<Interpreter>(plan_, binding, config_);
+    return std::make_unique<Interpreter>(plan_, binding, config_, externals_);
   }
 
  private:
   const ir::Plan& plan_;
   const InterpreterConfig& config_;
+  ir::ExternalCode externals_;
 };
 
 class InterpreterBackend : public ir::Backend {
@@ -97,7 +110,7 @@ class InterpreterBackend : public ir::Backend {
 
   ir::Target target() const override { return config_.target; }
   std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override {
-    return std::make_unique<InterpretedCode>(plan, config_);
+    return std::make_unique<InterpretedCode>(plan, config_, *this);
   }
 
  private:
@@ -124,7 +137,7 @@ std::unique_ptr<ir::Backend> arena_backend() {
 
 std::unique_ptr<ir::Backend> loops_backend(int max_vector_bits) {
   return std::make_unique<InterpreterBackend>(widest_kernels(max_vector_bits),
-                                              ir::Target{.fuse = false, .reciprocals = true});
+                                              ir::Target{.fuse = false, .reciprocals = true, .max_vector_bits = max_vector_bits});
 }
 
 std::unique_ptr<ir::Backend> fused_backend() {

@@ -45,6 +45,7 @@ class Machine {
   }
   Address register_of(ir::NodeId id) const { return {&register_base_, id}; }
 
+  void* const* buffers() const { return frame_.buffers(); }
   void enter(const ir::Call& call) { frame_.enter(call); }
   std::size_t scratch_bytes() const { return frame_.scratch_bytes() + registers_.size() * sizeof(double); }
 

@@ -1,1 +1,1 @@
-vecfuse_library(vecfuse_ir USES vecfuse_os)
+vecfuse_library(vecfuse_ir USES vecfuse_kernels vecfuse_os)

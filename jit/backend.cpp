@@ -9,6 +9,7 @@
 #include "ir/passes/passes.hpp"
 #include "ir/plan/frame.hpp"
 #include "jit/codegen/outline.hpp"
+#include "jit/codegen/scan.hpp"
 #include "jit/runtime/engine.hpp"
 
 namespace vecfuse::jit {
@@ -26,10 +27,12 @@ Hoisting hoisting_for(const ir::Plan& plan, const Host& host) {
 
 /// A plan in LLVM's IR: one PlanFunction, or the functions of a call list.
 struct PlanModule {
-  PlanModule(const ir::Plan& plan, const Host& host)
+  PlanModule(const ir::Plan& plan, const Host& host, const ir::Scan* scan = nullptr)
       : shapes(shape_loops(plan, host)), hoisting(hoisting_for(plan, host)) {
     context.setDiscardValueNames(true);
-    if (needs_outlining(plan, shapes)) {
+    if (scan != nullptr) {
+      emit_scan(module, plan, *scan, shapes, host);
+    } else if (needs_outlining(plan, shapes)) {
       calls = emit_outlined(module, plan, shapes, host);
     } else {
       emit_plan(module, plan, shapes, host);
@@ -67,8 +70,8 @@ struct DataTables {
 /// What one thread needs to run a plan's code of either kind.
 class NativeRunner : public ir::Runner {
  public:
-  NativeRunner(const ir::Plan& plan, const ir::Binding& binding, std::size_t work_length, int threads)
-      : sizes_(binding.sizes.data()), frame_(plan, binding), work_(work_length) {
+  NativeRunner(const ir::Plan& plan, const ir::Binding& binding, const ir::ExternalCode& code, std::size_t work_length, int threads)
+      : sizes_(binding.sizes.data()), frame_(plan, binding), work_(work_length), externals_(code, binding, frame_.buffers()) {
     const auto& [strips, partitions] = *static_cast<const DataTables*>(binding.resident.get());
     strips_ = strips.tables();
     if (partitions.empty()) return;
@@ -77,26 +80,28 @@ class NativeRunner : public ir::Runner {
   }
 
   std::size_t scratch_bytes() const override {
-    return frame_.scratch_bytes() + work_.bytes() + (long_loops_ ? long_loops_->scratch_bytes() : 0);
+    return frame_.scratch_bytes() + work_.bytes() + externals_.scratch_bytes() + (long_loops_ ? long_loops_->scratch_bytes() : 0);
   }
 
  protected:
   const std::int64_t* sizes_;
   ir::Frame frame_;
   ir::Block work_;
+  ir::Externals externals_;
   const StripLength* const* strips_;
   std::unique_ptr<LongLoops> long_loops_;
 };
 
 class FunctionRunner : public NativeRunner {
  public:
-  FunctionRunner(PlanFunction function, const ir::Plan& plan, const ir::Binding& binding, std::size_t work_length,
+  FunctionRunner(PlanFunction function, const ir::Plan& plan, const ir::Binding& binding, const ir::ExternalCode& code, std::size_t work_length,
                  int threads)
-      : NativeRunner(plan, binding, work_length, threads), function_(function) {}
+      : NativeRunner(plan, binding, code, work_length, threads), function_(function) {}
 
   void run(const ir::Call& call) override {
     frame_.enter(call);
-    function_(frame_.buffers(), sizes_, work_.data(), strips_, long_loops_.get());
+    function_(frame_.buffers(), sizes_, work_.data(), strips_, long_loops_.get(), &externals_);
+    externals_.finish();
   }
 
  private:
@@ -105,13 +110,14 @@ class FunctionRunner : public NativeRunner {
 
 class CallListRunner : public NativeRunner {
  public:
-  CallListRunner(const CallList& calls, const ir::Plan& plan, const ir::Binding& binding, std::size_t work_length,
+  CallListRunner(const CallList& calls, const ir::Plan& plan, const ir::Binding& binding, const ir::ExternalCode& code, std::size_t work_length,
                  int threads)
-      : NativeRunner(plan, binding, work_length, threads), calls_(calls), cells_(calls.cells) {}
+      : NativeRunner(plan, binding, code, work_length, threads), calls_(calls), cells_(calls.cells) {}
 
   void run(const ir::Call& call) override {
     frame_.enter(call);
-    calls_.run({frame_.buffers(), sizes_, work_.data(), strips_, cells_.data()}, long_loops_.get());
+    calls_.run({frame_.buffers(), sizes_, work_.data(), strips_, cells_.data()}, long_loops_.get(), &externals_);
+    externals_.finish();
   }
 
   std::size_t scratch_bytes() const override { return NativeRunner::scratch_bytes() + cells_.bytes(); }
@@ -123,8 +129,8 @@ class CallListRunner : public NativeRunner {
 
 class NativeCode : public ir::Code {
  public:
-  NativeCode(const ir::Plan& plan, const Host& host, int threads) : plan_(plan), host_(host), threads_(threads) {
-    PlanModule written(plan, host);
+  NativeCode(const ir::Plan& plan, const Host& host, int threads, const ir::Backend& backend, const ir::Scan* scan = nullptr) : plan_(plan), host_(host), threads_(threads), externals_(plan, backend) {
+    PlanModule written(plan, host, scan);
     functions_ = compile_module(written.module, written.hoisting);
     shapes_ = std::move(written.shapes);
     calls_ = std::move(written.calls);
@@ -138,15 +144,16 @@ class NativeCode : public ir::Code {
 
   std::unique_ptr<ir::Runner> instantiate(const ir::Binding& binding) const override {
     const std::size_t work = work_length(plan_, shapes_, host_, binding.sizes);
-    if (calls_) return std::make_unique<CallListRunner>(*calls_, plan_, binding, work, threads_);
+    if (calls_) return std::make_unique<CallListRunner>(*calls_, plan_, binding, externals_, work, threads_);
     const auto function = reinterpret_cast<PlanFunction>(functions_.addresses.front());
-    return std::make_unique<FunctionRunner>(function, plan_, binding, work, threads_);
+    return std::make_unique<FunctionRunner>(function, plan_, binding, externals_, work, threads_);
   }
 
  private:
   const ir::Plan& plan_;
   const Host& host_;
   int threads_;
+  ir::ExternalCode externals_;
   LoopShapes shapes_;
   NativeFunctions functions_;
   std::optional<CallList> calls_;
@@ -162,17 +169,33 @@ class JitBackend : public ir::Backend {
     return {
         .reciprocals = true,
         .selects_instructions = true,
+        .max_vector_bits = 64 * host_.lanes,
         .host = ir::HostTraits{host_.lanes, host_.cache_bytes},
         .legalise = [fuses = host_.has_fma](const ir::Program& program) { return ir::inline_calls(program, fuses); }};
   }
   std::unique_ptr<ir::Code> compile(const ir::Plan& plan) const override {
-    return std::make_unique<NativeCode>(plan, host_, threads_);
+    return std::make_unique<NativeCode>(plan, host_, plan.program.is_body ? 1 : threads_, *this);
+  }
+  // A step that is too large for one function takes so long that a call for each costs nothing.
+  std::unique_ptr<ir::Code> compile_scan(const ir::Plan& body, const ir::Scan& scan) const override {
+    if (needs_outlining(body, shape_loops(body, host_))) return nullptr;
+    return std::make_unique<NativeCode>(body, host_, 1, *this, &scan);
   }
 
  private:
   Host host_;
   int threads_;
 };
+
+/// The plan's own module, and then those of its bodies.
+std::string print_modules(const ir::Plan& plan, const Host& host, const ir::Scan* scan, llvm::function_ref<std::string(PlanModule&)> print) {
+  PlanModule written(plan, host, scan != nullptr && !needs_outlining(plan, shape_loops(plan, host)) ? scan : nullptr);
+  std::string text = print(written);
+  for (const ir::Stage& stage : plan.stages) {
+    if (stage.body) text += print_modules(*stage.body, host, std::get_if<ir::Scan>(&ir::routine_of(plan.program, ir::external_in(plan, stage)).work), print);
+  }
+  return text;
+}
 
 }  // namespace
 
@@ -181,15 +204,16 @@ std::unique_ptr<ir::Backend> backend(int max_vector_bits, int threads) {
 }
 
 std::string assembly(const ir::Plan& plan, int max_vector_bits) {
-  PlanModule written(plan, detect_host(max_vector_bits));
-  return to_assembly(written.module, written.hoisting);
+  return print_modules(plan, detect_host(max_vector_bits), nullptr, [](PlanModule& written) { return to_assembly(written.module, written.hoisting); });
 }
 
 std::string llvm_text(const ir::Plan& plan, int max_vector_bits) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  PlanModule(plan, detect_host(max_vector_bits)).module.print(stream, nullptr);
-  return text;
+  return print_modules(plan, detect_host(max_vector_bits), nullptr, [](PlanModule& written) {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    written.module.print(stream, nullptr);
+    return text;
+  });
 }
 
 }  // namespace vecfuse::jit

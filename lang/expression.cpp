@@ -25,6 +25,10 @@ struct Operand {
   std::vector<Value> items{};
 };
 
+Operand results_of(const Token& function, std::vector<Value> results) {
+  return results.size() == 1 ? Operand{results[0]} : Operand{{}, Operand::Kind::Results, function, std::move(results)};
+}
+
 /// Operator precedence parsing on stacks of its own: generated text nests deeply, and a host's threads may have
 /// little call stack.
 class ExpressionParser {
@@ -82,6 +86,7 @@ class ExpressionParser {
       } else if (!token.is_name()) {
         throw missing_operand();
       } else if (lexer_.take(); lexer_.peek().is("(")) {
+        if (is_recurrence(token, scope_)) return operands_.push_back(results_of(token, parse_recurrence(lexer_, scope_, token)));
         require_function(token, scope_);
         push({Kind::Call, lexer_.take(), Precedence::Bracket, token, operands_.size()});
         if (lexer_.peek().is(")") || starts_keyword(lexer_)) return close_bracket();
@@ -186,8 +191,7 @@ class ExpressionParser {
   Operand finish_call(const Token& name, std::size_t first, const std::optional<Axis>& axis) {
     if (const UserFunction* function = scope_.find_function(name.text)) {
       if (axis) throw Fault(name.place, "function {} takes no axis", quote(name.text));
-      std::vector<Value> results = call_function(*function, name, take_values(first), scope_);
-      return results.size() == 1 ? Operand{results[0]} : Operand{{}, Operand::Kind::Results, name, std::move(results)};
+      return results_of(name, call_function(*function, name, take_values(first), scope_));
     }
     std::vector<Value> items;
     if (operands_.size() > first && operands_.back().kind == Operand::Kind::List &&

@@ -10,14 +10,6 @@
 namespace vecfuse::lang {
 namespace {
 
-int parse_axis_number(Lexer& lexer) {
-  constexpr std::int64_t kFarOut = 1'000'000;
-  const bool is_negative = lexer.accept("-");
-  if (!lexer.peek().is_number()) throw lexer.unexpected("the number of an axis");
-  const auto number = static_cast<int>(std::min(integer_of(lexer.take()), kFarOut));
-  return is_negative ? -number : number;
-}
-
 std::vector<int> parse_axis_numbers(Lexer& lexer) {
   if (!lexer.peek().is("(") && !lexer.peek().is("[")) return {parse_axis_number(lexer)};
   const Token open = lexer.take();
@@ -36,12 +28,20 @@ bool parse_truth(Lexer& lexer) {
 
 }  // namespace
 
+int parse_axis_number(Lexer& lexer) {
+  constexpr std::int64_t kFarOut = 1'000'000;
+  const bool is_negative = lexer.accept("-");
+  if (!lexer.peek().is_number()) throw lexer.unexpected("the number of an axis");
+  const auto number = static_cast<int>(std::min(integer_of(lexer.take()), kFarOut));
+  return is_negative ? -number : number;
+}
+
 bool is_function(std::string_view name) {
   return std::ranges::count(stats::all_functions(), name, &array::Function::name) > 0;
 }
 
 void require_function(const Token& name, const Scope& scope) {
-  if (scope.find_function(name.text) != nullptr || is_function(name.text)) return;
+  if (scope.find_function(name.text) != nullptr || is_function(name.text) || is_recurrence(name, scope)) return;
   std::vector<std::string_view> names;
   for (const array::Function* function : stats::all_functions())
     if (!function->is_operator) names.push_back(function->name);

@@ -40,6 +40,15 @@ bool starts_keyword(Lexer lexer);
 /// Those two, up to the bracket that closes the call.
 Axis parse_keywords(Lexer& lexer);
 
+int parse_axis_number(Lexer& lexer);
+
+/// Whether the name is `scan` or `ode`, and the text has no function of its own by it.
+bool is_recurrence(const Token& name, const Scope& scope);
+/// From the `(` on. Gives the results.
+std::vector<Value> parse_recurrence(Lexer& lexer, Scope& scope, const Token& name);
+
+/// Such as `2 values`.
+std::string count_of(std::size_t count, std::string_view noun);
 /// From after the word `function`, to the end of its last line.
 void parse_function(Lexer& lexer, Scope& scope);
 /// Its results.

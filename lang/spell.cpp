@@ -61,6 +61,8 @@ std::string spell(const array::Graph& graph, const array::Node& node, std::span<
     case Op::Count: return graph.sizes[node.counted()].to_string();
     case Op::Iota: return fmt::format("arange({})", graph.sizes[node.size].to_string());
     case Op::Subscript: return spell_subscript(graph, node, operands);
+    case Op::Scan: return call("scan");
+    case Op::Ode: return call("ode");
     case Op::ScatterAdd: return call("scatter_add");
     case Op::Matmul: return fmt::format("{} @ {}", operands[0], operands[1]);
     case Op::Transpose:

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "lang/lexer.hpp"
@@ -113,16 +114,58 @@ class TextWriter {
     if (node.op == Op::Let) return words_[node.operands[0]];
     if (node.op == Op::Constant)
       return std::signbit(node.constant()) ? fmt::format("({})", node.constant()) : fmt::format("{}", node.constant());
-    std::vector<std::string> operands;
-    operands.reserve(node.operands.size());
-    for (const array::NodeId operand : node.operands) operands.push_back(words_[operand]);
-    std::string name = fmt::format("{}{}", prefix_, ++operations_);
-    text_ += fmt::format("{} = {}\n", name, lang::spell(graph_, node, operands));
+    if (node.op == Op::Argument) return new_name();
+    if (node.op == Op::Scan || node.op == Op::Ode) {
+      if (node.body_result().result == 0) write_recurrence(node);
+      return results_[node.body_result().result];
+    }
+    std::string name = new_name();
+    add_line(node.body, fmt::format("{} = {}", name, lang::spell(graph_, node, words(node.operands))));
     return name;
+  }
+
+  std::string new_name() { return fmt::format("{}{}", prefix_, ++operations_); }
+
+  std::vector<std::string> words(std::span<const array::NodeId> nodes) const {
+    std::vector<std::string> found;
+    for (const array::NodeId id : nodes) found.push_back(words_[id]);
+    return found;
+  }
+
+  void add_line(std::uint32_t body, const std::string& line) {
+    (body == 0 ? text_ : bodies_[body]) += fmt::format("{}{}\n", body == 0 ? "" : "  ", line);
+  }
+
+  /// Functions do not nest in text, so one gets the values of the bodies around it as further arguments.
+  void write_recurrence(const array::Node& node) {
+    const array::Body& body = graph_.body(node.body_result().body);
+    const std::span<const array::NodeId> operands = node.operands;
+    const std::size_t given = node.op == Op::Ode ? 3 : body.arguments.size();
+    std::set<std::string> further;
+    for (const array::NodeId id : operands.subspan(given))
+      if (graph_[id].body != 0) further.insert(words_[id]);
+    std::vector<std::string> parameters = words(body.arguments);
+    parameters.insert(parameters.end(), further.begin(), further.end());
+    const std::string function = new_name();
+    text_ += fmt::format("function {}({}) {{\n{}  return {}\n}}\n", function, fmt::join(parameters, ", "),
+                         bodies_[node.body_result().body], fmt::join(words(body.results), ", "));
+
+    const auto tuple = [](const auto& items) { return fmt::format("({}{})", fmt::join(items, ", "), items.size() == 1 ? "," : ""); };
+    const std::string rest = fmt::format("{}{}", fmt::join(words(operands.subspan(body.states, given - body.states)), ", "),
+                                         further.empty() ? "" : ", args=" + tuple(further));
+    const auto [rtol, atol, max_steps] = body.options;
+    const std::string call = node.op == Op::Scan
+            ? fmt::format("scan({}, {}, {})", function, tuple(words(operands.first(body.states))), rest)
+            : fmt::format("ode({}, {}, rtol={}, atol={}, max_steps={})", function, rest, rtol, atol, max_steps);
+    results_.resize(body.results.size());
+    std::ranges::generate(results_, [this] { return new_name(); });
+    add_line(node.body, fmt::format("{} = {}", fmt::join(results_, ", "), call));
   }
 
   const array::Graph& graph_;
   std::vector<std::string> words_;  ///< By node.
+  std::map<std::uint32_t, std::string> bodies_;  ///< Their lines so far.
+  std::vector<std::string> results_;  ///< Of the latest scan or ode.
   std::size_t operations_ = 0;
   std::string prefix_ = "v";
   std::string text_;

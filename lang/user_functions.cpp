@@ -4,15 +4,12 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "lang/grammar.hpp"
 
 namespace vecfuse::lang {
 namespace {
-
-std::string count_of(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 void skip_line_ends(Lexer& lexer) {
   while (lexer.peek().kind == Token::Kind::EndOfLine) lexer.take();
@@ -51,6 +48,7 @@ void walk_body(Lexer& lexer, const Token& function, auto assign, auto give) {
 void check_line(Lexer& lexer, const Scope& scope, const Token& function,
                 const std::unordered_set<std::string_view>& locals) {
   Token before;
+  Token callee;
   const auto follows_value = [&] {
     return before.is_name() || before.is_number() || before.is(")") || before.is("]") || before.is(".T");
   };
@@ -61,9 +59,11 @@ void check_line(Lexer& lexer, const Scope& scope, const Token& function,
       throw lexer.unexpected(follows_value() ? "an operator" : "a value");
     lexer.take();
     const bool is_keyword = before.is("=") || lexer.peek().is("=") || token.is("None");
-    if (token.is_name() && lexer.peek().is("(")) {
+    const bool is_step = before.is("(") && is_recurrence(std::exchange(callee, {}), scope);
+    if (token.is_name() && (is_step || lexer.peek().is("("))) {
       if (token.is(function.text)) throw Fault(token.place, "a function cannot call itself");
       require_function(token, scope);
+      if (!is_step) callee = token;
     } else if (token.is_name() && !is_keyword && !locals.contains(token.text)) {
       scope.get(token, lexer);
     }
@@ -73,6 +73,10 @@ void check_line(Lexer& lexer, const Scope& scope, const Token& function,
 }
 
 }  // namespace
+
+std::string count_of(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 void parse_assignment(Lexer& lexer, Scope& scope, const Token& first) {
   const std::vector<Token> names = parse_targets(lexer, first);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/array/host.hpp"
 #include "ir/array/operations.hpp"
 #include "stats/functions.hpp"
 #include "stats/reductions.hpp"
@@ -145,6 +146,10 @@ Value variance(Value v, const std::optional<Axis>& axis) {
 Value sd(Value v, const std::optional<Axis>& axis) { return sqrt(variance(v, axis)); }
 
 Value call(std::string_view name, const std::vector<Value>& arguments, const std::optional<Axis>& axis) {
+  if (const auto host = array::find_host_function(name)) {
+    if (axis) Graph::needed_by(name, arguments).fail(fmt::format("function '{}' takes no axis", name));
+    return array::call_host(host, arguments);
+  }
   const Function& function = [&]() -> const Function& {
     try {
       return stats::find_function(name, arguments.size());

@@ -86,6 +86,9 @@ std::string unconstrain(Kind kind, Numbers value, std::span<double> free) {
       if (std::abs(norm(value) - 1) > kConstraintTolerance)
         return fmt::format("must have length 1, but has length {}", norm(value));
       break;
+    case Kind::CorrMatrix:
+    case Kind::CovMatrix:
+    case Kind::CholeskyFactorCov:
     case Kind::None: break;
   }
   std::ranges::copy(value, free.begin());

@@ -23,6 +23,7 @@ class Recomputation {
     }
     binding_.inputs.resize(inputs.size());
     for (const std::size_t position : ir::inputs_read(program)) binding_.inputs[position] = inputs[position];
+    binding_.size_values = sizes;
     code_ = backend.compile(plan_);
     binding_.resident = code_->make_resident(binding_);
     runner_ = code_->instantiate(binding_);

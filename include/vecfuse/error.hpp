@@ -14,6 +14,7 @@ class Error : public std::runtime_error {
     Usage,        ///< A call's arguments are wrong.
     Unavailable,  ///< The strategy cannot run in this build or on this machine.
     Device,       ///< A device or its driver failed.
+    Host,         ///< A function that the host has registered failed in this call.
   };
 
   Error(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}

@@ -11,5 +11,6 @@
 #include "vecfuse/parse.hpp"
 #include "vecfuse/program.hpp"
 #include "vecfuse/ranks.hpp"
+#include "vecfuse/recurrences.hpp"
 #include "vecfuse/size.hpp"
 #include "vecfuse/value.hpp"

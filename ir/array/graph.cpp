@@ -76,8 +76,12 @@ Value Graph::add(Node node) {
   if (node.shape.size() > kMostAxes) fail(fmt::format("an array has at most {} axes", kMostAxes));
   if (!node.shape.empty())
     node.size = node.shape.size() == 1 ? node.shape[0] : sizes.intern(element_count(lengths(node.shape)));
-  node.varies = node.op == Op::Input ? inputs[node.input()].varies()
-                                     : std::ranges::any_of(node.operands, [&](NodeId id) { return nodes_[id].varies; });
+  if (node.op == Op::Input) node.varies = inputs[node.input()].varies();
+  if (node.op != Op::Argument) node.body = 0;
+  for (const NodeId operand : node.operands) {
+    node.varies |= nodes_[operand].varies;
+    node.body = std::max(node.body, nodes_[operand].body);
+  }
   node.is_condition = is_condition(*this, node);
   node.position = position;
   operations_ += node.is_operation();
@@ -106,12 +110,13 @@ Value Graph::input(Declaration declared) {
 
 Value Graph::let(std::string name, Value value) {
   const NodeId operand = number(value);
-  names_.push_back({std::move(name), node_count()});
+  if (nodes_[operand].body == 0) names_.push_back({std::move(name), node_count()});
   return add({Op::Let, nodes_[operand].shape, {operand}});
 }
 
 void Graph::output(const std::string& name, Value value) {
   const NodeId node = number(value);
+  if (nodes_[node].body != 0) fail(fmt::format("output '{}' cannot be a value inside a scan or an ode", name));
   if (!output_names_.insert(name).second) fail(fmt::format("output '{}' is declared twice", name));
   outputs_.push_back({name, node});
   check_size();
@@ -133,6 +138,33 @@ void Graph::finish() {
     total = total + value(constrained.log_jacobian);
   }
   objective_with_jacobians_ = id(total);
+}
+
+std::uint32_t Graph::open_body() {
+  constexpr std::size_t kMostNesting = 8;
+  if (open_bodies_.size() == kMostNesting) fail(fmt::format("scans and odes are nested more than {} levels deep", kMostNesting));
+  bodies_.emplace_back();
+  return open_bodies_.emplace_back(static_cast<std::uint32_t>(bodies_.size()));
+}
+
+Value Graph::argument(Value source, Shape shape, bool varies) {
+  const NodeId from = id(source);
+  return add({.op = Op::Argument, .shape = std::move(shape), .operands = {from}, .into = nodes_[from].into, .varies = varies, .body = open_bodies_.back()});
+}
+
+std::vector<NodeId> Graph::close_body(Body finished) {
+  const std::uint32_t number = open_bodies_.back();
+  open_bodies_.pop_back();
+  std::vector<NodeId> captured = finished.results;
+  for (NodeId inner = finished.arguments.front(); inner < node_count(); ++inner) {
+    const Node& node = nodes_[inner];
+    if (node.body == number && node.op != Op::Argument) captured.insert(captured.end(), node.operands.begin(), node.operands.end());
+  }
+  std::erase_if(captured, [&](NodeId each) { return nodes_[each].body == number || nodes_[each].op == Op::Constant; });
+  std::ranges::sort(captured);
+  captured.erase(std::unique(captured.begin(), captured.end()), captured.end());
+  bodies_[number - 1] = std::move(finished);
+  return captured;
 }
 
 void Graph::add_size_names(const Size& size) {
@@ -180,7 +212,11 @@ void Graph::fail(const std::string& message) const {
 
 NodeId Graph::id(Value value) {
   of(std::array{value, this->value(0)});
-  return (value.graph_ == nullptr ? constant(value.number_) : value).node_;
+  if (value.graph_ == nullptr) return constant(value.number_).node_;
+  const std::uint32_t inside = nodes_[value.node_].body;
+  if (inside != 0 && !std::ranges::binary_search(open_bodies_, inside))
+    fail("a value from inside a scan or an ode is used after it; make that value one of the step's results");
+  return value.node_;
 }
 
 NodeId Graph::number(Value value) {

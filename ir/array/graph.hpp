@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,10 +17,12 @@
 #include "ir/vector/value.hpp"
 #include "vecfuse/arrays.hpp"
 #include "vecfuse/program.hpp"
+#include "vecfuse/recurrences.hpp"
 
 namespace vecfuse::ir {
+struct RegisteredFunction;
 struct Tensor;
-}
+}  // namespace vecfuse::ir
 
 // A program as its author wrote it: one node for each operation, never folded, dead code included. It has no derivative
 // rules and no fusion. The printer and diagnosis read it, and ir/lower makes the vector program of it.
@@ -38,6 +41,10 @@ enum class Op : std::uint8_t {
   Subscript,   ///< (v, indices...). The axes of the indices stand in the result from `axes[0]` on.
   ScatterAdd,  ///< (v, index)
   Matmul,
+  Argument,  ///< Stands in a body for a state, a row or the time. Its operand is where that starts from.
+  Scan,      ///< One result of it: (initial states..., sequences..., what its body uses from outside...)
+  Ode,       ///< (initial state, first time, times, what its body uses from outside...)
+  Host,      ///< A function that the host has registered.
   Transpose,  ///< Axis k of the result is `axes[k]` of the operand.
   Reshape,
   Broadcast,
@@ -106,12 +113,25 @@ struct Selection {
   bool is_whole() const { return kind == Subscript::Kind::Range && count == length && step == 1; }
 };
 
+/// The function of a scan or an ode. Its nodes stand among the others, from its first argument to its caller.
+struct Body {
+  std::vector<NodeId> arguments{};  ///< The states and the rows; or the time and the state.
+  std::size_t states = 0;
+  std::vector<NodeId> results{};
+  OdeOptions options{};
+};
+
+struct BodyResult {
+  std::uint32_t body;
+  std::uint32_t result;
+};
+
 struct Node {
   Op op;
   Shape shape{};
   std::vector<NodeId> operands{};
   /// Read it through the accessors below.
-  std::variant<std::uint32_t, double, const Function*> attribute{};
+  std::variant<std::uint32_t, double, const Function*, BodyResult, std::shared_ptr<const ir::RegisteredFunction>> attribute{};
   Axes axes{};
   ir::SizeId into = ir::kScalar;        ///< If it is an index, or a rearrangement of one: what it points into.
   std::vector<Selection> selections{};  ///< Of a Subscript.
@@ -120,12 +140,15 @@ struct Node {
   ir::SizeId size = ir::kScalar;  ///< The number of its elements.
   bool varies = false;
   bool is_condition = false;  ///< NumPy would hold it as truth values.
+  std::uint32_t body = 0;  ///< The innermost whose arguments it depends on, or 0. See Graph::body.
   Position position{};
 
   std::size_t input() const { return std::get<std::uint32_t>(attribute); }            ///< Input
   double constant() const { return std::get<double>(attribute); }                     ///< Constant
   ir::SizeId counted() const { return std::get<std::uint32_t>(attribute); }           ///< Count
   const Function& function() const { return *std::get<const Function*>(attribute); }  ///< Map, Reduce, Along, Batch
+  BodyResult body_result() const { return std::get<BodyResult>(attribute); }  ///< Scan, Ode
+  const auto& host_function() const { return std::get<std::shared_ptr<const ir::RegisteredFunction>>(attribute); }  ///< Host
 
   bool has_function() const { return std::holds_alternative<const Function*>(attribute); }
   bool is_operation() const { return op != Op::Input && op != Op::Constant && op != Op::Let; }
@@ -175,6 +198,16 @@ class Graph : public Interface {
   /// Lists the size names that no input has, and adds the Jacobians to the objective.
   void finish();
 
+  /// Bodies count from 1, and an inner one has a higher number. A node of one that has been closed cannot be used.
+  const Body& body(std::uint32_t number) const { return bodies_[number - 1]; }
+  std::uint32_t open_body();
+  /// Of the body that was opened last.
+  Value argument(Value source, Shape shape, bool varies);
+  /// Gives the nodes from outside that it uses.
+  std::vector<NodeId> close_body(Body finished);
+  /// For one whose function has failed.
+  void abandon_body() { open_bodies_.pop_back(); }
+
   Shape intern(const vecfuse::Shape& lengths);
   /// Fails now if the size is sure to be negative, and at bind if it may be. `is_placed` adds the position there.
   void require(const Size& room, const std::string& failure, bool is_placed = true);
@@ -212,6 +245,8 @@ class Graph : public Interface {
   std::vector<Named> outputs_;
   std::vector<Named> names_;
   std::vector<Context> contexts_;
+  std::vector<Body> bodies_;
+  std::vector<std::uint32_t> open_bodies_;
   NodeId written_count_ = 0;
   std::optional<NodeId> objective_with_jacobians_;
   std::size_t operations_ = 0;

@@ -56,13 +56,16 @@ Selection select_range(Graph& graph, const Subscript& item, const array::Shape& 
 
 /// The first node whose elements this one only passes on.
 array::NodeId moved_from(const Graph& graph, array::NodeId id) {
-  while (graph[id].only_moves()) id = graph[id].operands[0];
+  while (graph[id].only_moves() || graph[id].op == Op::Argument) id = graph[id].operands[0];
   return id;
 }
 
 void check_index(const Graph& graph, array::NodeId id, const array::Shape& shape, std::size_t axis) {
   const Node& index = graph[id];
-  if (index.varies) graph.fail("an index must not depend on parameters, since it is checked when data is bound");
+  if (index.varies) {
+    graph.fail(fmt::format("an index must not depend on parameters{}, since it is checked when data is bound",
+                           index.body != 0 ? " or on a state" : ""));
+  }
   // Such numbers often count from 1, which must not pass unnoticed.
   if (const Node& input = graph[moved_from(graph, id)];
       !index.is_index() && input.op == Op::Input && !input.shape.empty()) {

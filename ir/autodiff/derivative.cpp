@@ -1,8 +1,10 @@
 #include "ir/autodiff/derivative.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
+#include "ir/autodiff/routines.hpp"
 #include "ir/vector/fold.hpp"
 
 namespace vecfuse::ir {
@@ -56,6 +58,12 @@ Derivative Derivative::guarded_if(bool guards) const {
 Derivative Derivative::speculative_if(bool speculates) const {
   Derivative result = *this;
   result.speculative_ |= speculates;
+  return result;
+}
+
+Derivative Derivative::entering_body() const {
+  Derivative result = guarded_if(!speculation_.finite_values);
+  result.saturated_ = true;
   return result;
 }
 
@@ -156,6 +164,20 @@ Derivative Derivative::plus(const Derivative& other) const {
 Partial slope_of_maximum(Value v, Value top) {
   const Value is_top = !(v < top);
   return {.divisor = sum(is_top), .only_if = is_top, .guards = true};
+}
+
+Derivative leaving_routine(Value value, const RoutineUse& use, const Derivative& history) {
+  return history.with(value).guarded_if(true).speculative_if(use.routine.body && use.speculation.finite_values);
+}
+
+std::vector<bool> active_nodes(const Program& body, const std::vector<bool>& active_inputs) {
+  std::vector<bool> active;
+  for (const Node& node : body.nodes) {
+    const bool is_flat = node.op == Op::StopGradient || node.op == Op::Floor || has_trait(node.op, kCompares);
+    const auto is_active = [&](NodeId operand) { return active[operand]; };
+    active.push_back(node.op == Op::Input ? active_inputs[node.input()] : !is_flat && std::ranges::any_of(node.operands(), is_active));
+  }
+  return active;
 }
 
 InputSet inputs_behind_slopes(const Program& program) {

@@ -32,6 +32,8 @@ class Derivative {
   bool guarded() const { return guarded_; }
   Derivative guarded_if(bool guards) const;
   Derivative speculative_if(bool speculates) const;
+  /// As the seed of a body, whose history is not known. A guard in every step would lengthen the chain of them all.
+  Derivative entering_body() const;
 
   /// The sum over the rows. There may be none, so the scalar work behind it is guarded, which costs next to nothing.
   Derivative summed() const;
@@ -85,6 +87,10 @@ class Derivative {
 using MaybeDerivative = std::optional<Derivative>;
 
 inline void accumulate(MaybeDerivative& total, const Derivative& term) { total = total ? total->plus(term) : term; }
+
+struct RoutineUse;
+/// What a routine's rule has given. It may be an exact 0, as after a scan of no steps.
+Derivative leaving_routine(Value value, const RoutineUse& use, const Derivative& history);
 
 /// The slope of the reduction `top = max(v)` in each element of `v`: the largest share it equally.
 Partial slope_of_maximum(Value v, Value top);

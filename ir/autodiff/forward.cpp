@@ -1,10 +1,13 @@
 // Forward mode: each node's tangent from its operands' tangents.
 
 #include <algorithm>
+#include <map>
 #include <stdexcept>
 
 #include "ir/autodiff/autodiff.hpp"
 #include "ir/autodiff/derivative.hpp"
+#include "ir/autodiff/routines.hpp"
+#include "ir/vector/closure.hpp"
 #include "ir/vector/rewrite.hpp"
 
 namespace vecfuse::ir {
@@ -15,28 +18,79 @@ class ForwardMode {
   ForwardMode(const Program& program, Speculation speculation)
       : program_(program), speculation_(speculation), primal_(program), tangents_(program.nodes.size()) {}
 
+  ForwardMode(const Program& body, const RoutineUse& use, std::span<const Value> arguments, MaybeValues seeds)
+      : program_(body),
+        speculation_(inside_body(use.speculation)),
+        primal_(body, use.graph, arguments),
+        tangents_(body.nodes.size()),
+        seeds_(std::move(seeds)) {}
+
   Program run() {
-    // Tangents follow their values at once, which keeps both short-lived in a long loop body.
-    primal_.run([this](NodeId id) {
-      const Value result = primal_.copy(id);
-      graph().exactness = Exactness::Free;
-      if (program_[id].varies) tangents_[id] = tangent(program_[id], result);
-      return result;
-    });
+    sweep();
     const auto& [name, node] = program_.outputs.front();
     graph().output(name, primal_[node]);
     graph().output("jvp", broadcast(graph(), tangents_[node] ? tangents_[node]->result() : 0, program_[node].size));
     return graph().finish();
   }
 
+  Linearised run_body() {
+    sweep();
+    Linearised outputs{primal_.outputs(), {}};
+    for (const auto& [name, node] : program_.outputs)
+      outputs.tangents.push_back(tangents_[node] ? std::optional(dense_tangent(node)) : std::nullopt);
+    return outputs;
+  }
+
  private:
   Graph& graph() { return primal_.graph(); }
+
+  // Tangents follow their values at once, which keeps both short-lived in a long loop body.
+  void sweep() {
+    primal_.run([this](NodeId id) {
+      const Node& node = program_[id];
+      if (node.op == Op::External) return external(id);
+      if (node.op == Op::Result && routines_.contains(node.args[0])) {
+        const auto& [value, tangent] = routines_.at(node.args[0])[node.result()];
+        tangents_[id] = tangent;
+        return value;
+      }
+      const Value result = primal_.copy(id);
+      graph().exactness = Exactness::Free;
+      if (node.varies && node.op != Op::Pair) tangents_[id] = tangent(node, result);
+      return result;
+    });
+  }
+
+  Value external(NodeId id) {
+    const std::vector<NodeId> operands = operands_of(program_, program_[id]);
+    RoutineUse use{graph(), routine_of(graph().program(), program_[id]), primal_.all(operands), {}, speculation_};
+    MaybeValues given;
+    MaybeDerivative history;
+    for (const NodeId operand : operands) {
+      const MaybeDerivative& tangent = tangents_[operand];
+      use.is_active.push_back(tangent.has_value());
+      given.push_back(tangent ? std::optional(dense_tangent(operand)) : std::nullopt);
+      if (tangent) history = history ? history->merged(*tangent) : *tangent;
+    }
+    if (!history) return primal_.copy(id);
+    graph().exactness = Exactness::Free;
+    const auto [values, tangents] = std::visit([&](const auto& work) { return push_forward(work, use, given); }, use.routine.work);
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      const std::optional<Value>& tangent = tangents[k];
+      routines_[id].emplace_back(values[k], tangent ? MaybeDerivative(leaving_routine(*tangent, use, *history)) : std::nullopt);
+    }
+    return {};
+  }
 
   Value dense_tangent(NodeId id) {
     return broadcast(graph(), tangents_[id] ? tangents_[id]->value() : 0, program_[id].size);
   }
 
   MaybeDerivative tangent(const Node& node, Value result) {
+    if (node.op == Op::Input && program_.is_body) {
+      const std::optional<Value>& given = seeds_[node.input()];
+      return given ? MaybeDerivative(Derivative(*given, speculation_).entering_body()) : std::nullopt;
+    }
     if (node.op == Op::Input) return seed(program_.inputs[node.input()]);
     if (std::ranges::none_of(node.operands(), [this](NodeId id) { return tangents_[id].has_value(); })) return {};
     if (is_elementwise(node.op)) return elementwise(node, result);
@@ -92,7 +146,7 @@ class ForwardMode {
       auto rule = operand ? partial(application, k) : std::nullopt;
       if (!rule) continue;
       // A parameter's tangent is the direction itself, so there is no infinite slope to hide.
-      if (program_[node.args[k]].op == Op::Input) rule->saturates = false;
+      if (program_[node.args[k]].op == Op::Input && !program_.is_body) rule->saturates = false;
       if (total && !identical(divisor, rule->divisor)) {
         total = total->over(divisor).plus(operand->widened(graph(), node.size).times(*rule).over(rule->divisor));
         divisor = 1;
@@ -109,10 +163,17 @@ class ForwardMode {
   Speculation speculation_;
   Rewriter primal_;
   std::vector<MaybeDerivative> tangents_;
+  MaybeValues seeds_;  ///< Of a body, by input.
+  std::map<NodeId, std::vector<std::pair<Value, MaybeDerivative>>> routines_;  ///< By External, its results.
 };
 
 }  // namespace
 
 Program jvp(const Program& program, Speculation speculation) { return ForwardMode(program, speculation).run(); }
+
+Linearised inline_jvp(const RoutineUse& use, std::span<const Value> arguments, const MaybeValues& tangents) {
+  const Program body = import_body(use.graph, use.routine.body.value());
+  return ForwardMode(body, use, arguments, tangents).run_body();
+}
 
 }  // namespace vecfuse::ir

@@ -122,7 +122,8 @@ std::optional<Partial> rule(const Application& application, std::size_t operand)
     case Op::NegMulDiv: case Op::Call: case Op::SelectOrCall: case Op::LogProduct:
     case Op::Constant: case Op::Input: case Op::Count: case Op::Broadcast: case Op::Gather: case Op::MatVec:
     case Op::Sum: case Op::Dot: case Op::Maximum: case Op::ScatterAdd: case Op::VecMat: case Op::Cumsum:
-    case Op::ReverseCumsum: case Op::Slice: case Op::Concat: break;
+    case Op::ReverseCumsum: case Op::Slice: case Op::Concat: case Op::Pair: case Op::External:
+    case Op::Result: break;
       // clang-format on
   }
   throw std::logic_error("no slope for " + std::string(info(op).name));

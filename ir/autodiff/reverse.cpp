@@ -6,6 +6,8 @@
 
 #include "ir/autodiff/autodiff.hpp"
 #include "ir/autodiff/derivative.hpp"
+#include "ir/autodiff/routines.hpp"
+#include "ir/vector/closure.hpp"
 #include "ir/vector/rewrite.hpp"
 
 namespace vecfuse::ir {
@@ -21,30 +23,42 @@ class ReverseMode {
  public:
   ReverseMode(const Program& program, Speculation speculation)
       : program_(program), speculation_(speculation), primal_(program), adjoints_(program.nodes.size()) {
-    primal_.copy_all();
+    for (const Node& node : program.nodes) is_active_.push_back(node.varies);
+    copy_values();
+  }
+
+  ReverseMode(const Program& body, const RoutineUse& use, std::span<const Value> arguments, const std::vector<bool>& is_active)
+      : program_(body),
+        speculation_(inside_body(use.speculation)),
+        primal_(body, use.graph, arguments),
+        adjoints_(body.nodes.size()),
+        is_active_(active_nodes(body, is_active)) {
+    copy_values();
   }
 
   Graph& graph() { return primal_.graph(); }
   Value objective() { return primal_[program_.outputs.front().node]; }
 
+  /// By input of a body.
+  MaybeValues pull_back_body(const MaybeValues& cotangents) {
+    for (std::size_t k = 0; k < cotangents.size(); ++k) {
+      if (const std::optional<Value>& cotangent = cotangents[k])
+        accumulate(adjoints_[program_.outputs[k].node], Derivative(*cotangent, speculation_).entering_body());
+    }
+    const std::uint32_t line = graph().line;
+    MaybeValues adjoints;
+    for (const MaybeDerivative& adjoint : sweep()) {
+      const SizeId size = program_.inputs[adjoints.size()].size;
+      adjoints.push_back(adjoint ? std::optional(broadcast(graph(), adjoint->value(), size)) : std::nullopt);
+    }
+    graph().line = line;
+    return adjoints;
+  }
+
   /// The cotangent of the first output, as a flat vector over the parameters.
   Value pull_back(Value cotangent) {
-    std::vector<MaybeDerivative> of_input(program_.inputs.size());
     adjoints_[program_.outputs.front().node] = Derivative(cotangent, speculation_);
-    for (NodeId id = program_.node_count(); id-- > 0;) {
-      const Node& node = program_[id];
-      graph().line = node.line;
-      add_parts(id);
-      if (!adjoints_[id] || !node.varies) continue;
-      if (node.op == Op::Input) {
-        of_input[node.input()] = adjoints_[id];
-      } else if (is_elementwise(node.op)) {
-        elementwise(id);
-      } else {
-        transpose(id);
-      }
-    }
-
+    const std::vector<MaybeDerivative> of_input = sweep();
     std::vector<Value> gradient;
     graph().line = 0;  // What follows belongs to no line.
     for (std::size_t k = 0; k < of_input.size(); ++k) {
@@ -56,12 +70,67 @@ class ReverseMode {
   }
 
  private:
+  /// A call of a routine that has active operands.
+  struct Recorded {
+    RoutineUse use;
+    Values results;  ///< With the residuals.
+    MaybeValues cotangents;
+    MaybeDerivative history{};
+  };
+
+  void copy_values() {
+    primal_.run([this](NodeId id) {
+      const Node& node = program_[id];
+      if (node.op == Op::Result && routines_.contains(node.args[0])) return routines_.at(node.args[0]).results[node.result()];
+      if (node.op != Op::External || !is_active_[id]) return primal_.copy(id);
+      const std::vector<NodeId> operands = operands_of(program_, node);
+      RoutineUse use{graph(), routine_of(graph().program(), node), primal_.all(operands), {}, speculation_};
+      for (const NodeId operand : operands) use.is_active.push_back(is_active_[operand]);
+      graph().exactness = Exactness::Free;
+      Values results = std::visit([&](const auto& work) { return with_residuals(work, use); }, use.routine.work);
+      routines_.emplace(id, Recorded{use, std::move(results), MaybeValues(use.routine.results.size())});
+      return Value();
+    });
+  }
+
+  /// Gives the adjoints by input.
+  std::vector<MaybeDerivative> sweep() {
+    std::vector<MaybeDerivative> of_input(program_.inputs.size());
+    for (NodeId id = program_.node_count(); id-- > 0;) {
+      const Node& node = program_[id];
+      graph().line = node.line;
+      add_parts(id);
+      if (routines_.contains(id)) external(id);
+      if (!adjoints_[id] || !is_active_[id]) continue;
+      if (node.op == Op::Input) {
+        of_input[node.input()] = adjoints_[id];
+      } else if (is_elementwise(node.op)) {
+        elementwise(id);
+      } else {
+        transpose(id);
+      }
+    }
+    return of_input;
+  }
+
+  void external(NodeId id) {
+    const Recorded& call = routines_.at(id);
+    if (!call.history) return;
+    const MaybeValues adjoints = std::visit(
+        [&](const auto& work) { return ir::pull_back(work, call.use, call.results, call.cotangents); }, call.use.routine.work);
+    const std::vector<NodeId> operands = operands_of(program_, program_[id]);
+    for (std::size_t k = 0; k < operands.size(); ++k) {
+      if (const std::optional<Value>& adjoint = adjoints[k])
+        pass_to(operands[k], leaving_routine(*adjoint, call.use, *call.history), program_[operands[k]].size);
+    }
+  }
+
   Value zeros(const Size& size) { return broadcast(graph(), 0, graph().size_id(size)); }
   Size length(SizeId size) { return graph().program().sizes[size]; }
 
   /// A scalar operand of vector work gets the sum over the rows.
   void pass_to(NodeId operand, const Derivative& adjoint, SizeId rows) {
-    if (!program_[operand].varies) return;
+    if (!is_active_[operand]) return;
     if (program_[operand].size == rows) return accumulate(adjoints_[operand], adjoint);
     accumulate(adjoints_[operand], is_elementwise(program_[operand].op) ? adjoint.summed_in_range() : adjoint.summed());
   }
@@ -70,12 +139,13 @@ class ReverseMode {
     const Node& node = program_[id];
     const Application application{node.op, primal_.operand(node, 0), primal_.operand(node, 1), primal_.operand(node, 2),
                                   primal_[id]};
-    const bool is_quotient = node.op == Op::Div && !node.is_scalar() && program_[node.args[0]].varies;
+    const bool is_quotient = node.op == Op::Div && !node.is_scalar() && is_active_[node.args[0]];
     for (std::size_t k = 0; k < info(node.op).arity; ++k) {
-      if (!program_[node.args[k]].varies) continue;
+      if (!is_active_[node.args[k]]) continue;
       auto rule = partial(application, k);
       if (!rule) continue;
-      if (program_[node.args[k]].op == Op::Input) rule->saturates = false;  // No slope follows that it would hide.
+      // No slope follows that it would hide.
+      if (program_[node.args[k]].op == Op::Input && !program_.is_body) rule->saturates = false;
       const Derivative& adjoint = *adjoints_[id];
       pass_to(node.args[k], is_quotient && k == 1 ? divisor_adjoint(adjoint, *rule) : adjoint.pulled_through(*rule),
               node.size);
@@ -123,6 +193,12 @@ class ReverseMode {
       case Op::Maximum: {
         const Partial shares = slope_of_maximum(primal_[source], primal_[id]);
         return pass(adjoint.over(shares.divisor).widened(graph(), size).times(shares));
+      }
+      case Op::Result: {
+        Recorded& call = routines_.at(source);
+        call.cotangents[node.result()] = broadcast(graph(), adjoint.value(), node.size);
+        call.history = call.history ? call.history->merged(adjoint) : adjoint;
+        return;
       }
       case Op::Slice: parts_[source].push_back({length(node.offset()), adjoint}); return;
       case Op::Concat: {
@@ -188,6 +264,8 @@ class ReverseMode {
   Rewriter primal_;
   std::vector<MaybeDerivative> adjoints_;
   std::map<NodeId, std::vector<Part>> parts_;
+  std::vector<bool> is_active_;  ///< By node.
+  std::map<NodeId, Recorded> routines_;
 };
 
 }  // namespace
@@ -206,6 +284,12 @@ Program vjp(const Program& program, Speculation speculation) {
       {.name = "cotangent", .role = Input::Role::Seed, .size = size_of(mode.objective()), .offset = graph.size_id(0)});
   graph.output("vjp", mode.pull_back(cotangent));
   return graph.finish();
+}
+
+MaybeValues inline_vjp(const RoutineUse& use, std::span<const Value> arguments, const std::vector<bool>& is_active,
+                       const MaybeValues& cotangents) {
+  const Program body = import_body(use.graph, use.routine.body.value());
+  return ReverseMode(body, use, arguments, is_active).pull_back_body(cotangents);
 }
 
 }  // namespace vecfuse::ir

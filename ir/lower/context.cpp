@@ -5,6 +5,7 @@
 
 #include "ir/vector/dependences.hpp"
 #include "ir/vector/fold.hpp"
+#include "ir/vector/scan.hpp"
 
 namespace vecfuse::ir {
 namespace {
@@ -59,11 +60,12 @@ Value without_parameters(Graph& graph, Value value) {
 
 }  // namespace
 
-LoweringContext::LoweringContext(const array::Interface& interface, KnownSizes sizes, bool unrolls,
+LoweringContext::LoweringContext(const array::Interface& interface, KnownSizes sizes, bool unrolls, bool multiplies_by_kernel,
                                  std::size_t expected_nodes)
     : interface_(interface),
       sizes_(std::move(sizes)),
       unrolls_(unrolls),
+      multiplies_by_kernel_(multiplies_by_kernel),
       graph_({interface.source, interface.sizes, interface.size_names}, expected_nodes),
       lowered_(interface.sizes.count(), kScalar) {
   array::SizeLimiter limiter;  // The offset of each parameter may list every size name.
@@ -79,6 +81,22 @@ LoweringContext::LoweringContext(const array::Interface& interface, KnownSizes s
       declare(input, {Origin::Kind::Declared, position, simplified({0, {{count, 1}}})}, position);
     }
   }
+}
+
+std::size_t LoweringContext::depth(Value value) {
+  const NodeId id = graph_.id(value);
+  for (std::size_t depth = bodies_.size(); depth > 0; --depth) {
+    const auto& [scan, arguments] = bodies_[depth - 1];
+    if ((scan != nullptr ? scan->region() : Region(graph_, arguments)).contains(id)) return depth;
+  }
+  return 0;
+}
+
+Value LoweringContext::by_steps(Value value, const std::function<Value(Value)>& work) {
+  ScanBuilder& scan = *bodies_[depth(value) - 1].scan;
+  ScanBuilder stateless = scan;
+  stateless.states.clear();
+  return scan.row(work(stateless.finish_split({&value, 1}).histories[0]), ir::size_of(value));
 }
 
 SizeId LoweringContext::lowered(SizeId size) {
@@ -168,6 +186,7 @@ Value LoweringContext::as_numbers(Value value) {
 }
 
 Value LoweringContext::checked(Value numbers, const Size& range, const std::string& subscript) {
+  if (depth(numbers) > 0) return by_steps(numbers, [&](Value all) { return checked(all, range, subscript); });
   if (graph_.node(numbers).varies) numbers = without_parameters(graph_, numbers);
   const double number = constant_of(numbers).value_or(-1);
   const bool is_whole = number >= 0 && number < static_cast<double>(kLargestSize) && number == std::floor(number);
@@ -177,6 +196,7 @@ Value LoweringContext::checked(Value numbers, const Size& range, const std::stri
 }
 
 Value LoweringContext::as_index(Value numbers, SizeId extent) {
+  if (depth(numbers) > 0) return by_steps(numbers, [&](Value all) { return as_index(all, extent); });
   return declare_as(numbers, Role::Index, ir::size_of(numbers), extent);
 }
 

@@ -54,6 +54,9 @@ class FlatPosition {
 Value gather(LoweringContext& context, Value source, Value positions) {
   if (const std::optional<double> at = constant_of(positions))
     return context.view(source, {static_cast<std::int64_t>(*at)});
+  // One gather serves all the steps of a scan, whose adjoints would each be a whole vector.
+  if (context.depth(positions) > context.depth(source))
+    return context.by_steps(positions, [&](Value all) { return gather(context, source, all); });
   Graph& graph = context.graph();
   const SizeId size = size_of(positions) == kScalar ? graph.size_id(1) : size_of(positions);
   const Value gathered = make(graph, {.op = Op::Gather, .size = size}, source,

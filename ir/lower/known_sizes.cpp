@@ -6,7 +6,6 @@
 namespace vecfuse::ir {
 namespace {
 
-constexpr std::int64_t kAlwaysShort = 8;
 constexpr std::int64_t kOftenShort = 16;
 constexpr std::int64_t kManyRows = 256;
 
@@ -17,6 +16,8 @@ std::vector<bool> live_nodes(const array::Graph& graph) {
   for (array::NodeId id = graph.node_count(); id-- > 0;) {
     if (!live[id]) continue;
     for (const array::NodeId operand : graph[id].operands) live[operand] = true;
+    if (graph[id].op != array::Op::Scan && graph[id].op != array::Op::Ode) continue;
+    for (const array::NodeId result : graph.body(graph[id].body_result().body).results) live[result] = true;
   }
   return live;
 }
@@ -106,6 +107,7 @@ void KnownSizes::fix_short_axes(const array::Graph& graph) {
   for (array::NodeId id = 0; id < graph.node_count(); ++id) {
     const array::Node& node = graph[id];
     if (!live[id] || !node.is_operation() || is_data_times_vector(graph, node)) continue;
+    if (node.body != 0 && node.shape.size() == 1) fix(graph.sizes[node.size], kAlwaysShort);
     // A constraint's value is worked along as its free numbers are.
     consider(node.shape, node.op == array::Op::Batch && node.axes.size() == 1 ? node.axes : array::Axes());
     for (std::size_t k = 0; k < node.operands.size(); ++k) {

@@ -11,6 +11,10 @@ namespace vecfuse::ir {
 
 /// Of one array.
 inline constexpr std::int64_t kMostPieces = 64;
+/// An axis of up to this length is unrolled beside any other, and in a body even alone.
+inline constexpr std::int64_t kAlwaysShort = 8;
+/// An array of up to so many elements has no flat axis.
+inline constexpr std::int64_t kMostScalars = 16;
 /// Data times a matrix of up to so many columns is that many products with a vector.
 inline constexpr std::int64_t kMostProducts = 256;
 

@@ -5,7 +5,8 @@
 #include <stdexcept>
 #include <unordered_map>
 
-#include "ir/lower/tensor.hpp"
+#include "ir/lower/host.hpp"
+#include "ir/lower/recurrences.hpp"
 #include "ir/vector/exactness.hpp"
 #include "ir/vector/fold.hpp"
 
@@ -27,7 +28,7 @@ class Lowerer {
   Lowerer(const array::Graph& source, const LoweringOptions& options, const std::vector<bool>& is_uniform)
       : source_(source),
         options_(options),
-        context_(source, known_sizes(source, options), options.unrolls, source.node_count()),
+        context_(source, known_sizes(source, options), options.unrolls, options.multiplies_by_kernel, source.node_count()),
         graph_(context_.graph()),
         values_(source.node_count()),
         is_uniform_(is_uniform),
@@ -42,8 +43,10 @@ class Lowerer {
     array::SizeLimiter limiter;
     const Program& program = graph_.program();
     std::size_t unrolled_nodes = 0;
+    is_hooked_ = hook != nullptr;
     for (array::NodeId id = 0; id < source_.node_count(); ++id) {
       const array::Node& node = source_[id];
+      if (node.body != 0) continue;
       position = node.position;
       graph_.line = static_cast<std::uint32_t>(node.position.line);
       const std::size_t before = program.nodes.size();
@@ -76,8 +79,9 @@ class Lowerer {
 
   Lowered finish(bool keeps_values) {
     Program& program = with_outputs();
+    const bool has_routines = !program.routines.empty();
     return {keeps_values ? std::move(program) : graph_.finish(),
-            keeps_values ? std::move(values_) : std::vector<NodeId>(), assumptions(), options_.unrolls && has_arrays_};
+            keeps_values ? std::move(values_) : std::vector<NodeId>(), assumptions(), options_.unrolls && has_arrays_, has_routines};
   }
 
  private:
@@ -94,15 +98,18 @@ class Lowerer {
     Tensor t = arrays_.contains(id) ? arrays_.at(id) : from_flat(context_, flat(id), lengths(source_[id].shape));
     for (Value& piece : source_[id].is_index() ? std::span(t.pieces) : std::span<Value>())
       piece = context_.as_numbers(piece);
-    return t;
+    return is_scalars_in_body(id) ? unroll(t) : t;
+  }
+
+  bool is_scalars_in_body(array::NodeId id) {
+    if (!context_.is_in_body() || !options_.unrolls || source_[id].shape.empty()) return false;
+    const Size count = length(source_[id].size);
+    return count.is_constant() && count.constant() <= (source_[id].shape.size() == 1 ? kAlwaysShort : kMostScalars);
   }
 
   void set(array::NodeId id, const Tensor& t) {
-    if (t.rank() > 1) {
-      arrays_.insert_or_assign(id, t);
-    } else {
-      values_[id] = graph_.id(to_flat(t));
-    }
+    if (t.rank() > 1 || is_scalars_in_body(id)) arrays_.insert_or_assign(id, t);
+    if (t.rank() <= 1) values_[id] = graph_.id(to_flat(t));
   }
 
   void lower_node(array::NodeId id) {
@@ -146,7 +153,10 @@ class Lowerer {
   /// Nothing if it is not one op or expansion on scalars and vectors.
   std::optional<Value> lower_plain(array::NodeId id) {
     const array::Node& node = source_[id];
-    if (!is_plain(node)) return std::nullopt;
+    if (!is_plain(node) || last_state(node) != nullptr) return std::nullopt;
+    const bool has_array_form = !node.has_function() || node.op == array::Op::Map || node.function().lower != nullptr;
+    const auto is_scalars = [this](array::NodeId each) { return is_scalars_in_body(each); };
+    if (has_array_form && (is_scalars(id) || std::ranges::any_of(node.operands, is_scalars))) return std::nullopt;
     const std::span<const Value> operands = plain_operands(node);
     switch (node.op) {
       case array::Op::Input: return graph_.input(node.input());
@@ -170,7 +180,7 @@ class Lowerer {
     const SizeId size = context_.lowered(node.size);
     if (only.kind == Kind::Element || (only.kind == Kind::Range && only.step == 1))
       return slice_at(operands[0], length(only.begin), size);
-    if (only.kind != Kind::Index || !source_[node.operands[1]].is_index() || size == kScalar) return std::nullopt;
+    if (only.kind != Kind::Index || !source_[node.operands[1]].is_index() || size == kScalar || node.body != 0) return std::nullopt;
     return make(graph_, {.op = Op::Gather, .size = size}, operands[0],
                 context_.as_index(operands[1], size_of(operands[0])));
   }
@@ -212,6 +222,11 @@ class Lowerer {
         if (operands[0].rank() == 0) operands[0] = broadcast_to(operands[0], operands[1].shape);
         return scatter_add(operands[0], operands[1], length(node.shape[0]));
       case array::Op::Matmul: return matmul(operands[0], operands[1]);
+      case array::Op::Scan: return lower_scan(id, operands).histories[node.body_result().result];
+      case array::Op::Ode:
+        return ode(operands[0], operands[1], operands[2], source_.body(node.body_result().body).options,
+                   [&](const Tensors& arguments) { return lower_body(id, arguments); });
+      case array::Op::Host: return call_host(node.host_function(), operands, lengths(node.shape));
       case array::Op::Transpose: return transpose(operands[0], node.axes);
       case array::Op::Reshape: return operands[0];
       case array::Op::Broadcast: return broadcast_to(operands[0], lengths(node.shape));
@@ -222,6 +237,40 @@ class Lowerer {
     }
   }
 
+  /// Once for all its results.
+  const ScannedTensors& lower_scan(array::NodeId id, std::span<const Tensor> operands) {
+    const auto [number, result] = source_[id].body_result();
+    if (result > 0) return scans_.at(number);
+    const array::Body& body = source_.body(number);
+    return scans_[number] = scan(operands.first(body.states), operands.subspan(body.states, body.arguments.size() - body.states),
+                                 [&](const Tensors& arguments) { return lower_body(id, arguments); });
+  }
+
+  Tensors lower_body(array::NodeId caller, const Tensors& arguments) {
+    const std::uint32_t number = source_[caller].body_result().body;
+    const array::Body& body = source_.body(number);
+    for (std::size_t k = 0; k < arguments.size(); ++k) set(body.arguments[k], arguments[k]);
+    for (array::NodeId id = body.arguments.back() + 1; id < caller; ++id) {
+      if (source_[id].body != number) continue;
+      graph_.line = static_cast<std::uint32_t>(source_[id].position.line);
+      lower_node(id);
+    }
+    graph_.line = static_cast<std::uint32_t>(source_[caller].position.line);
+    Tensors results;
+    for (const array::NodeId result : body.results) results.push_back(tensor(result));
+    return results;
+  }
+
+  /// If the node is a subscript that starts by taking the last step of a state, which then needs no history.
+  const Tensor* last_state(const array::Node& node) const {
+    if (node.op != array::Op::Subscript || is_hooked_ || node.selections.empty()) return nullptr;
+    const array::Node& history = source_[source_.unnamed(node.operands[0])];
+    const array::Selection& first = node.selections[0];
+    if (history.op != array::Op::Scan || first.kind != Kind::Element || source_.sizes[first.begin] + 1 != source_.sizes[first.length]) return nullptr;
+    const Tensors& lasts = scans_.at(history.body_result().body).lasts;
+    return history.body_result().result < lasts.size() ? &lasts[history.body_result().result] : nullptr;
+  }
+
   Tensor lower_input(const array::Node& node) {
     Tensor t = from_flat(context_, graph_.input(node.input()), lengths(node.shape));
     if (source_.inputs[node.input()].by_columns) std::swap(t.layout.flat[t.rank() - 1], t.layout.flat[t.rank() - 2]);
@@ -230,10 +279,11 @@ class Lowerer {
 
   /// `operands` are the array and its indices.
   Tensor lower_subscript(const array::Node& node, std::span<Tensor> operands) {
-    Tensor t = operands[0];
+    const Tensor* last = last_state(node);
+    Tensor t = last != nullptr ? *last : operands[0];
     Axes indexed;
     std::size_t axis = 0;
-    for (const array::Selection& each : node.selections) {
+    for (const array::Selection& each : std::span(node.selections).subspan(last != nullptr ? 1 : 0)) {
       if (each.kind == Kind::NewAxis) t = insert_axis(t, axis);
       if (each.kind == Kind::Range) t = slice(t, axis, length(each.begin), length(each.count), each.step);
       if (each.kind == Kind::Index) indexed.push_back(axis);
@@ -279,10 +329,12 @@ class Lowerer {
   LoweringContext context_;
   Graph& graph_;
   std::vector<NodeId> values_;
-  std::unordered_map<array::NodeId, Tensor> arrays_;  ///< The nodes of two axes or more.
+  std::unordered_map<array::NodeId, Tensor> arrays_;  ///< The nodes of two axes or more, and short vectors in bodies.
+  std::unordered_map<std::uint32_t, ScannedTensors> scans_;  ///< By body.
   std::vector<Value> operands_;
   const std::vector<bool>& is_uniform_;
   std::vector<bool> is_changed_;
+  bool is_hooked_ = false;
   bool has_cumsum_ = false;
   bool has_arrays_ = false;
 };
@@ -291,7 +343,7 @@ class Lowerer {
 
 bool Lowered::serves(const array::Graph& source, const LoweringOptions& options) const {
   if (is_derived) return true;
-  return (options.unrolls || !is_unrolled) && (options.jacobian || source.constraints.empty()) &&
+  return (options.unrolls || !is_unrolled) && (options.multiplies_by_kernel || !has_routines) && (options.jacobian || source.constraints.empty()) &&
          KnownSizes(options.sizes, options.split).satisfies(assumptions);
 }
 
@@ -319,7 +371,7 @@ Lowered lower(const array::Graph& source, const LoweringOptions& options, const 
     run({});
     const std::vector<Exactness> needs = exactness_needed(lowerer->with_outputs());
     for (const array::NodeId id : candidates)
-      is_uniform[id] =
+      is_uniform[id] = source[id].body == 0 &&
           std::ranges::any_of(lowerer->nodes_of(id), [&](NodeId k) { return needs[k] >= Exactness::Rounding; });
   }
   if (candidates.empty() || hook || std::ranges::any_of(is_uniform, std::identity())) run(hook);

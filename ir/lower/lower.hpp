@@ -19,6 +19,7 @@ struct LoweringOptions {
   std::string split{};
   bool unrolls = true;
   bool jacobian = true;
+  bool multiplies_by_kernel = true;  ///< Or else a product of matrices is vector ops, which every back end runs.
 };
 
 struct Lowered {
@@ -28,9 +29,10 @@ struct Lowered {
   std::vector<NodeId> values{};  ///< By array node, flat. Only with a hook, and the program keeps its dead code then.
   std::vector<Size> assumptions{};  ///< It is right for the sizes that make none of these negative.
   bool is_unrolled = false;
+  bool has_routines = false;
   bool is_derived = false;  ///< A tool has changed it for one data set, so its outputs are not the array graph's.
 
-  /// Whether lowering again would give the same, if this was made with the default `unrolls` and `jacobian`.
+  /// Whether lowering again would give the same, if this was made with the default switches.
   bool serves(const array::Graph& source, const LoweringOptions& options) const;
 };
 

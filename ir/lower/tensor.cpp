@@ -137,7 +137,6 @@ Tensor iota(LoweringContext& context, const Size& length) {
 }
 
 Layout choose_layout(LoweringContext& context, const Shape& shape, const Axes& keep) {
-  constexpr std::int64_t kMostScalars = 16;
   Layout layout;
   for (std::size_t axis = 0; axis < shape.size(); ++axis)
     (shape[axis] == 1 ? layout.unrolled : layout.flat).push_back(axis);
@@ -153,7 +152,9 @@ Layout choose_layout(LoweringContext& context, const Shape& shape, const Axes& k
     if (length > context.most_pieces() / pieces) continue;
     const Axes others = filtered(layout.flat, [axis](std::size_t other) { return other != axis; });
     const auto pays = [&] {
-      if (others.empty()) return !is_vector && pieces * length <= kMostScalars;
+      // In a body, short loops would pass their results through memory, and the next step would wait for them.
+      if (is_vector) return context.is_in_body() && length <= kAlwaysShort;
+      if (others.empty()) return pieces * length <= kMostScalars;
       return context.sizes().is_short(length, Tensor{&context, shape}.count(others));
     };
     if (!contains(keep, axis) && !pays()) continue;

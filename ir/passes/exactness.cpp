@@ -6,6 +6,7 @@
 
 #include "ir/passes/passes.hpp"
 #include "ir/vector/replace.hpp"
+#include "ir/vector/routine.hpp"
 
 namespace vecfuse::ir {
 
@@ -19,6 +20,9 @@ Program mark_exact_work(Program program) {
     node.exactness = needs[id];
     if (node.op == Op::Cumsum && node.exactness >= Rounding) scanned.insert(node.args[0]);
   }
+  program = map_bodies(std::move(program), [](const Routine& routine, const Node& node) {
+    return mark_exact_work(with_demands(routine, node.exactness));
+  });
   // Copying folds what had to wait for the marks.
   Rewriter rewriter(program);
   rewriter.run([&](NodeId id) {

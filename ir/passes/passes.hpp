@@ -28,6 +28,9 @@ Program split_log_sums(const Program& program);
 /// Replaces the compound ops by primitives.
 Program expand_compounds(const Program& program);
 
+/// Drops the results of scans that nothing reads, and then the states, rows and work that only those needed.
+Program prune_scans(Program program);
+
 /// Computes most library functions of vectors by plain operations, and selects the call's result only for arguments
 /// that those do not cover. For a back end that takes SelectOrCall, and `fuses` if its MulAdd rounds only once.
 Program inline_calls(const Program& program, bool fuses);

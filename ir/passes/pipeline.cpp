@@ -4,6 +4,7 @@
 
 #include "ir/passes/passes.hpp"
 #include "ir/plan/split.hpp"
+#include "ir/vector/routine.hpp"
 
 namespace vecfuse::ir {
 namespace {
@@ -26,6 +27,18 @@ struct Pipeline {
     verify_if_asked(program, name);
     if (target != nullptr && target->after_pass) target->after_pass(name, program);
   }
+
+  /// The same for a pass that suits the bodies of routines too.
+  template <class Pass, class... Arguments>
+  void run_deep(std::string_view name, const Pass& pass, const Arguments&... arguments) {
+    run(name, in_bodies_too, [&](Program each) { return pass(std::move(each), arguments...); });
+  }
+
+  /// What only the slopes of a scan's body read is dead once they are expanded.
+  void expand() {
+    run_deep("expand_compounds", expand_compounds);
+    if (!program.routines.empty()) run("prune_scans", prune_scans);
+  }
 };
 
 Program differentiate(Program program, Mode mode, Speculation speculation) {
@@ -33,6 +46,9 @@ Program differentiate(Program program, Mode mode, Speculation speculation) {
   // An assumption about the value would be dropped with it.
   const bool keeps_value = mode == Mode::Gradient || mode == Mode::Jvp;
   Pipeline passes{std::move(program)};
+  passes.program = map_bodies(std::move(passes.program), [&](const Routine& routine, const Node&) {
+    return in_bodies_too(routine.body.value(), [&](Program body) { return state_slopes_at_zero_weights(std::move(body), {}, mode == Mode::Hvp); });
+  });
   passes.run("state_slopes_at_zero_weights", state_slopes_at_zero_weights, keeps_value ? speculation : Speculation(),
              mode == Mode::Hvp);
   if (mode == Mode::Jvp) return jvp(passes.program, speculation);
@@ -51,7 +67,7 @@ Plan plan_for(const Program& program, const Target& target) {
   return make_split_plan(program, target.split, [&](const Program& part) {
     if (!target.selects_instructions) return make_plan(part, target.fuse);
     Pipeline passes{part};
-    passes.run("select_instructions", select_instructions);
+    passes.run_deep("select_instructions", select_instructions);
     return make_plan(passes.program, target.fuse);
   });
 }
@@ -61,7 +77,7 @@ Plan plan_fallback(Program source, Mode mode, const std::string& split) {
   Pipeline passes{std::move(source)};
   passes.run("differentiate", differentiate, mode, Speculation());
   passes.run("factor_sums", factor_sums, Speculation());
-  passes.run("expand_compounds", expand_compounds);
+  passes.expand();
   return plan_for(passes.program, {.split = split});
 }
 
@@ -75,8 +91,8 @@ Program only_output(Program program, std::size_t output) {
 Plan plan_setup(const Program& setup, const std::string& split) {
   verify_if_asked(setup, "hoist_data_work");
   Pipeline passes{setup};
-  passes.run("expand_compounds", expand_compounds);
-  passes.run("call_library", call_library);
+  passes.expand();
+  passes.run_deep("call_library", call_library);
   return plan_for(passes.program, {.fuse = false, .split = split});
 }
 
@@ -106,10 +122,10 @@ EntryPlans plan_entry(const Program& program, Mode mode, std::size_t output, con
   const std::size_t results = passes.program.outputs.size();
   passes.run("collect_assumptions", collect_assumptions, target.fuse);
   if (target.selects_instructions) passes.run("split_log_sums", split_log_sums);
-  passes.run("expand_compounds", expand_compounds);
-  if (target.speculates) passes.run("call_library", call_library);
-  if (target.legalise) passes.run("legalise", target.legalise);
-  if (target.contract) passes.run("contract", contract, target.fuse);
+  passes.expand();
+  if (target.speculates) passes.run_deep("call_library", call_library);
+  if (target.legalise) passes.run_deep("legalise", target.legalise);
+  if (target.contract) passes.run_deep("contract", contract, target.fuse);
   // Differentiation and factoring leave a little new work on data alone, such as a density's summed constants.
   passes.run("hoist_data_work", hoist);
   Program& lowered = passes.program;

@@ -62,13 +62,20 @@ struct Binding {
   Inputs inputs;
   std::shared_ptr<const void> resident{};  ///< From Code::make_resident.
   const Ranks* ranks = nullptr;            ///< For a plan with rounds.
+  SizeValues size_values{};                ///< For the routines.
 };
+
+Binding bind_sizes(const Signature& signature, const SizeValues& values, Inputs inputs);
+
+inline std::int64_t element_bytes(const Input& input) {
+  return input.role == Input::Role::Index ? sizeof(BoundIndex) : sizeof(double);
+}
 
 /// The caller's memory. It has no padding and no particular alignment, and no result overlaps anything else.
 struct Call {
   const double* parameters = nullptr;
   const double* seed = nullptr;
-  std::span<double* const> results;
+  std::span<double* const> results;  ///< For a body, its arguments follow them.
 };
 
 /// Code, data and one thread's scratch memory.
@@ -103,6 +110,7 @@ struct Target {
   bool speculates = true;             ///< Runs on the host, where the C library and a plan's fallback are at hand.
   bool reciprocals = false;           ///< With `speculates`: multiply where a loop would divide by an invariant.
   bool selects_instructions = false;  ///< With `fuse`: takes LogProduct and SelectOrCall.
+  int max_vector_bits = 0;            ///< For the routines; 0 for the widest.
   /// If set, code is made to suit the data.
   std::optional<HostTraits> host{};
   /// If set, the size name whose rows are split across ranks.
@@ -113,12 +121,17 @@ struct Target {
   std::function<void(std::string_view pass, const Program&)> after_pass{};
 };
 
+struct Scan;
+
 class Backend {
  public:
   virtual ~Backend() = default;
   virtual Target target() const = 0;
   /// The back end and the plan outlive the code.
   virtual std::unique_ptr<Code> compile(const Plan& plan) const = 0;
+  /// Code that runs all the steps of a scan, of which there is at least one; or null, if its body must be called for
+  /// each. It takes the scan's own results and operands, and as its parameters spare memory for all the states.
+  virtual std::unique_ptr<Code> compile_scan(const Plan& /*body*/, const Scan& /*scan*/) const { return nullptr; }
 };
 
 }  // namespace vecfuse::ir

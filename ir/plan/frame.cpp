@@ -48,6 +48,12 @@ Block::Block(std::size_t count, std::size_t element_bytes) : allocation_(nullptr
   ask_for_huge_pages(start_, bytes_);
 }
 
+Binding bind_sizes(const Signature& signature, const SizeValues& values, Inputs inputs) {
+  Binding binding{.inputs = std::move(inputs), .size_values = values};
+  for (SizeId id = 0; id < signature.sizes.count(); ++id) binding.sizes.push_back(evaluate(signature.sizes[id], values));
+  return binding;
+}
+
 Frame::Frame(const Plan& plan, const Binding& binding) : scratch_(scratch_length(plan, binding)) {
   double* next = scratch_.data();
   for (const Buffer& buffer : plan.buffers) {

@@ -38,7 +38,12 @@ class Allocator {
     }
     for (NodeId id = program_.node_count(); id-- > 0;) {
       const Node& node = program_[id];
-      const bool is_whole = node.op == Op::Concat || (accumulates(node.op) && !node.is_scalar());
+      if (lists_operands(node.op)) {
+        for (const NodeId operand : node.operands())
+          if (program_[operand].is_scalar()) plan_.places[operand] = new_buffer(Space::Scratch, 0, kScalar);
+        continue;
+      }
+      const bool is_whole = node.op == Op::Concat || node.op == Op::Result || (accumulates(node.op) && !node.is_scalar());
       Place& place = plan_.places[id];
       if ((stored_[id] || is_whole) && place.buffer == kNoBuffer) place = new_buffer(Space::Scratch, 0, node.size);
       if (node.op == Op::Concat) {
@@ -49,11 +54,18 @@ class Allocator {
   }
 
   void place_inputs_and_slices() {
+    std::vector<Place> arguments;
+    for (std::size_t k = 0; program_.is_body && k < program_.inputs.size(); ++k)
+      arguments.push_back(new_buffer(Space::Argument, k, program_.inputs[k].size));
     for (NodeId id = 0; id < program_.node_count(); ++id) {
       const Node& node = program_[id];
       if (node.op == Op::Slice) plan_.places[id] = advanced(plan_.places[node.args[0]], node.offset());
       if (node.op != Op::Input) continue;
       const Input& input = program_.input_of(id);
+      if (program_.is_body) {
+        plan_.places[id] = arguments[node.input()];
+        continue;
+      }
       plan_.places[id] = input.varies() ? Place{input.role == Input::Role::Param ? kParameters : kSeed, input.offset}
                                         : new_buffer(Space::Bound, node.input(), node.size);
     }
@@ -121,9 +133,11 @@ class Allocator {
 Program insert_copies(const Program& program) {
   std::vector<std::uint32_t> homes_wanted(program.nodes.size());
   for (const Output& output : program.outputs) ++homes_wanted[output.node];
+  const auto gives_home = [&](Op op, NodeId operand) {
+    return op == Op::Concat || (lists_operands(op) && program[operand].is_scalar());
+  };
   for (const Node& node : program.nodes) {
-    if (node.op != Op::Concat) continue;
-    for (const NodeId part : node.operands()) ++homes_wanted[part];
+    for (const NodeId operand : node.operands()) homes_wanted[operand] += gives_home(node.op, operand);
   }
 
   // A node's copies follow it directly. Homes are handed out in that order, the node itself first if it can move.
@@ -133,7 +147,7 @@ Program insert_copies(const Program& program) {
   for (NodeId id = 0; id < program.node_count(); ++id) {
     Node node = program[id];
     for (std::size_t k = 0; k < info(node.op).arity; ++k) {
-      node.args[k] = node.op == Op::Concat ? next_to_place[node.args[k]]++ : moved_to[node.args[k]];
+      node.args[k] = gives_home(node.op, node.args[k]) ? next_to_place[node.args[k]]++ : moved_to[node.args[k]];
     }
     const bool movable = !node.is_scalar() && node.op != Op::Input && node.op != Op::Slice;
     moved_to[id] = result.node_count();

@@ -3,10 +3,12 @@
 #include "ir/plan/plan.hpp"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 
 #include "ir/plan/memory.hpp"
 #include "ir/plan/schedule.hpp"
+#include "ir/vector/routine.hpp"
 
 namespace vecfuse::ir {
 namespace {
@@ -28,6 +30,8 @@ std::vector<Task> list_tasks(const Program& program, const Schedule& schedule) {
       tasks.push_back({{level, Stage::Kind::Loop, program[node.args[0]].size, 0}, id});
     } else if (category(node.op) == Category::PrefixSum) {
       tasks.push_back({{level, Stage::Kind::PrefixSum, node.size, id}, id});
+    } else if (node.op == Op::External) {
+      tasks.push_back({{level, Stage::Kind::External, kScalar, id}, id});
     } else if (node.is_scalar()) {
       tasks.push_back({{level, Stage::Kind::Scalar, kScalar, 0}, id});
     } else if (schedule.stored[id]) {
@@ -40,8 +44,11 @@ std::vector<Task> list_tasks(const Program& program, const Schedule& schedule) {
 
 class StageBuilder {
  public:
-  StageBuilder(const Program& program, const Schedule& schedule)
-      : program_(program), schedule_(schedule), seen_in_(program.nodes.size(), 0) {}
+  StageBuilder(const Program& program, const Schedule& schedule, bool fuse)
+      : program_(program), schedule_(schedule), fuse_(fuse), seen_in_(program.nodes.size(), 0) {
+    for (NodeId id = 0; id < program.node_count(); ++id)
+      if (program[id].op == Op::Result) results_[program[id].args[0]].push_back(id);
+  }
 
   Stage build(std::span<const Task> tasks) {
     const auto& [level, kind, size, unused] = tasks.front().key;
@@ -51,15 +58,29 @@ class StageBuilder {
       for (const NodeId id : body_of(tasks, level)) add_row_steps(stage, id);
       return stage;
     }
+    if (kind == Stage::Kind::External) return external(tasks.front().node);
     for (const Task& task : tasks) {
       const Op op = program_[task.node].op;
-      stage.steps.push_back({op == Op::Input || op == Op::Slice ? Action::Load : Action::Compute, task.node});
+      stage.steps.push_back({op == Op::Input || category(op) == Category::View ? Action::Load : Action::Compute, task.node});
       if (op == Op::Copy) stage.steps.push_back({Action::Store, task.node});
     }
     return stage;
   }
 
  private:
+  Stage external(NodeId id) {
+    Stage stage{Stage::Kind::External};
+    for (const NodeId operand : operands_of(program_, program_[id])) stage.steps.push_back({Action::Load, operand});
+    stage.steps.push_back({Action::Compute, id});
+    for (const NodeId result : results_[id]) stage.steps.push_back({Action::Store, result});
+    if (const std::optional<Program>& body = routine_of(program_, program_[id]).body) {
+      Plan plan = make_plan(*body, fuse_);
+      plan.variant.changing = inputs_read(*body);
+      stage.body = std::make_shared<const Plan>(std::move(plan));
+    }
+    return stage;
+  }
+
   bool first_sight(NodeId id) { return std::exchange(seen_in_[id], stage_number_) != stage_number_; }
 
   /// The tasks, and the row work behind them that is not in memory by now, in program order.
@@ -97,6 +118,8 @@ class StageBuilder {
 
   const Program& program_;
   const Schedule& schedule_;
+  bool fuse_;
+  std::map<NodeId, std::vector<NodeId>> results_;  ///< By External.
   std::vector<std::uint32_t> seen_in_;
   std::uint32_t stage_number_ = 0;
 };
@@ -118,13 +141,17 @@ std::vector<NodeId> reductions_in(const Program& program, const Stage& stage, bo
   return nodes;
 }
 
+const Node& external_in(const Plan& plan, const Stage& stage) {
+  return plan.program[std::ranges::find(stage.steps, Action::Compute, &Step::action)->node];
+}
+
 Plan make_plan(const Program& program, bool fuse) {
   Plan plan{.program = insert_copies(program)};
   verify(plan.program, "insert_copies");
   const Schedule schedule = fuse ? schedule_fused(plan.program) : schedule_unfused(plan.program);
 
   const std::vector<Task> tasks = list_tasks(plan.program, schedule);
-  StageBuilder builder(plan.program, schedule);
+  StageBuilder builder(plan.program, schedule, fuse);
   for (auto first = tasks.begin(); first != tasks.end();) {
     const auto last = std::find_if(first, tasks.end(), [&](const Task& task) { return task.key != first->key; });
     plan.stages.push_back(builder.build({first, last}));

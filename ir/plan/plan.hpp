@@ -14,16 +14,16 @@ namespace vecfuse::ir {
 
 using BufferId = std::uint32_t;
 inline constexpr BufferId kNoBuffer = std::numeric_limits<BufferId>::max();
-/// Every plan starts with these buffers, the results in order.
+/// Every plan starts with these buffers, the results in order. In a body, one for each input follows.
 inline constexpr BufferId kParameters = 0;
 inline constexpr BufferId kSeed = 1;
 inline constexpr BufferId kFirstResult = 2;
 
 struct Buffer {
-  enum class Space : std::uint8_t { Parameters, Seed, Result, Bound, Scratch };
+  enum class Space : std::uint8_t { Parameters, Seed, Result, Bound, Scratch, Argument };
 
   Space space;
-  std::uint32_t index = 0;  ///< Which result, which input (for Bound), or which scratch buffer.
+  std::uint32_t index = 0;  ///< Which result, which input, or which scratch buffer.
   SizeId size = kScalar;    ///< Of a result or a scratch buffer.
 };
 
@@ -45,6 +45,8 @@ struct Step {
   NodeId node;
 };
 
+struct Plan;
+
 /// A scalar keeps its value from the stage that makes it to the end; a row's values last for that row only.
 /// No stage reads memory that it writes.
 struct Stage {
@@ -52,12 +54,14 @@ struct Stage {
     Scalar,     ///< The steps, once.
     Loop,       ///< The steps for each row, the rows in any order.
     PrefixSum,  ///< One Compute step, written to its place.
+    External,   ///< A Load for each operand, one Compute, and a Store for each result that is read. All lie in memory.
   };
 
   Kind kind;
   SizeId size = kScalar;
   std::vector<Step> steps{};
   std::vector<NodeId> invariants{};  ///< The scalars that a loop's steps use.
+  std::shared_ptr<const Plan> body{};  ///< Of an External whose routine has one.
 };
 
 struct Round;
@@ -87,6 +91,9 @@ std::vector<const Plan*> all_plans(const Plan& plan);
 
 /// The reductions of a loop, in order: those to scalars, or else those to vectors.
 std::vector<NodeId> reductions_in(const Program& program, const Stage& stage, bool to_scalars);
+
+/// The node of an External stage.
+const Node& external_in(const Plan& plan, const Stage& stage);
 
 /// The program must have no compound ops.
 Plan make_plan(const Program& program, bool fuse);

@@ -6,7 +6,7 @@ namespace vecfuse::ir {
 namespace {
 
 std::string describe_place(const Plan& plan, NodeId id) {
-  constexpr std::array kSpaces{"parameters", "seed", "result", "bound", "scratch"};
+  constexpr std::array kSpaces{"parameters", "seed", "result", "bound", "scratch", "argument"};
   const Place place = plan.places[id];
   const Buffer& buffer = plan.buffers[place.buffer];
   return fmt::format("{}.{} + {}", kSpaces[static_cast<std::size_t>(buffer.space)], buffer.index,
@@ -30,11 +30,14 @@ std::string to_string(const Plan& plan) {
   for (const Stage& stage : plan.stages) {
     if (stage.kind == Stage::Kind::Scalar) {
       text += "scalars\n";
+    } else if (stage.kind == Stage::Kind::External) {
+      text += "external\n";
     } else {
-      text += fmt::format("{} over {}\n", stage.kind == Stage::Kind::Loop ? "loop" : "scan",
+      text += fmt::format("{} over {}\n", stage.kind == Stage::Kind::Loop ? "loop" : "running sum",
                           plan.program.sizes[stage.size].to_string());
     }
     for (const Step step : stage.steps) text += fmt::format("  {}\n", describe_step(plan, step));
+    if (stage.body) text += indented(to_string(*stage.body));
   }
   return text;
 }

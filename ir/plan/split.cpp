@@ -6,6 +6,7 @@
 
 #include "ir/plan/schedule.hpp"
 #include "ir/vector/rewrite.hpp"
+#include "ir/vector/routine.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse::ir {
@@ -20,6 +21,16 @@ std::string_view describe(Op op) {
     case Op::ScatterAdd: return "a scatter_add into a vector";
     default: return "a product with the columns of a matrix";
   }
+}
+
+/// A routine that does not is run alike by every rank.
+bool reads_rows(const Program& program, const Node& external, const std::string& split) {
+  const Routine& routine = routine_of(program, external);
+  std::vector<Size> sizes;
+  for (const NodeId operand : operands_of(program, external)) sizes.push_back(program.sizes[program[operand].size]);
+  for (const Length& length : routine.results) sizes.push_back(length.value_or(1));
+  for (SizeId size = 0; routine.body && size < routine.body->sizes.count(); ++size) sizes.push_back(routine.body->sizes[size]);
+  return std::ranges::any_of(sizes, [&](const Size& size) { return mentions(size, split); });
 }
 
 /// Cuts a program where it needs sums from other ranks.
@@ -137,6 +148,12 @@ void require_splittable(const Program& program, const std::string& split) {
   const auto refuse_input = [&](std::uint32_t line, const Input& input) {
     refuse(line, fmt::format("the {} '{}'", input.varies() ? "parameter" : "input", input.name), input.size);
   };
+  for (const Node& node : program.nodes) {
+    if (node.op == Op::External && reads_rows(program, node, split)) {
+      throw Error(Error::Kind::Program, fmt::format("{}{} cannot be split across ranks by the rows of {}",
+                                                    place_of(program, node), routine_of(program, node).name, split));
+    }
+  }
   for (const Node& node : program.nodes) {
     if (node.op == Op::Input && is_wrong(program.inputs[node.input()]))
       refuse_input(node.line, program.inputs[node.input()]);

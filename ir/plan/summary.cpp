@@ -7,6 +7,8 @@
 #include <map>
 #include <set>
 
+#include "ir/vector/routine.hpp"
+
 namespace vecfuse::ir {
 namespace {
 
@@ -101,10 +103,11 @@ class StageSummariser {
                            ? "scalars"
                            : fmt::format("{} over {}", stage.kind == Stage::Kind::Loop ? "loop" : "running sum",
                                          program_.sizes[stage.size].to_string());
+    if (stage.kind == Stage::Kind::External) text = routine_of(program_, external_in(plan_, stage)).name;
     text += fmt::format(": {}\n", work.text());
     if (!reads.empty()) text += fmt::format("       reads   {}\n", reads.text());
     if (!writes.empty()) text += fmt::format("       writes  {}\n", writes.text());
-    return text;
+    return stage.body ? text + indented(summarise_stages(*stage.body)) : text;
   }
 
  private:

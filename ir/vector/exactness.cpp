@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ir/vector/facts.hpp"
+#include "ir/vector/routine.hpp"
 
 namespace vecfuse::ir {
 namespace {
@@ -24,6 +25,10 @@ class Demands {
 
   std::vector<Exactness> run() {
     for (NodeId id = program_.node_count(); id-- > 0;) {
+      if (program_[id].op == Op::External && routine_of(program_, program_[id]).body) {
+        demand_for_body(id);
+        continue;
+      }
       if (needs_[id] == Free) continue;
       demand_for_edges(program_[id]);
       if (needs_[id] == Edges) continue;
@@ -38,6 +43,14 @@ class Demands {
  private:
   void demand(NodeId id, Exactness need) { needs_[id] = std::max(needs_[id], need); }
   bool is_non_negative(NodeId id) const { return facts_[id].sign == Facts::Sign::NonNegative; }
+
+  void demand_for_body(NodeId id) {
+    const std::vector<NodeId> operands = operands_of(program_, program_[id]);
+    const Program body = with_demands(routine_of(program_, program_[id]), needs_[id]);
+    const std::vector<Exactness> needs = exactness_needed(body);
+    for (NodeId inner = 0; inner < body.node_count(); ++inner)
+      if (body[inner].op == Op::Input) demand(operands[body[inner].input()], needs[inner]);
+  }
 
   /// A function of equal numbers on both sides could come out as two different numbers.
   bool functions_differ(NodeId a, NodeId b) const {
@@ -161,5 +174,21 @@ class Demands {
 }  // namespace
 
 std::vector<Exactness> exactness_needed(const Program& program) { return Demands(program).run(); }
+
+Program with_demands(const Routine& routine, Exactness of_results) {
+  Program body = routine.body.value();
+  const auto raise = [&body](std::size_t output, Exactness need) {
+    Exactness& has = body.nodes[body.outputs[output].node].exactness;
+    return need > Edges && std::exchange(has, std::max(has, need)) < need;
+  };
+  for (std::size_t k = 0; k < body.outputs.size(); ++k) raise(k, of_results);
+  const Scan* scan = std::get_if<Scan>(&routine.work);
+  for (bool has_changed = scan != nullptr; std::exchange(has_changed, false);) {
+    const std::vector<Exactness> needs = exactness_needed(body);
+    for (NodeId id = 0; id < body.node_count(); ++id)
+      if (body[id].op == Op::Input && body[id].input() < scan->states) has_changed |= raise(body[id].input(), needs[id]);
+  }
+  return body;
+}
 
 }  // namespace vecfuse::ir

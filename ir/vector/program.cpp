@@ -1,5 +1,7 @@
 #include "ir/vector/program.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace vecfuse::ir {
@@ -30,6 +32,16 @@ bool mentions(const Size& size, const std::string& name) { return std::ranges::b
 
 bool never_negative(const Size& size) {
   return size.constant() >= 0 && std::ranges::all_of(size.terms(), [](const auto& term) { return term.second > 0; });
+}
+
+bool is_real(const Program& program, NodeId id) {
+  if (program[id].op != Op::Input) return true;
+  const Input::Role role = program.input_of(id).role;
+  return role != Input::Role::Index && role != Input::Role::Matrix;
+}
+
+std::string place_of(const Signature& signature, const Node& node) {
+  return node.line == 0 ? "" : fmt::format("{}:{}: ", signature.source, node.line);
 }
 
 Program without_dead_code(Program program) {

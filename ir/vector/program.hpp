@@ -85,6 +85,8 @@ struct Node {
   std::size_t input() const { return payload; }                       ///< Input
   SizeId counted() const { return static_cast<SizeId>(payload); }     ///< Count
   SizeId offset() const { return static_cast<SizeId>(payload); }      ///< Slice
+  std::size_t routine() const { return payload; }                     ///< External
+  std::size_t result() const { return payload; }                      ///< Result
   bool guarded() const { return payload != 0; }                       ///< MatVec, VecMat: multiply as GuardedMul.
 };
 
@@ -124,6 +126,7 @@ struct Input {
     Derived,  ///< Computed from data at bind.
     Param,
     Seed,  ///< Part of the direction of forward mode, or the cotangent of reverse mode.
+    Argument,  ///< Of a routine's body.
   };
 
   std::string name;
@@ -133,8 +136,10 @@ struct Input {
   SizeId offset = kScalar;                 ///< Where a parameter or seed starts in its flat vector.
   std::shared_ptr<const Origin> origin{};  ///< For data, an index or a matrix that lowering has declared.
 
-  bool varies() const { return role == Role::Param || role == Role::Seed; }
+  bool varies() const { return role == Role::Param || role == Role::Seed || role == Role::Argument; }
 };
+
+struct Routine;
 
 /// What a program takes. Passes only ever append to it, so its ids hold through the whole compilation.
 struct Signature {
@@ -144,6 +149,8 @@ struct Signature {
   std::vector<Input> inputs;
   std::map<std::size_t, Facts> derived_facts;  ///< By derived input: those of the work that it stands for.
   Size dimension;                              ///< Of the flat parameter vector.
+  std::vector<std::shared_ptr<const Routine>> routines;
+  bool is_body = false;  ///< Of a routine, which gives it the memory of its inputs in each call.
 
   /// Gives its position. A parameter goes at the end of the flat vector.
   std::size_t declare(Input input);
@@ -161,9 +168,16 @@ struct Program : Signature {
 
   const Node& operator[](NodeId id) const { return nodes[id]; }
   NodeId node_count() const { return static_cast<NodeId>(nodes.size()); }
+  /// For a reference into `nodes`.
+  NodeId id_of(const Node& node) const { return static_cast<NodeId>(&node - nodes.data()); }
   /// The declaration behind an Input node.
   const Input& input_of(NodeId id) const { return inputs[nodes[id].input()]; }
 };
+
+/// Whether the node holds numbers, as an index and a matrix do not.
+bool is_real(const Program& program, NodeId id);
+/// Such as `m.vf:3: `. It may be empty.
+std::string place_of(const Signature& signature, const Node& node);
 
 /// Drops the nodes that no output needs.
 Program without_dead_code(Program program);
@@ -178,6 +192,8 @@ std::vector<std::uint32_t> use_counts(const Program& program);
 /// Throws std::logic_error if the program is malformed, which is always a fault of the pass that made it.
 void verify(const Program& program, std::string_view pass = "lowering");
 
+/// For printing a body below its routine.
+std::string indented(std::string_view lines);
 std::string to_string(const Program& program, NodeId id);
 std::string to_string(const Program& program);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "ir/vector/program.hpp"
+#include "ir/vector/routine.hpp"
 
 namespace vecfuse::ir {
 namespace {
@@ -12,8 +12,19 @@ bool has_role(const Program& program, NodeId id, Input::Role role) {
   return program[id].op == Op::Input && program.input_of(id).role == role;
 }
 
-bool is_real(const Program& program, NodeId id) {
-  return !has_role(program, id, Input::Role::Index) && !has_role(program, id, Input::Role::Matrix);
+bool fits_routine(const Program& program, const Node& node) {
+  if (node.routine() >= program.routines.size()) return false;
+  const Routine& routine = routine_of(program, node);
+  if (!routine.body) return true;
+  verify(*routine.body, "the body of " + routine.name);
+  return operands_of(program, node).size() >= routine.body->inputs.size();
+}
+
+bool is_result(const Program& program, const Node& node) {
+  const Node& external = program[node.args[0]];
+  if (external.op != Op::External) return false;
+  const std::vector<Length>& results = routine_of(program, external).results;
+  return node.result() < results.size() && results[node.result()] == length_of(program, node.size);
 }
 
 /// For the ops whose second operand is an index or a matrix, which maps between its size and its extent.
@@ -30,8 +41,12 @@ bool is_well_typed(const Program& program, const Node& node) {
     case Op::ScatterAdd: return maps_between(program, node, Input::Role::Index, size_of(0), node.size);
     case Op::MatVec: return maps_between(program, node, Input::Role::Matrix, node.size, size_of(0));
     case Op::VecMat: return maps_between(program, node, Input::Role::Matrix, size_of(0), node.size);
+    case Op::Pair: return !lists_operands(program[node.args[1]].op);
+    case Op::External: return fits_routine(program, node);
+    case Op::Result: return is_result(program, node);
     default: break;
   }
+  if (std::ranges::any_of(operands, [&](NodeId id) { return lists_operands(program[id].op); })) return false;
   if (!std::ranges::all_of(operands, [&](NodeId id) { return is_real(program, id); })) return false;
   switch (node.op) {
     case Op::Constant: return node.is_scalar();

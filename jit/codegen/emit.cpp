@@ -11,16 +11,20 @@ namespace {
 
 using Action = ir::Step::Action;
 
+// Of a PlanFunction.
+constexpr int kLongLoopsArgument = 4;
+constexpr int kExternalsArgument = 5;
+
 llvm::Value* compute_scalar(const PlanScope& scope, const ir::Node& node) {
   Writer& writer = scope.writer;
   if (node.op == Op::Constant) return writer.number(node.constant());
   if (node.op == Op::Count) return writer.CreateSIToFP(scope.size(node.counted()), writer.getDoubleTy());
   std::array<llvm::Value*, 3> operands{};
   for (std::size_t k = 0; k < node.operands().size(); ++k) operands[k] = scope.scalars.at(node.args[k]);
-  // A larger plan would not notice the time that inlining saves. libm has nothing like LogLess.
+  // A larger plan would not notice the time that inlining saves, unless it is a body, which runs many times. libm has nothing like LogLess.
   constexpr std::size_t kSmallPlan = 200;
   if (ir::category(node.op) == ir::Category::Elementary && node.op != Op::LogLess)
-    return scalar_elementary(writer, scope.host, node.op, operands[0], scope.plan.program.nodes.size() <= kSmallPlan);
+    return scalar_elementary(writer, scope.host, node.op, operands[0], scope.plan.program.is_body || scope.plan.program.nodes.size() <= kSmallPlan);
   return writer.evaluate(node.op, operands);
 }
 
@@ -110,6 +114,7 @@ llvm::Value* PlanScope::size(ir::SizeId id) const {
 }
 
 llvm::Value* PlanScope::buffer(ir::BufferId id) const {
+  if (llvm::Value* moved = moved_buffers.lookup(id)) return moved;
   return load_pointer(writer, buffers, parameter(Parameter::Buffer, id));
 }
 
@@ -123,7 +128,10 @@ llvm::Value* PlanScope::strip_lengths(ir::SizeId id) const {
 
 void emit_scalar_step(PlanScope& scope, ir::Step step) {
   const auto [action, id] = step;
-  if (action == Action::Store) {
+  const auto held = action == Action::Compute ? scope.in_registers.end() : scope.in_registers.find(scope.plan.places[id].buffer);
+  if (held != scope.in_registers.end()) {
+    if (action == Action::Load) scope.scalars[id] = held->second;
+  } else if (action == Action::Store) {
     scope.writer.store(scope.scalars.at(id), scope.address(id));
   } else {
     scope.scalars[id] =
@@ -179,25 +187,34 @@ LoopShapes shape_loops(const ir::Plan& plan, const Host& host) {
   return shapes;
 }
 
-void emit_plan(llvm::Module& module, const ir::Plan& plan, const LoopShapes& shapes, const Host& host) {
-  constexpr int kPointers = 5;
-  write_function(module, plan, host, kPointers, 0, [&](PlanScope& scope, llvm::Function& function) {
-    for (std::size_t k = 0; k < plan.stages.size(); ++k) {
-      const ir::Stage& stage = plan.stages[k];
-      if (stage.kind == ir::Stage::Kind::Scalar) {
-        for (const ir::Step step : stage.steps) {
-          scope.writer.end_block_if_long();
-          emit_scalar_step(scope, step);
-        }
-      } else if (stage.kind == ir::Stage::Kind::PrefixSum) {
-        emit_prefix_sum(scope, stage);
-      } else if (is_long(plan, stage)) {
-        emit_long_loop(scope, stage, shapes[k], module, function.getArg(kPointers - 1));
-      } else {
-        emit_short_loop(scope, stage, shapes[k]);
+void write_plan_function(llvm::Module& module, const ir::Plan& plan, const Host& host,
+                         llvm::function_ref<void(PlanScope&, llvm::Function&)> body) {
+  write_function(module, plan, host, kExternalsArgument + 1, 0, body);
+}
+
+void emit_stages(PlanScope& scope, const LoopShapes& shapes, llvm::Function& function) {
+  Writer& writer = scope.writer;
+  for (std::size_t k = 0; k < scope.plan.stages.size(); ++k) {
+    const ir::Stage& stage = scope.plan.stages[k];
+    if (stage.kind == ir::Stage::Kind::Scalar) {
+      for (const ir::Step step : stage.steps) {
+        writer.end_block_if_long();
+        emit_scalar_step(scope, step);
       }
+    } else if (stage.kind == ir::Stage::Kind::PrefixSum) {
+      emit_prefix_sum(scope, stage);
+    } else if (stage.kind == ir::Stage::Kind::External) {
+      writer.call(writer.address_of(ir::Externals::run), writer.getVoidTy(), {function.getArg(kExternalsArgument), writer.getInt64(k)});
+    } else if (is_long(scope.plan, stage)) {
+      emit_long_loop(scope, stage, shapes[k], *function.getParent(), function.getArg(kLongLoopsArgument));
+    } else {
+      emit_short_loop(scope, stage, shapes[k]);
     }
-  });
+  }
+}
+
+void emit_plan(llvm::Module& module, const ir::Plan& plan, const LoopShapes& shapes, const Host& host) {
+  write_plan_function(module, plan, host, [&](PlanScope& scope, llvm::Function& function) { emit_stages(scope, shapes, function); });
 }
 
 std::size_t work_length(const ir::Plan& plan, const LoopShapes& shapes, const Host& host,

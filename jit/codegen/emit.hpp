@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ir/plan/plan.hpp"
+#include "ir/runtime/externals.hpp"
 #include "jit/codegen/writer.hpp"
 #include "jit/runtime/long_loops.hpp"
 #include "jit/tiling/host.hpp"
@@ -25,7 +26,7 @@ inline bool runs_in_blocks(const ir::Plan& plan, const ir::Stage& stage, const L
 
 /// A whole plan: its buffers by BufferId, its sizes by SizeId, memory of `work_length` doubles, and Strips::tables.
 using PlanFunction = void (*)(void* const* buffers, const std::int64_t* sizes, double* work,
-                              const StripLength* const* strips, LongLoops* long_loops);
+                              const StripLength* const* strips, LongLoops* long_loops, ir::Externals* externals);
 
 /// Adds the plan's function to the module, and after it a BlockFunction for each long loop. For a large plan, see
 /// outline.hpp.
@@ -52,6 +53,9 @@ struct PlanScope {
   Parameters* parameters = nullptr;                    ///< If the function may be shared.
   llvm::DenseMap<ir::NodeId, llvm::Value*> scalars{};  ///< They pass from stage to stage in registers.
   llvm::Value* stack_slots = nullptr;
+  // In a step of a scan: where buffers are now, and the scalars that have no memory. A result's entry is null.
+  llvm::DenseMap<ir::BufferId, llvm::Value*> moved_buffers{};
+  llvm::DenseMap<ir::BufferId, llvm::Value*> in_registers{};
 
   const ir::Node& node(ir::NodeId id) const { return plan.program[id]; }
   /// The integer: a constant, unless the function may be shared. One that is written without this keeps functions
@@ -67,6 +71,11 @@ struct PlanScope {
 llvm::Function* declare_function(llvm::Module& module, int pointers, int integers);
 llvm::Value* load_pointer(Writer& writer, llvm::Value* table, llvm::Value* position);
 
+/// Adds a PlanFunction to the module, in which `body` writes the code.
+void write_plan_function(llvm::Module& module, const ir::Plan& plan, const Host& host,
+                         llvm::function_ref<void(PlanScope&, llvm::Function&)> body);
+/// All the stages, in such a function.
+void emit_stages(PlanScope& scope, const LoopShapes& shapes, llvm::Function& function);
 void emit_scalar_step(PlanScope& scope, ir::Step step);
 void emit_prefix_sum(const PlanScope& scope, const ir::Stage& stage);
 /// All the rows of a loop.

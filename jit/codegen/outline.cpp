@@ -75,6 +75,8 @@ class Outliner {
         add_scalars(without_constants(program_, stage.steps));
       } else if (stage.kind == ir::Stage::Kind::PrefixSum) {
         add_call([&](PlanScope& scope, llvm::Value* /*cells*/) { emit_prefix_sum(scope, stage); });
+      } else if (stage.kind == ir::Stage::Kind::External) {
+        list_.steps.emplace_back(ExternalStage{k});
       } else if (runs_in_blocks(plan_, stage, shapes[k])) {
         add_blocked_loop(k, shapes[k]);
       } else {
@@ -83,6 +85,7 @@ class Outliner {
     }
     std::vector<OutlinedCall*> calls;
     for (auto& step : list_.steps) {
+      if (std::holds_alternative<ExternalStage>(step)) continue;
       auto* loop = std::get_if<BlockedLoop>(&step);
       for (OutlinedCall& call : loop != nullptr ? loop->calls : std::span(&std::get<OutlinedCall>(step), 1))
         calls.push_back(&call);

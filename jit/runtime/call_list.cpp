@@ -29,10 +29,12 @@ void run_block(void* const* buffers, const std::int64_t* sizes, double* work, co
 
 }  // namespace
 
-void CallList::run(const CallContext& context, LongLoops* long_loops) const {
+void CallList::run(const CallContext& context, LongLoops* long_loops, ir::Externals* externals) const {
   for (const auto& step : steps) {
     if (const auto* call = std::get_if<OutlinedCall>(&step)) {
       functions[call->function](&context, arguments.data() + call->arguments, 0, 0);
+    } else if (const auto* external = std::get_if<ExternalStage>(&step)) {
+      ir::Externals::run(externals, external->stage);
     } else {
       const LoopClosure closure{*this, std::get<BlockedLoop>(step), context.cells};
       LongLoops::run(long_loops, closure.loop.stage, run_block, &closure, context.cells + closure.loop.first_cell);

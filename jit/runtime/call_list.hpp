@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "ir/runtime/externals.hpp"
 #include "jit/runtime/long_loops.hpp"
 
 // A large plan runs as a list of calls to small functions. See jit/codegen/outline.hpp.
@@ -43,14 +44,18 @@ struct BlockedLoop {
   std::int64_t tile_rows = 0;         ///< 0 if the calls take a whole block.
 };
 
+struct ExternalStage {
+  std::size_t stage;
+};
+
 struct CallList {
-  std::vector<std::variant<OutlinedCall, BlockedLoop>> steps;
+  std::vector<std::variant<OutlinedCall, BlockedLoop, ExternalStage>> steps;
   std::vector<OutlinedFunction> functions;
   std::vector<std::int64_t> arguments;
   std::size_t cells = 0;
   bool streams = false;  ///< See ir::Variant.
 
-  void run(const CallContext& context, LongLoops* long_loops) const;
+  void run(const CallContext& context, LongLoops* long_loops, ir::Externals* externals) const;
 };
 
 }  // namespace vecfuse::jit

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <stdexcept>
 #include <array>
 
 namespace vecfuse::opencl {
@@ -80,6 +81,7 @@ Location DeviceLayout::place(ir::NodeId id) {
     case ir::Buffer::Space::Seed: location = find(Content::Seed, 0, 0); break;
     case ir::Buffer::Space::Result: location = find(Content::Result, buffer.index, buffer.index); break;
     case ir::Buffer::Space::Scratch: location = find(Content::Scratch, buffer.index, buffer.size); break;
+    case ir::Buffer::Space::Argument: throw std::logic_error("a body cannot run on a device");
     case ir::Buffer::Space::Bound: {
       const bool is_index = plan_.program.inputs[buffer.index].role == ir::Input::Role::Index;
       location = find(is_index ? Content::Indices : Content::Reals, buffer.index, buffer.index);

@@ -1,6 +1,8 @@
 vecfuse_test(ir SOURCES array/array_test.cpp edge_test.cpp passes/passes_test.cpp link_test.cpp USES vecfuse_api)
 vecfuse_test(arrays SOURCES lower/lowering_test.cpp lower/naive_evaluator.cpp lower/random_arrays.cpp
              lower/random_test.cpp USES vecfuse_api)
+vecfuse_test(recurrences SOURCES recurrences/ode_test.cpp recurrences/random_scan_test.cpp recurrences/scan_test.cpp
+             USES vecfuse_api)
 vecfuse_test(rewrites SOURCES specialise/accuracy_test.cpp specialise/property_test.cpp specialise/rewrites_test.cpp
              USES vecfuse_api)
 

@@ -27,6 +27,7 @@ endif()
 
 opencl_run(conformance COMMAND test_conformance ~[host]~[.] WITH ${pocl})
 set_tests_properties(opencl_conformance PROPERTIES COST 100)
+opencl_run(recurrences COMMAND test_recurrences [opencl] WITH ${pocl})
 opencl_run(arrays COMMAND test_arrays [opencl] WITH ${pocl})
 opencl_run(pocl COMMAND test_opencl [special],[parallel],[limits],[inputs],[threads] WITH ${pocl})
 opencl_run(densities COMMAND test_stats [device] WITH ${pocl})

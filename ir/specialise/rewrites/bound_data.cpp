@@ -41,9 +41,9 @@ std::shared_ptr<const Block> BoundData::compute(NodeId id) const {
     *result->data() = whole[id].constant();
     return result;
   }
-  Program part{{}, extract_nodes(whole, id), {}};
+  Program part{{.routines = whole.routines}, extract_nodes(whole, id), {}};
   part.outputs.push_back({"data", part.node_count() - 1});
-  Binding binding;
+  Binding binding{.size_values = bound_.sizes};
   const auto fixed = [&](SizeId size) {
     return size == kScalar ? size : part.sizes.intern(static_cast<std::int64_t>(length(size)));
   };
