@@ -23,7 +23,11 @@ if(VECFUSE_JIT)
     licence(apache /usr/share/common-licenses/Apache-2.0)  # Debian's text for LLVM only refers to this.
   endif()
 endif()
+licence(eigen ${debian}/libeigen3-dev/copyright ${others}/eigen*/COPYING.MPL2)
 licence(fmt ${debian}/libfmt-dev/copyright ${others}/fmt/LICENSE*)
+if(EXISTS /usr/share/common-licenses)
+  licence(mpl /usr/share/common-licenses/MPL-2.0)  # Debian's text for Eigen may only refer to this.
+endif()
 licence(nlohmann_json ${debian}/nlohmann-json3-dev/copyright ${others}/nlohmann-json/LICENSE* ${others}/json-devel/LICENSE*)
 licence(utf8proc ${debian}/libutf8proc-dev/copyright ${others}/*utf8proc/LICENSE*)
 licence(xsimd ${debian}/libxsimd-dev/copyright ${others}/xsimd*/LICENSE*)

@@ -61,6 +61,20 @@ constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string
     {"appendrow", "concat"},
     {"concatenate", "concat"},
     {"cumulativesum", "cumsum"},
+    {"choleskydecompose", "cholesky"},
+    {"chol", "cholesky"},
+    {"mdivideleft", "solve"},
+    {"mdividelefttrilow", "solve_lower"},
+    {"forwardsolve", "solve_lower"},
+    {"backsolve", "solve_upper"},
+    {"mdivideleftspd", "solve_positive"},
+    {"inversespd", "inverse"},
+    {"matrixinverse", "inverse"},
+    {"logdet", "log_determinant"},
+    {"slogdet", "log_determinant"},
+    {"eigvalsh", "eigenvalues_sym"},
+    {"identitymatrix", "eye"},
+    {"identity", "eye"},
 });
 
 /// Words of those tools that no rule tells from a slip, as `lccdf` is `lcdf` with a letter doubled.

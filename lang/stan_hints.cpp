@@ -51,7 +51,8 @@ std::string_view hint_for_opening(const Token& first, const Token& second) {
     return "there are no loops; an operation takes whole vectors, as in 'mu = a[g] + b * x' and "
            "'sum(normal_lpdf(y, mu, sigma))'";
   if (first.is("if")) return "there is no 'if'; write 'select(condition, a, b)'";
-  if (is_among(first, {"simplex", "ordered", "positive_ordered", "unit_vector", "cholesky_factor_corr"}))
+  if (is_among(first, {"simplex", "ordered", "positive_ordered", "unit_vector", "cholesky_factor_corr", "corr_matrix",
+                       "cov_matrix", "cholesky_factor_cov"}))
     return "a constraint follows the word 'param', as in 'param(simplex) theta[K]'";
   if (first.is("def")) return "a function is written as in 'function square(x) = x * x'";
   if (is_among(first, {"real", "int", "vector", "row_vector", "matrix", "array"}))

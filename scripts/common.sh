@@ -68,7 +68,7 @@ install_python_packages() {
 
 install_build_packages() {
   install_packages g++ cmake ninja-build make 'llvm-19-dev|llvm-20-dev|llvm-21-dev' libzstd-dev zlib1g-dev libxsimd-dev \
-    libfmt-dev libcli11-dev nlohmann-json3-dev libbenchmark-dev libutf8proc-dev ocl-icd-opencl-dev "$@"
+    libeigen3-dev libfmt-dev libcli11-dev nlohmann-json3-dev libbenchmark-dev libutf8proc-dev ocl-icd-opencl-dev "$@"
 }
 
 install_test_packages() {

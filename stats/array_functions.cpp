@@ -11,6 +11,7 @@
 #include "ir/array/operations.hpp"
 #include "stats/functions.hpp"
 #include "stats/reductions.hpp"
+#include "vecfuse/algebra.hpp"
 #include "vecfuse/error.hpp"
 
 namespace vecfuse {
@@ -105,6 +106,7 @@ constexpr std::array kArrayFunctions{
     Function{"broadcast_to", "v, size, ...", [](Arguments x) { return broadcast_to(x[0], shape_argument(x, 1)); }},
     Function{"zeros", "size, ...", [](Arguments x) { return filled(0, x); }},
     Function{"ones", "size, ...", [](Arguments x) { return filled(1, x); }},
+    Function{"eye", "size", [](Arguments x) { return eye(x[0]); }},
     Function{"arange", "end", counted_from},
     Function{"arange", "begin, end", counted_from},
     Function{.name = "size",
@@ -143,6 +145,8 @@ Value variance(Value v, const std::optional<Axis>& axis) {
   return squares / max(terms - 1, 0);
 }
 
+Value eye(Value size) { return diag_matrix(filled(1, {&size, 1})); }
+
 Value sd(Value v, const std::optional<Axis>& axis) { return sqrt(variance(v, axis)); }
 
 Value call(std::string_view name, const std::vector<Value>& arguments, const std::optional<Axis>& axis) {
@@ -167,7 +171,8 @@ Value call(std::string_view name, const std::vector<Value>& arguments, const std
 std::span<const Function* const> stats::all_functions() {
   static const std::vector<const Function*> all = [] {
     std::vector<const Function*> rows;
-    for (const auto table : {functions(), std::span<const Function>(kArrayFunctions), multivariate_densities()})
+    for (const auto table : {functions(), std::span<const Function>(kArrayFunctions), multivariate_densities(),
+                             algebra_functions(), covariance_densities()})
       for (const Function& row : table) rows.push_back(&row);
     return rows;
   }();

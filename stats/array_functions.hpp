@@ -15,5 +15,9 @@ const array::Function& find_function(std::string_view name, std::size_t argument
 
 /// The multivariate densities.
 std::span<const array::Function> multivariate_densities();
+/// Factorisations, solves and their kin.
+std::span<const array::Function> algebra_functions();
+/// The densities that take a covariance matrix.
+std::span<const array::Function> covariance_densities();
 
 }  // namespace vecfuse::stats

@@ -7,7 +7,9 @@
 #include <numbers>
 
 #include "ir/array/operations.hpp"
+#include "ir/lower/algebra.hpp"
 #include "stats/density_terms.hpp"
+#include "stats/last_axes.hpp"
 #include "stats/softmax.hpp"
 
 namespace vecfuse {
@@ -113,7 +115,7 @@ Tensor positive_ordered(Operands x, const Axes& /*axes*/) {
   return cumsum(map([](Value y) { return exp(y); }, x[0]), x[0].rank() - 1);
 }
 
-Tensor total(Operands x, const Axes& /*axes*/) { return sum(x[0], last_axis(x[0])); }
+Tensor free_total(Operands x, const Axes& /*axes*/) { return sum(x[0], last_axis(x[0])); }
 Tensor nothing(Operands x, const Axes& /*axes*/) { return zero_beside(x[0]); }
 
 Tensor squared_length(const Tensor& t) {
@@ -132,19 +134,27 @@ Tensor unit_vector_log_density(Operands x, const Axes& /*axes*/) {
   return map([](Value square) { return -0.5 * square; }, squared_length(x[0]));
 }
 
-/// The free numbers go row by row below the diagonal, and their tanh are partial correlations.
+/// The free numbers at some places. The place after the last holds 0.
+Tensor at_places(const Tensor& free, const Tensor& places) {
+  const std::size_t last = free.rank() - 1;
+  return take(concat(std::array{free, zero_beside(free)}, last), {last}, std::array{places}, last);
+}
+
+/// The free numbers lie below the diagonal, and their tanh are partial correlations.
 struct CholeskyFactor {
-  static CholeskyFactor of(Operands x) {
-    ir::Graph& graph = x[0].context->graph();
+  static CholeskyFactor of(Operands x, bool by_columns = false) {
     const std::size_t last = x[0].rank() - 1;
-    const Value padding = graph.count(graph.size_id(x[0].shape.back()));
+    const Value padding = last_length(x[0]);
+    const auto position = [&](Value i, Value j) {
+      return by_columns ? j * last_length(x[1]) - j * (j + 1) / 2 + (i - j - 1) : i * (i - 1) / 2 + j;
+    };
     const Tensor row = insert_axis(x[1], 1);
     // `back` columns to the left of each entry; or a padding of 0, which stands for no correlation.
     const auto spread = [&](const Tensor& free, double back) {
       const auto place = [&](Value i, Value j) {
-        return select(j >= back && j - back < i, i * (i - 1) / 2 + j - back, padding);
+        return select(j >= back && j - back < i, position(i, j - back), padding);
       };
-      return take(concat(std::array{free, zero_beside(free)}, last), {last}, std::array{map(place, row, x[1])}, last);
+      return at_places(free, map(place, row, x[1]));
     };
     // log(1 - tanh(y)^2)
     const Tensor log_gap =
@@ -158,8 +168,9 @@ struct CholeskyFactor {
   Tensor log_gap;
 };
 
+template <bool kByColumns>
 Tensor cholesky_factor(Operands x, const Axes& /*axes*/) {
-  const CholeskyFactor parts = CholeskyFactor::of(x);
+  const CholeskyFactor parts = CholeskyFactor::of(x, kByColumns);
   const auto entry = [](Value i, Value j, Value z, Value log_rest) {
     return select(j > i, 0, select(j == i, 1, z) * exp(0.5 * log_rest));
   };
@@ -174,9 +185,55 @@ Tensor cholesky_factor_log_jacobian(Operands x, const Axes& /*axes*/) {
   return map(std::plus(), sum(parts.log_gap, {last}), drop_axis(of_rows, last));
 }
 
+Tensor times_transpose(const Tensor& factor) { return matmul(factor, transposed(factor)); }
+
+Tensor corr_matrix(Operands x, const Axes& axes) {
+  return map([](Value i, Value j, Value entry) { return select(i == j, 1, entry); }, beside(x[1]), x[1],
+             times_transpose(cholesky_factor<true>(x, axes)));
+}
+
+/// Each log(1 - z^2) of column j has the weight (K - j) / 2. It is part of `log_rest` from the next column on.
+Tensor corr_matrix_log_jacobian(Operands x, const Axes& /*axes*/) {
+  const Value order = last_length(x[1]);
+  const CholeskyFactor parts = CholeskyFactor::of(x, true);
+  const auto weighted = [&](Value i, Value j, Value log_rest) {
+    return select(j < i, 0.5, select(j == i, 0.5 * (order - i + 1), 0)) * log_rest;
+  };
+  return matrix_total(map(weighted, parts.row, x[1], parts.log_rest));
+}
+
+// The free numbers of a covariance matrix go row by row through a lower triangle, whose diagonal holds logarithms. The
+// operands after them are the positions of its columns, and of its rows if those may be more.
+
+Tensor log_diagonal(Operands x) {
+  return at_places(x[0], map([](Value k) { return k * (k + 3) / 2; }, x[1]));
+}
+
+Tensor covariance_factor(Operands x, const Axes& /*axes*/) {
+  const Value columns = last_length(x[1]);
+  const auto place = [&](Value i, Value j) {
+    const Value square = min(i, columns);
+    return select(j < i, square * (square + 1) / 2 + (i - square) * columns + j, last_length(x[0]));
+  };
+  const Tensor row = beside(x.back());
+  const Tensor scales = map([](Value y) { return exp(y); }, log_diagonal(x));
+  return map([](Value i, Value j, Value below, Value scale) { return select(i == j, scale, below); }, row, x[1],
+             at_places(x[0], map(place, row, x[1])), insert_axis(scales, scales.rank() - 1));
+}
+
+Tensor covariance_factor_log_jacobian(Operands x, const Axes& /*axes*/) { return total(log_diagonal(x)); }
+
+Tensor cov_matrix(Operands x, const Axes& axes) { return times_transpose(covariance_factor(x, axes)); }
+
+Tensor cov_matrix_log_jacobian(Operands x, const Axes& /*axes*/) {
+  const Value order = last_length(x[1]);
+  return total(map([&](Value k, Value y) { return (order - k + 1) * y + std::numbers::ln2; }, x[1], log_diagonal(x)));
+}
+
 struct Transform {
-  constexpr Transform(std::string_view name, decltype(Function::lower) to_value, decltype(Function::lower) to_jacobian)
-      : value{.name = name, .parameters = "free, positions", .op = array::Op::Batch, .lower = to_value, .cores = "n,k"},
+  constexpr Transform(std::string_view name, decltype(Function::lower) to_value, decltype(Function::lower) to_jacobian,
+                      std::string_view cores = "n,k")
+      : value{.name = name, .parameters = "free, positions", .op = array::Op::Batch, .lower = to_value, .cores = cores},
         log_jacobian(value) {
     log_jacobian.name = "log_jacobian";
     log_jacobian.lower = to_jacobian;
@@ -190,19 +247,25 @@ struct Transform {
 constexpr std::array kTransforms{
     Transform("simplex", simplex, simplex_log_jacobian),
     Transform("ordered", ordered, ordered_log_jacobian),
-    Transform("positive_ordered", positive_ordered, total),
+    Transform("positive_ordered", positive_ordered, free_total),
     Transform("sum_to_zero", sum_to_zero, nothing),
     Transform("unit_vector", unit_vector, unit_vector_log_density),
-    Transform("cholesky_factor_corr", cholesky_factor, cholesky_factor_log_jacobian),
+    Transform("cholesky_factor_corr", cholesky_factor<false>, cholesky_factor_log_jacobian),
+    Transform("corr_matrix", corr_matrix, corr_matrix_log_jacobian),
+    Transform("cov_matrix", cov_matrix, cov_matrix_log_jacobian),
+    Transform("cholesky_factor_cov", covariance_factor, covariance_factor_log_jacobian, "n,k,m"),
 };
 
 const Transform& transform(Kind kind) { return kTransforms.at(static_cast<std::size_t>(kind) - 1); }
 
 Shape free_shape(Kind kind, Shape shape) {
   if (kind == Kind::Simplex || kind == Kind::SumToZero) shape.back() = shape.back() - 1;
-  if (kind != Kind::CholeskyFactorCorr) return shape;
+  if (core_rank(kind) < 2) return shape;
+  const Size columns = shape.back();
   shape.pop_back();
-  shape.back() = quotient(shape.back() * (shape.back() - 1), 2);
+  const Size below = quotient(columns * (columns - 1), 2);
+  const bool has_unit_scale = kind == Kind::CholeskyFactorCorr || kind == Kind::CorrMatrix;
+  shape.back() = has_unit_scale ? below : below + columns + (shape.back() - columns) * columns;
   return shape;
 }
 
@@ -214,9 +277,15 @@ void check(array::Graph& graph, const array::Declaration& declared, const Constr
   if (kind != Kind::None && (lower || upper || by_columns))
     refuse(fmt::format("is {}, so it takes neither bounds nor by_columns", to_string(kind)));
   if (by_columns && shape.size() < 2) refuse(is + ", but by_columns needs a matrix");
-  if (shape.size() < core_rank(kind) || (core_rank(kind) == 2 && shape.back() != shape[shape.size() - 2]))
+  if (kind == Kind::CholeskyFactorCov) {
+    if (shape.size() < 2) refuse(is + ", but cholesky_factor_cov needs a matrix");
+    graph.require(
+        graph.sizes[shape[shape.size() - 2]] - graph.sizes[shape.back()],
+        fmt::format("parameter '{}' is cholesky_factor_cov, so it cannot have more columns than rows", declared.name));
+  } else if (shape.size() < core_rank(kind) || (core_rank(kind) == 2 && shape.back() != shape[shape.size() - 2])) {
     refuse(
         fmt::format("{}, but {} needs a {}", is, to_string(kind), core_rank(kind) == 1 ? "vector" : "square matrix"));
+  }
   for (const std::optional<vecfuse::Value>& bound : {lower, upper}) {
     const array::Shape given = bound ? graph[graph.number(*bound)].shape : array::Shape();
     if (array::common_shape(graph, given, shape) != shape)
@@ -241,7 +310,7 @@ std::string_view to_string(Kind kind) { return kind == Kind::None ? "" : transfo
 
 std::size_t core_rank(Kind kind) {
   if (kind == Kind::None) return 0;
-  return kind == Kind::CholeskyFactorCorr ? 2 : 1;
+  return kind >= Kind::CholeskyFactorCorr ? 2 : 1;
 }
 
 }  // namespace stats
@@ -274,7 +343,8 @@ Value Builder::param(const std::string& name, const Shape& shape, const Constrai
     record.value = graph.id(stats::of_bounds<stats::bounded>("constrain").build(operands));
     record.log_jacobian = graph.id(sum(stats::of_bounds<stats::bounded_log_jacobian>("log_jacobian").build(operands)));
   } else {
-    const std::array operands{free, arange(shape.back())};
+    std::vector operands{free, arange(shape.back())};
+    if (kind == Constraint::Kind::CholeskyFactorCov) operands.push_back(arange(shape[shape.size() - 2]));
     const array::Shape& declared = record.declared.shape;
     const array::Shape core(declared.end() - static_cast<std::ptrdiff_t>(stats::core_rank(kind)), declared.end());
     record.value = graph.id(array::call(stats::transform(kind).value, operands, core));

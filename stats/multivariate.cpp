@@ -4,12 +4,15 @@
 #include <numbers>
 
 #include "ir/array/operations.hpp"
+#include "ir/lower/algebra.hpp"
 #include "ir/math/special_series.hpp"
 #include "stats/array_functions.hpp"
 #include "stats/constraints.hpp"
 #include "stats/density_terms.hpp"
+#include "stats/last_axes.hpp"
 #include "stats/links.hpp"
 #include "stats/softmax.hpp"
+#include "vecfuse/algebra.hpp"
 #include "vecfuse/densities.hpp"
 
 namespace vecfuse {
@@ -22,16 +25,6 @@ using ir::Tensor;
 using Operands = std::span<const Tensor>;
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-
-Tensor total(const Tensor& t) { return drop_axis(sum(t, {t.rank() - 1}), t.rank() - 1); }
-/// To broadcast against vectors along the last axis.
-Tensor beside(const Tensor& t) { return insert_axis(t, t.rank()); }
-Tensor scalar(const Tensor& like, Value value) { return from_flat(*like.context, value, {}); }
-
-Value last_length(const Tensor& t) {
-  ir::Graph& graph = t.context->graph();
-  return graph.count(graph.size_id(t.shape.back()));
-}
 
 Value log_of(Value x) { return Positive(x).log; }
 Value is_nearly_one(Value x) { return abs(x - 1) <= kConstraintTolerance; }
@@ -198,19 +191,37 @@ Tensor cholesky_factor_term(const Tensor& factor, const Tensor& k) {
   return total(map(row, total(map(square, beside(k), k, factor))));
 }
 
+/// What row i of the factor adds to the logarithm of the constant.
+Value lkj_constant(Value i, Value order, Value eta) {
+  const Value half = 0.5 * max(i, 1);
+  return lgamma(half) - half * std::log(std::numbers::pi) - lbeta(eta + 0.5 * (order - 1 - i), half);
+}
+
 template <bool kChecks>
 Tensor lkj_corr_cholesky(Operands x, const Axes& /*axes*/) {
   const Value order = last_length(x[0]);
   const Tensor k = iota(*x[0].context, x[0].shape.back());
   const auto term = [&](Value i, Value diagonal, Value eta) {
-    const Value half = 0.5 * max(i, 1);
-    const Value constant = lgamma(half) - half * std::log(std::numbers::pi) - lbeta(eta + 0.5 * (order - 1 - i), half);
+    const Value constant = lkj_constant(i, order, eta);
     const Value log = log_of(kChecks ? select(diagonal > 0, diagonal, 1) : diagonal);
     return select(i > 0, times_log(2 * eta + (order - i - 3), log) + constant, 0);
   };
   return map(density, total(map(term, k, pick(x[0], k), beside(x[1]))),
              kChecks ? cholesky_factor_term(x[0], k) : scalar(k, 0),
              map([](Value eta) { return validity_term(is_positive_finite(eta)); }, x[1]));
+}
+
+Tensor lkj_corr(Operands x, const Axes& /*axes*/) {
+  const Value order = last_length(x[0]);
+  const Tensor log_determinant = ir::log_determinant(ir::Structure::Positive, x[0], "lkj_corr_lpdf");
+  const auto row = [&](Value i, Value eta) { return select(i > 0, lkj_constant(i, order, eta), 0); };
+  const auto one = [](Value entry) { return support_term(is_nearly_one(entry), entry); };
+  const auto joined = [](Value log, Value eta, Value constant, Value definite, Value ones) {
+    return density(select(definite == 0, (eta - 1) * log, definite), ones,
+                   constant + validity_term(is_positive_finite(eta)));
+  };
+  return map(joined, log_determinant, x[1], total(map(row, iota(*x[0].context, x[0].shape.back()), beside(x[1]))),
+             definite_term(x[0], log_determinant), total(map(one, diagonal(x[0]))));
 }
 
 using Lower = decltype(Function::lower);
@@ -255,6 +266,7 @@ constexpr Density kDirichlet("dirichlet_lpdf", "theta, alpha", "k,k", VECFUSE_BU
 constexpr Density kLkj("lkj_corr_cholesky_lpdf", "factor, eta", "kk,",
                        VECFUSE_BUILD(lkj_corr_cholesky_lpdf, x[0], x[1]), lkj_corr_cholesky<true>,
                        lkj_corr_cholesky<false>);
+constexpr Density kLkjCorr("lkj_corr_lpdf", "Omega, eta", "kk,", VECFUSE_BUILD(lkj_corr_lpdf, x[0], x[1]), lkj_corr);
 
 /// Whether a softmax or a parameter's constraint has made the value so, and nothing has changed its last axes since.
 bool is_known_to_be(Constraint::Kind kind, vecfuse::Value value) {
@@ -281,7 +293,8 @@ vecfuse::Value call(const Density& density, std::initializer_list<vecfuse::Value
 std::span<const Function> multivariate_densities() {
   static constexpr std::array kRows{
       kCategorical.checked, kCategoricalLogit.checked, kOrderedLogistic.checked, kOrderedProbit.checked,
-      kMultinomial.checked, kMultinomialLogit.checked, kDirichlet.checked,       kLkj.checked};
+      kMultinomial.checked, kMultinomialLogit.checked, kDirichlet.checked,       kLkj.checked,
+      kLkjCorr.checked};
   return kRows;
 }
 
@@ -309,5 +322,6 @@ Value dirichlet_lpdf(Value theta, Value alpha) {
 Value lkj_corr_cholesky_lpdf(Value factor, Value eta) {
   return call(stats::kLkj, {factor, eta}, stats::is_known_to_be(Kind::CholeskyFactorCorr, factor));
 }
+Value lkj_corr_lpdf(Value omega, Value eta) { return call(stats::kLkjCorr, {omega, eta}); }
 
 }  // namespace vecfuse

@@ -46,17 +46,76 @@ std::string from_ordered(Numbers value, std::span<double> free, bool is_positive
   return {};
 }
 
+std::size_t order_of(Numbers square) { return static_cast<std::size_t>(std::lround(std::sqrt(square.size()))); }
+
+/// atanh of the partial correlation in a row of a Cholesky factor, without the difference 1 - z^2.
+double free_correlation(Numbers row, std::size_t column) {
+  return std::asinh(row[column] / norm(row.subspan(column + 1)));
+}
+
+std::string triangle_fault(Numbers row, std::size_t i) {
+  if (i >= row.size()) return {};
+  if (norm(row.subspan(i + 1)) != 0) return fmt::format("must be lower triangular, but row {} is not", i);
+  if (row[i] <= 0) return fmt::format("must have a positive diagonal, but has {} in row {}", row[i], i);
+  return {};
+}
+
 std::string from_cholesky_factor(Numbers value, std::span<double> free) {
-  const auto order = static_cast<std::size_t>(std::lround(std::sqrt(value.size())));
+  const std::size_t order = order_of(value);
   auto next = free.begin();
   for (std::size_t i = 0; i < order; ++i) {
     const Numbers row = value.subspan(i * order, order);
-    if (norm(row.subspan(i + 1)) != 0) return fmt::format("must be lower triangular, but row {} is not", i);
-    if (row[i] <= 0) return fmt::format("must have a positive diagonal, but has {} in row {}", row[i], i);
+    if (std::string fault = triangle_fault(row, i); !fault.empty()) return fault;
     if (std::abs(norm(row) - 1) > kConstraintTolerance)
       return fmt::format("must have rows of length 1, but row {} has length {}", i, norm(row));
-    // atanh of the partial correlation, without the difference 1 - z^2.
-    for (std::size_t j = 0; j < i; ++j) *next++ = std::asinh(row[j] / norm(row.subspan(j + 1)));
+    for (std::size_t j = 0; j < i; ++j) *next++ = free_correlation(row, j);
+  }
+  return {};
+}
+
+std::string from_covariance_factor(Numbers value, std::span<double> free) {
+  // Only the entries above the diagonal are not free.
+  std::size_t columns = 1;
+  while (columns * (columns - 1) / 2 < value.size() - free.size()) ++columns;
+  auto next = free.begin();
+  for (std::size_t i = 0; i < value.size() / columns; ++i) {
+    const Numbers row = value.subspan(i * columns, columns);
+    if (std::string fault = triangle_fault(row, i); !fault.empty()) return fault;
+    for (std::size_t j = 0; j < columns && j <= i; ++j) *next++ = j == i ? std::log(row[j]) : row[j];
+  }
+  return {};
+}
+
+/// Makes the Cholesky factor in an array of zeros, or says why there is none.
+std::string factorise(Numbers value, std::span<double> factor) {
+  const std::size_t order = order_of(value);
+  const auto at = [order](std::size_t i, std::size_t j) { return i * order + j; };
+  for (std::size_t i = 0; i < order; ++i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      const double scale = std::sqrt(std::abs(value[at(i, i)])) * std::sqrt(std::abs(value[at(j, j)]));
+      if (std::abs(value[at(i, j)] - value[at(j, i)]) > kConstraintTolerance * scale)
+        return fmt::format("must be symmetric, but has {} at [{}, {}] and {} opposite", value[at(i, j)], i, j,
+                           value[at(j, i)]);
+      double rest = value[at(i, j)];
+      for (std::size_t k = 0; k < j; ++k) rest -= factor[at(i, k)] * factor[at(j, k)];
+      if (j == i && !(rest > 0)) return fmt::format("must be positive definite, but is not from row {} on", i);
+      factor[at(i, j)] = j == i ? std::sqrt(rest) : rest / factor[at(j, j)];
+    }
+  }
+  return {};
+}
+
+std::string from_symmetric(Numbers value, std::span<double> free, bool is_correlation) {
+  std::vector<double> factor(value.size());
+  if (std::string fault = factorise(value, factor); !fault.empty()) return fault;
+  if (!is_correlation) return from_covariance_factor(factor, free);
+  const std::size_t order = order_of(value);
+  auto next = free.begin();
+  for (std::size_t j = 0; j < order; ++j) {
+    if (std::abs(value[j * (order + 1)] - 1) > kConstraintTolerance)
+      return fmt::format("must have a diagonal of 1, but has {} in row {}", value[j * (order + 1)], j);
+    for (std::size_t i = j + 1; i < order; ++i)
+      *next++ = free_correlation(Numbers(factor).subspan(i * order, order), j);
   }
   return {};
 }
@@ -77,6 +136,9 @@ std::string unconstrain(Kind kind, Numbers value, std::span<double> free) {
     case Kind::Ordered:
     case Kind::PositiveOrdered: return from_ordered(value, free, kind == Kind::PositiveOrdered);
     case Kind::CholeskyFactorCorr: return from_cholesky_factor(value, free);
+    case Kind::CorrMatrix:
+    case Kind::CovMatrix: return from_symmetric(value, free, kind == Kind::CorrMatrix);
+    case Kind::CholeskyFactorCov: return from_covariance_factor(value, free);
     case Kind::SumToZero:
       if (std::abs(total(value)) > kConstraintTolerance * std::max(1.0, norm(value)))
         return fmt::format("must sum to 0, but sums to {}", total(value));
@@ -86,9 +148,6 @@ std::string unconstrain(Kind kind, Numbers value, std::span<double> free) {
       if (std::abs(norm(value) - 1) > kConstraintTolerance)
         return fmt::format("must have length 1, but has length {}", norm(value));
       break;
-    case Kind::CorrMatrix:
-    case Kind::CovMatrix:
-    case Kind::CholeskyFactorCov:
     case Kind::None: break;
   }
   std::ranges::copy(value, free.begin());

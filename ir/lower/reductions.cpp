@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "ir/lower/algebra.hpp"
 #include "ir/lower/tensor.hpp"
 #include "ir/vector/fold.hpp"
 
@@ -106,6 +107,18 @@ Tensor sum_flat(const Tensor& t, const Axes& axes) {
   Tensor result = reduced_over_flat(t, axes);
   if (result.shape == t.shape) return t;
   LoweringContext& context = *t.context;
+  // No variant makes a scatter quick in a body.
+  if (context.is_in_body() && context.multiplies_by_kernel() && t.layout.flat.size() == 2 &&
+      result.layout.flat.size() == 1) {
+    const bool sums_rows = result.layout.flat[0] == t.layout.flat[1];
+    const Shape shape{t.shape[t.layout.flat[0]], t.shape[t.layout.flat[1]]};
+    const Tensor ones = from_flat(context, 1, sums_rows ? Shape{1, shape[0]} : Shape{shape[1], 1});
+    for (const Value piece : t.pieces) {
+      const Tensor matrix = from_flat(context, piece, shape);
+      result.pieces.push_back(to_flat(sums_rows ? multiply_by_kernel(ones, matrix) : multiply_by_kernel(matrix, ones)));
+    }
+    return result;
+  }
   const Shape strides = result.strides();
   View targets;
   for (const std::size_t axis : t.layout.flat) targets.axes.push_back({t.shape[axis], strides[axis]});
@@ -118,8 +131,11 @@ Tensor sum_flat(const Tensor& t, const Axes& axes) {
 /// `matrix @ t` or `t @ matrix`, for each line of `t` along `inner`. All its other axes are unrolled.
 Tensor multiply_lines(const Tensor& matrix, std::size_t matrix_inner, const Tensor& t, std::size_t inner) {
   LoweringContext& context = *t.context;
-  // A transposed matrix of the data is the same input, used from the other side.
-  const bool is_transposed = matrix.layout == Layout{{}, {1, 0}};
+  // A transposed matrix of the data is the same input, used from the other side. One that bind computes gets its longer
+  // axis as its rows, which loops fuse over and the rewrites shorten.
+  const bool is_transposed = context.is_viewed_at_bind(matrix.pieces[0])
+                                 ? matrix.layout == Layout{{}, {1, 0}}
+                                 : !context.sizes().is_at_least(matrix.shape[0], matrix.shape[1]);
   const Tensor stored = is_transposed ? transpose(matrix, {1, 0}) : matrix;
   const Value input = context.as_matrix(to_flat(stored), stored.shape[0], stored.shape[1]);
   const Op op = (matrix_inner == 1) != is_transposed ? Op::MatVec : Op::VecMat;
@@ -141,8 +157,41 @@ bool multiplies_lines(const Tensor& matrix, std::size_t matrix_inner, const Tens
   if (t.rank() == 2 && length.is_constant() && sizes.is_short(length.constant(), 1) &&
       (lines.constant() > kMostPieces || !sizes.is_at_least(matrix.shape[1 - matrix_inner], lines)))
     return false;
+  // Each product with a vector reads the whole matrix again.
+  if (t.context->multiplies_by_kernel() && lines.constant() > kAlwaysShort &&
+      sizes.is_at_least(length, kAlwaysShort + 1))
+    return false;
   constexpr std::int64_t kFewColumns = 4;
   return !matrix.is_unrolled(matrix_inner) || length.constant() > kFewColumns;
+}
+
+/// Whether vector ops would need an index for each term of the product, or much code for short loops.
+bool needs_kernel(const Tensor& left, const Tensor& right) {
+  LoweringContext& context = *left.context;
+  if (!context.multiplies_by_kernel()) return false;
+  const Shape terms = common_shape(std::array{insert_axis(left, left.rank()), insert_axis(right, right.rank() - 2)});
+  const Axes flat = choose_layout(context, terms).flat;
+  const auto flat_cores = std::ranges::count_if(flat, [&](std::size_t axis) { return axis + 3 >= terms.size(); });
+  const bool has_flat_batch = flat_cores < std::ssize(flat);
+  if (flat_cores + (has_flat_batch ? 1 : 0) > 1) return true;
+  return std::ranges::all_of(std::span(terms).last(3), [](const Size& length) {
+    return length.is_constant() && length.constant() > kSmallOrder;
+  });
+}
+
+bool has_few_elements(const Tensor& t) {
+  const Size count = array::element_count(t.shape);
+  return count.is_constant() && count.constant() > 0 && count.constant() <= kMostScalars;
+}
+
+/// The sum of each column times its row. Unlike all the terms at once, each of those is few enough to be scalars.
+Tensor add_outer_products(const Tensor& left, const Tensor& right) {
+  const auto term = [&](std::int64_t k) {
+    return map(std::multiplies(), slice(left, left.rank() - 1, k, 1), slice(right, right.rank() - 2, k, 1));
+  };
+  Tensor total = term(0);
+  for (std::int64_t k = 1; k < left.shape.back().constant(); ++k) total = map(std::plus(), total, term(k));
+  return total;
 }
 
 }  // namespace
@@ -198,6 +247,16 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   const std::size_t last = a.rank() - 1;
   if (multiplies_lines(a, 1, b, 0)) return multiply_lines(a, 1, b, 0);
   if (multiplies_lines(b, 0, a, last)) return multiply_lines(b, 0, a, last);
+  if (last > 0 && b.rank() > 1 && a.context->is_in_body() && a.context->most_pieces() > 1 && has_few_elements(a) &&
+      has_few_elements(b))
+    return add_outer_products(a, b);
+  const Tensor left = last == 0 ? insert_axis(a, 0) : a;
+  const Tensor right = b.rank() == 1 ? insert_axis(b, 1) : b;
+  if (needs_kernel(left, right)) {
+    Tensor product = multiply_by_kernel(left, right);
+    if (last == 0) product = drop_axis(product, product.rank() - 2);
+    return b.rank() == 1 ? drop_axis(product, product.rank() - 1) : product;
+  }
   if (b.rank() == 1) {
     const Tensor terms = map(std::multiplies(), a, b);
     return drop_axis(sum(terms, {last}), last);
