@@ -1,5 +1,7 @@
 #include "ir/lower/recurrences.hpp"
 
+#include <algorithm>
+
 #include "ir/vector/ode.hpp"
 #include "ir/vector/scan.hpp"
 
@@ -12,6 +14,20 @@ Layout by_steps(Layout layout) {
     for (std::size_t& axis : *axes) ++axis;
   layout.flat.insert(layout.flat.begin(), 0);
   return layout;
+}
+
+/// Gives each state the order of flat axes in which the step leaves it, so that a window that moves on is only copied.
+/// False if none changes.
+bool adopt_orders(std::span<Tensor> states, const Tensors& nexts) {
+  bool has_changed = false;
+  for (std::size_t k = 0; k < states.size(); ++k) {
+    Axes& own = states[k].layout.flat;
+    const Axes& next = nexts[k].layout.flat;
+    if (own == next || !std::ranges::is_permutation(own, next)) continue;
+    own = next;
+    has_changed = true;
+  }
+  return has_changed;
 }
 
 /// Takes its pieces from the front of `histories`.
@@ -33,16 +49,22 @@ ScannedTensors scan(std::span<const Tensor> initial, std::span<const Tensor> seq
   Tensors results;
   {
     const LoweringContext::InBody inside(context, {&builder});
-    for (const Tensor& start : initial) {
-      Tensor& state = arguments.emplace_back(arrange(start, choose_layout(context, start.shape)));
-      for (Value& piece : state.pieces) piece = builder.state(piece);
-    }
+    for (const Tensor& start : initial) arguments.push_back({&context, start.shape, choose_layout(context, start.shape), {}});
     for (const Tensor& sequence : sequences) {
       const Shape shape(sequence.shape.begin() + 1, sequence.shape.end());
       Tensor& row = arguments.emplace_back(Tensor{&context, shape, choose_layout(context, shape), {}});
       for (const Value piece : arrange(sequence, by_steps(row.layout)).pieces) row.pieces.push_back(builder.row(piece, row.piece_size()));
     }
-    results = step(arguments);
+    const auto lower_step = [&] {
+      builder.states.clear();
+      for (std::size_t k = 0; k < initial.size(); ++k) {
+        arguments[k] = arrange(initial[k], arguments[k].layout);
+        for (Value& piece : arguments[k].pieces) piece = builder.state(piece);
+      }
+      results = step(arguments);
+    };
+    lower_step();
+    if (adopt_orders(std::span(arguments).first(initial.size()), results)) lower_step();
     for (std::size_t k = 0; k < initial.size(); ++k) results[k] = arrange(results[k], arguments[k].layout);
   }
   Values pieces;

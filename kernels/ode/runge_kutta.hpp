@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -71,10 +72,16 @@ class DormandPrince {
   static constexpr std::array<double, kStages> kErrorWeights{71.0 / 57600,      0,          -71.0 / 16695, 71.0 / 1920,
                                                              -17253.0 / 339200, 22.0 / 525, -1.0 / 40};
 
+  /// To within 7%, since the bits of a double are nearly its logarithm. The next step waits for this.
+  static double inverse_fifth_root(double x) {
+    constexpr auto kOne = std::bit_cast<std::int64_t>(1.0);
+    return std::bit_cast<double>(kOne - (std::bit_cast<std::int64_t>(x) - kOne) / 5);
+  }
+
   static double growth(double error, bool was_rejected) {
     constexpr double kLeast = 0.2;
     if (std::isnan(error)) return kLeast;
-    return std::clamp(0.9 * std::pow(error, -0.2), kLeast, was_rejected ? 1.0 : 5.0);
+    return std::clamp(0.87 * inverse_fifth_root(error), kLeast, was_rejected ? 1.0 : 5.0);
   }
 
   double tolerance(double size) const { return options_.atol + options_.rtol * size; }
