@@ -45,7 +45,7 @@ def draw_gallery(ratios: dict[str, float], marked: Collection[str], mark: str, p
     axes.axhline(mean, color="black", linewidth=1, linestyle="--", label=f"All ({len(names)}): {mean:.1f}")
     axes.axhline(1, color="black", linewidth=1)
     places = [place for place, name in enumerate(names) if name in marked]
-    axes.set_xticks(places, [names[place] for place in places], rotation=90, fontsize=7.5, color=COLOURS[0])
+    axes.set_xticks(places, [names[place] for place in places], rotation=90, fontsize=7, color=COLOURS[0])
     axes.set_xlim(-1, len(names))
     axes.set_yscale("log")
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
@@ -56,5 +56,5 @@ def draw_gallery(ratios: dict[str, float], marked: Collection[str], mark: str, p
     axes.set_xlabel("posteriordb's models, in the order of their ratios")
     axes.set_ylabel("stanli's time for a gradient over vecfuse's")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(title="Geometric means", alignment="left", loc="upper left", frameon=False)
+    axes.legend(title="Geometric means", alignment="left", loc="upper left", edgecolor="white", framealpha=1)
     figure.savefig(path, dpi=110)

@@ -1,11 +1,12 @@
 // The ports in models/posteriordb. Their comparison with Stan needs posteriordb's data, and is in scripts/test-python.
-// The values here are those of switches that the data leaves off.
+// The values here are those of switches that the data leaves off, and of recurrences written as plain loops.
 
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <numbers>
 #include <string>
 #include <vector>
 
@@ -46,7 +47,7 @@ TEST_CASE("every port has a gradient, and credits its source") {
                ContainsSubstring("# Source: posteriordb's " + name));
     ++count;
   }
-  CHECK(count == 96);
+  CHECK(count == 120);
 }
 
 TEST_CASE("Prophet's logistic trend is that of the paper's recursion") {
@@ -95,4 +96,35 @@ TEST_CASE("the data chooses the curve of losses") {
   };
   CHECK_THAT(growth(1), WithinRel(1 - std::exp(-4.0), 1e-14));
   CHECK_THAT(growth(0), WithinRel(36.0 / (36 + 9), 1e-14));
+}
+
+TEST_CASE("the forward algorithm sums over all paths of hidden states") {
+  const Vector y{2.5, 4, 3, 6, 5.5};
+  const std::vector<Vector> theta{{0.7, 0.3}, {0.2, 0.8}};
+  const Vector mu{3, 5};
+  const auto normal = [](double z) { return std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi); };
+  double total = 0;
+  for (std::size_t path = 0; path < std::size_t{1} << y.size(); ++path) {
+    const auto state = [&](std::size_t t) { return (path >> t) & 1U; };
+    double probability = normal(y[0] - mu[state(0)]);
+    for (std::size_t t = 1; t < y.size(); ++t)
+      probability *= theta[state(t - 1)][state(t)] * normal(y[t] - mu[state(t)]);
+    total += probability;
+  }
+  const Compiled compiled(read_program(VECFUSE_PORTS "/hmm_example.vf"),
+                          {.strategy = Strategy::Loops, .jacobian = false});
+  const Vector lp = output(compiled.bind({{"y", y}}), "lp", {{"theta1", theta[0]}, {"theta2", theta[1]}, {"mu", mu}});
+  CHECK_THAT(lp[0], WithinRel(std::log(total * normal(mu[0] - 3) * normal(mu[1] - 10)), 1e-13));
+}
+
+TEST_CASE("the carbon of pools that do not feed each other decays exponentially") {
+  const Vector ts{0.5, 2, 9};
+  const Model model = compile("soil_incubation").bind({{"t0", 0.25}, {"totalC_t0", 8.0}, {"ts", ts}, {"eCO2mean", ts}});
+  const Vector given_off =
+      output(model, "eCO2_hat",
+             {{"k1", 0.6}, {"k2", 0.1}, {"alpha21", 1e-30}, {"alpha12", 1e-30}, {"gamma", 0.75}, {"sigma", 1.0}});
+  for (std::size_t i = 0; i < ts.size(); ++i) {
+    const double time = ts[i] - 0.25;
+    CHECK_THAT(given_off[i], WithinRel(8 - 6 * std::exp(-0.6 * time) - 2 * std::exp(-0.1 * time), 1e-5));
+  }
 }
