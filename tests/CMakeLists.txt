@@ -38,7 +38,7 @@ set(slow LABELS slow COST 100)
 set(no_opencl ENVIRONMENT OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR})
 
 vecfuse_test(harness SOURCES support/harness_test.cpp)
-foreach(folder os ir stats lang io api diagnosis fuzz models)
+foreach(folder os kernels ir stats lang io api diagnosis fuzz models)
   add_subdirectory(${folder})
 endforeach()
 if(VECFUSE_JIT)

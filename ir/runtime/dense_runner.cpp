@@ -88,7 +88,7 @@ class DenseRunner final : public RoutineRunner {
     const kernels::Product product{stored(left, rows_, depth_, dense_.transposes_left),
                                    stored(right, depth_, columns_, dense_.transposes_right), rows_, depth_, columns_};
     kernels_.multiply(product, {result, columns_}, scratch_.data());
-    if (dense_.is_guarded && kernels_.has_nan(result, rows_ * columns_))
+    if (dense_.is_guarded && kernels_.may_have_nan(result, rows_ * columns_))
       kernels::repair_product(product, {result, columns_});
   }
 
@@ -187,7 +187,7 @@ class DenseRunner final : public RoutineRunner {
         std::copy_n(right, count, result);
       }
       solve_in_place(factor, x, guards);
-      if (!dense_.is_guarded || !kernels_.has_nan(x.data, count)) break;
+      if (!dense_.is_guarded || !kernels_.may_have_nan(x.data, count)) break;
     }
     if (solves_in_copy_) kernels_.copy(x.view().transposed(), columns_, rows_, {result, rows_});
   }

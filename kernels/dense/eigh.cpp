@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/dense/lanes.hpp"
+#include "kernels/dense/blocking.hpp"
 #include "kernels/dense/simd.hpp"
 
 namespace vecfuse::kernels::VECFUSE_SIMD {
@@ -25,17 +25,19 @@ double scale_of(Matrix a, Index order) {
   return largest > 0 ? largest : 1;
 }
 
-/// The product of the reflections that lie below the subdiagonal.
-void multiply_reflections(Square& packed, const Vector& coefficients, Square& product) {
+/// The product of the reflections that lie below the subdiagonal. `work` is one row.
+void multiply_reflections(Square& packed, const Vector& coefficients, Rows product, double* work, double* scratch) {
   const Index order = packed.rows();
-  product.setIdentity();
+  for (Index i = 0; i < order; ++i)
+    for (Index j = 0; j < order; ++j) product(i, j) = i == j ? 1 : 0;
   for (Index k = order - 1; k-- > 0;) {
+    const Index count = order - k - 1;
     packed(k + 1, k) = 1;
-    const double* normal = &packed(k + 1, k);
-    for (Index j = k + 1; j < order; ++j) {
-      double* column = &product(k + 1, j);
-      subtract_scaled(column, coefficients[k] * dot(normal, column, order - k - 1), normal, order - k - 1);
-    }
+    double* normal = &packed(k + 1, k);
+    const Rows corner = product.from(k + 1, k + 1);
+    multiply({{normal, count}, corner.view(), 1, count, count}, {work, count}, scratch);
+    for (Index i = 0; i < count; ++i) normal[i] *= coefficients[k];
+    subtract_product({{normal, 1}, {work, count}, count, 1, count}, corner, scratch);
   }
 }
 
@@ -56,8 +58,8 @@ bool eigh(const double* matrix, Index order, double* values, double* vectors, do
   const double scale = scale_of(a, order);
   if (std::isnan(scale)) return false;
 
-  Square packed(scratch, order, order);
-  Square basis(scratch + order * order, order, order);
+  Square packed(scratch + kPanelDepth * kMostPanelColumns, order, order);
+  Square basis(packed.data() + order * order, order, order);
   Vector diagonal(basis.data() + order * order, order);
   Vector subdiagonal(diagonal.data() + order, order - 1);
   Vector coefficients(subdiagonal.data() + order, order - 1);
@@ -66,7 +68,9 @@ bool eigh(const double* matrix, Index order, double* values, double* vectors, do
   Eigen::internal::tridiagonalization_inplace(packed, coefficients);
   for (Index i = 0; i < order; ++i) diagonal[i] = packed(i, i);
   for (Index i = 0; i + 1 < order; ++i) subdiagonal[i] = packed(i + 1, i);
-  multiply_reflections(packed, coefficients, basis);
+  // The results are free to work in until the end.
+  multiply_reflections(packed, coefficients, {vectors, order}, values, scratch);
+  copy({vectors, 1, order}, order, order, {basis.data(), order});
   constexpr Index kMostIterations = 30;  // For each eigenvalue.
   if (Eigen::internal::computeFromTridiagonal_impl(diagonal, subdiagonal, kMostIterations, true, basis) !=
       Eigen::Success)

@@ -2,6 +2,7 @@
 // own would allocate for those.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -15,29 +16,48 @@ constexpr Index kShort = 16;
 
 Index middle_of(Index begin, Index end) { return begin + (end - begin + kShort) / (2 * kShort) * kShort; }
 
-/// The rows `first`, `first + direction` and so on of a matrix.
-struct RowRange {
-  Index first;
-  Index count;
-  Index direction = 1;
-};
+/// A short triangle, and the rows that it is to solve, both in the order of the steps.
+struct ShortSystem {
+  Matrix entries;
+  Rows x;
+  Index order;
+  bool has_unit_diagonal;
 
-/// Row i of `x` loses `weights(i, k)` times each row k of the range, and is then divided.
-void eliminate(Rows x, Index i, Index columns, Matrix weights, RowRange range, double divisor) {
-  if (columns == 1) {
-    double rest = x(i, 0);
-    for (Index n = 0, k = range.first; n < range.count; ++n, k += range.direction) rest -= weights(i, k) * x(k, 0);
-    x(i, 0) = rest / divisor;
-    return;
+  void solve_vector() const {
+    for (Index i = 0; i < order; ++i) {
+      double rest = x(i, 0);
+      for (Index k = 0; k < i; ++k) rest -= entries(i, k) * x(k, 0);
+      x(i, 0) = has_unit_diagonal ? rest : rest / entries(i, i);
+    }
   }
-  for (Index j = 0; j < columns; j += kWidth) {
-    const Index lanes = lanes_for(columns - j);
-    Lanes rest = load(&x(i, j), lanes);
-    for (Index n = 0, k = range.first; n < range.count; ++n, k += range.direction)
-      rest -= weights(i, k) * load(&x(k, j), lanes);
-    store(&x(i, j), rest / divisor, lanes);
+
+  /// The known rows are kept aside, since a load cannot take its value from a recent store of part of a vector.
+  template <Index kVectors>
+  void solve_panel(Index first, Index columns, const double* reciprocals) const {
+    const auto lanes = [columns](Index v) { return v + 1 < kVectors ? kWidth : columns - v * kWidth; };
+    std::array<std::array<Lanes, kVectors>, kShort> known;
+    for (Index i = 0; i < order; ++i) {
+      std::array<Lanes, kVectors> rest;
+      for (Index v = 0; v < kVectors; ++v) rest[v] = load(&x(i, first + v * kWidth), lanes(v));
+      for (Index k = 0; k < i; ++k)
+        for (Index v = 0; v < kVectors; ++v) rest[v] -= entries(i, k) * known[k][v];
+      for (Index v = 0; v < kVectors; ++v) known[i][v] = rest[v] * reciprocals[i];
+    }
+    for (Index i = 0; i < order; ++i)
+      for (Index v = 0; v < kVectors; ++v) store(&x(i, first + v * kWidth), known[i][v], lanes(v));
   }
-}
+
+  void solve(Index columns) const {
+    if (columns == 1) return solve_vector();
+    std::array<double, kShort> reciprocals;
+    for (Index i = 0; i < order; ++i) reciprocals[i] = has_unit_diagonal ? 1 : 1 / entries(i, i);
+    Index j = 0;
+    for (; j + 4 * kWidth <= columns; j += 4 * kWidth) solve_panel<4>(j, 4 * kWidth, reciprocals.data());
+    for (; j + kWidth < columns; j += 2 * kWidth)
+      solve_panel<2>(j, std::min(2 * kWidth, columns - j), reciprocals.data());
+    if (j < columns) solve_panel<1>(j, columns - j, reciprocals.data());
+  }
+};
 
 struct Substitution {
   Triangular matrix;
@@ -66,18 +86,40 @@ struct Substitution {
   }
 
   void solve_short(Index begin, Index end) const {
-    constexpr Index kCachedColumns = 128;
-    const Index width = lower_part_only ? end : columns;
-    for (Index j = 0; j < width; j += kCachedColumns) {
-      for (Index done = 0; done < end - begin; ++done) {
-        const RowRange known = matrix.is_lower ? RowRange{begin, done} : RowRange{end - 1, done, -1};
-        const Index i = known.first + done * known.direction;
-        eliminate(x.from(0, j), i, std::min(kCachedColumns, width - j), matrix.entries, known,
-                  matrix.has_unit_diagonal ? 1 : matrix.entries(i, i));
-      }
-    }
+    if (begin == end) return;
+    const Index first = matrix.is_lower ? begin : end - 1;
+    const Index direction = matrix.is_lower ? 1 : -1;
+    const Matrix corner = matrix.entries.from(first, first);
+    const ShortSystem system{{corner.data, direction * corner.row_step, direction * corner.column_step},
+                             {&x(first, 0), direction * x.step},
+                             end - begin,
+                             matrix.has_unit_diagonal};
+    system.solve(lower_part_only ? end : columns);
   }
 };
+
+/// The same as `factor_upper` for a short block on the diagonal, in a copy whose rows are whole vectors.
+Index factor_short(Rows u, Index order) {
+  std::array<std::array<Lanes, kShort / kWidth>, kShort> rows;
+  const auto entry = [&rows](Index i, Index j) { return rows[i][j / kWidth][j % kWidth]; };
+  std::array<double, kShort> diagonal;
+  for (Index i = 0; i < order; ++i) {
+    double pivot = u(i, i);
+    for (Index k = 0; k < i; ++k) pivot -= entry(k, i) * entry(k, i);
+    if (!(pivot > 0 && pivot <= std::numeric_limits<double>::max())) return i;
+    diagonal[i] = std::sqrt(pivot);
+    for (Index v = i / kWidth; v * kWidth < order; ++v) {
+      Lanes rest = load(&u(i, v * kWidth), lanes_for(order - v * kWidth));
+      for (Index k = 0; k < i; ++k) rest -= entry(k, i) * rows[k][v];
+      rows[i][v] = rest / diagonal[i];
+    }
+  }
+  for (Index i = 0; i < order; ++i) {
+    u(i, i) = diagonal[i];
+    for (Index j = i + 1; j < order; ++j) u(i, j) = entry(i, j);
+  }
+  return order;
+}
 
 /// Makes the transposed factor in an upper triangle, where its rows are contiguous. Gives the first row that fails.
 Index factor_upper(Rows u, Index order, Index begin, Index end, double* scratch) {
@@ -89,14 +131,10 @@ Index factor_upper(Rows u, Index order, Index begin, Index end, double* scratch)
                      scratch);
     return factor_upper(u, order, middle, end, scratch);
   }
-  for (Index i = begin; i < end; ++i) {
-    double pivot = u(i, i);
-    for (Index k = begin; k < i; ++k) pivot -= u(k, i) * u(k, i);
-    if (!(pivot > 0 && pivot <= std::numeric_limits<double>::max())) return i;
-    u(i, i) = std::sqrt(pivot);
-    eliminate(u.from(0, i + 1), i, order - i - 1, u.view().transposed(), {begin, i - begin}, u(i, i));
-  }
-  return end;
+  const Rows block = u.from(begin, begin);
+  const Index done = begin + factor_short(block, end - begin);
+  if (done == end) substitute({block.view().transposed(), end - begin, true}, u.from(begin, end), order - end, scratch);
+  return done;
 }
 
 /// For the columns from `begin` to `end`. Exchanges take whole rows.

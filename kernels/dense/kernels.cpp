@@ -30,6 +30,6 @@ Index product_scratch(Index rows, Index depth, Index columns) {
   return std::min(depth, kPanelDepth) * kMostPanelColumns;
 }
 
-Index eigh_scratch(Index order) { return (2 * order + 3) * order; }
+Index eigh_scratch(Index order) { return kPanelDepth * kMostPanelColumns + (2 * order + 3) * order; }
 
 }  // namespace vecfuse::kernels

@@ -20,7 +20,8 @@ struct DenseKernels {
   /// finite, or the iteration does not converge.
   bool (*eigh)(const double* matrix, Index order, double* values, double* vectors, double* scratch);
   void (*copy)(Matrix source, Index rows, Index columns, Rows target);
-  bool (*has_nan)(const double* numbers, Index count);
+  /// Infinities of both signs count too.
+  bool (*may_have_nan)(const double* numbers, Index count);
 };
 
 /// The widest that the CPU and the limit allow, which is none if it is 0.

@@ -60,13 +60,6 @@ inline double total(Lanes lanes) {
   return lanes[0];
 }
 
-inline double dot(const double* a, const double* b, Index count) {
-  Lanes sum{};
-  for (Index k = 0; k < count; k += kWidth)
-    sum += load(a + k, lanes_for(count - k)) * load(b + k, lanes_for(count - k));
-  return total(sum);
-}
-
 /// `y -= factor * x`
 inline void subtract_scaled(double* y, double factor, const double* x, Index count) {
   for (Index k = 0; k < count; k += kWidth) {

@@ -22,21 +22,25 @@ struct Update {
 };
 
 /// Whose columns fill `kVectors` vectors, the last perhaps in part, and whose right operand has contiguous rows.
-template <Index kRows, Index kVectors>
+template <Index kRows, Index kVectors, bool kIsWhole = false>
 void multiply_tile(const Product& product, Index first_row, Update update, Rows result) {
-  const Index last_lanes = product.columns - (kVectors - 1) * kWidth;
-  const Matrix left = product.left.from(first_row, 0);
-  const Matrix right = product.right;
+  const auto [left, right, rows, depth, columns] = product;
+  const Index last_lanes = kIsWhole ? kWidth : columns - (kVectors - 1) * kWidth;
   std::array<std::array<Lanes, kVectors>, kRows> sums;
 #pragma GCC unroll 16
   for (Index k = 0; k < kRows * kVectors; ++k) sums[k / kVectors][k % kVectors] = Lanes{};
-  for (Index k = 0; k < product.depth; ++k) {
+  for (Index k = 0; k < depth; ++k) {
+    std::array<Lanes, kVectors> row;
 #pragma GCC unroll 4
     for (Index v = 0; v < kVectors; ++v) {
       const double* from = right.data + k * right.row_step + v * kWidth;
-      const Lanes lanes = v + 1 < kVectors ? load(from) : load(from, last_lanes);
+      row[v] = kIsWhole || v + 1 < kVectors ? load(from) : load(from, last_lanes);
+    }
+#pragma GCC unroll 8
+    for (Index i = 0; i < kRows; ++i) {
+      const double factor = left(first_row + i, k);
 #pragma GCC unroll 4
-      for (Index i = 0; i < kRows; ++i) sums[i][v] += left(i, k) * lanes;
+      for (Index v = 0; v < kVectors; ++v) sums[i][v] += factor * row[v];
     }
   }
 #pragma GCC unroll 16
@@ -55,6 +59,16 @@ void multiply_panel(const Product& product, Update update, Rows result) {
     if (product.columns <= (kVectors - 1) * kWidth) return multiply_panel<kVectors - 1>(product, update, result);
   }
   Index i = 0;
+  // With 16 registers, the widest tile has none to spare for a mask.
+  if (kVectors == kTileVectors && product.columns == kVectors * kWidth) {
+    for (; i + kTileRows <= product.rows; i += kTileRows)
+      multiply_tile<kTileRows, kTileVectors, true>(product, i, update, result);
+  }
+  // A narrow tile takes more rows, or its few sums would wait for each other.
+  if constexpr (2 * kVectors <= kTileVectors) {
+    for (; i + 2 * kTileRows <= product.rows; i += 2 * kTileRows)
+      multiply_tile<2 * kTileRows, kVectors>(product, i, update, result);
+  }
   for (; i + kTileRows <= product.rows; i += kTileRows) multiply_tile<kTileRows, kVectors>(product, i, update, result);
   for (; i + 2 <= product.rows; i += 2) multiply_tile<2, kVectors>(product, i, update, result);
   if (i < product.rows) multiply_tile<1, kVectors>(product, i, update, result);

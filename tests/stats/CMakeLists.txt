@@ -13,3 +13,5 @@ target_compile_definitions(test_stats PRIVATE VECFUSE_SOURCE="${PROJECT_SOURCE_D
 
 vecfuse_test(multivariate SOURCES constraints_test.cpp multivariate_test.cpp real.cpp USES ${MPFR_LIBRARY})
 target_include_directories(test_multivariate SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
+
+vecfuse_test(algebra SOURCES algebra_edges_test.cpp algebra_test.cpp naive_algebra.cpp)

@@ -65,9 +65,40 @@ Vector cholesky_factor(const Vector& y) {
   return factor;
 }
 
+Vector times_transpose(const Vector& factor) {
+  const auto order = static_cast<std::size_t>(std::lround(std::sqrt(factor.size())));
+  Vector product(factor.size());
+  for (std::size_t at = 0; at < product.size(); ++at)
+    for (std::size_t k = 0; k < order; ++k)
+      product[at] += factor[at / order * order + k] * factor[at % order * order + k];
+  return product;
+}
+
+Vector corr_matrix(const Vector& by_columns) {
+  std::size_t order = 1;
+  while (order * (order - 1) / 2 < by_columns.size()) ++order;
+  Vector by_rows(by_columns.size());
+  auto next = by_columns.begin();
+  for (std::size_t j = 0; j < order; ++j)
+    for (std::size_t i = j + 1; i < order; ++i) by_rows[i * (i - 1) / 2 + j] = *next++;
+  return times_transpose(cholesky_factor(by_rows));
+}
+
+Vector covariance_factor(const Vector& y) {
+  std::size_t order = 1;
+  while (order * (order + 1) / 2 < y.size()) ++order;
+  Vector factor(order * order);
+  auto next = y.begin();
+  for (std::size_t i = 0; i < order; ++i)
+    for (std::size_t j = 0; j <= i; ++j) factor[i * order + j] = j < i ? *next++ : std::exp(*next++);
+  return factor;
+}
+
 struct Kind {
   std::string name;
   Vector (*map)(const Vector&);
+  bool is_matrix = false;
+  bool has_free_diagonal = false;
 };
 
 TEST_CASE("each constraint is Stan's map, has its log-Jacobian and its inverse, alone and in an array") {
@@ -75,8 +106,10 @@ TEST_CASE("each constraint is Stan's map, has its log-Jacobian and its inverse, 
       GENERATE(Kind{"simplex", simplex}, Kind{"sum_to_zero", sum_to_zero}, Kind{"unit_vector", unit_vector},
                Kind{"ordered", [](const Vector& y) { return increasing(y, false); }},
                Kind{"positive_ordered", [](const Vector& y) { return increasing(y, true); }},
-               Kind{"cholesky_factor_corr", cholesky_factor});
-  const bool is_matrix = kind.name == "cholesky_factor_corr";
+               Kind{"cholesky_factor_corr", cholesky_factor, true}, Kind{"corr_matrix", corr_matrix, true},
+               Kind{"cholesky_factor_cov", covariance_factor, true, true},
+               Kind{"cov_matrix", [](const Vector& y) { return times_transpose(covariance_factor(y)); }, true, true});
+  const bool is_matrix = kind.is_matrix;
   for (const std::size_t order : {1, 2, 4, 10}) {
     for (const std::size_t count : {0, 1, 3, 20}) {
       const Program program = parse(fmt::format("data M\nparam({}) v[{}K{}]\noutput lp = 0\noutput v", kind.name,
@@ -99,7 +132,7 @@ TEST_CASE("each constraint is Stan's map, has its log-Jacobian and its inverse, 
             const Vector all = finite_difference(kind.map, y, unit);
             Vector& row = slopes.emplace_back();
             for (std::size_t at = 0; at < all.size() && row.size() < y.size(); ++at)
-              if (!is_matrix || at % order < at / order) row.push_back(all[at]);
+              if (!is_matrix || at % order < at / order + (kind.has_free_diagonal ? 1 : 0)) row.push_back(all[at]);
           }
           if (kind.name == "unit_vector") log_jacobian -= 0.5 * inner_product(y, y);
           if (kind.name != "unit_vector" && kind.name != "sum_to_zero") log_jacobian += log_abs_determinant(slopes);
@@ -120,6 +153,28 @@ TEST_CASE("each constraint is Stan's map, has its log-Jacobian and its inverse, 
       }
     }
   }
+}
+
+TEST_CASE("the Cholesky factor of a covariance matrix may have more rows than columns") {
+  const Model model = bound("param(cholesky_factor_cov) L[M, N]\noutput lp = 0\noutput L", {{"M", 4.0}, {"N", 2.0}});
+  const Vector x{0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7};
+  const Vector factor{std::exp(0.1), 0, 0.2, std::exp(0.3), 0.4, 0.5, 0.6, 0.7};
+  CHECK(discrepancy(Caller(model).value(x, 1), factor, 1e-15) == "");
+  CHECK(discrepancy(Caller(model).value(x), Vector{0.4}, 1e-15) == "");
+  CHECK(discrepancy(model.unconstrain({{"L", Array(4, 2, factor)}}), x, 1e-15) == "");
+  CHECK_THROWS_WITH(bound("param(cholesky_factor_cov) L[M, N]\noutput lp = 0", {{"M", 2.0}, {"N", 3.0}}),
+                    Catch::Contains("cannot have more columns than rows"));
+}
+
+TEST_CASE("a matrix that breaks its constraint is refused with the reason") {
+  const auto unconstrain = [](const std::string& kind, const Vector& values) {
+    return bound("param(" + kind + ") S[2, 2]\noutput lp = 0").unconstrain({{"S", Array(2, 2, values)}});
+  };
+  CHECK_THROWS_WITH(unconstrain("cov_matrix", {1, 0.5, 0.4, 1}), Catch::Contains("must be symmetric"));
+  CHECK_THROWS_WITH(unconstrain("cov_matrix", {1, 2, 2, 1}), Catch::Contains("must be positive definite"));
+  CHECK_THROWS_WITH(unconstrain("corr_matrix", {1, 0, 0, 2}), Catch::Contains("a diagonal of 1, but has 2 in row 1"));
+  CHECK_THROWS_WITH(unconstrain("cholesky_factor_cov", {1, 1, 0, 1}), Catch::Contains("must be lower triangular"));
+  CHECK_THROWS_WITH(unconstrain("cholesky_factor_cov", {1, 0, 0, -1}), Catch::Contains("a positive diagonal"));
 }
 
 TEST_CASE("bounds may be infinite, differ by element, and depend on data and on earlier parameters") {

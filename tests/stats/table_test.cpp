@@ -17,7 +17,7 @@ namespace {
 
 TEST_CASE("the manual lists the functions of the table, with their parameters") {
   std::string page;
-  for (const std::string name : {"functions", "densities", "arrays"})
+  for (const std::string name : {"functions", "densities", "arrays", "algebra"})
     page += io::read_text(VECFUSE_SOURCE "/docs/" + name + ".md");
   for (const array::Function* function : stats::all_functions()) {
     const std::string signature = fmt::format("`{}({})`", function->name, function->parameters);
