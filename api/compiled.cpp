@@ -10,6 +10,7 @@
 #include "ir/lower/known_sizes.hpp"
 #include "ir/passes/passes.hpp"
 #include "ir/vector/dependences.hpp"
+#include "ir/vector/host_function.hpp"
 #include "ir/vector/routine.hpp"
 #include "os/fork_guard.hpp"
 
@@ -109,6 +110,7 @@ EntryPoint& CompiledState::planned(Mode mode, std::size_t output, const ir::Vari
   const ir::Program alone = output_alone(output);
   ir::EntryPlans plans = rewritten ? ir::plan_entry(*rewritten, mode, 0, target_, variant, &alone)
                                    : ir::plan_entry(alone, mode, 0, target_, variant);
+  ir::require_host_rules(plans.call.program);
   return *variants.emplace_back(std::make_unique<EntryPoint>(EntryPoint{std::move(plans), rewritten, nullptr}));
 }
 
@@ -191,11 +193,18 @@ void Compiled::prepare(Mode mode, std::size_t output) const { state_->prepare(mo
 
 void Compiled::prepare_all() const {
   const ir::Program& program = ir::ProgramAccess::body(state_->source());
+  const auto prepare_if_possible = [this](Mode mode, std::size_t output) {
+    try {
+      state_->prepare(mode, output, true);
+    } catch (const ir::MissingRule&) {
+      return;  // The output does not have this mode.
+    }
+  };
   for (std::size_t output = 0; output < state_->output_count(); ++output) {
-    for (const Mode mode : {Mode::Value, Mode::Jvp, Mode::Vjp}) state_->prepare(mode, output, true);
+    for (const Mode mode : {Mode::Value, Mode::Jvp, Mode::Vjp}) prepare_if_possible(mode, output);
   }
   if (program[program.outputs.front().node].is_scalar()) {
-    for (const Mode mode : {Mode::Gradient, Mode::Hvp}) state_->prepare(mode, 0, true);
+    for (const Mode mode : {Mode::Gradient, Mode::Hvp}) prepare_if_possible(mode, 0);
   }
 }
 

@@ -14,6 +14,7 @@
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C. */
 
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -29,7 +30,8 @@ enum {
   VECFUSE_ERROR_UNAVAILABLE = -4, /* The strategy cannot run in this build or on this machine. */
   VECFUSE_ERROR_DEVICE = -5,      /* A device or its driver failed. */
   VECFUSE_ERROR_MEMORY = -6,
-  VECFUSE_ERROR_INTERNAL = -7 /* A fault in vecfuse. */
+  VECFUSE_ERROR_INTERNAL = -7, /* A fault in vecfuse. */
+  VECFUSE_ERROR_HOST = -8      /* A callback of yours failed. */
 };
 
 typedef struct vecfuse_compiled vecfuse_compiled;   /* A program's code, without data. */
@@ -143,6 +145,31 @@ vecfuse_status vecfuse_builder_call_along(vecfuse_builder* builder, const char* 
 /* `items` is what text has between the brackets, with a `?` for each of the `indices`: "?, 1:K, None". */
 vecfuse_status vecfuse_builder_subscript(vecfuse_builder* builder, vecfuse_node array, const char* items, size_t count,
                                          const vecfuse_node* indices, vecfuse_node* node, char** message);
+
+/* Scans and differential equations (docs/recurrences.md). Each calls its callback once, before it returns, to learn
+ * what a step does. That adds nodes to the builder, and may use earlier ones. It returns 0, or else a status of its own
+ * or of one of its calls, to which it may hand `message`. The nodes that a failed callback made are gone. */
+typedef vecfuse_status (*vecfuse_step)(void* context, vecfuse_builder* builder, const vecfuse_node* states,
+                                       const vecfuse_node* rows, vecfuse_node* results, char** message);
+/* One step for each position along `axis` of the sequences. The step sets `result_count` results, of which the first
+ * are the next states. `histories` takes each result of all the steps. */
+vecfuse_status vecfuse_builder_scan(vecfuse_builder* builder, vecfuse_step step, void* context, size_t state_count,
+                                    const vecfuse_node* initial, size_t sequence_count, const vecfuse_node* sequences,
+                                    int axis, size_t result_count, vecfuse_node* histories, char** message);
+
+typedef vecfuse_status (*vecfuse_rate)(void* context, vecfuse_builder* builder, vecfuse_node t, vecfuse_node y,
+                                       vecfuse_node* result, char** message);
+/* As vecfuse::OdeOptions. 0 stands for the default. */
+typedef struct vecfuse_ode_options {
+  double rtol;
+  double atol;
+  int64_t max_steps;
+} vecfuse_ode_options;
+/* Solves dy/dt = rate(t, y) from `y0` at `t0`. The node is `y` at each of the times. `options` may be NULL. */
+vecfuse_status vecfuse_builder_ode(vecfuse_builder* builder, vecfuse_rate rate, void* context, vecfuse_node y0,
+                                   vecfuse_node t0, vecfuse_node times, const vecfuse_ode_options* options,
+                                   vecfuse_node* node, char** message);
+
 /* Either result may be NULL. The caller passes `shape` to vecfuse_message_free. */
 vecfuse_status vecfuse_builder_shape(const vecfuse_builder* builder, vecfuse_node node, size_t* rank, char** shape,
                                      char** message);
@@ -154,6 +181,46 @@ vecfuse_status vecfuse_builder_text(const vecfuse_builder* builder, char** text,
 /* As vecfuse_compile. The builder may go on. */
 vecfuse_status vecfuse_builder_compile(const vecfuse_builder* builder, const char* const* options,
                                        vecfuse_compiled** compiled, char** message);
+
+/* ---- Functions of your own, which text and builders call by name (docs/host-functions.md) ---- */
+
+enum { VECFUSE_MOST_ARGUMENTS = 32, VECFUSE_REPLY_ROOM = 1024 };
+
+/* A scalar or an array, whose last axis runs fastest. It is valid only during the callback that gets it. */
+typedef struct vecfuse_array {
+  double* values;
+  size_t size;
+  size_t rank;
+  const size_t* shape;
+  int is_active; /* 0 for a tangent that is always 0, and for an adjoint that nothing reads. */
+} vecfuse_array;
+
+/* A function y = f(x...) and its derivatives, as in vecfuse::HostFunction. All but `value` may be NULL.
+ *
+ * `x`, `tangents`, `adjoints` and `products` have an array for each argument. A callback writes only to the values of
+ * its last arrays. It returns 0, or else fails the call, and may then write the cause to `reply`, which has
+ * VECFUSE_REPLY_ROOM bytes. It must be pure, and safe to call from several threads at once. */
+typedef struct vecfuse_function {
+  size_t arity;
+  void* context;
+  /* Writes the shape of `y` to `reply`, from those of `x`. All are written as for a builder, such as "N, K - 1".
+   * Without it, the arguments are broadcast to one shape, which `y` has too. */
+  int (*shape)(void* context, const char* const* x, char* reply);
+  int (*value)(void* context, const vecfuse_array* x, const vecfuse_array* y, char* reply);
+  int (*vjp)(void* context, const vecfuse_array* x, const vecfuse_array* y, const vecfuse_array* cotangent,
+             const vecfuse_array* adjoints, char* reply);
+  int (*jvp)(void* context, const vecfuse_array* x, const vecfuse_array* y, const vecfuse_array* tangents,
+             const vecfuse_array* slope, char* reply);
+  int (*hvp)(void* context, const vecfuse_array* x, const vecfuse_array* y, const vecfuse_array* cotangent,
+             const vecfuse_array* tangents, const vecfuse_array* products, char* reply);
+  /* Called once, on any thread, when neither the name nor a handle has the function. Not if registering fails. */
+  void (*release)(void* context);
+} vecfuse_function;
+
+/* For the whole process, in place of any function registered by that name. A program keeps the ones it was made with.
+ */
+vecfuse_status vecfuse_register_function(const char* name, const vecfuse_function* function, char** message);
+vecfuse_status vecfuse_unregister_function(const char* name, char** message);
 
 /* ---- New data of the same shape ----
  *

@@ -1,6 +1,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "ir/array/host.hpp"
 #include "ir/array/limits.hpp"
 #include "lang/grammar.hpp"
 #include "stats/array_functions.hpp"
@@ -86,7 +87,8 @@ class ExpressionParser {
       } else if (!token.is_name()) {
         throw missing_operand();
       } else if (lexer_.take(); lexer_.peek().is("(")) {
-        if (is_recurrence(token, scope_)) return operands_.push_back(results_of(token, parse_recurrence(lexer_, scope_, token)));
+        if (is_recurrence(token, scope_))
+          return operands_.push_back(results_of(token, parse_recurrence(lexer_, scope_, token)));
         require_function(token, scope_);
         push({Kind::Call, lexer_.take(), Precedence::Bracket, token, operands_.size()});
         if (lexer_.peek().is(")") || starts_keyword(lexer_)) return close_bracket();
@@ -192,6 +194,12 @@ class ExpressionParser {
     if (const UserFunction* function = scope_.find_function(name.text)) {
       if (axis) throw Fault(name.place, "function {} takes no axis", quote(name.text));
       return results_of(name, call_function(*function, name, take_values(first), scope_));
+    }
+    if (array::find_host_function(name.text)) {
+      refuse_indices(first);
+      const std::vector<Value> arguments = take_values(first);
+      scope_.at(name);
+      return {call(name.text, arguments, axis)};
     }
     std::vector<Value> items;
     if (operands_.size() > first && operands_.back().kind == Operand::Kind::List &&

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "ir/array/host.hpp"
 #include "lang/grammar.hpp"
 #include "lang/hints.hpp"
 #include "stats/array_functions.hpp"
@@ -37,12 +38,14 @@ int parse_axis_number(Lexer& lexer) {
 }
 
 bool is_function(std::string_view name) {
-  return std::ranges::count(stats::all_functions(), name, &array::Function::name) > 0;
+  return std::ranges::count(stats::all_functions(), name, &array::Function::name) > 0 ||
+         array::find_host_function(name) != nullptr;
 }
 
 void require_function(const Token& name, const Scope& scope) {
   if (scope.find_function(name.text) != nullptr || is_function(name.text) || is_recurrence(name, scope)) return;
-  std::vector<std::string_view> names;
+  const std::vector<std::string> of_host = array::host_function_names();
+  std::vector<std::string_view> names(of_host.begin(), of_host.end());
   for (const array::Function* function : stats::all_functions())
     if (!function->is_operator) names.push_back(function->name);
   throw Fault(name.place, "unknown function " + quote(name.text) + function_hint(name.text, names));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "ir/vector/host_function.hpp"
 #include "lang/to_text.hpp"
 
 namespace vecfuse::lang {
@@ -63,6 +64,7 @@ std::string spell(const array::Graph& graph, const array::Node& node, std::span<
     case Op::Subscript: return spell_subscript(graph, node, operands);
     case Op::Scan: return call("scan");
     case Op::Ode: return call("ode");
+    case Op::Host: return call(node.host_function()->name);
     case Op::ScatterAdd: return call("scatter_add");
     case Op::Matmul: return fmt::format("{} @ {}", operands[0], operands[1]);
     case Op::Transpose:

@@ -18,7 +18,7 @@ vecfuse_status status_of(Error::Kind kind) {
     case Error::Kind::Data: return VECFUSE_ERROR_DATA;
     case Error::Kind::Usage: return VECFUSE_ERROR_USAGE;
     case Error::Kind::Unavailable: return VECFUSE_ERROR_UNAVAILABLE;
-    case Error::Kind::Host:
+    case Error::Kind::Host: return VECFUSE_ERROR_HOST;
     case Error::Kind::Device: return VECFUSE_ERROR_DEVICE;
   }
   return VECFUSE_ERROR_INTERNAL;

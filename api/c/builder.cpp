@@ -3,89 +3,24 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <functional>
-
-#include "api/c/boundary.hpp"
 #include "api/c/formulas.hpp"
+#include "api/c/recording_builder.hpp"
 #include "io/text/errors.hpp"
-#include "ir/array/graph.hpp"
+#include "ir/array/host.hpp"
 
 using namespace vecfuse;
 using api::guarded;
+using api::nodes_of;
+using api::Numbered;
 using api::required;
+using api::Step;
 
 namespace {
 
-using Nodes = std::vector<vecfuse_node>;
-
-/// A builder, and its values as C numbers them.
-struct Numbered {
-  Builder builder;
-  std::vector<Value> values{};
-
-  Value operator[](vecfuse_node node) const {
-    if (node == 0 || node > values.size()) throw usage_error("this builder has no node {}", node);
-    return values[node - 1];
-  }
-
-  std::vector<Value> operator[](const Nodes& nodes) const {
-    std::vector<Value> found;
-    for (const vecfuse_node node : nodes) found.push_back((*this)[node]);
-    return found;
-  }
-
-  /// Grows with whatever is added to the graph.
-  std::size_t extent() const {
-    const array::Graph& graph = array::Graph::of(builder);
-    return graph.node_count() + graph.sizes.count() + graph.requirements.size() + graph.inputs.size() +
-           graph.outputs().size();
-  }
-};
-
-/// One call of the C interface, with its own copy of the arguments.
-using Step = std::function<std::optional<Value>(Numbered&)>;
-
-void perform(const Step& step, Numbered& state) {
-  if (const std::optional<Value> value = step(state)) state.values.push_back(*value);
-}
-
-}  // namespace
-
-struct vecfuse_builder {  // NOLINT(readability-identifier-naming): vecfuse.h names it.
-  explicit vecfuse_builder(std::string source) : state{Builder(std::move(source))} {}
-
-  /// A step that fails may have left sizes and conditions that the data would then have to meet. Making the graph
-  /// again after such a failure is cheaper than keeping a copy before each step.
-  void run(Step step) {
-    const std::size_t before = state.extent();
-    steps.push_back(std::move(step));
-    try {
-      perform(steps.back(), state);
-    } catch (...) {
-      steps.pop_back();
-      if (state.extent() == before) throw;
-      Numbered again{Builder(array::Graph::of(state.builder).source)};
-      for (const Step& each : steps) perform(each, again);
-      state = std::move(again);
-      throw;
-    }
-  }
-
-  Numbered state;
-  std::vector<Step> steps;
-};
-
-namespace {
-
-/// Runs the step that `make_step` returns, and starts any message with the current label.
+/// Runs the step that `make_step` returns.
 template <class MakeStep>
-void run_labelled(vecfuse_builder& builder, MakeStep make_step) try {
-  builder.run(make_step());
-} catch (const Error& error) {
-  const array::Graph& graph = array::Graph::of(builder.state.builder);
-  const std::string place = graph.place(graph.position);
-  if (std::string_view(error.what()).starts_with(place)) throw;
-  throw Error(error.kind(), place + error.what());
+void run_labelled(vecfuse_builder& builder, MakeStep make_step) {
+  builder.with_label([&] { builder.run(make_step()); });
 }
 
 /// The body of a C function that makes a node.
@@ -99,21 +34,22 @@ vecfuse_status add_node(vecfuse_builder* builder, vecfuse_node* node, char** mes
       result = 0;  // Not earlier, since it may be one of the arguments.
       throw;
     }
-    result = builder->state.values.size();
+    result = builder->state().values.size();
   });
 }
 
 std::string text_of(const char* text, const char* name) { return required(text, name); }
 Shape shape_of(const char* shape) { return api::parse_shape(shape != nullptr ? shape : ""); }
 
-Nodes nodes_of(std::size_t count, const vecfuse_node* nodes, const char* name) {
-  const std::span given = api::required_array(nodes, count, name);
-  return {given.begin(), given.end()};
-}
-
 Step call_step(const char* function, std::size_t count, const vecfuse_node* arguments, std::optional<Axis> axis) {
-  return [name = text_of(function, "function"), nodes = nodes_of(count, arguments, "arguments"),
-          axis = std::move(axis)](Numbered& state) { return call(name, state[nodes], axis); };
+  std::string name = text_of(function, "function");
+  api::Nodes nodes = nodes_of(count, arguments, "arguments");
+  // The step may run again when the name has another function.
+  if (const auto host = axis ? nullptr : array::find_host_function(name))
+    return [host, nodes](Numbered& state) { return array::call_host(host, state[nodes]); };
+  return [name = std::move(name), nodes = std::move(nodes), axis = std::move(axis)](Numbered& state) {
+    return call(name, state[nodes], axis);
+  };
 }
 
 }  // namespace
@@ -207,7 +143,7 @@ vecfuse_status vecfuse_builder_shape(const vecfuse_builder* builder, vecfuse_nod
   char* unwanted = nullptr;
   return api::give_text(shape != nullptr ? shape : &unwanted, "shape", message, [&] {
     std::vector<std::string> sizes;
-    for (const Size& size : required(builder, "builder")->state[node].shape()) sizes.push_back(size.to_string());
+    for (const Size& size : required(builder, "builder")->state()[node].shape()) sizes.push_back(size.to_string());
     if (rank != nullptr) *rank = sizes.size();
     return shape != nullptr ? std::optional(fmt::format("{}", fmt::join(sizes, ", "))) : std::nullopt;
   });
@@ -225,12 +161,11 @@ vecfuse_status vecfuse_builder_output(vecfuse_builder* builder, const char* name
 }
 
 vecfuse_status vecfuse_builder_text(const vecfuse_builder* builder, char** text, char** message) {
-  return api::give_text(text, "text", message,
-                        [&] { return required(builder, "builder")->state.builder.build().to_text(); });
+  return api::give_text(text, "text", message, [&] { return required(builder, "builder")->build().to_text(); });
 }
 
 vecfuse_status vecfuse_builder_compile(const vecfuse_builder* builder, const char* const* options,
                                        vecfuse_compiled** compiled, char** message) {
   return api::create(compiled, "compiled", message,
-                     [&] { return vecfuse_compiled(required(builder, "builder")->state.builder.build(), options); });
+                     [&] { return vecfuse_compiled(required(builder, "builder")->build(), options); });
 }

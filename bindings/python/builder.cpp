@@ -7,11 +7,14 @@
 
 #include <algorithm>
 
+#include "bindings/python/formulas.hpp"
 #include "bindings/python/gil.hpp"
-#include "lang/grammar.hpp"
+#include "bindings/python/host.hpp"
+#include "ir/array/host.hpp"
 #include "stats/array_functions.hpp"
 #include "vecfuse/arrays.hpp"
 #include "vecfuse/parse.hpp"
+#include "vecfuse/recurrences.hpp"
 
 namespace vecfuse::python {
 namespace {
@@ -20,31 +23,7 @@ namespace nb = nanobind;
 
 /// A value, by the order in which its builder made it.
 using Handle = std::size_t;
-using Formulas = std::vector<std::string>;
-
-Size to_size(const std::string& formula) {
-  try {
-    lang::Lexer lexer(formula);
-    lang::Scope scope({});
-    Size size = lang::parse_size(lexer, scope);
-    if (lexer.peek().kind != lang::Token::Kind::EndOfText) throw lexer.unexpected("an operator");
-    return size;
-  } catch (const lang::Fault& fault) {
-    array::fail(fmt::format("{} is not a size: {}", lang::quote(formula), fault.what()));
-  }
-}
-
-Shape to_shape(const Formulas& formulas) {
-  Shape shape(formulas.size());
-  std::ranges::transform(formulas, shape.begin(), to_size);
-  return shape;
-}
-
-Formulas to_formulas(const Shape& shape) {
-  Formulas formulas(shape.size());
-  std::ranges::transform(shape, formulas.begin(), &Size::to_string);
-  return formulas;
-}
+using Handles = std::vector<Handle>;
 
 std::string combine_sizes(const std::string& left, std::string_view operation, const std::string& right) {
   const Size a = to_size(left);
@@ -84,12 +63,34 @@ class PythonBuilder {
   Handle count(const std::string& size) { return keep(builder_.count(to_size(size))); }
   Handle arange(const std::string& size) { return keep(builder_.arange(to_size(size))); }
 
-  Handle call(std::string_view name, const std::vector<Handle>& handles, const std::optional<std::vector<int>>& axes,
+  Handle call(std::string_view name, const Handles& handles, const std::optional<std::vector<int>>& axes,
               bool keepdims) {
-    std::vector<Value> arguments(handles.size());
-    std::ranges::transform(handles, arguments.begin(), [&](Handle handle) { return values_.at(handle); });
-    return keep(vecfuse::call(name, arguments, axes ? std::optional(Axis(*axes, keepdims)) : std::nullopt));
+    return keep(vecfuse::call(name, values_of(handles), axes ? std::optional(Axis(*axes, keepdims)) : std::nullopt));
   }
+
+  Handle call_host(const Registration& registration, const Handles& handles) {
+    return keep(array::call_host(registration.function, values_of(handles)));
+  }
+
+  // The `body` of these two takes the handles of its arguments as one list, and gives those of its results.
+
+  Handles scan(const Handles& initial, const Handles& sequences, int axis, const nb::callable& body) {
+    const auto step = [&](std::vector<Value> arguments, const std::vector<Value>& rows) {
+      arguments.insert(arguments.end(), rows.begin(), rows.end());
+      return call_body(body, arguments);
+    };
+    return keep(vecfuse::scan(step, values_of(initial), values_of(sequences), axis));
+  }
+
+  Handles ode(Handle y0, Handle t0, Handle times, double rtol, double atol, std::int64_t max_steps,
+              const nb::callable& body) {
+    const auto rate = [&](Value t, Value y) { return call_body(body, {t, y}).at(0); };
+    return {keep(vecfuse::ode(rate, values_.at(y0), values_.at(t0), values_.at(times), {rtol, atol, max_steps}))};
+  }
+
+  std::size_t handle_count() const { return values_.size(); }
+  /// Their numbers are given out again.
+  void forget_handles(Handle first) { values_.resize(std::min(first, values_.size())); }
 
   Handle reshape(Handle v, const Formulas& shape) { return keep(vecfuse::reshape(values_.at(v), to_shape(shape))); }
 
@@ -121,6 +122,26 @@ class PythonBuilder {
   Handle keep(Value value) {
     values_.push_back(value);
     return values_.size() - 1;
+  }
+
+  Handles keep(const std::vector<Value>& values) {
+    Handles handles;
+    for (const Value value : values) handles.push_back(keep(value));
+    return handles;
+  }
+
+  std::vector<Value> values_of(const Handles& handles) const {
+    std::vector<Value> values(handles.size());
+    std::ranges::transform(handles, values.begin(), [this](Handle handle) { return values_.at(handle); });
+    return values;
+  }
+
+  std::vector<Value> call_body(const nb::callable& body, const std::vector<Value>& arguments) {
+    const nb::object handles = nb::cast(keep(arguments));
+    const nb::object results =
+        nb::steal(unless_exiting([&] { return PyObject_CallOneArg(body.ptr(), handles.ptr()); }));
+    if (!results.is_valid()) throw nb::python_error();
+    return values_of(nb::cast<Handles>(results));
   }
 
   /// Of `None`, `...`, a position's formula, an index's handle, or a slice as `(begin, end, step)`.
@@ -169,7 +190,8 @@ void define_builder(nb::module_& module) {
   nb::class_<Program>(module, "Program")
       .def("to_text", [](const Program& program) { return without_gil([&] { return program.to_text(); }); })
       .def("inputs", list_inputs)
-      .def("size_names", &Program::size_names);
+      .def("size_names", &Program::size_names)
+      .def("host_functions", host_functions_of);
   // It keeps the GIL, since another thread could add to the graph that `build` reads.
   nb::class_<PythonBuilder>(module, "Builder")
       .def(nb::init<const std::string&>())
@@ -182,6 +204,11 @@ void define_builder(nb::module_& module) {
       .def("count", &PythonBuilder::count)
       .def("arange", &PythonBuilder::arange)
       .def("call", &PythonBuilder::call, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("call_host", &PythonBuilder::call_host)
+      .def("scan", &PythonBuilder::scan)
+      .def("ode", &PythonBuilder::ode)
+      .def("handle_count", &PythonBuilder::handle_count)
+      .def("forget_handles", &PythonBuilder::forget_handles)
       .def("reshape", &PythonBuilder::reshape)
       .def("broadcast_to", &PythonBuilder::broadcast_to)
       .def("subscript", &PythonBuilder::subscript)

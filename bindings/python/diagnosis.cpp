@@ -8,12 +8,20 @@
 #include <stdexcept>
 
 #include "bindings/python/arrays.hpp"
+#include "bindings/python/fork_gate.hpp"
 #include "bindings/python/gil.hpp"
 #include "bindings/python/source.hpp"
 #include "vecfuse/diagnose.hpp"
 
 namespace vecfuse::python {
 namespace {
+
+/// Without the GIL, for work that binds the program.
+template <class Work>
+auto diagnose(const Program& program, const Work& work) {
+  const ForkGate gate(!host_functions_of(program).empty());
+  return without_gil(work);
+}
 
 void construct_evaluation(Evaluation* place, const Source& source, const nb::dict& arrays, nb::handle given_x) {
   const Argument x("x", given_x);
@@ -28,26 +36,25 @@ nb::object as_python(const std::vector<double>& values, const std::vector<std::s
 }
 
 nb::tuple probe_one(const Evaluation& evaluation, const std::string& name, bool adjoint) {
-  const Probe found = without_gil([&] { return probe(evaluation, {name}, adjoint).front(); });
+  const Probe found = diagnose(evaluation.program, [&] { return probe(evaluation, {name}, adjoint).front(); });
   return nb::make_tuple(as_python(found.values, found.shape),
                         adjoint ? as_python(found.adjoint, found.shape) : nb::none());
 }
 
 std::optional<std::string> cause(const Evaluation& evaluation, bool of_gradient, std::size_t output) {
-  const WithoutGil released;
-  const auto found = find_non_finite(evaluation, of_gradient ? Mode::Gradient : Mode::Value, output);
+  const Mode mode = of_gradient ? Mode::Gradient : Mode::Value;
+  const auto found = diagnose(evaluation.program, [&] { return find_non_finite(evaluation, mode, output); });
   return found ? std::optional(found->text) : std::nullopt;
 }
 
 nb::tuple check(const Evaluation& evaluation) {
-  const CrossCheck result = without_gil([&] { return cross_check(evaluation); });
+  const CrossCheck result = diagnose(evaluation.program, [&] { return cross_check(evaluation); });
   return nb::make_tuple(result.agrees && result.is_finite, result.worst_parameter, result.text);
 }
 
 std::filesystem::path dump(const Evaluation& evaluation, const std::filesystem::path& folder, const std::string& reason,
                            bool gradient) {
-  const WithoutGil released;
-  return write_dump({evaluation, reason, gradient}, folder);
+  return diagnose(evaluation.program, [&] { return write_dump({evaluation, reason, gradient}, folder); });
 }
 
 std::string explain_source(const Source& source, const std::string& form) {
@@ -57,8 +64,8 @@ std::string explain_source(const Source& source, const std::string& form) {
 
 std::string explain_with_data(const Source& source, const nb::dict& arrays, const std::string& form) {
   const Data data = to_data(arrays);
-  const WithoutGil released;
-  return explain(source.program, data, parse_explanation(form), source.options);
+  return diagnose(source.program,
+                  [&] { return explain(source.program, data, parse_explanation(form), source.options); });
 }
 
 }  // namespace

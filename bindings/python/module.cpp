@@ -15,6 +15,7 @@
 #include "bindings/python/builder.hpp"
 #include "bindings/python/diagnosis.hpp"
 #include "bindings/python/gil.hpp"
+#include "bindings/python/host.hpp"
 #include "bindings/python/runner.hpp"
 #include "bindings/python/source.hpp"
 #include "vecfuse/c_model.hpp"
@@ -42,10 +43,15 @@ nb::list list_elements(const std::vector<Variable>& variables) {
   return names;
 }
 
+Model bind_data(const Source& source, const Data& data) {
+  const ForkGate gate(source.calls_host && !source.options.changing.empty());
+  return without_gil([&] { return source.compiled.bind(data); });
+}
+
 class PythonModel {
  public:
   PythonModel(const Source& source, const nb::dict& arrays)
-      : runner_(without_gil([&source, data = to_data(arrays)] { return source.compiled.bind(data); })),
+      : runner_(bind_data(source, to_data(arrays)), source.calls_host),
         context_(to_c(model())),
         dimension_(model().dimension()) {
     for (const auto& [name, array] : model().changing_data()) {
@@ -117,16 +123,16 @@ class PythonModel {
       if (!values) return false;
       replacements_.push_back({name, *values});
     }
-    runner_.idle_model().replace_values(replacements_);
+    runner_.replace([this](Model& idle) { idle.replace_values(replacements_); });
     return true;
   }
 
   void replace_entries(const nb::dict& entries) {
     const Data data = to_data(entries);
-    runner_.idle_model().replace_data(data);
+    runner_.replace([&](Model& idle) { idle.replace_data(data); });
   }
 
-  nb::dict changing_data() const { return to_entries(model().changing_data()); }
+  nb::dict changing_data() const { return to_entries(runner_.changing_data()); }
 
   nb::tuple callback() {
     // A sampler would see a failure to compile only as a number.
@@ -246,6 +252,7 @@ const char* exception_name(Error::Kind kind) {
     case Error::Kind::Data: return "DataError";
     case Error::Kind::Usage: return "UsageError";
     case Error::Kind::Unavailable: return "UnavailableError";
+    case Error::Kind::Host: return "HostError";
     case Error::Kind::Device: break;
   }
   return "Error";
@@ -254,9 +261,12 @@ const char* exception_name(Error::Kind kind) {
 void translate_error(const std::exception_ptr& thrown, void* /*unused*/) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const Interruption& interruption) {
+    raise_again(interruption);
   } catch (const Error& error) {
     const nb::object type = nb::module_::import_("vecfuse._errors").attr(exception_name(error.kind()));
     PyErr_Format(type.ptr(), "%s", error.what());  // Unlike PyErr_SetString, it mends a quote cut inside a character.
+    attach_cause(error);
   }
 }
 
@@ -304,6 +314,7 @@ void define_module(nb::module_& module) {
   nb::register_exception_translator(translate_error);
   module.attr("__version__") = version();
   module.def("strategies", strategy_names, "Return the names of the strategies that this build has.");
+  define_host_functions(module);
   define_builder(module);
   nb::class_<Source>(module, "Compiled")
       .def("__init__", construct_compiled, nb::arg("program"), nb::arg("strategy").none(), nb::arg("threads"),

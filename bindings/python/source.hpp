@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bindings/python/gil.hpp"
+#include "bindings/python/host.hpp"
 #include "vecfuse/model.hpp"
 #include "vecfuse/program.hpp"
 
@@ -9,7 +10,10 @@ namespace vecfuse::python {
 /// `_core.Compiled`: the code, and what it was made from, which diagnosis compiles again in its own ways.
 struct Source {
   Source(Program given, Options chosen)
-      : program(std::move(given)), options(std::move(chosen)), compiled(program, options) {}
+      : program(std::move(given)),
+        options(std::move(chosen)),
+        compiled(program, options),
+        calls_host(!host_functions_of(program).empty()) {}
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
 
@@ -22,6 +26,7 @@ struct Source {
   Program program;
   Options options;
   Compiled compiled;
+  bool calls_host;
 };
 
 }  // namespace vecfuse::python

@@ -1,6 +1,7 @@
 vecfuse_test(api SOURCES api_test.cpp arrays_test.cpp replace_test.cpp USES vecfuse_api)
 
-vecfuse_test(embed SOURCES c/builder_test.cpp c/c_test.cpp fork_test.cpp guest_test.cpp stack_test.cpp
+vecfuse_test(embed SOURCES c/builder_test.cpp c/c_test.cpp c/callbacks_test.cpp fork_test.cpp guest_test.cpp
+                           host_functions_test.cpp stack_test.cpp
              USES Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(test_embed PRIVATE VECFUSE_EXAMPLES="${PROJECT_BINARY_DIR}/examples"
                                               VECFUSE_LOCALES="${CMAKE_CURRENT_BINARY_DIR}")
@@ -8,6 +9,11 @@ if(VECFUSE_SANITIZE)
   target_compile_definitions(test_embed PRIVATE VECFUSE_SANITIZED)
 endif()
 add_dependencies(test_embed build_graph fit_schools two_threads)
+
+# These check their own results.
+foreach(example host_function host_function_in_scan)
+  add_test(NAME example_${example} COMMAND ${example})
+endforeach()
 
 # A locale with a decimal comma, made here since few machines have one installed.
 add_test(NAME embed_make_locale COMMAND localedef -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/comma)

@@ -2,12 +2,14 @@
 
 #include <dlfcn.h>
 
+#include <cmath>
 #include <csignal>
 #include <cstdio>
 #include <optional>
 
 #include "tests/support/sample.hpp"
 #include "vecfuse/c_model.hpp"
+#include "vecfuse/host.hpp"
 
 using namespace vecfuse;
 
@@ -138,6 +140,39 @@ void count_with_arrays(Strategy strategy, std::size_t columns) {
   vecfuse_compiled_free(compiled);
 }
 
+/// One is registered from C++ and one from C, and both are the identity.
+void count_with_host_functions(Strategy strategy) {
+  register_function("same", {.value = [](auto x, auto y) { y[0] = x[0][0]; },
+                             .vjp = [](auto, auto, auto cotangent, auto adjoints) { adjoints[0][0] = cotangent[0]; },
+                             .jvp = [](auto, auto, auto tangents, auto slope) { slope[0] = tangents[0][0]; },
+                             .hvp = [](auto...) {}});
+  using In = const vecfuse_array*;
+  vecfuse_function from_c{.arity = 1};
+  from_c.value = [](void*, In x, In y, char*) { return *y->values = *x->values, 0; };
+  from_c.vjp = [](void*, In, In, In cotangent, In adjoints, char*) {
+    return *adjoints->values = *cotangent->values, 0;
+  };
+  from_c.jvp = from_c.vjp;
+  from_c.hvp = [](void*, In, In, In, In, In, char*) { return 0; };
+  vecfuse_register_function("same_from_c", &from_c, nullptr);
+  Workspace workspace(Compiled(parse("param a\nfunction step(h, row) = same(h * a) * row\n"
+                                     "function rate(t, h) = same_from_c(-a * h)\n"
+                                     "output lp = scan(step, 1, [1, 2])[1] + same_from_c(a^3) + ode(rate, 1, 0, 1)"),
+                               {.strategy = strategy})
+                          .bind({}));
+  for (const Mode mode : {Mode::Gradient, Mode::Hvp}) workspace.prepare(mode);
+  const std::array x{1.0};
+  std::array<double, 1> slope{};
+  std::array<double, 1> curvature{};
+
+  const long prepared = allocations;
+  workspace.gradient(x, slope);
+  workspace.hvp(x, x, curvature);
+  expect(allocations == prepared, "no allocation with host functions", to_string(strategy));
+  expect(std::abs(slope[0] - 7 + std::exp(-1)) + std::abs(curvature[0] - 10 - std::exp(-1)) < 1e-6, "host functions",
+         to_string(strategy));
+}
+
 std::vector<sighandler_t> signal_handlers() {
   std::vector<sighandler_t> handlers;
   for (int signal = 1; signal < NSIG; ++signal) {
@@ -180,6 +215,7 @@ int main() {  // NOLINT(bugprone-exception-escape): that would be a failure, as 
     if (strategy == Strategy::OpenCl) continue;
     for (const bool rewrite_data : {false, true}) count_in_prepared_calls(strategy, rewrite_data);
     count_in_replacing(strategy);
+    count_with_host_functions(strategy);
     for (const std::size_t columns : {3, 20}) count_with_arrays(strategy, columns);
   }
   vecfuse_compiled* compiled = nullptr;

@@ -15,9 +15,11 @@ from vecfuse import functions
 from vecfuse._builder import Builder
 from vecfuse._core import __version__, strategies
 from vecfuse._diagnosis import CrossCheck, Probe
-from vecfuse._errors import DataError, Error, ProgramError, UnavailableError, UsageError
+from vecfuse._errors import DataError, Error, HostError, ProgramError, UnavailableError, UsageError
+from vecfuse._host import HostFunction, register_function, unregister_function
 from vecfuse._model import Callback, Compiled, Model, compile  # noqa: A004
 from vecfuse._program import Input, Program
+from vecfuse._recurrences import ode, scan
 from vecfuse._value import Operand, Size, Value
 from vecfuse._variables import Variable
 
@@ -28,6 +30,8 @@ __all__ = [
     "CrossCheck",
     "DataError",
     "Error",
+    "HostError",
+    "HostFunction",
     "Input",
     "Model",
     "Operand",
@@ -42,5 +46,9 @@ __all__ = [
     "__version__",
     "compile",
     "functions",
+    "ode",
+    "register_function",
+    "scan",
     "strategies",
+    "unregister_function",
 ]

@@ -258,8 +258,7 @@ def astype(x: Value, dtype: DTypeLike) -> Value:
         return where(x < 0, apply("ceil", x), apply("floor", x))
     if wanted == np.int64 and x._kind is Kind.CONDITION:
         return where(x, 1, 0)  # The library would refuse the comparison itself as a subscript.
-    handle = x._handle
-    return Value(x._graph, lambda: handle, Kind.WHOLE if wanted == np.int64 else Kind.REAL)
+    return Value(x._graph, x._graph.hold(x._handle), Kind.WHOLE if wanted == np.int64 else Kind.REAL)
 
 
 @_listed

@@ -1,11 +1,14 @@
 """Makes a program from Python's operators and NumPy's functions, without text."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
+from typing import Any, SupportsIndex
 
 from vecfuse import _core
 from vecfuse._constants import Kind
 from vecfuse._operations import add, call_as_text, integer, rearrange, to_formula, to_formulas, to_value
 from vecfuse._program import Graph, Program
+from vecfuse._recurrences import ATOL, MAX_STEPS, RTOL, add_ode, add_scan
 from vecfuse._value import Axes, Operand, ShapeLike, Size, SizeLike, Value
 
 
@@ -73,9 +76,31 @@ class Builder:
         with self._graph.atomic():
             return rearrange("broadcast_to", self.constant(1.0), shape)
 
+    def eye(self, size: SizeLike) -> Value:
+        """Return the identity matrix."""
+        return self.call("eye", self.size(size))
+
     def call(self, name: str, *operands: Operand, axis: Axes = None, keepdims: bool = False) -> Value:
         """Call any function or operator of the language by its name in text, such as `normal_lpdf` or `^`."""
         return call_as_text(self._graph, _text(name, "name"), operands, axis, keepdims)
+
+    def scan(self, step: Callable[..., Operand], initial: Operand, sequences: Operand, axis: SupportsIndex = 0) -> Any:  # noqa: ANN401
+        """Do what `vecfuse.scan` does, even if all the operands are plain numbers and arrays."""
+        return add_scan(self._graph, step, initial, sequences, axis)
+
+    def ode(
+        self,
+        rate: Callable[[Value, Value], Operand],
+        y0: Operand,
+        t0: Operand,
+        times: Operand,
+        *,
+        rtol: float = RTOL,
+        atol: float = ATOL,
+        max_steps: SupportsIndex = MAX_STEPS,
+    ) -> Value:
+        """Do what `vecfuse.ode` does, even if all the operands are plain numbers and arrays."""
+        return add_ode(self._graph, rate, (y0, t0, times), rtol, atol, max_steps)
 
     def output(self, name: str, value: Operand) -> None:
         """Make a value a result of the program. The first is the objective."""

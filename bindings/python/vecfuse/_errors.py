@@ -19,3 +19,7 @@ class UsageError(Error, ValueError):
 
 class UnavailableError(Error, RuntimeError):
     """This build or this machine cannot do what was asked."""
+
+
+class HostError(Error, RuntimeError):
+    """A function from `register_function` failed in this call. What it raised is the `__cause__`."""

@@ -15,6 +15,7 @@ from vecfuse import _core
 from vecfuse._arrays import Doubles, argument, vector
 from vecfuse._diagnosis import CrossCheck, Probe
 from vecfuse._errors import UnavailableError, UsageError
+from vecfuse._host import registered
 from vecfuse._labels import Orders, orders_in, plain_labels, require_one_order
 from vecfuse._program import Input, Program, inputs_of
 from vecfuse._tables import Entry, Table, names_in, read_all, with_keys, with_parts
@@ -74,6 +75,8 @@ class Compiled:
         if not jacobian:
             self._arguments["jacobian"] = False
         program = text._code if isinstance(text, Program) else _core.parse(text, source or "")
+        if isinstance(text, str) and (host_functions := program.host_functions()):
+            self._arguments["host_functions"] = host_functions
         self._code = _core.Compiled(program, strategy, threads, rewrite_data, names, jacobian)
         self.inputs: tuple[Input, ...] = inputs_of(program)
         self.size_names = tuple(program.size_names())
@@ -367,4 +370,7 @@ def _unpickle(version: int, state: dict[str, Any]) -> Compiled | Model:
         model = Model(compiled, data)
         model._orders = state.get("orders", {})
         return model
-    return compile(**state)
+    arguments = dict(state)
+    for name in arguments.pop("host_functions", ()):
+        registered(name)
+    return compile(**arguments)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from vecfuse._algebra import LINALG, MATRIX_FUNCTIONS
 from vecfuse._array_functions import FUNCTIONS, reduce
 from vecfuse._constants import Kind
 from vecfuse._operations import apply, combine_sizes, graph_of, subscript, to_values
@@ -130,7 +131,8 @@ def _call_ufunc(ufunc: np.ufunc, method: str, operands: tuple[object, ...], opti
 
 def _call_function(function: Callable[..., object], arguments: tuple[object, ...], options: dict[str, Any]) -> object:
     name = function.__name__
-    rule = FUNCTIONS.get(name) if getattr(np, name, None) is function else None
+    tables = (np, FUNCTIONS), (np, MATRIX_FUNCTIONS), (np.linalg, LINALG)
+    rule = next((rules[name] for home, rules in tables if name in rules and getattr(home, name, None) is function), None)
     return _call(f"{function.__module__}.{name}", rule, arguments, options)
 
 

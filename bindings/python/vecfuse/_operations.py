@@ -25,8 +25,7 @@ _LARGEST_IN_SIZE = 2**31
 
 
 def add(graph: Graph, kind: Kind, method: str, *arguments: object) -> Value:
-    handle = graph.step(method, *arguments)
-    return Value(graph, lambda: handle, kind)
+    return Value(graph, graph.hold(graph.step(method, *arguments)), kind)
 
 
 def graph_of(operands: Iterable[object]) -> Graph:
@@ -55,8 +54,7 @@ def to_value(graph: Graph, operand: Operand) -> Value:
     if isinstance(operand, list | tuple) and has_values(operand):
         return call(graph, "stack", operand)
     numbers, kind = read_constant(operand)
-    handle = add_constant(graph, numbers)
-    return Value(graph, lambda: handle, kind)
+    return Value(graph, graph.hold(add_constant(graph, numbers)), kind)
 
 
 def to_values(*operands: Operand) -> list[Value]:
@@ -68,6 +66,8 @@ def call(graph: Graph, name: str, operands: Sequence[Operand], axis: Axes = None
     """Call a function or an operator by its name in text."""
     if name in ("+", "-", "*") and axis is None and (size := combine_sizes(graph, name, operands)) is not None:
         return size
+    if axis is None and not keepdims and (registration := _core.find_registration(name)) is not None:
+        return call_host(graph, registration, operands)
     values = [to_value(graph, operand) for operand in operands]
     widest = max((value._kind for value in values[_SOURCES.get(name, slice(None))]), default=Kind.REAL)
     if name in ("+", "@", "dot") and widest is Kind.CONDITION:
@@ -76,6 +76,12 @@ def call(graph: Graph, name: str, operands: Sequence[Operand], axis: Axes = None
     if keepdims and axes is None:
         axes, keepdims = (list(range(values[0].ndim)) if values else []) or None, True
     return add(graph, _kind_of(name, widest), "call", name, [each._handle for each in values], axes, bool(keepdims))
+
+
+def call_host(graph: Graph, registration: _core.Registration, operands: Sequence[Operand]) -> Value:
+    """The step holds the function itself, since it may run again when the name has another."""
+    with graph.atomic():
+        return add(graph, Kind.REAL, "call_host", registration, [to_value(graph, each)._handle for each in operands])
 
 
 def call_as_text(graph: Graph, name: str, operands: Sequence[Operand], axis: Axes, keepdims: bool) -> Value:

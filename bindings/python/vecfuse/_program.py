@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from vecfuse import _core
-from vecfuse._errors import ProgramError, UnavailableError
+from vecfuse._errors import ProgramError, UnavailableError, UsageError
 
-# A method of `_core.Builder`, and its arguments.
-Step: TypeAlias = tuple[str, tuple[object, ...]]
+# A method of `_core.Builder`, and its arguments. One that takes a function has its steps and results in that place.
+Step: TypeAlias = tuple[str, tuple[Any, ...]]
+_TAKE_FUNCTIONS = {"scan", "ode"}
 
 # Stored pickles hold this number, the name of `_unpickle` and steps, so every format so far must stay readable there.
 # They do not hold the program's text, which lacks the labels and cannot spell every name.
-_PICKLE_FORMAT = 1
+_PICKLE_FORMAT = 2
+# A pickle has the first format that can hold it, so that it loads in as many versions as it can.
+_FORMAT_OF_STEP = {"scan": 2, "ode": 2, "call_host": 2}
 
 
 @dataclass(frozen=True)
@@ -51,10 +54,24 @@ class Program:
         return self._code.to_text()
 
     def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
-        return _unpickle, (_PICKLE_FORMAT, self._source, self._steps)
+        version = max(_FORMAT_OF_STEP.get(method, 1) for method, _ in self._steps)
+        return _unpickle, (version, self._source, self._steps)
 
     def __repr__(self) -> str:
         return f"<vecfuse.Program of {', '.join(each.name for each in self.inputs) or 'no inputs'}>"
+
+
+@dataclass
+class _Body:
+    """The function of a scan or an ode. If that fails, the numbers of its values are given out again."""
+
+    outer: "_Body | None"
+    has_failed: bool = False
+
+    def check(self, handle: int) -> int:
+        if self.has_failed:
+            raise ProgramError("this value was made in the function of a scan or an ode that failed")
+        return self.outer.check(handle) if self.outer else handle
 
 
 class Graph:
@@ -66,42 +83,90 @@ class Graph:
         self._source = source
         self._steps: list[Step] = []
         self._lock = threading.RLock()  # Values are numbered in the order of the steps.
+        self._body: _Body | None = None  # The innermost that is open.
+        self._is_spoilt = False
 
     @contextmanager
     def atomic(self) -> Iterator[None]:
         """Undo the steps of a block that fails."""
         with self._lock:
-            count = len(self._steps)
+            count, handles = len(self._steps), self.core.handle_count()
             try:
                 yield
-            except Exception:
-                if len(self._steps) > count:
-                    del self._steps[count:]
-                    self._rebuild()
+            except BaseException:
+                self._is_spoilt |= len(self._steps) > count
+                del self._steps[count:]
+                self.core.forget_handles(handles)
+                self._repair()
                 raise
+
+    def hold(self, handle: int) -> Callable[[], int]:
+        """Return what a new value gets its handle from."""
+        body = self._body
+        return (lambda: handle) if body is None else lambda: body.check(handle)
 
     def step(self, method: str, *arguments: object) -> Any:  # noqa: ANN401
         with self._lock:
             try:
-                result = getattr(self.core, method)(*arguments)
-            except ProgramError as error:
-                self._rebuild()  # The step may have added a size before it failed.
+                result = _perform(self.core, method, arguments)
+            except BaseException as error:
+                self._is_spoilt = True  # The step may have added a size before it failed.
+                self._repair()
                 # What knows no graph, such as the table of functions, cannot name the label itself.
-                if not self.label or f"in '{self.label}': " in str(error):
+                if not isinstance(error, ProgramError) or not self.label or f"in '{self.label}': " in str(error):
                     raise
                 raise ProgramError(f"in '{self.label}': {error}") from None
             self._steps.append((method, arguments))
         return result
 
+    def nest(self, method: str, *arguments: object, function: Callable[[list[int]], list[int]]) -> list[int]:
+        """Add a scan or an ode, as one step that holds those of `function`."""
+        results: list[int] = []
+
+        def write_body(handles: list[int]) -> list[int]:
+            results.extend(function(handles))
+            return results
+
+        with self.atomic():
+            count, label = len(self._steps), self.label
+            body = self._body = _Body(self._body)
+            try:
+                made: list[int] = getattr(self.core, method)(*arguments, write_body)
+            except BaseException:
+                body.has_failed = self._is_spoilt = True
+                raise
+            finally:
+                self._body, self.label = body.outer, label
+            self._steps[count:] = [(method, (*arguments, (self._steps[count:], results)))]
+            self._repair()
+        return made
+
     def build(self) -> Program:
         with self._lock:
+            if self._body is not None:
+                raise UsageError("a program cannot be finished inside the function of a scan or an ode")
             return Program(self.core.build(), self._source, self._steps.copy())
 
-    def _rebuild(self) -> None:
-        core = _core.Builder(self._source)
-        for method, arguments in self._steps:
-            getattr(core, method)(*arguments)
-        self.core = core
+    def _repair(self) -> None:
+        """Make the graph again if a step has failed. That waits until no body is open, since its caller has this one."""
+        if self._is_spoilt and self._body is None:
+            core = _core.Builder(self._source)
+            for method, arguments in self._steps:
+                _perform(core, method, arguments)
+            self.core, self._is_spoilt = core, False
+
+
+def _perform(core: _core.Builder, method: str, arguments: tuple[Any, ...]) -> Any:  # noqa: ANN401
+    if method not in _TAKE_FUNCTIONS:
+        return getattr(core, method)(*arguments)
+    *operands, (steps, results) = arguments
+
+    def replay(_handles: list[int]) -> object:
+        for step in steps:
+            _perform(core, *step)
+        return results
+
+    return getattr(core, method)(*operands, replay)
 
 
 def inputs_of(code: _core.Program) -> tuple[Input, ...]:
@@ -117,7 +182,7 @@ def plain_size(formula: str) -> int | str:
 
 
 def _unpickle(version: int, source: str, steps: list[Step]) -> Program:
-    if version != _PICKLE_FORMAT:
+    if not 1 <= version <= _PICKLE_FORMAT:
         raise UnavailableError(f"this program's pickle has format {version}, which vecfuse {_core.__version__} lacks")
     graph = Graph(source)
     for method, arguments in steps:
