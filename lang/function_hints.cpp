@@ -70,8 +70,6 @@ constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string
     {"mdivideleftspd", "solve_positive"},
     {"inversespd", "inverse"},
     {"matrixinverse", "inverse"},
-    {"logdet", "log_determinant"},
-    {"slogdet", "log_determinant"},
     {"eigvalsh", "eigenvalues_sym"},
     {"identitymatrix", "eye"},
     {"identity", "eye"},

@@ -157,9 +157,12 @@ bool multiplies_lines(const Tensor& matrix, std::size_t matrix_inner, const Tens
   if (t.rank() == 2 && length.is_constant() && sizes.is_short(length.constant(), 1) &&
       (lines.constant() > kMostPieces || !sizes.is_at_least(matrix.shape[1 - matrix_inner], lines)))
     return false;
-  // Each product with a vector reads the whole matrix again.
+  // Each product with a vector reads the whole matrix again. But over tall data those fuse with the work on each row,
+  // use threads, and can be rewritten.
+  constexpr std::int64_t kTall = 8;
   if (t.context->multiplies_by_kernel() && lines.constant() > kAlwaysShort &&
-      sizes.is_at_least(length, kAlwaysShort + 1))
+      sizes.is_at_least(length, kAlwaysShort + 1) &&
+      (lines.constant() > kMostPieces || !sizes.is_at_least(matrix.shape[1 - matrix_inner], kTall * length)))
     return false;
   constexpr std::int64_t kFewColumns = 4;
   return !matrix.is_unrolled(matrix_inner) || length.constant() > kFewColumns;

@@ -1,5 +1,8 @@
 // The kernels of each instruction set, at the sizes where their blocks end.
 
+#include <fmt/format.h>
+
+#include <chrono>
 #include <cmath>
 
 #include "kernels/dense/kernels.hpp"
@@ -152,6 +155,37 @@ TEST_CASE("the bits of a result do not depend on addresses") {
   };
   const Vector first = results(0);
   for (const size_t shift : {1, 3}) CHECK(discrepancy(results(shift), first, 0) == "");
+}
+
+// Hidden, since it only prints the table of docs/algebra.md.
+TEST_CASE("times of the kernels", "[.times]") {
+  const auto microseconds = [](int calls, auto work) {
+    double least = HUGE_VAL;
+    for (int round = 0; round < 20; ++round) {
+      const auto start = std::chrono::steady_clock::now();
+      for (int call = 0; call < calls; ++call) work();
+      least =
+          std::min(least, std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count());
+    }
+    return least / calls;
+  };
+  const kernels::DenseKernels& dense = kernels::dense_kernels(0);
+  for (const size_t order : {11, 30, 100, 500}) {
+    const Index n = index(order);
+    const int calls = 1 + static_cast<int>(1'000'000 / (n * n * n));
+    const Matrix a = symmetric(random_matrix(order, order, static_cast<double>(order)));
+    const Scratch scratch(std::max(kernels::product_scratch(n, n, n), kernels::eigh_scratch(n)));
+    Vector square(order * order);
+    Vector line(order);
+    const double* in = a.values.data();
+    double* out = square.data();
+    double* spare = scratch.data();
+    fmt::print("order {}: product {:.2f}, Cholesky {:.2f}, LU {:.2f}, eigh {:.2f} us\n", order,
+               microseconds(calls, [&] { dense.multiply({{in, n}, {in, n}, n, n, n}, {out, n}, spare); }),
+               microseconds(calls, [&] { dense.cholesky(in, n, out, spare); }),
+               microseconds(calls, [&] { dense.lu((square = a.values).data(), n, line.data(), spare); }),
+               microseconds(calls, [&] { dense.eigh(in, n, line.data(), out, spare); }));
+  }
 }
 
 }  // namespace

@@ -78,7 +78,7 @@ TEST_CASE("diagnosis says why a factorisation failed") {
   };
   CHECK_THAT(cause("multi_normal_lpdf(ones(K), zeros(K), A)", 9, -1), Contains("not positive definite, from row 8"));
   CHECK_THAT(cause("sum(cholesky(A))", 2, -1), Contains("not positive definite, from row 1"));
-  CHECK_THAT(cause("sum(cholesky(stack(eye(K), A)))", 9, -1), Contains("matrix 1 of the batch"));
+  CHECK_THAT(cause("sum(cholesky(stack(eye(K), A)))", 9, -1), Contains("[1, 0, 0]") && Contains("from row 8"));
   CHECK_THAT(cause("sum(inverse(A))", 9, 0), Contains("is singular"));
   CHECK_THAT(cause("sum(eigenvectors_sym(A))", 3, 2, Mode::Gradient), Contains("equal to within rounding"));
 }
@@ -161,16 +161,48 @@ TEST_CASE("products take their operands as they are stored") {
 }
 
 TEST_CASE("small matrices and data times a vector need no kernel, and a shared matrix is factorised once") {
-  const Data data{{"N", 100.0}, {"X", Array(100, 20, Vector(2000, 1))}};
+  const Data data{{"N", 200.0}, {"X", Array(200, 20, Vector(4000, 1))}};
   const auto kernels = [&](const std::string& parameters, const std::string& expression) {
     return count_kernels(fmt::format("data X[N, D]\nparam {}\noutput f = sum({})", parameters, expression), data);
   };
   CHECK(kernels("b[D]", "X @ b") == 0);
   CHECK(kernels("B[D, 3]", "X @ B") == 0);
+  CHECK(kernels("B[D, 30]", "X @ B") == 0);
+  CHECK(kernels("B[D, 100]", "X @ B") == 1);
   CHECK(kernels("A[N, 4, 4]", "solve(A, cholesky(A)) @ inverse(A)") == 0);
   CHECK(kernels("y[N, 3], S[N, 3, 3]", "multi_normal_lpdf(y, zeros(3), S) + wishart_lpdf(S, 4, eye(3))") == 0);
   CHECK(kernels("S[D, D]", "multi_normal_lpdf(X, zeros(D), S)") == 2);
   CHECK(kernels("S[D, D]", "eigenvectors_sym(S) * eigenvalues_sym(S)") == 1);
+}
+
+TEST_CASE("a Kalman filter in a scan gives the density of all its observations") {
+  // A random walk that is seen with noise.
+  const std::string head = "data y[T, K]\nparam(cov_matrix) Q[K, K], R[K, K]\n";
+  const std::string filter = head + R"(function update(m, P, seen) {
+      before = P + Q
+      gain = solve_positive(before + R, before).T
+      return m + gain @ (seen - m), before - gain @ before, multi_normal_lpdf(seen, m, before + R)
+    }
+    m, P, fit = scan(update, (zeros(K), zeros(K, K)), y)
+    output lp = sum(fit))";
+  const std::string joint = head + R"(t = arange(T)[:, None, None, None]
+    s = arange(T)[:, None]
+    all = (1 + min(t, s)) * Q[:, None] + (t == s) * R[:, None]
+    output lp = multi_normal_lpdf(reshape(y, T * K), zeros(T * K), reshape(all, T * K, T * K)))";
+  for (const size_t order : {2, 4, 9}) {
+    const Data data{{"y", Array(10, order, Random(1).vector(10 * order, -1, 1))}};
+    const Vector x = Random(2).vector(order * (order + 1), -0.3, 0.3);
+    const Vector direction = Random(3).vector(x.size(), -1, 1);
+    Caller expected = on_arena(parse(joint), data);
+    if (order <= 4) CHECK(count_kernels(filter, data) == 1);  // The scan itself.
+    for (const Options& options : cpu_strategies()) {
+      CAPTURE(order, describe(options));
+      Caller caller = caller_of(filter, data, options);
+      CHECK(discrepancy(caller.value(x), expected.value(x), 1e-12) == "");
+      CHECK(discrepancy(caller.gradient(x), expected.gradient(x), 1e-11) == "");
+      CHECK(discrepancy(caller.hvp(x, direction), expected.hvp(x, direction), 1e-11) == "");
+    }
+  }
 }
 
 TEST_CASE("functions of matrices check their shapes, and are printed as they are parsed") {
