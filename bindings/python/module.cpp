@@ -110,6 +110,20 @@ class PythonModel {
     return result.array;
   }
 
+  nb::object values(nb::handle given_rows, std::size_t count, OutputName name) {
+    const std::size_t output = find_output(name);
+    const std::size_t width = model().outputs()[output].size;
+    const Argument rows("x", given_rows, std::array{count, dimension_});
+    const Result result(std::array{count, width});
+    runner_.run_without_gil([&](Workspace& workspace) {
+      for (std::size_t k = 0; k < count; ++k) {
+        workspace.value(output, rows.values().subspan(k * dimension_, dimension_),
+                        result.values.subspan(k * width, width));
+      }
+    });
+    return result.array;
+  }
+
   /// The quick way, for plain arrays of the right shapes. Otherwise it does nothing, and gives false.
   bool replace_arrays(const nb::dict& arrays) {
     // NumPy may release the GIL as it converts, and another thread must then not write to the same room.
@@ -246,6 +260,12 @@ nb::list strategy_names() {
   return names;
 }
 
+/// nutpie's chains call a C function to learn what to keep of each draw.
+int keep_flat_draw(std::size_t dimension, std::size_t /*kept*/, const double* x, double* draw, void* /*context*/) {
+  std::copy_n(x, dimension, draw);
+  return 0;
+}
+
 const char* exception_name(Error::Kind kind) {
   switch (kind) {
     case Error::Kind::Program: return "ProgramError";
@@ -301,6 +321,7 @@ void define_model(nb::module_& module) {
       .def("_levels", &PythonModel::levels)
       .def("_flatten", &PythonModel::flatten)
       .def("_constrain", &PythonModel::constrain)
+      .def("_values", &PythonModel::values)
       .def("_unconstrain", &PythonModel::unconstrain)
       .def("_replace_arrays", &PythonModel::replace_arrays)
       .def("_replace_entries", &PythonModel::replace_entries)
@@ -313,6 +334,7 @@ void define_module(nb::module_& module) {
   nb::set_leak_warnings(false);  // A model that a daemon thread holds at exit is no reason to print.
   nb::register_exception_translator(translate_error);
   module.attr("__version__") = version();
+  module.attr("keep_flat_draw_address") = reinterpret_cast<std::uintptr_t>(&keep_flat_draw);
   module.def("strategies", strategy_names, "Return the names of the strategies that this build has.");
   define_host_functions(module);
   define_builder(module);
