@@ -6,6 +6,7 @@
 
 #include "tests/io/bound.hpp"
 #include "vecfuse/files.hpp"
+#include "vecfuse/host.hpp"
 
 using namespace vecfuse;
 using namespace vecfuse::test;
@@ -92,6 +93,41 @@ TEST_CASE("work on arrays needs levels where it depends on their order") {
     CAPTURE(body);
     CHECK_NOTHROW(bound(head + body, files({kRows})));
   }
+}
+
+TEST_CASE("scans, odes, algebra and host functions need levels where they depend on their order") {
+  register_function("unknown",
+                    {.value = [](HostInputs x, HostOutput y) { std::ranges::copy(x[0].values, y.values.begin()); }});
+  const std::string head =
+      "index g[N] into J\nparam B[2, J], S[J, J], C[J, 2, 2]\nfunction add(x, e) = x * e + 1\nfunction decay(t, y) = "
+      "-y\n"
+      "function square(e) = e * e\nfunction turn(x, e) = concat(B[0], e)\nfunction keep(x, e) = x * concat(e, B[0])\n";
+  for (const char* body :
+       {"output v = scan(add, 0, B[0])", "output v = scan(add, B[:, g[0]], B, axis=1)",
+        "output v = ode(decay, 1, 0, B[0])", "output v = sum(scan(turn, concat(0, B[0]), [1, 2]))",
+        "output v = cholesky(S)", "output v = solve_lower(S, B[0])", "output v = solve_upper(S, B.T)",
+        "output v = eigenvectors_sym(S)", "output v = eigenvalues_sym(S)",
+        "output v = sum(log(eigenvalues_sym(S)) * B[0])", "output v = eigenvalues_sym(S)[g]",
+        "output v = multi_normal_cholesky_lpdf(B, B[0], S)", "output v = multi_student_t_cholesky_lpdf(B, 3, B[0], S)",
+        "param(cov_matrix) V[J, J]\noutput V", "param(corr_matrix) V[J, J]\noutput V",
+        "param(cholesky_factor_cov) V[J, J]\noutput V", "output v = unknown(B[0])"}) {
+    CAPTURE(body);
+    CHECK_THROWS_WITH(bound(head + body, files({kRows})), ContainsSubstring("on the order of the labels of J"));
+    CHECK_NOTHROW(bound(head + body, files({kRows, R"({"J": ["Cass", "Anoka"]})"})));
+  }
+  for (const char* body :
+       {"output v = scan(add, B[0], B)", "output v = scan(add, 0, B[0][g])", "output v = scan(square, (), B[0])",
+        "output v = ode(decay, B[0], 0, [1, 2])", "output v = sum(scan(keep, concat(0, B[0]), [1, 2]))",
+        "output v = cholesky(C)", "output v = solve_lower(C[g[0]], B)", "output v = solve(S, B[0])",
+        "output v = solve_positive(S + eye(J), B.T)", "output v = log_determinant(S)",
+        "output v = diagonal(inverse(S))", "output v = sum(log(eigenvalues_sym(S)))",
+        "output v = multi_normal_lpdf(B, B[0], S)", "output v = wishart_lpdf(S, 5, diag_matrix(B[0]))",
+        "output v = lkj_corr_lpdf(S, 2)", "output v = kronecker_normal_lpdf(B, eye(2), S, 1)",
+        "param(cov_matrix) V[J, 2, 2]\noutput V", "output v = unknown(B[0][g])"}) {
+    CAPTURE(body);
+    CHECK_NOTHROW(bound(head + body, files({kRows})));
+  }
+  unregister_function("unknown");
 }
 
 TEST_CASE("ordinal outcomes that are given as labels need their levels") {
