@@ -7,7 +7,9 @@
 #include "api/strategies.hpp"
 #include "diagnosis/element_record.hpp"
 #include "diagnosis/objective.hpp"
+#include "diagnosis/ode_tolerances.hpp"
 #include "diagnosis/trace.hpp"
+#include "ir/vector/host_function.hpp"
 #include "os/memory.hpp"
 #include "vecfuse/error.hpp"
 
@@ -16,29 +18,42 @@ namespace api {
 namespace {
 
 using numeric::Results;
+using Weights = std::optional<std::vector<double>>;
 
-/// Each output, and then the gradient.
-Results compute(const Model& model, std::span<const double> weights, std::span<const double> x) {
+/// Why the gradient cannot be computed, if a host function lacks a rule.
+std::optional<std::string> missing_rule(const Model& model) try {
+  Workspace(model).prepare(model.outputs().front().is_scalar ? Mode::Gradient : Mode::Vjp);
+  return std::nullopt;
+} catch (const ir::MissingRule& error) {
+  return error.what();
+}
+
+bool all_finite(const std::vector<double>& numbers) {
+  return std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); });
+}
+
+/// Each output, and then the gradient, which is empty if it has no weights.
+Results compute(const Model& model, const Weights& weights, std::span<const double> x) {
   auto numbers = static_cast<double>(model.dimension());
   for (const Variable& output : model.outputs()) numbers += static_cast<double>(output.size);
   // With room for their tolerances, which are as many.
   os::require_memory(2 * numbers * sizeof(double), [] { return "comparing the results"; });
 
-  Objective objective(model, weights);
+  Objective objective(model, weights ? std::span(*weights) : std::span<const double>());
   Workspace& workspace = objective.workspace();
-  workspace.prepare(model.outputs().front().is_scalar ? Mode::Gradient : Mode::Vjp);
+  if (weights) workspace.prepare(model.outputs().front().is_scalar ? Mode::Gradient : Mode::Vjp);
   Results results;
   for (const Variable& output : model.outputs()) {
     const std::size_t number = results.size();
     workspace.prepare(Mode::Value, number);
     workspace.value(number, x, results.emplace_back(output.size));
   }
-  results.push_back(objective.gradient(x));
+  results.push_back(weights ? objective.gradient(x) : std::vector<double>());
   return results;
 }
 
-Results measure_tolerances(const Model& model, std::span<const double> weights, std::span<const double> x,
-                           const Results& exact, Precision precision) {
+Results measure_tolerances(const Model& model, const Weights& weights, std::span<const double> x, const Results& exact,
+                           Precision precision) {
   const numeric::Nudge nudge = precision == Precision::F64 ? numeric::kDoubleNudge : numeric::Nudge{1e-5, 1e-1};
   Results least;
   for (const auto& result : exact) least.emplace_back(result.size(), nudge.share * numeric::largest_finite(result));
@@ -71,10 +86,14 @@ class Checker {
       : evaluation_(evaluation),
         own_(evaluation.options.strategy.value_or(default_strategy())),
         reference_(bind({Strategy::Arena})),
-        weights_(Objective::choose_weights(reference_, evaluation.x)),
+        missing_rule_(missing_rule(reference_)),
+        weights_(missing_rule_ ? Weights() : Objective::choose_weights(reference_, evaluation.x)),
         exact_(compute(reference_, weights_, evaluation.x)),
         tolerances_(measure_tolerances(reference_, weights_, evaluation.x, exact_, Precision::F64)),
-        fastest_(reference_) {}
+        fastest_(reference_) {
+    if (loosest_tolerance(evaluation.program) > 0)
+      allow_for_odes(bind_with_other_tolerances(with({Strategy::Arena})).value());
+  }
 
   CrossCheck run() {
     Options own = evaluation_.options;
@@ -91,6 +110,21 @@ class Checker {
   }
 
  private:
+  Evaluation with(Options options) const {
+    options.jacobian = evaluation_.options.jacobian;
+    return {evaluation_.program, evaluation_.data, evaluation_.x, options};
+  }
+
+  /// Strategies may take different steps, and then differ by the solver's error.
+  void allow_for_odes(const OdeVariants& variants) {
+    accurate_ = compute(variants.tight, weights_, evaluation_.x);
+    for (const Model& model : variants.loose) {
+      const Results loose = compute(model, weights_, evaluation_.x);
+      // The second is for where the tight solver has failed.
+      for (const Results* base : {&*accurate_, &exact_}) numeric::widen_by_error(tolerances_, loose, *base);
+    }
+  }
+
   Model bind(Options options) const {
     options.jacobian = evaluation_.options.jacobian;
     return Compiled(evaluation_.program, options).bind(evaluation_.data);
@@ -118,7 +152,10 @@ class Checker {
     const Results& tolerances =
         is_double ? tolerances_ : measure_tolerances(reference_, weights_, evaluation_.x, exact_, options.precision);
     const auto [result, at, severity] = largest_difference(found, exact_, tolerances);
-    if (severity <= 1 && options.strategy == default_strategy()) fastest_ = model;
+    if (severity <= 1 && options.strategy == default_strategy()) {
+      fastest_ = model;
+      fastest_options_ = options;
+    }
     if (severity == 0) return "agrees exactly";
 
     const bool is_gradient = result == model.outputs().size();
@@ -143,20 +180,24 @@ class Checker {
   }
 
   void check_gradient() {
-    const auto all_finite = [](const std::vector<double>& numbers) {
-      return std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); });
-    };
     const Variable& objective = reference_.outputs().front();
     check_.is_finite = all_finite(exact_.front()) && (!objective.is_scalar || all_finite(exact_.back()));
     check_.text += fmt::format("gradient{}{}, against finite differences\n",
                                objective.is_scalar ? "" : " of a weighted sum of " + objective.name,
                                constraints_of(evaluation_.program).empty() ? "" : " in the free numbers");
     if (!check_.is_finite) return omit("the objective or its gradient is not finite");
+    if (!weights_) return omit(missing_rule_.value_or(""));
     if (reference_.dimension() == 0) {
       check_.text += "  there are no parameters\n";
       return;
     }
-    const auto [compared, worst, omission] = check_slopes(fastest_, weights_, evaluation_.x);
+    if (accurate_) {
+      if (!all_finite(accurate_->front()) || !all_finite(accurate_->back()))
+        return omit("an ode cannot be solved as accurately as finite differences need");
+      report_solver_error(accurate_->back());
+    }
+    const auto [compared, worst, omission] =
+        check_slopes(accurate_ ? bind_with_tight_odes(with(fastest_options_)) : fastest_, *weights_, evaluation_.x);
     if (worst) report(*worst, compared);
     if (!omission) return;
     const std::size_t others = reference_.dimension() - compared - 1;
@@ -176,6 +217,12 @@ class Checker {
                     check_.worst_parameter, group, worst.slope, worst.difference, worst.allowed);
   }
 
+  void report_solver_error(const std::vector<double>& accurate) {
+    double error = 0;
+    for (std::size_t k = 0; k < accurate.size(); ++k) error = std::max(error, std::abs(exact_.back()[k] - accurate[k]));
+    check_.text += fmt::format("  with tighter tolerances for each ode, which move it by up to {:.1e}\n", error);
+  }
+
   void omit(const std::string& what) {
     is_complete_ = false;
     check_.text += fmt::format("  not compared: {}\n", what);
@@ -184,10 +231,13 @@ class Checker {
   const Evaluation& evaluation_;
   Strategy own_;
   Model reference_;
-  std::vector<double> weights_;
+  std::optional<std::string> missing_rule_;
+  Weights weights_;
   Results exact_;
   Results tolerances_;
   Model fastest_;  ///< That agrees with the reference. Finite differences take many calls.
+  Options fastest_options_{Strategy::Arena};
+  std::optional<Results> accurate_;  ///< If there are odes: the results at tight tolerances.
   std::string divergence_;
   bool is_complete_ = true;
   CrossCheck check_;

@@ -28,6 +28,7 @@ const Variable& parameter_at(const Model& model, std::size_t flat_position) {
 DependenceGraph::DependenceGraph(const Evaluation& evaluation)
     : evaluation_(evaluation),
       source_(ir::ProgramAccess::graph(evaluation.program)),
+      nesting_(source_),
       data_(source_, evaluation.data),
       sizes_(resolve_sizes(source_, data_)),
       lowered_(ir::lower(source_, lowering_options(evaluation.options, sizes_),
@@ -36,15 +37,24 @@ DependenceGraph::DependenceGraph(const Evaluation& evaluation)
     lengths_.push_back(static_cast<std::size_t>(ir::evaluate(lowered_.program.sizes[size], sizes_)));
   for (NodeId id = 0; id < source_.node_count(); ++id) {
     const array::Node& node = source_[id];
+    if (!nesting_.has_history(node.body)) {
+      origins_.push_back(id);
+      is_computed_.push_back(false);
+      continue;
+    }
+    if (frames_.try_emplace(node.body, 1).second) {
+      for (const NodeId scan : nesting_.scans_around(node.body)) frames_[node.body] *= length(source_[scan].shape[0]);
+    }
     const ir::NodeId value = lowered_.values[id];
     if (node.op == Op::Input) input_nodes_.push_back(id);
     const auto passed_on = std::ranges::find_if(node.operands, [&](NodeId operand) {
-      return lowered_.values[operand] == value && source_[operand].shape == node.shape;
+      return node.op == Op::Let || (lowered_.values[operand] == value && source_[operand].shape == node.shape &&
+                                    source_[operand].body == node.body);
     });
     origins_.push_back(passed_on != node.operands.end() ? origins_[*passed_on] : id);
     // Folding may have looked through slices and joins.
     if (const ir::Node& lowered = lowered_.program[value];
-        lowered.op == ir::Op::Input && lowered.input() < input_nodes_.size()) {
+        node.body == 0 && lowered.op == ir::Op::Input && lowered.input() < input_nodes_.size()) {
       const NodeId input = input_nodes_[lowered.input()];
       if (node.shape.size() < 2 && source_[input].shape.size() == node.shape.size()) origins_.back() = input;
     }
@@ -124,14 +134,16 @@ const array::Constrained* DependenceGraph::constraint_of(NodeId id) const {
 
 std::vector<NodeId> DependenceGraph::operations_behind(std::size_t output) const {
   std::vector<bool> is_needed(source_.node_count());
-  is_needed[output_element(output, 0).node] = true;
   std::vector<NodeId> behind;
-  for (NodeId id = source_.node_count(); id-- > 0;) {
-    if (!is_needed[id] || !is_computed_[id]) continue;
+  for (std::vector waiting{output_element(output, 0).node}; !waiting.empty();) {
+    const NodeId id = waiting.back();
+    waiting.pop_back();
+    if (is_needed[id] || !is_computed_[id]) continue;
+    is_needed[id] = true;
     behind.push_back(id);
-    for (const NodeId operand : source_[id].operands) is_needed[origins_[operand]] = true;
+    for (const NodeId operand : source_nodes(source_[id])) waiting.push_back(origins_[operand]);
   }
-  std::ranges::reverse(behind);
+  std::ranges::sort(behind);
   return behind;
 }
 
@@ -145,7 +157,13 @@ const Array* DependenceGraph::array_of(NodeId id) const {
   return input != nullptr && !input->varies() ? data_.find(input->name) : nullptr;
 }
 
-const std::vector<double>& DependenceGraph::positions_in(NodeId index) const {
+std::span<const double> DependenceGraph::positions_in(NodeId index, const array::Node& operation,
+                                                      std::size_t position) const {
+  return std::span(all_positions_in(index))
+      .subspan(operand_element(operation, position, index, 0).position, length(source_[index].size));
+}
+
+const std::vector<double>& DependenceGraph::all_positions_in(NodeId index) const {
   const auto [entry, is_new] = positions_.try_emplace(index);
   std::vector<double>& positions = entry->second;
   if (!is_new) return positions;
@@ -155,7 +173,7 @@ const std::vector<double>& DependenceGraph::positions_in(NodeId index) const {
   }
   ir::Program program = lowered_.program;
   program.outputs = {{"positions of an index", lowered_.values[index]}};
-  positions.resize(length(source_[index].size));
+  positions.resize(element_count(source_[index]));
   const Compiled compiled(ir::ProgramAccess::derive(evaluation_.program, std::move(program)), {Strategy::Loops});
   Workspace(compiled.bind(evaluation_.data)).value(0, evaluation_.x, positions);
   return positions;

@@ -22,7 +22,9 @@ struct ElementRecord {
   std::vector<double> operands;  ///< If the operation works element by element.
   double least = HUGE_VAL;       ///< Of all that it reads, if it does not.
   double greatest = -HUGE_VAL;
-  std::vector<std::string> arguments;  ///< Of a Batch: what it reads of each operand, as text.
+  std::vector<std::string> arguments;  ///< Of a Batch, an ode or a host function: what it reads of each operand.
+  std::string cause;                   ///< Why it failed, as a clause. Whoever knows sets it.
+  bool is_whole = false;               ///< It stands for all the elements of its frame.
 };
 
 /// As in `0.25` or `NaN`.
@@ -37,7 +39,9 @@ struct Datum : Element {
 
 /// The elements of the data that lie behind one position of an operation, the nearest first. Of a row it is one that
 /// is not finite, or else the first.
-std::vector<Datum> data_behind(const DependenceGraph& graph, const array::Node& operation, std::size_t position);
+std::vector<Datum> data_behind(const DependenceGraph& graph, const ElementRecord& record);
+/// As against a scalar or a whole vector.
+bool is_in_rows(const DependenceGraph& graph, Datum datum);
 /// From 1.
 std::size_t row_of(const DependenceGraph& graph, Element datum);
 

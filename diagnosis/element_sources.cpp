@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "diagnosis/dependence_graph.hpp"
+#include "ir/array/matrix_uses.hpp"
 
 namespace vecfuse::api {
 namespace {
@@ -47,11 +48,13 @@ std::vector<Element> DependenceGraph::index_sources(const array::Node& operation
   const Coordinates at = index_coordinates(operation, coordinates(operation, position));
   std::vector<Element> found;
   for (const NodeId index : std::span(operation.operands).subspan(1)) add_lines(index, at, {}, found);
+  for (Element& each : found) each = in_frame(each, operation.body, position / length(operation.size));
   return found;
 }
 
-Element DependenceGraph::subscript_source(const array::Node& subscript, const Coordinates& at) const {
+Element DependenceGraph::subscript_source(const array::Node& subscript, std::size_t position) const {
   using Kind = Subscript::Kind;
+  const Coordinates at = coordinates(subscript, position);
   const Coordinates of_indices = index_coordinates(subscript, at);
   Coordinates others = at;
   const auto first = others.begin() + static_cast<std::ptrdiff_t>(subscript.axes.empty() ? 0 : subscript.axes[0]);
@@ -65,7 +68,8 @@ Element DependenceGraph::subscript_source(const array::Node& subscript, const Co
     if (each.kind == Kind::Range) source.push_back(length(each.begin) + static_cast<std::size_t>(each.step) * *next++);
     if (each.kind != Kind::Index) continue;
     ++index;
-    source.push_back(static_cast<std::size_t>(positions_in(*index)[position_at(*index, of_indices)]));
+    source.push_back(
+        static_cast<std::size_t>(positions_in(*index, subscript, position)[position_at(*index, of_indices)]));
   }
   return element(subscript.operands[0], position_at(subscript.operands[0], source));
 }
@@ -88,15 +92,69 @@ std::vector<Element> DependenceGraph::product_sources(const array::Node& product
   return found;
 }
 
+std::size_t DependenceGraph::core_rank(const array::Node& operation, std::size_t operand) const {
+  if (is_opaque(operation)) return source_[operation.operands[operand]].shape.size();
+  return operation.op == Op::Batch ? operation.function().core_rank(operand) : 0;
+}
+
+std::vector<std::span<const Element>> DependenceGraph::by_operand(const array::Node& operation,
+                                                                  std::span<const Element> sources) const {
+  std::vector<std::span<const Element>> parts;
+  for (const NodeId operand : operation.operands) {
+    std::size_t count = 1;
+    for (const ir::SizeId size : std::span(source_[operand].shape).last(core_rank(operation, parts.size())))
+      count *= length(size);
+    parts.push_back(sources.first(count));
+    sources = sources.subspan(count);
+  }
+  return parts;
+}
+
 std::vector<Element> DependenceGraph::sources(const array::Node& operation, std::size_t position) const {
+  if (crosses_steps(operation)) return {source_across_steps(operation, position)};
+  std::vector<Element> found = sources_in_frame(operation, position);
+  if (operation.body == 0) return found;
+  for (Element& each : found) each = in_frame(each, operation.body, position / length(operation.size));
+  return found;
+}
+
+std::vector<Element> DependenceGraph::used_sources(const array::Node& operation, std::size_t position) const {
+  std::vector<Element> all = sources(operation, position);
+  if (operation.op != Op::Batch) return all;
+  const std::string_view name = operation.function().name;
+  const Coordinates at = coordinates(operation, position);
+  if (name == "diag_matrix") return {all[at.back()]};
+  if (name == "diagonal") return {all[at.back() * (length(operation.shape.back()) + 1)]};
+  const std::vector<std::span<const Element>> parts = by_operand(operation, all);
+  std::vector<Element> used;
+  for (std::size_t k = 0; k < parts.size(); ++k) {
+    const bool is_matrix = core_rank(operation, k) == 2;
+    const std::size_t columns = is_matrix ? length(source_[operation.operands[k]].shape.back()) : 1;
+    const bool goes_by_columns = is_matrix && k == 1 && name.starts_with("solve");
+    const array::MatrixUse use = array::matrix_use(operation, k);
+    for (std::size_t entry = 0; entry < parts[k].size(); ++entry) {
+      const std::size_t column = entry % columns;
+      if (goes_by_columns ? column == at.back() : reads_entry(use, entry / columns, column))
+        used.push_back(parts[k][entry]);
+    }
+  }
+  return used;
+}
+
+std::vector<Element> DependenceGraph::sources_in_frame(const array::Node& operation, std::size_t position) const {
   std::vector<Element> found;
   if (operation.operands.empty()) return found;
   Coordinates at = coordinates(operation, position);
   const NodeId v = operation.operands.front();
   const std::size_t rank = source_[v].shape.size();
   switch (operation.op) {
-    case Op::Reshape: return {element(v, position)};
-    case Op::Subscript: return {subscript_source(operation, at)};
+    case Op::Reshape: return {element(v, position % length(operation.size))};
+    case Op::Subscript: return {subscript_source(operation, position)};
+    case Op::Ode:
+    case Op::Host:
+      for (const NodeId operand : operation.operands)
+        for (std::size_t k = 0; k < length(source_[operand].size); ++k) found.push_back(element(operand, k));
+      break;
     case Op::Matmul: return product_sources(operation, at);
     case Op::Transpose: {
       Coordinates source(rank);
@@ -112,7 +170,7 @@ std::vector<Element> DependenceGraph::sources(const array::Node& operation, std:
       }
       break;
     case Op::ScatterAdd: {
-      const std::vector<double>& groups = positions_in(operation.operands[1]);
+      const std::span<const double> groups = positions_in(operation.operands[1], operation, position);
       const std::size_t inner = length(operation.size) / length(operation.shape[0]);
       for (std::size_t row = 0; row < groups.size(); ++row)
         if (static_cast<std::size_t>(groups[row]) == at[0]) found.push_back(element(v, row * inner + position % inner));
@@ -130,7 +188,7 @@ std::vector<Element> DependenceGraph::sources(const array::Node& operation, std:
       at.resize(at.size() - operation.axes.size());
       for (std::size_t k = 0; k < operation.operands.size(); ++k) {
         const std::size_t own = source_[operation.operands[k]].shape.size();
-        const std::size_t core = operation.op == Op::Batch ? operation.function().core_rank(k) : 0;
+        const std::size_t core = core_rank(operation, k);
         Coordinates with_core = at;
         with_core.resize(at.size() + core);
         add_lines(operation.operands[k], with_core, axes_from(own - core, own), found);
@@ -142,10 +200,21 @@ std::vector<Element> DependenceGraph::sources(const array::Node& operation, std:
 std::vector<std::size_t> DependenceGraph::readers(const array::Node& operation, Element source) const {
   std::vector<std::size_t> found;
   const auto is_read = [&](NodeId operand) { return belongs_to(source, operand); };
-  if (std::ranges::none_of(operation.operands, is_read)) return found;
-  const array::Node& read = source_[source.node];
+  if (std::ranges::none_of(source_nodes(operation), is_read)) return found;
+  if (crosses_steps(operation)) return readers_across_steps(operation, source);
   const std::size_t count = length(operation.size);
-  if (operation.op == Op::Map && read.shape == operation.shape) return {source.position};
+  for (auto [frame, end] = frames_within(source, operation.body); frame < end && count > 0; ++frame)
+    for (const std::size_t at : readers_in_frame(operation, frame * count, source)) found.push_back(frame * count + at);
+  return found;
+}
+
+std::vector<std::size_t> DependenceGraph::readers_in_frame(const array::Node& operation, std::size_t start,
+                                                           Element source) const {
+  std::vector<std::size_t> found;
+  const array::Node& read = source_[source.node];
+  const std::size_t within = source.position % length(read.size);
+  const std::size_t count = length(operation.size);
+  if (operation.op == Op::Map && read.shape == operation.shape) return {within};
   // These two would take quadratic time to search.
   if (operation.op == Op::Along) {
     std::vector<Element> line;
@@ -157,16 +226,16 @@ std::vector<std::size_t> DependenceGraph::readers(const array::Node& operation, 
   }
   if (operation.op == Op::ScatterAdd && !read.shape.empty()) {
     const std::size_t inner = count / length(operation.shape[0]);
-    const auto group = static_cast<std::size_t>(positions_in(operation.operands[1])[source.position / inner]);
-    return {group * inner + source.position % inner};
+    const auto group = static_cast<std::size_t>(positions_in(operation.operands[1], operation, start)[within / inner]);
+    return {group * inner + within % inner};
   }
-  const bool reads_all = read.shape.empty() && operation.op != Op::Concat;
+  const bool reads_all = is_opaque(operation) || (read.shape.empty() && operation.op != Op::Concat);
   // All the elements of one core of a Batch read the same.
   std::size_t core = 1;
   for (const std::size_t axis : operation.op == Op::Batch ? operation.axes : array::Axes())
     core *= length(operation.shape[axis]);
   for (std::size_t first = 0; first < count; first += core) {
-    if (!reads_all && std::ranges::count(sources(operation, first), source) == 0) continue;
+    if (!reads_all && std::ranges::count(sources(operation, start + first), source) == 0) continue;
     for (std::size_t position = first; position < first + core; ++position) found.push_back(position);
   }
   return found;

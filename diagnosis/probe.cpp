@@ -18,6 +18,12 @@ std::optional<array::NodeId> node_labelled(const array::Graph& graph, const std:
     if (node.position.context == 0 || graph.context(node.position).name != label || node.is_index()) continue;
     for (const auto& [input, constrained] : graph.constraints)
       if (constrained.log_jacobian == id) return constrained.value;
+    if (node.body != 0) {
+      throw usage_error(
+          "'{}' is inside a scan or an ode, where it cannot be probed; make it one of the step's results, and probe "
+          "that",
+          label);
+    }
     return id;
   }
   return std::nullopt;

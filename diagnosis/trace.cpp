@@ -52,10 +52,12 @@ bool Trace::is_value(NodeId node) const {
 }
 
 std::vector<ir::NodeId> Trace::values_at(NodeId id) const {
-  if (!graph_[id].is_operation()) return {};
+  if (!graph_[id].is_operation() || !graph_.nesting().has_history(graph_[id].body)) return {};
   std::vector<ir::NodeId> values{graph_.lowered().values[id]};
-  for (const NodeId operand : graph_[id].operands)
-    if (is_value(operand)) values.push_back(graph_.lowered().values[operand]);
+  for (const NodeId operand : graph_.source_nodes(graph_[id])) {
+    const NodeId origin = graph_.element(operand, 0).node;
+    if (is_value(origin)) values.push_back(graph_.lowered().values[origin]);
+  }
   return values;
 }
 

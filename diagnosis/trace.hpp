@@ -29,6 +29,11 @@ class Trace {
   const Options& options() const { return options_; }
   const std::optional<Direction>& direction() const { return along_; }
 
+  void forget_direction() {
+    along_.reset();
+    batch_.reset();
+  }
+
   /// Makes the operands and the result of this operation the ones that can be read.
   void visit(NodeId operation);
   double value(Element element) const;
@@ -56,12 +61,23 @@ class Trace {
 std::vector<std::vector<double>> adjoints_of(const Evaluation& evaluation, const Options& options,
                                              const Program& program, const std::vector<array::NodeId>& nodes);
 
+/// The evaluation's model with a further parameter added to each of some nodes, in ascending order.
+struct PerturbedModel {
+  PerturbedModel(const Evaluation& evaluation, const Options& options, const Program& program,
+                 const std::vector<array::NodeId>& nodes);
+
+  Model model;
+  std::vector<Variable> additions;  ///< By node.
+  std::vector<double> x;            ///< The evaluation's point, with nothing added.
+};
+
 /// An element of an operation at which reverse mode has a finite adjoint, and passes on one that is not.
 struct NonFinitePartial {
   NodeId node;
   std::size_t position;
-  double slope;    ///< Its own partial derivative.
-  double adjoint;  ///< Of its result.
+  double slope;         ///< Its own partial derivative; or what it passes on, unless it works element by element.
+  double adjoint;       ///< Of its result.
+  std::string cause{};  ///< If a routine gave one.
 };
 
 /// The one behind an element of the objective's gradient that is not finite. Forward mode misses it if the operand's

@@ -28,4 +28,13 @@ Results widen_by_nudging(Results tolerances, const std::function<Results(std::sp
   return tolerances;
 }
 
+void widen_by_error(Results& tolerances, const Results& approximate, const Results& accurate) {
+  constexpr double kMargin = 10;  // For two approximations that err in opposite ways, each by more than this one.
+  for (std::size_t r = 0; r < tolerances.size(); ++r) {
+    for (std::size_t k = 0; k < tolerances[r].size(); ++k)
+      if (const double error = std::abs(approximate[r][k] - accurate[r][k]); std::isfinite(error))
+        tolerances[r][k] = std::max(tolerances[r][k], kMargin * error);
+  }
+}
+
 }  // namespace vecfuse::numeric

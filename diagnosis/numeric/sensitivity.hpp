@@ -36,4 +36,7 @@ inline constexpr Nudge kDoubleNudge{1e-11, 1e-3};
 Results widen_by_nudging(Results tolerances, const std::function<Results(std::span<const double>)>& function,
                          std::span<const double> x, Nudge nudge);
 
+/// Raises each of `tolerances` to a multiple of the error of an approximation, such as an adaptive solver's result.
+void widen_by_error(Results& tolerances, const Results& approximate, const Results& accurate);
+
 }  // namespace vecfuse::numeric

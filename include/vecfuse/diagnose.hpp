@@ -53,6 +53,15 @@ struct Evaluation {
 /// sooner than thousands of outputs, and their last bits may differ.
 Model bind_with_joined_outputs(const Evaluation& evaluation);
 
+/// One model at other tolerances of its odes. The loose ones differ from the tight one by the solver's error.
+struct OdeVariants {
+  Model tight;               ///< Smooth enough for finite differences.
+  std::vector<Model> loose;  ///< At the program's own tolerances, and at a few times those.
+};
+
+/// Nothing if the program has no ode.
+std::optional<OdeVariants> bind_with_other_tolerances(const Evaluation& evaluation);
+
 struct Probe {
   std::string name;
   bool is_scalar = true;
@@ -71,9 +80,10 @@ struct NonFinite {
   std::string text;  ///< All of the below and more, in lines.
   int line = 0;      ///< Of the operation, or 0 if there is none to name.
   int column = 0;
-  std::vector<double> operands{};  ///< If it works element by element.
-  std::size_t position = 0;        ///< In its result, from 0.
-  std::size_t row = 0;             ///< In the user's data, from 1, or 0 if it reads none.
+  std::vector<double> operands{};    ///< If it works element by element.
+  std::size_t position = 0;          ///< In its result, from 0.
+  std::size_t row = 0;               ///< In the user's data, from 1, or 0 if it reads none.
+  std::vector<std::size_t> steps{};  ///< From 0, of each scan that the operation is in. The outermost is first.
 };
 
 /// The first operation that made an output (Mode::Value) or its gradient (Mode::Gradient, output 0) NaN or infinite.

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "ir/array/scan_nesting.hpp"
 #include "ir/lower/host.hpp"
 #include "ir/lower/recurrences.hpp"
 #include "ir/vector/exactness.hpp"
@@ -28,8 +29,10 @@ class Lowerer {
   Lowerer(const array::Graph& source, const LoweringOptions& options, const std::vector<bool>& is_uniform)
       : source_(source),
         options_(options),
-        context_(source, known_sizes(source, options), options.unrolls, options.multiplies_by_kernel, source.node_count()),
+        context_(source, known_sizes(source, options), options.unrolls, options.multiplies_by_kernel,
+                 source.node_count()),
         graph_(context_.graph()),
+        nesting_(source),
         values_(source.node_count()),
         is_uniform_(is_uniform),
         is_changed_(is_uniform) {
@@ -43,7 +46,7 @@ class Lowerer {
     array::SizeLimiter limiter;
     const Program& program = graph_.program();
     std::size_t unrolled_nodes = 0;
-    is_hooked_ = hook != nullptr;
+    hook_ = hook;
     for (array::NodeId id = 0; id < source_.node_count(); ++id) {
       const array::Node& node = source_[id];
       if (node.body != 0) continue;
@@ -52,7 +55,7 @@ class Lowerer {
       const std::size_t before = program.nodes.size();
       lower_node(id);
       if (arrays_.contains(id) && arrays_.at(id).pieces.size() > 1) unrolled_nodes += program.nodes.size() - before;
-      if (hook) apply_hook(hook, id);
+      if (hook) apply_hook(id);
       if (unrolled_nodes > kMostUnrolledNodes) return false;
       limiter.check(program.sizes, 0, program.nodes.size(), 0);
     }
@@ -81,7 +84,8 @@ class Lowerer {
     Program& program = with_outputs();
     const bool has_routines = !program.routines.empty();
     return {keeps_values ? std::move(program) : graph_.finish(),
-            keeps_values ? std::move(values_) : std::vector<NodeId>(), assumptions(), options_.unrolls && has_arrays_, has_routines};
+            keeps_values ? std::move(values_) : std::vector<NodeId>(), assumptions(), options_.unrolls && has_arrays_,
+            has_routines};
   }
 
  private:
@@ -128,9 +132,9 @@ class Lowerer {
     set(id, reshape(result, lengths(node.shape)));
   }
 
-  void apply_hook(const LoweringHook& hook, array::NodeId id) {
+  void apply_hook(array::NodeId id) {
     const NodeId whole = values_[id] = graph_.id(flat(id));
-    const NodeId changed = graph_.id(hook(graph_, id, graph_.value(whole)));
+    const NodeId changed = graph_.id(hook_(graph_, id, graph_.value(whole)));
     if (changed == whole) return;
     is_changed_[id] = true;
     values_[id] = changed;
@@ -180,7 +184,8 @@ class Lowerer {
     const SizeId size = context_.lowered(node.size);
     if (only.kind == Kind::Element || (only.kind == Kind::Range && only.step == 1))
       return slice_at(operands[0], length(only.begin), size);
-    if (only.kind != Kind::Index || !source_[node.operands[1]].is_index() || size == kScalar || node.body != 0) return std::nullopt;
+    if (only.kind != Kind::Index || !source_[node.operands[1]].is_index() || size == kScalar || node.body != 0)
+      return std::nullopt;
     return make(graph_, {.op = Op::Gather, .size = size}, operands[0],
                 context_.as_index(operands[1], size_of(operands[0])));
   }
@@ -242,18 +247,73 @@ class Lowerer {
     const auto [number, result] = source_[id].body_result();
     if (result > 0) return scans_.at(number);
     const array::Body& body = source_.body(number);
-    return scans_[number] = scan(operands.first(body.states), operands.subspan(body.states, body.arguments.size() - body.states),
-                                 [&](const Tensors& arguments) { return lower_body(id, arguments); });
+    const auto initial = operands.first(body.states);
+    const auto sequences = operands.subspan(body.states, body.arguments.size() - body.states);
+    if (hook_ && nesting_.has_history(number))
+      return scans_[number] = lower_hooked_scan(id, initial, {sequences.begin(), sequences.end()});
+    return scans_[number] =
+               scan(initial, sequences, [&](const Tensors& arguments) { return lower_body(id, arguments); });
+  }
+
+  /// Each node inside is a further result, and what the hook adds to one is a further sequence.
+  ScannedTensors lower_hooked_scan(array::NodeId caller, std::span<const Tensor> initial, Tensors sequences) {
+    const std::uint32_t number = source_[caller].body_result().body;
+    const array::Body& body = source_.body(number);
+    const Size steps = length(source_[caller].shape[0]);
+    const std::vector<array::NodeId> inside = nesting_.nodes_in(caller);
+    std::vector<array::NodeId> changed;
+    for (const array::NodeId id : inside) {
+      Shape all = shape_in_step(id, caller);
+      all.insert(all.begin(), steps);
+      if (source_[caller].body == 0) {
+        const Value zeros = broadcast(graph_, -0.0, graph_.size_id(array::element_count(all)));
+        if (const Value addition = hook_(graph_, id, zeros); !identical(addition, zeros)) additions_[id] = addition;
+      }
+      if (!additions_.contains(id)) continue;
+      changed.push_back(id);
+      sequences.push_back(from_flat(context_, additions_.at(id), all));
+    }
+    ScannedTensors scanned = scan(initial, sequences, [&](const Tensors& arguments) {
+      for (std::size_t k = 0; k < changed.size(); ++k)
+        additions_[changed[k]] = to_flat(arguments[body.arguments.size() + k]);
+      Tensors results = lower_body(caller, arguments);
+      for (const array::NodeId id : inside) {
+        const Value value = source_[id].body == number ? flat(id) : graph_.value(values_[id]);
+        results.push_back(from_flat(context_, value, shape_in_step(id, caller)));
+      }
+      return results;
+    });
+    for (std::size_t k = 0; k < inside.size(); ++k)
+      values_[inside[k]] = graph_.id(to_flat(scanned.histories[body.results.size() + k]));
+    return scanned;
+  }
+
+  /// Of all that a node holds in one step of a scan around it, as a scalar or a vector.
+  Shape shape_in_step(array::NodeId id, array::NodeId caller) {
+    Shape shape = lengths(source_[id].shape);
+    for (const array::NodeId inner : nesting_.scans_around(source_[id].body))
+      if (inner < caller) shape.push_back(length(source_[inner].shape[0]));
+    return shape.empty() ? shape : Shape{array::element_count(shape)};
+  }
+
+  void apply_addition(array::NodeId id) {
+    if (!additions_.contains(id)) return;
+    is_changed_[id] = true;
+    set(id, map(std::plus(), tensor(id), from_flat(context_, additions_.at(id), lengths(source_[id].shape))));
   }
 
   Tensors lower_body(array::NodeId caller, const Tensors& arguments) {
     const std::uint32_t number = source_[caller].body_result().body;
     const array::Body& body = source_.body(number);
-    for (std::size_t k = 0; k < arguments.size(); ++k) set(body.arguments[k], arguments[k]);
+    for (std::size_t k = 0; k < body.arguments.size(); ++k) {
+      set(body.arguments[k], arguments[k]);
+      apply_addition(body.arguments[k]);
+    }
     for (array::NodeId id = body.arguments.back() + 1; id < caller; ++id) {
       if (source_[id].body != number) continue;
       graph_.line = static_cast<std::uint32_t>(source_[id].position.line);
       lower_node(id);
+      apply_addition(id);
     }
     graph_.line = static_cast<std::uint32_t>(source_[caller].position.line);
     Tensors results;
@@ -263,10 +323,12 @@ class Lowerer {
 
   /// If the node is a subscript that starts by taking the last step of a state, which then needs no history.
   const Tensor* last_state(const array::Node& node) const {
-    if (node.op != array::Op::Subscript || is_hooked_ || node.selections.empty()) return nullptr;
+    if (node.op != array::Op::Subscript || hook_ || node.selections.empty()) return nullptr;
     const array::Node& history = source_[source_.unnamed(node.operands[0])];
     const array::Selection& first = node.selections[0];
-    if (history.op != array::Op::Scan || first.kind != Kind::Element || source_.sizes[first.begin] + 1 != source_.sizes[first.length]) return nullptr;
+    if (history.op != array::Op::Scan || first.kind != Kind::Element ||
+        source_.sizes[first.begin] + 1 != source_.sizes[first.length])
+      return nullptr;
     const Tensors& lasts = scans_.at(history.body_result().body).lasts;
     return history.body_result().result < lasts.size() ? &lasts[history.body_result().result] : nullptr;
   }
@@ -328,13 +390,16 @@ class Lowerer {
   const LoweringOptions& options_;
   LoweringContext context_;
   Graph& graph_;
+  array::ScanNesting nesting_;
   std::vector<NodeId> values_;
   std::unordered_map<array::NodeId, Tensor> arrays_;  ///< The nodes of two axes or more, and short vectors in bodies.
   std::unordered_map<std::uint32_t, ScannedTensors> scans_;  ///< By body.
   std::vector<Value> operands_;
   const std::vector<bool>& is_uniform_;
   std::vector<bool> is_changed_;
-  bool is_hooked_ = false;
+  LoweringHook hook_;
+  /// By node in a scan: what the hook adds to it, in all the steps of the scans that are not being lowered yet.
+  std::unordered_map<array::NodeId, Value> additions_;
   bool has_cumsum_ = false;
   bool has_arrays_ = false;
 };
@@ -343,7 +408,8 @@ class Lowerer {
 
 bool Lowered::serves(const array::Graph& source, const LoweringOptions& options) const {
   if (is_derived) return true;
-  return (options.unrolls || !is_unrolled) && (options.multiplies_by_kernel || !has_routines) && (options.jacobian || source.constraints.empty()) &&
+  return (options.unrolls || !is_unrolled) && (options.multiplies_by_kernel || !has_routines) &&
+         (options.jacobian || source.constraints.empty()) &&
          KnownSizes(options.sizes, options.split).satisfies(assumptions);
 }
 
@@ -371,8 +437,9 @@ Lowered lower(const array::Graph& source, const LoweringOptions& options, const 
     run({});
     const std::vector<Exactness> needs = exactness_needed(lowerer->with_outputs());
     for (const array::NodeId id : candidates)
-      is_uniform[id] = source[id].body == 0 &&
-          std::ranges::any_of(lowerer->nodes_of(id), [&](NodeId k) { return needs[k] >= Exactness::Rounding; });
+      is_uniform[id] = source[id].body == 0 && std::ranges::any_of(lowerer->nodes_of(id), [&](NodeId k) {
+                         return needs[k] >= Exactness::Rounding;
+                       });
   }
   if (candidates.empty() || hook || std::ranges::any_of(is_uniform, std::identity())) run(hook);
   Lowered lowered = lowerer->finish(hook != nullptr);

@@ -10,7 +10,8 @@
 namespace vecfuse::ir {
 
 /// Sees each array node's value as it is made, flat, and gives the value that later nodes get for it: the same, or
-/// that plus a new parameter.
+/// that plus a new parameter. For a node in a scan it sees zeros, one for each element of each step, and what it gives
+/// is added to the node. It does not see the nodes in an ode.
 using LoweringHook = std::function<Value(Graph& graph, array::NodeId id, Value value)>;
 
 /// What decides the vector program, besides the array graph.
@@ -26,7 +27,8 @@ struct Lowered {
   /// Its size ids and inputs are the array graph's, and then more. So are its outputs: with constraints, the values of
   /// all parameters follow as one vector, and then the bounds of each as another.
   Program program;
-  std::vector<NodeId> values{};  ///< By array node, flat. Only with a hook, and the program keeps its dead code then.
+  /// By array node, flat, and in a scan for all its steps. Only with a hook, and the program keeps its dead code then.
+  std::vector<NodeId> values{};
   std::vector<Size> assumptions{};  ///< It is right for the sizes that make none of these negative.
   bool is_unrolled = false;
   bool has_routines = false;

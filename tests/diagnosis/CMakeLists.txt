@@ -1,4 +1,4 @@
-vecfuse_test(diagnosis SOURCES arrays_test.cpp library_test.cpp slopes_test.cpp USES vecfuse_io)
+vecfuse_test(diagnosis SOURCES arrays_test.cpp library_test.cpp routines_test.cpp slopes_test.cpp USES vecfuse_io)
 target_compile_definitions(test_diagnosis PRIVATE VECFUSE_DUMPS="${CMAKE_CURRENT_SOURCE_DIR}/dumps")
 set_tests_properties(diagnosis PROPERTIES ${no_opencl})  # A cross-check would open a device.
 

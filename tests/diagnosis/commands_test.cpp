@@ -44,6 +44,37 @@ TEST_CASE_METHOD(Project, "explain shows the stages and each form, without data"
   for (const auto& [flags, phrases] : cases) check_refused("explain m.vf " + flags, phrases);
 }
 
+TEST_CASE_METHOD(Project, "every command takes scans, odes and algebra") {
+  file("m.vf",
+       "data y[T]\nparam a\nfunction rate(t, x) = -a * x\nfunction step(x, e) = ode(rate, sqrt(x + e), 0, 1)\n"
+       "h = scan(step, 1, y)\noutput f = sum(h) + log_determinant(a * eye(5))");
+  file("x.json", R"({"a": 0.5})");
+  file("d.json", R"({"y": [1, 2, 3]})");
+  check_outcome(run("explain m.vf"), 0, {"scan"});
+  check_outcome(run("check m.vf"), 0, {"every mode"});
+  const std::string inputs = " m.vf --data d.json --at x.json";
+  check_outcome(run("check" + inputs), 0, {"tighter tolerances", "m.vf: passed"});
+  check_outcome(run("eval --grad --probe h" + inputs), 0, {"adjoints"});
+
+  file("d.json", R"({"y": [1, -7, 3]})");
+  const std::vector<std::string> cause{"m.vf:4:33: sqrt(-6.1", "in step 1 of the scan at line 5", "y[1] = -7"};
+  check_outcome(run("check --dump-on-failure dump" + inputs), 1, cause);
+  check_outcome(run("replay dump"), 0, cause);
+}
+
+TEST_CASE_METHOD(Project, "a divergence in a scan is named at its first step") {
+  file("m.vf",
+       "data y[T, N]\nparam b\nfunction step(x, r) = exp(-x) + sum(r + 0 * b * r)\noutput f = sum(scan(step, 0, y))");
+  // How many of the ones are lost depends on the order of the sum.
+  std::string ones;
+  for (int k = 0; k < 31; ++k) ones += "1, ";
+  const std::string plain = "[1, " + ones + "1, " + ones + "1]";
+  file("d.json", "{\"y\": [" + plain + ", [1e30, " + ones + "-1e30, " + ones + "1], " + plain + "]}");
+  file("x.json", R"({"b": 1})");
+  check_outcome(run("check m.vf --data d.json --at x.json"), 1,
+                {"first part here:\nm.vf:3:33: sum(...)", "in step 1 of"});
+}
+
 TEST_CASE_METHOD(Project, "probes follow the results, and leave their bits alone") {
   file("m.vf",
        "data y[N]\nindex g[N] into J from 1\nparam a[J], b\nm = a[g] * b\noutput f = sum(exp(y / 3 - m * 0.7))");
