@@ -102,7 +102,9 @@ bool has_finite_difference(Mode mode, const CallArguments& call, const Reference
     });
   }
   if (mode == Mode::Value) return true;
-  for (std::size_t i = 0; i < call.x.size(); ++i) size += std::abs(reference.gradient[i].value * call.direction[i]);
+  if (reference.gradient.empty()) size += std::abs(reference.slope.value);
+  for (std::size_t i = 0; i < reference.gradient.size(); ++i)
+    size += std::abs(reference.gradient[i].value * call.direction[i]);
   return widened(reference.slope_difference, reference.slope).tolerance <= 0.01 * size;
 }
 

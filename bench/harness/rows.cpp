@@ -132,7 +132,9 @@ void enter(Benchmark& benchmark, const Lineup& lineup, const RowMaker& make) {
           benchmark.implementations.push_back(std::move(variant));
         }
       } catch (const Error& error) {
-        if (lineup.asked_for || error.kind() != Error::Kind::Unavailable) throw;
+        // A device refuses some programs that the host runs.
+        const bool is_refused = is_device_row(row) && error.kind() == Error::Kind::Program;
+        if (lineup.asked_for || (error.kind() != Error::Kind::Unavailable && !is_refused)) throw;
         unavailable.insert(row);
         if (is_device_row(row)) unavailable.emplace(kHandOpenclRow);  // For the same reason, which is said once.
         if (row == to_string(Strategy::Jit)) unavailable.emplace(kJitPlainRow);

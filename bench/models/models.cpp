@@ -50,22 +50,39 @@ Inputs model_inputs(const Model& model, const std::optional<Data>& given) {
   return {{std::move(point)}, std::move(direction)};
 }
 
-Benchmark model_benchmark(const Problem& problem, const Lineup& lineup) {
+/// Gives a note for each. It throws if no mode is left.
+std::vector<std::string> drop_refused_modes(const Model& model, std::vector<Mode>& modes) {
+  std::vector<std::string> notes;
+  std::erase_if(modes, [&](Mode mode) {
+    const std::optional<std::string> refusal = refusal_of(model, mode);
+    if (refusal) notes.push_back(fmt::format("{} is left out: {}", mode_name(mode), *refusal));
+    return refusal.has_value();
+  });
+  if (modes.empty()) throw Error(Error::Kind::Program, notes.front());
+  return notes;
+}
+
+Benchmark model_benchmark(const Problem& problem, Lineup lineup) {
   const Model arena = Compiled(problem.program, {.strategy = Strategy::Arena}).bind(problem.data);
+  const std::optional<OdeVariants> variants =
+      bind_with_other_tolerances({problem.program, problem.data, {}, {Strategy::Arena}});
+  std::vector<std::string> notes = drop_refused_modes(arena, lineup.modes);
   const std::size_t n = row_count(arena);
-  Benchmark benchmark{.title = {.family = "model",
-                                .settings = fmt::format("name:{}/n:{}", problem.name, n),
-                                .heading = fmt::format("model {}: n = {}, dimension = {}, at {} point", problem.name, n,
-                                                       arena.dimension(), problem.point ? "the given" : "a seeded"),
-                                .unit = "row",
-                                .units = n,
-                                .series = problem.name,
-                                .n = n},
-                      .inputs = model_inputs(arena, problem.point),
-                      .reference_name = "arena",
-                      .reference = [arena, modes = lineup.modes](const CallArguments& call, Precision precision) {
-                        return model_reference(arena, modes, call, precision);
-                      }};
+  Benchmark benchmark{
+      .title = {.family = "model",
+                .settings = fmt::format("name:{}/n:{}", problem.name, n),
+                .heading = fmt::format("model {}: n = {}, dimension = {}, at {} point", problem.name, n,
+                                       arena.dimension(), problem.point ? "the given" : "a seeded"),
+                .unit = "row",
+                .units = n,
+                .series = problem.name,
+                .n = n},
+      .inputs = model_inputs(arena, problem.point),
+      .notes = std::move(notes),
+      .reference_name = "arena",
+      .reference = [arena, variants, modes = lineup.modes](const CallArguments& call, Precision precision) {
+        return model_reference(arena, variants, modes, call, precision);
+      }};
   enter(benchmark, lineup, [&](const std::string& row, Mode mode) {
     return library_implementations(row, mode, lineup, problem.program, problem.data);
   });

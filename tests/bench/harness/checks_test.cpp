@@ -11,6 +11,7 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/folder.hpp"
 #include "vecfuse/error.hpp"
+#include "vecfuse/host.hpp"
 
 using namespace vecfuse;
 using namespace vecfuse::bench;
@@ -101,6 +102,38 @@ TEST_CASE("a row in single precision has wider tolerances, which still catch an 
     });
     CHECK(outcome.checks == (factor < 1.01 ? Checks::Passed : Checks::Failed));
   }
+}
+
+TEST_CASE_METHOD(Folder, "an ode passes at ordinary tolerances, and a wrong derivative of it does not") {
+  file("m.vf",
+       "param a[4]\nfunction rate(t, y) = [(2 * a[0] - a[1] * y[1]) * y[0], (a[2] * y[0] - 2 * a[3]) * y[1]]\n"
+       "output lp = sum(log(ode(rate, [3, 1], 0, [2, 7, 12], rtol=1e-6, atol=1e-6))^2)");
+  for (const Mode mode : {Mode::Value, Mode::Gradient, Mode::Jvp, Mode::Hvp}) {
+    CAPTURE(mode_name(mode));
+    Settings settings{.rows = {"fused"}, .modes = {mode}, .min_time = 1e-3};
+    settings.model = path() / "m.vf";
+    check_passed(run_with_fault(settings, scale(mode, 1)));
+    check_caught(run_with_fault(settings, scale(mode, 1.01)), fmt::format("{}/fused", mode_name(mode)));
+  }
+}
+
+TEST_CASE_METHOD(Folder, "a mode for which a host function has no rule is left out") {
+  file("m.vf", "param a\noutput lp = cube(a)");
+  Settings settings{.rows = {"fused"}, .min_time = 1e-3};
+  settings.model = path() / "m.vf";
+  const auto run_with_slope = [&](double factor) {
+    register_function("cube",
+                      {.value = [](HostInputs x, HostOutput y) { y[0] = x[0][0] * x[0][0] * x[0][0]; },
+                       .jvp = [factor](HostInputs x, HostInput, HostInputs tangents,
+                                       HostOutput slope) { slope[0] = factor * x[0][0] * x[0][0] * tangents[0][0]; }});
+    return run_changed(settings, [](Benchmark&) {});
+  };
+  const Outcome outcome = run_with_slope(3);
+  check_passed(outcome);
+  CHECK_THAT(outcome.out,
+             ContainsSubstring("gradient is left out") && ContainsSubstring("the vjp of host function 'cube'"));
+  check_caught(run_with_slope(3.01), "jvp/fused: slope against finite difference");
+  unregister_function("cube");
 }
 
 TEST_CASE("a gradient that is not written does not pass with another row's") {
