@@ -164,6 +164,7 @@ void factor_columns(Rows a, Index order, Index begin, Index end, double* pivots,
 
 }  // namespace
 
+// NOLINTNEXTLINE(readability-non-const-parameter): it is written to, through the Substitution.
 void substitute(const Triangular& matrix, Rows x, Index columns, double* scratch) {
   if (columns > 0) Substitution{matrix, x, columns, scratch}.solve(0, matrix.order);
 }
@@ -181,6 +182,7 @@ Index cholesky(const double* matrix, Index order, double* factor, double* scratc
   return done;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): it is written to, through the Substitution.
 void invert_positive(const double* factor, Index order, double* inverse, double* scratch) {
   const Rows x{inverse, order};
   for (Index k = 0; k < order * order; ++k) inverse[k] = 0;
