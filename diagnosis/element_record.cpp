@@ -30,11 +30,10 @@ bool adds_up(const array::Node& operation) {
 
 /// `[0.5, 2]`, with only the start of a long list.
 template <class Number>
-std::string describe_list(std::size_t count, Number number) {
-  constexpr std::size_t kMostShown = 8;
+std::string describe_list(std::size_t count, Number number, std::size_t most_shown = 8) {
   std::string list;
-  for (std::size_t k = 0; k < std::min(count, kMostShown); ++k) list += (k == 0 ? "" : ", ") + number(k);
-  return "[" + list + (count > kMostShown ? ", ...]" : "]");
+  for (std::size_t k = 0; k < std::min(count, most_shown); ++k) list += (k == 0 ? "" : ", ") + number(k);
+  return "[" + list + (count > most_shown ? ", ...]" : "]");
 }
 
 std::string describe_value(const DependenceGraph& graph, Element datum) {
@@ -47,16 +46,18 @@ std::string describe_value(const DependenceGraph& graph, Element datum) {
 
 std::string describe_argument(const DependenceGraph& graph, const Trace& trace, NodeId operand, std::size_t core_rank,
                               std::span<const Element> sources) {
+  const std::size_t most_shown = core_rank > 1 ? 3 : 8;
   const auto numbers = [&](std::span<const Element> line) {
-    return describe_list(line.size(), [&](std::size_t k) { return describe_number(trace.value(line[k])); });
+    return describe_list(line.size(), [&](std::size_t k) { return describe_number(trace.value(line[k])); }, most_shown);
   };
   if (graph[operand].is_index())
     return core_rank == 0 && graph.array_of(operand) != nullptr ? describe_value(graph, sources[0]) : "...";
   if (core_rank == 0) return describe_number(trace.value(sources[0]));
   if (core_rank == 1 || sources.empty()) return numbers(sources);
   const std::size_t columns = graph.length(graph[operand].shape.back());
-  return describe_list(sources.size() / columns,
-                       [&](std::size_t row) { return numbers(sources.subspan(row * columns, columns)); });
+  return describe_list(
+      sources.size() / columns, [&](std::size_t row) { return numbers(sources.subspan(row * columns, columns)); },
+      most_shown);
 }
 
 /// The user wrote none of a constraint's operations, so they are named by what they are for.
