@@ -3,7 +3,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 # A domain of our own keeps the module's settings and exception translator from other users of nanobind.
 nanobind_add_module(vecfuse_python NB_DOMAIN vecfuse NB_SUPPRESS_WARNINGS NOMINSIZE
-                    arrays.cpp builder.cpp diagnosis.cpp formulas.cpp host.cpp module.cpp)
+                    arrays.cpp builder.cpp diagnosis.cpp fork_gate.cpp formulas.cpp host.cpp module.cpp)
 target_include_directories(vecfuse_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(vecfuse_python PRIVATE vecfuse_api ${fmt_library} Python::NumPy)
 

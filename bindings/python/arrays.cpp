@@ -12,6 +12,7 @@
 #include <stdexcept>
 
 #include "api/bind/grouping.hpp"
+#include "bindings/python/gil.hpp"
 #include "io/labels/provenance.hpp"
 #include "ir/array/limits.hpp"
 
@@ -38,6 +39,14 @@ nb::object new_array(std::span<const std::size_t> shape) {
   PyObject* array = PyArray_SimpleNew(static_cast<int>(shape.size()), lengths.data(), NPY_DOUBLE);
   if (array == nullptr) throw nb::python_error();
   return nb::steal(array);
+}
+
+/// By a function of `_arrays`.
+nb::object convert(const char* function, const nb::tuple& arguments) {
+  const nb::object converter = nb::module_::import_("vecfuse._arrays").attr(function);
+  PyObject* converted = call_python(converter.ptr(), arguments.ptr());
+  if (converted == nullptr) throw nb::python_error();
+  return nb::steal(converted);
 }
 
 /// Of doubles, or else of a defect.
@@ -103,7 +112,7 @@ nb::object Result::unwrapped() const { return PyArray_NDIM(as_array(array)) == 0
 
 Argument::Argument(const char* name, nb::handle given) {
   if (!holds_plain_doubles(given) || PyArray_NDIM(as_array(given)) != 1) {
-    converted_ = nb::module_::import_("vecfuse._arrays").attr("vector")(name, given);
+    converted_ = convert("vector", nb::make_tuple(name, given));
     given = converted_;
   }
   values_ = values_of(given);
@@ -116,7 +125,7 @@ Argument::Argument(const char* name, nb::handle given, std::span<const std::size
   };
   if (!holds_plain_doubles(given) || !has_shape(as_array(given))) {
     const std::vector lengths(shape.begin(), shape.end());
-    converted_ = nb::module_::import_("vecfuse._arrays").attr("shaped")(name, given, lengths);
+    converted_ = convert("shaped", nb::make_tuple(name, given, lengths));
     given = converted_;
   }
   values_ = values_of(given);

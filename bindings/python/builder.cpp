@@ -137,9 +137,7 @@ class PythonBuilder {
   }
 
   std::vector<Value> call_body(const nb::callable& body, const std::vector<Value>& arguments) {
-    const nb::object handles = nb::cast(keep(arguments));
-    const nb::object results =
-        nb::steal(unless_exiting([&] { return PyObject_CallOneArg(body.ptr(), handles.ptr()); }));
+    const nb::object results = nb::steal(call_python(body.ptr(), nb::make_tuple(keep(arguments)).ptr()));
     if (!results.is_valid()) throw nb::python_error();
     return values_of(nb::cast<Handles>(results));
   }

@@ -7,16 +7,25 @@
 
 namespace vecfuse::python {
 
-/// Calls a function of Python's C API that may wait for the GIL. An exiting Python before 3.14 ends a daemon thread
-/// there by unwinding its stack, which would abort the process. So the thread waits for the exit instead, as it does in
-/// later versions.
+/// An exiting Python before 3.14 ends a daemon thread that wants the GIL by unwinding its stack, which would abort the
+/// process. So the thread waits for the exit instead, as it does in later versions.
+[[noreturn]] inline void wait_for_exit() {
+  while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
+/// For a function of Python's C API that may wait for the GIL, as all Python code may.
 template <class Call>
 auto unless_exiting(const Call& call) noexcept {
   try {
     return call();
   } catch (...) {
-    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+    wait_for_exit();
   }
+}
+
+/// Gives a new reference, or null if the function has raised.
+inline PyObject* call_python(PyObject* function, PyObject* arguments) {
+  return unless_exiting([&] { return PyObject_CallObject(function, arguments); });
 }
 
 /// Lets other Python threads run for as long as it lives.

@@ -61,7 +61,7 @@ std::string describe(nb::handle exception) {
 
 /// What it throws holds no Python object but a SharedObject, since it is caught without the GIL.
 nb::object invoke(const SharedObject& function, const nb::tuple& arguments) {
-  PyObject* result = unless_exiting([&] { return PyObject_CallObject(function.get(), arguments.ptr()); });
+  PyObject* result = call_python(function.get(), arguments.ptr());
   if (result != nullptr) return nb::steal(result);
   const nb::object raised = take_exception();
   // NOLINTNEXTLINE(bugprone-std-exception-baseclass): see its comment.

@@ -279,6 +279,7 @@ const char* exception_name(Error::Kind kind) {
 }
 
 void translate_error(const std::exception_ptr& thrown, void* /*unused*/) {
+  if (!thrown) wait_for_exit();  // What unwinds the stack is no exception of C++.
   try {
     std::rethrow_exception(thrown);
   } catch (const Interruption& interruption) {

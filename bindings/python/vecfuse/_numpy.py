@@ -132,7 +132,9 @@ def _call_ufunc(ufunc: np.ufunc, method: str, operands: tuple[object, ...], opti
 def _call_function(function: Callable[..., object], arguments: tuple[object, ...], options: dict[str, Any]) -> object:
     name = function.__name__
     tables = (np, FUNCTIONS), (np, MATRIX_FUNCTIONS), (np.linalg, LINALG)
-    rule = next((rules[name] for home, rules in tables if name in rules and getattr(home, name, None) is function), None)
+    rule = next(
+        (rules[name] for home, rules in tables if name in rules and getattr(home, name, None) is function), None
+    )
     return _call(f"{function.__module__}.{name}", rule, arguments, options)
 
 

@@ -148,7 +148,7 @@ class Graph:
             return Program(self.core.build(), self._source, self._steps.copy())
 
     def _repair(self) -> None:
-        """Make the graph again if a step has failed. That waits until no body is open, since its caller has this one."""
+        """Make the graph again if a step has failed. That waits while a body is open, whose caller has this one."""
         if self._is_spoilt and self._body is None:
             core = _core.Builder(self._source)
             for method, arguments in self._steps:
