@@ -332,6 +332,12 @@ TEST_CASE("a wrong call of a host function is refused") {
                     ContainsSubstring("the size N - 3 of the result of 'shorter' is negative"));
 }
 
+TEST_CASE("rows that are split across ranks refuse a host function by name") {
+  const Registered registered("twice", scaling(2));
+  const Program program = parse("data y[N]\nparam a\noutput lp = sum(twice(a * y))", "m.vf");
+  CHECK_THROWS_WITH(Compiled(program, {.split = "N"}), ContainsSubstring("m.vf:3") && ContainsSubstring("twice"));
+}
+
 TEST_CASE("only a free name that text can spell is registered") {
   for (const char* name : {"exp", "concat", "normal_lpdf", "scan", "ode", "and", "not"})
     CHECK_THROWS_WITH(register_function(name, scaling(1)), ContainsSubstring("the language has that name already"));

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <memory>
+#include <numbers>
 #include <string>
 #include <vector>
 
@@ -228,4 +229,19 @@ TEST_CASE_METHOD(Engine, "one C call gives several outputs") {
     CHECK(discrepancy(value("p,p", x), Vector(4, 0.5), 1e-15) == "");
     CHECK(discrepancy(value("lp", x), Vector{lp}, 1e-15) == "");
   }
+}
+
+TEST_CASE("C has the functions and constraints of matrices") {
+  Engine engine;
+  const vecfuse_node sigma = engine.param("S", "K, K", "cov_matrix");
+  engine.param("R", "K, K", "corr_matrix");
+  engine.param("L", "K, K", "cholesky_factor_cov");
+  const vecfuse_node y = engine.input("y", "K");
+  const vecfuse_node a = engine.apply("+", {sigma, engine.apply("eye", {engine.size("K")})});
+  engine.output("lp", engine.apply("multi_normal_lpdf", {y, y, a}));
+  engine.output("solved", engine.apply("solve", {a, y}));
+  engine.ok(engine.try_bind(R"({"y": [2, 4, 6, 8, 10]})", {"jacobian=false"}));
+  const Vector x(15 + 10 + 15);  // Each matrix is the identity.
+  CHECK(discrepancy(engine.value("lp", x), Vector{-2.5 * std::log(4 * std::numbers::pi)}, 1e-14).empty());
+  CHECK(discrepancy(engine.value("solved", x), Vector{1, 2, 3, 4, 5}, 1e-14).empty());
 }

@@ -3,7 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import vecfuse
 from support import TEXT, X, Y, run_python
@@ -83,8 +83,30 @@ def test_the_first_format_of_a_built_program_loads():
     )
     model = vecfuse.compile(pickle.loads(stored)).bind(y=[10, 20, 30], g=[3, 1])
     assert_array_equal(model.value([0], "all"), [90, 60, 3, 1, 3, 1])
-    with pytest.raises(vecfuse.UnavailableError, match="pickle has format 2"):
-        pickle.loads(stored.replace(b"I1", b"I2", 1))
+    with pytest.raises(vecfuse.UnavailableError, match="pickle has format 3"):
+        pickle.loads(stored.replace(b"I1", b"I3", 1))
+
+
+def test_the_second_format_of_a_built_program_loads():
+    stored = (
+        b"cvecfuse._program\n_unpickle\n(I2\nVold.py\n((Vdata\n(Vy\n(VN\nltt(Vconstant\n(F0\ntt"
+        b"(Vscan\n((I1\nl(I0\nlI0\n(((Vcall\n(V+\n(I2\nI3\nlNI00\nttl(I4\nlttt"
+        b"(Vode\n(I1\nI1\nI5\nF1e-8\nF1e-8\nI99\n((l(I6\nlttt"
+        b"(Vcall_host\n(cvecfuse._host\nregistered\n(Vstored\ntR(I8\nltt(Voutput\n(Vall\nI9\nttltR."
+    )
+    vecfuse.register_function("stored", np.negative)
+    program = pickle.loads(stored)
+    vecfuse.unregister_function("stored")
+    assert_allclose(vecfuse.compile(program).bind(y=[1, 3]).value([]), [-0.5, -8])
+
+
+def test_a_built_program_is_stored_in_the_first_format_that_holds_it():
+    b = vecfuse.Builder()
+    y = b.data("y", "N")
+    b.output("y", y)
+    assert b.build().__reduce__()[1][0] == 1
+    vecfuse.scan(np.add, 0, y)
+    assert b.build().__reduce__()[1][0] == 2
 
 
 def test_a_later_format_is_refused():
