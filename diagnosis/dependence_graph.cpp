@@ -118,7 +118,8 @@ std::string DependenceGraph::places(const array::Node& node, std::size_t positio
 std::string DependenceGraph::subscript(Element element) const {
   const array::Node& node = source_[element.node];
   if (node.shape.empty()) return "";
-  return "[" + (node.shape.size() == 1 ? std::to_string(element.position) : places(node, element.position)) + "]";
+  return fmt::format("[{}]",
+                     node.shape.size() == 1 ? std::to_string(element.position) : places(node, element.position));
 }
 
 const array::Constrained* DependenceGraph::constraint_of(NodeId id) const {

@@ -111,9 +111,10 @@ Options like(const Options& options) {
 std::string own_cause(const ir::FailureLog& log, const array::Node& operation) {
   if (log.entries().empty()) return "";
   if (operation.op != Op::Ode) return log.entries().front().cause;
-  for (auto entry = log.entries().rbegin(); entry != log.entries().rend(); ++entry)
-    if (entry->routine == "ode") return entry->cause;
-  return "";
+  std::string cause;
+  for (const ir::FailureLog::Entry& entry : log.entries())
+    if (entry.routine == "ode") cause = entry.cause;
+  return cause;
 }
 
 }  // namespace

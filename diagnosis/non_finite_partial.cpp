@@ -108,7 +108,7 @@ std::optional<NonFinitePartial> find_non_finite_partial(const DependenceGraph& g
     }
     const std::vector<double> slopes = partials_of(graph, trace, operation, last, positions);
     for (std::size_t j = 0; j < positions.size(); ++j) {
-      const NonFinitePartial found{nodes[k], positions[j], slopes[j], adjoints[k][positions[j]]};
+      NonFinitePartial found{nodes[k], positions[j], slopes[j], adjoints[k][positions[j]]};
       if (std::isfinite(found.slope * found.adjoint)) continue;
       if (found.adjoint != 0) return found;
       if (!behind_zero) behind_zero = found;

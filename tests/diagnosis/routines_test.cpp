@@ -67,6 +67,14 @@ TEST_CASE("a scan's first bad step is named, with its operation and its row") {
               {"sqrt(0) is 0 and has the derivative Inf, in step 2", "y[2] = 1"});
 }
 
+TEST_CASE("a scan of no steps, of one step or of data alone hides no cause") {
+  check_cause(series("x * log(e)", "sum(scan(step, a, y)) + sqrt(a - a)"), R"({"y": []})", {1}, {"partial derivative"});
+  check_cause(series("x * log(e)", "sum(scan(step, a, [-1]))"), R"({"y": []})", {1}, {"log(-1) is NaN, in step 0"});
+  check_cause(series("log(x + e)", "a * sum(scan(step, 1, y))"), R"({"y": [0, -2]})", {1},
+              {"log(-2) is NaN, in step 1"});
+  check_cause(series("e", "sum(scan(step, a, y))"), R"({"y": [0, "NaN"]})", {1}, {"the data has y[1] = NaN"});
+}
+
 TEST_CASE("a fault that a later step has dropped is not blamed") {
   check_cause(series("select(e == 0, a, x + log(e))", "scan(step, a, y)[-1]"),
               R"({"y": [-1, 1, 1, 0, 1, -2, 1, 1, 1]})", {1}, {"log(-2) is NaN, in step 5"});

@@ -56,7 +56,7 @@ TEST_CASE("a subscript in a step cannot be computed from data that changes") {
                     ContainsSubstring("declare its positions"));
 }
 
-/// The gradient on the first of two ranks, each of which is a thread.
+/// The gradient on two ranks, each of which is a thread.
 Vector split_gradient(const Compiled& compiled, const Data& data) {
   std::barrier barrier(2);
   std::array<Vector, 2> parts;
@@ -77,8 +77,10 @@ Vector split_gradient(const Compiled& compiled, const Data& data) {
     };
     return Caller(compiled.bind(own, {rank, 2, all_reduce})).gradient(kPoint);
   };
-  const std::future<Vector> other = std::async(std::launch::async, run, 1);
-  return run(0);
+  std::future<Vector> other = std::async(std::launch::async, run, 1);
+  Vector gradient = run(0);
+  CHECK(other.get() == gradient);
+  return gradient;
 }
 
 TEST_CASE("ranks run the routines that need no other rank's rows") {
