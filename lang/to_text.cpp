@@ -10,6 +10,7 @@
 #include <map>
 #include <set>
 
+#include "ir/array/host.hpp"
 #include "lang/lexer.hpp"
 #include "stats/constraints.hpp"
 #include "vecfuse/error.hpp"
@@ -29,6 +30,7 @@ class TextWriter {
 
   std::string run() {
     for (const std::string& name : graph_.size_names) reserve(name);
+    for (const std::string& name : array::host_functions_in(graph_)) reserve(name);
     for (const array::Declaration& input : graph_.inputs) reserve(input.name);
     for (const array::Named& output : graph_.outputs()) reserve(output.name);
 

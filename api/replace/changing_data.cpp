@@ -82,6 +82,7 @@ std::size_t ChangingData::stage(Slot& slot, std::span<const double> values) {
 }
 
 void ChangingData::write_staged() {
+  if (updates_) updates_->save();
   for (std::size_t k = 0; k < slots_.size(); ++k) {
     if (!is_staged_[k]) continue;
     const Slot& slot = slots_[k];

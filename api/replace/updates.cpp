@@ -5,6 +5,7 @@
 #include "api/bind/bind.hpp"
 #include "interp/backends.hpp"
 #include "ir/passes/repeated_setup.hpp"
+#include "ir/vector/host_function.hpp"
 
 namespace vecfuse::api {
 namespace {
@@ -103,6 +104,7 @@ void Updates::add_setup(const ir::Plan& setup, const ir::SizeValues& sizes, cons
   const ir::Backend& backend = backend_.target().host ? backend_ : *loops_;
   ir::Plan plan = ir::plan_repeated_setup(setup, outputs, backend.target());
   plan.variant.changing = std::move(changing);
+  calls_host_ = calls_host_ || ir::calls_host(plan.program);
   std::vector<double*> places;
   for (const std::size_t output : outputs) {
     follow(results[output], sources);
@@ -138,9 +140,23 @@ ir::Inputs Updates::arrange(ir::DataSpecialiser& specialiser, const ir::Choices&
   return arranged;
 }
 
+void Updates::save() {
+  if (!calls_host_) return;
+  saved_.resize(followed_.size());
+  for (std::size_t k = 0; k < followed_.size(); ++k) {
+    const std::byte* bytes = followed_[k]->data<std::byte>();
+    saved_[k].assign(bytes, bytes + followed_[k]->bytes());
+  }
+}
+
 void Updates::run(const std::vector<bool>& is_replaced) {
-  for (const Step& step : steps_) {
-    if (std::ranges::any_of(step.sources, [&](std::size_t source) { return is_replaced[source]; })) step.run();
+  try {
+    for (const Step& step : steps_) {
+      if (std::ranges::any_of(step.sources, [&](std::size_t source) { return is_replaced[source]; })) step.run();
+    }
+  } catch (...) {
+    for (std::size_t k = 0; k < saved_.size(); ++k) std::ranges::copy(saved_[k], followed_[k]->data<std::byte>());
+    throw;
   }
 }
 

@@ -29,7 +29,9 @@ class Updates {
   ir::Inputs arrange(ir::DataSpecialiser& specialiser, const ir::Choices& choices, const ir::Plan& plan,
                      const ir::SizeValues& sizes, const ir::Inputs& inputs);
 
-  /// `is_replaced` is by source.
+  /// Comes before the sources are written.
+  void save();
+  /// `is_replaced` is by source. If a host function fails, every block is again as it was saved.
   void run(const std::vector<bool>& is_replaced);
 
  private:
@@ -47,6 +49,8 @@ class Updates {
   std::map<const ir::Block*, Sources> sources_of_;
   ir::Inputs followed_;  ///< Keeps those blocks alive.
   std::vector<Step> steps_;
+  bool calls_host_ = false;
+  std::vector<std::vector<std::byte>> saved_;  ///< By followed block. Nothing but a host function can fail.
 };
 
 }  // namespace vecfuse::api

@@ -141,7 +141,8 @@ class Compiled {
   /// Compiles a mode of one output now rather than on first use. All models bound from here share the code.
   /// Code is made to suit the data, so `bind` compiles it once more for each kind that is rewritten, or unusual.
   void prepare(Mode mode, std::size_t output = 0) const;
-  /// Every mode that each output has. For `opencl` this builds and checks all kernels, and launches none.
+  /// Every mode that each output has, and that the rules of its host functions allow. For `opencl` this builds and
+  /// checks all kernels, and launches none.
   void prepare_all() const;
 
   /// Checks and copies the data, and does the work that depends on it alone. Unused names are ignored.

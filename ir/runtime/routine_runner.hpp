@@ -49,6 +49,7 @@ class BodyRunner {
   double*& result(std::size_t k) { return buffers_[k]; }
   void set_argument(std::size_t k, const double* memory) { buffers_[results_ + k] = const_cast<double*>(memory); }
   /// See Backend::compile_scan for `spare`.
+  // NOLINTNEXTLINE(readability-non-const-parameter): the code writes there, as it may not to a true parameter.
   void run(double* spare = nullptr) { runner_->run({.parameters = spare, .results = buffers_}); }
   std::size_t scratch_bytes() const { return runner_->scratch_bytes(); }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "ir/vector/routine.hpp"
 
 namespace vecfuse::ir {
@@ -37,6 +39,14 @@ void require_rules(const Program& program, bool is_in_ode) {
 }
 
 }  // namespace
+
+bool calls_host(const Program& program) {
+  return std::ranges::any_of(program.nodes, [&](const Node& node) {
+    if (node.op != Op::External) return false;
+    const Routine& routine = routine_of(program, node);
+    return std::holds_alternative<HostCall>(routine.work) || (routine.body && calls_host(*routine.body));
+  });
+}
 
 void require_host_rules(const Program& program) { require_rules(program, false); }
 

@@ -18,6 +18,8 @@ struct MissingRule : Error {
   explicit MissingRule(const std::string& message) : Error(Kind::Program, message) {}
 };
 
+bool calls_host(const Program& program);
+
 /// Throws MissingRule. Differentiation itself does not, since it makes derivatives that turn out to be dead.
 void require_host_rules(const Program& program);
 

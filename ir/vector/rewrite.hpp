@@ -40,11 +40,13 @@ class Rewriter {
   Value operand(const Node& node, std::size_t k) { return k < info(node.op).arity ? (*this)[node.args[k]] : Value(); }
   std::vector<Value> all(std::span<const NodeId> ids) {
     std::vector<Value> values;
+    values.reserve(ids.size());
     for (const NodeId id : ids) values.push_back((*this)[id]);
     return values;
   }
   std::vector<Value> outputs() {
     std::vector<Value> values;
+    values.reserve(from_.outputs.size());
     for (const Output& output : from_.outputs) values.push_back((*this)[output.node]);
     return values;
   }

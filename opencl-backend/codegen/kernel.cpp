@@ -124,7 +124,10 @@ std::string program_text(const Style& style, std::span<const KernelSource> sourc
     std::vector<std::string> parameters;
     parameters.reserve(source.signature.parameters.size());
     for (const Parameter& parameter : source.signature.parameters) parameters.push_back(declaration(style, parameter));
-    text += fmt::format("\n__kernel void {}(\n    {}) {{\n{}}}\n", source.signature.name,
+    // PoCL 3.1 packs like scalar operations into vectors, and with AVX-512 gets some wrong. Such a kernel costs far
+    // less to run than to launch.
+    const std::string_view attribute = source.is_serial && style.contiguous ? "__attribute__((optnone)) " : "";
+    text += fmt::format("\n{}__kernel void {}(\n    {}) {{\n{}}}\n", attribute, source.signature.name,
                         fmt::join(parameters, ",\n    "), source.body);
   }
   return prelude(style) + incomplete_functions(text, style.precision) + text;

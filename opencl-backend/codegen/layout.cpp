@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <stdexcept>
 #include <array>
 
@@ -24,7 +25,7 @@ struct PackedBufferKind {
 constexpr std::array kPackedBufferKinds{
     PackedBufferKind{"parameters", Type::Real, Passing::Read, 1},
     PackedBufferKind{"seed", Type::Real, Passing::Read, 1},
-    PackedBufferKind{"result", Type::Real, Passing::Write, 2},
+    PackedBufferKind{"result", Type::Real, Passing::Write, SIZE_MAX},  // Each is read back on its own.
     PackedBufferKind{"scratch", Type::Real, Passing::Write, 8},
     PackedBufferKind{"data", Type::Real, Passing::Read, 16},
     PackedBufferKind{"index", Type::Int, Passing::Read, 6},

@@ -247,6 +247,25 @@ TEST_CASE("a host function of data alone runs at bind, and needs no rule") {
   }
 }
 
+TEST_CASE("a failure of the host while data is replaced leaves the old data") {
+  const Registered registered("twice", {.value = [](HostInputs x, HostOutput y) {
+                                if (x[0][1] > 5) throw std::range_error("too large");
+                                scaling(2).value(x, y);
+                              }});
+  const Program program = parse("data y[N]\nparam a\noutput lp = sum(exp(a * y) + a * twice(y + 1))");
+  for (Options options : cpu_strategies()) {
+    INFO(describe(options));
+    options.changing = {"y"};
+    Model model = Compiled(program, options).bind({{"y", Vector{1, 2}}});
+    Caller caller(model);
+    CHECK(caller.gradient({0}) == Vector{13});
+    CHECK_THROWS_WITH(model.replace_data({{"y", Vector{3, 9}}}), ContainsSubstring("too large"));
+    CHECK(caller.gradient({0}) == Vector{13});
+    model.replace_data({{"y", Vector{3, 4}}});
+    CHECK(caller.gradient({0}) == Vector{25});
+  }
+}
+
 TEST_CASE("a branch that is not taken does not call the host's derivatives") {
   const auto refuse = [](auto...) { throw std::logic_error("it was called"); };
   const Registered registered("root", {.value = [](HostInputs x, HostOutput y) { y[0] = std::sqrt(x[0][0]); },

@@ -155,7 +155,7 @@ TEST_CASE("Stan's statements are shown in our spelling") {
   check_all({
       {"y `~ normal(x, 2 * exp(x));", "as in 'output lp = sum(normal_lpdf(y, x, 2 * exp(x)))'"},
       {"y[1:]`~poisson_log(x)  // counts", "as in 'output lp = sum(poisson_log_lpmf(y[1:], x))'"},
-      {"y `~ wishart(beta);", "'wishart' is not built in"},
+      {"y `~ wiener(beta);", "'wiener' is not built in"},
       {"y `~ cauchy(0, 5) T[0, ];", "as in 'output lp = sum(cauchy_lpdf(y, ...))'"},
       {"output lp = y `~ bernoulli(x)", "as in 'output lp = sum(bernoulli_lpmf(y, ...))'"},
       {"target `+= normal_lpdf(y | 0, 1);", "'output lp = prior + sum(normal_lpdf(y, mu, sigma))'"},

@@ -124,6 +124,25 @@ TEST_CASE("600 inputs fit in a kernel's arguments", "[inputs]") {
   CHECK(shim.calls["clCreateBuffer"] < 100);
 }
 
+TEST_CASE("rewritten data gives a gradient a third result, which has room", "[inputs]") {
+  const Program program =
+      parse("data y[N]\nindex g[N] into J\nparam a[J], s\noutput lp = sum(normal_lpdf(y, a[g], exp(s)))");
+  Random random(1);
+  const Data data{{"y", random.vector(5000, -1, 1)}, {"g", random.indices(5000, 40)}, {"J", 40.0}};
+  const Vector x = random.vector(41, -1, 1);
+  Options options = on_device();
+  options.rewrite_data = true;
+  const Vector gradient = Caller(Compiled(program, options).bind(data)).gradient(x);
+  CHECK(discrepancy(gradient, on_arena(program, data).gradient(x), tolerance()) == "");
+}
+
+TEST_CASE("like scalar work on two matrices keeps them apart", "[inputs]") {
+  const Program program = parse("param A[2, 3, 3]\noutput lp = sum(cholesky(A + 5 * eye(3)))");
+  const Vector x = Random(1).vector(18, -1, 1);
+  const Vector product = Caller(Compiled(program, on_device()).bind({})).hvp(x, x);
+  CHECK(discrepancy(product, on_arena(program, {}).hvp(x, x), tolerance()) == "");
+}
+
 TEST_CASE("every call gives the same bits, on any thread", "[threads]") {
   constexpr std::size_t kRows = 20'000;
   Random random(1);
