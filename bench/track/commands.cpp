@@ -48,7 +48,7 @@ bool run_suite(const Request& request, const Console& console) try {
     const Progress progress(console, "");
     progress.show(fmt::format("timing, round {} of {}", round, request.rounds));
     for (const Job& job : suite.jobs) {
-      texts.push_back(run_job("/proc/self/exe", job, ""));
+      texts.push_back(run_job(request.self, job, ""));
       if (round == 1) first_round.push_back(parse_record(texts.back(), job.origin));
     }
     if (round == 1) require_distinct_rows(suite.jobs, first_round);

@@ -15,6 +15,7 @@ namespace vecfuse::bench::track {
 /// A command line. Each command has flags for some of it.
 struct Request {
   std::string command;
+  std::string self;  ///< How this program was started. In a wheel, /proc/self/exe would be Python.
   std::string base;  ///< A build for `ab`, and a run for `compare`.
   std::string next;
   std::vector<std::filesystem::path> runs;  ///< Files, and folders of them.

@@ -97,7 +97,7 @@ void describe_report(CLI::App& app, Request& request) {
 
 std::optional<Request> parse_request(int count, const char* const* arguments) {
   const std::string command = arguments[1];
-  Request request{command};
+  Request request{command, arguments[0]};
   CLI::App app("", "fusebench " + command);
   if (command == "suite") describe_suite(app, request);
   if (command == "ab") describe_ab(app, request);
