@@ -247,9 +247,12 @@ class PythonModel {
 };
 
 void construct_compiled(Source* place, const Program& program, const std::optional<std::string>& strategy, int threads,
-                        bool rewrite_data, const std::vector<std::string>& changing, bool jacobian) {
+                        bool rewrite_data, const std::vector<std::string>& changing, bool jacobian,
+                        const std::string& device, std::string_view precision) {
   const WithoutGil released;
   Options options{.threads = threads, .rewrite_data = rewrite_data, .changing = changing, .jacobian = jacobian};
+  options.device = device;
+  options.precision = parse_precision(precision);
   if (strategy) options.strategy = parse_strategy(*strategy);
   new (place) Source(program, options);
 }
@@ -341,7 +344,7 @@ void define_module(nb::module_& module) {
   define_builder(module);
   nb::class_<Source>(module, "Compiled")
       .def("__init__", construct_compiled, nb::arg("program"), nb::arg("strategy").none(), nb::arg("threads"),
-           nb::arg("rewrite_data"), nb::arg("changing"), nb::arg("jacobian"));
+           nb::arg("rewrite_data"), nb::arg("changing"), nb::arg("jacobian"), nb::arg("device"), nb::arg("precision"));
   define_model(module);
   define_diagnosis(module);
 }

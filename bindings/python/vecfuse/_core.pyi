@@ -89,6 +89,8 @@ class Compiled:
         rewrite_data: bool,
         changing: list[str],
         jacobian: bool,
+        device: str,
+        precision: str,
     ) -> None: ...
 
 class Model:

@@ -64,6 +64,8 @@ class Compiled:
         rewrite_data: bool = True,
         changing: Iterable[str] = (),
         jacobian: bool = True,
+        device: str = "",
+        precision: str = "f64",
     ) -> None:
         names = list(changing)
         self._arguments: dict[str, object] = {"text": text, "strategy": strategy, "source": source, "threads": threads}
@@ -74,10 +76,14 @@ class Compiled:
             self._arguments["changing"] = names
         if not jacobian:
             self._arguments["jacobian"] = False
+        if device:
+            self._arguments["device"] = device
+        if precision != "f64":
+            self._arguments["precision"] = precision
         program = text._code if isinstance(text, Program) else _core.parse(text, source or "")
         if isinstance(text, str) and (host_functions := program.host_functions()):
             self._arguments["host_functions"] = host_functions
-        self._code = _core.Compiled(program, strategy, threads, rewrite_data, names, jacobian)
+        self._code = _core.Compiled(program, strategy, threads, rewrite_data, names, jacobian, device, precision)
         self.inputs: tuple[Input, ...] = inputs_of(program)
         self.size_names = tuple(program.size_names())
         self._sizes_of = {each.name: tuple(map(str, each.shape)) for each in self.inputs}
@@ -325,6 +331,8 @@ def compile(  # noqa: A001
     rewrite_data: bool = True,
     changing: str | Iterable[str] = (),
     jacobian: bool = True,
+    device: str | int = "",
+    precision: str = "f64",
 ) -> Compiled:
     """Check a program, which is text or from a `Builder`. Each kind of call gets its code when it is first used.
 
@@ -332,7 +340,8 @@ def compile(  # noqa: A001
     `threads` is the most that one call on large data uses; the results do not depend on it.
     `rewrite_data` lets `bind` put fewer rows in place of the data. `changing` names the inputs that
     `Model.replace_data` may overwrite. `jacobian` adds the log-Jacobians of constrained parameters to the objective;
-    turn it off to find a mode.
+    turn it off to find a mode. For the strategy "opencl", `device` is a device's number or part of its name, and
+    `precision` is "f64" or "f32".
     """
     if isinstance(text, str):
         source = "<text>" if source is None else source
@@ -350,8 +359,20 @@ def compile(  # noqa: A001
     names = list(changing) if isinstance(changing, Iterable) and not isinstance(changing, str) else [changing]
     if not all(isinstance(name, str) for name in names):
         raise UsageError(f"'changing' must be the names of inputs, not {changing!r}")
+    if not isinstance(device, str | Integral):
+        raise UsageError(f"'device' must be a device's number or part of its name, not {device!r}")
+    if not isinstance(precision, str):
+        raise UsageError(f"'precision' must be 'f64' or 'f32', not {precision!r}")
     return Compiled(
-        text, strategy, source, int(threads), rewrite_data=bool(rewrite_data), changing=names, jacobian=bool(jacobian)
+        text,
+        strategy,
+        source,
+        int(threads),
+        rewrite_data=bool(rewrite_data),
+        changing=names,
+        jacobian=bool(jacobian),
+        device=str(device),
+        precision=precision,
     )
 
 

@@ -17,6 +17,7 @@ RESIDUAL, PRECISION = Y - X[:-1], np.exp(X[-1])
 VALUE, GRADIENT = value_and_grad(X)
 JACOBIAN = PRECISION * np.column_stack([-np.eye(3), RESIDUAL])  # Of `scaled`.
 HESSIAN = np.vstack([JACOBIAN, PRECISION * np.append(RESIDUAL, -RESIDUAL @ RESIDUAL / 2)])
+NO_DEVICE = "no OpenCL device" if "opencl" in vecfuse.strategies() else "opencl"
 
 
 def assert_close(actual, expected):
@@ -156,7 +157,11 @@ def test_a_vector_objective_has_no_gradient():
         (lambda: vecfuse.compile("output lp = 100 % é"), vecfuse.ProgramError, "%"),
         (lambda: vecfuse.compile(TEXT.encode()), vecfuse.UsageError, "not bytes"),
         (lambda: vecfuse.compile(TEXT, strategy="fast"), vecfuse.UsageError, "unknown strategy 'fast'"),
-        (lambda: vecfuse.compile(TEXT, strategy="opencl"), vecfuse.UnavailableError, "opencl"),
+        (lambda: vecfuse.compile(TEXT, strategy="opencl", device="absent"), vecfuse.UnavailableError, NO_DEVICE),
+        (lambda: vecfuse.compile(TEXT, device=0), vecfuse.UsageError, "a device"),
+        (lambda: vecfuse.compile(TEXT, device=None), vecfuse.UsageError, "'device' must be"),
+        (lambda: vecfuse.compile(TEXT, precision="f16"), vecfuse.UsageError, "unknown precision 'f16'"),
+        (lambda: vecfuse.compile(TEXT, precision=32), vecfuse.UsageError, "'precision' must be"),
         (lambda: vecfuse.compile(TEXT).bind(), vecfuse.DataError, "input 'y' is missing"),
         (lambda: vecfuse.compile(TEXT).bind(y=Y).flatten({"mu": Y}), vecfuse.DataError, "'log_precision' is missing"),
         (lambda: vecfuse.compile(TEXT).bind(y=Y).flatten({"nu": 1}), vecfuse.DataError, "'nu' is not a parameter"),

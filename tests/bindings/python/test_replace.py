@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import vecfuse
-from support import TEXT, X, Y, value_and_grad
+from support import CPU_STRATEGIES, TEXT, X, Y, value_and_grad
 
 GROUPS = """
 data  y[N], M[N, 2], u[J], s
@@ -30,7 +30,7 @@ def slopes(model: vecfuse.Model) -> list[float]:
     return list(model.value_and_grad(np.zeros(model.dimension))[1])
 
 
-@pytest.mark.parametrize("strategy", vecfuse.strategies())
+@pytest.mark.parametrize("strategy", CPU_STRATEGIES)
 def test_calls_see_the_new_data(strategy: str) -> None:
     model = vecfuse.compile(TEXT, strategy=strategy, changing="y").bind(y=Y)
     model.value_and_grad(X)
