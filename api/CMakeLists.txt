@@ -15,7 +15,11 @@ endif()
 # libvecfuse.so: the same objects, showing only the public names. Those are defined in these libraries.
 add_library(vecfuse_shared SHARED $<TARGET_OBJECTS:vecfuse_api> $<TARGET_OBJECTS:vecfuse_lang>
                                   $<TARGET_OBJECTS:vecfuse_stats> $<TARGET_OBJECTS:vecfuse_ir>)
-add_library(vecfuse::vecfuse ALIAS vecfuse_shared)
+if(VECFUSE_PYTHON)
+  add_library(vecfuse::vecfuse ALIAS vecfuse_api)  # The module holds the only copy.
+else()
+  add_library(vecfuse::vecfuse ALIAS vecfuse_shared)
+endif()
 target_link_libraries(vecfuse_shared PRIVATE vecfuse_api)
 target_include_directories(vecfuse_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 # A project that has not enabled C++ cannot be asked for a version of it.

@@ -14,23 +14,28 @@ function(licence name)
   install(FILES ${text} RENAME ${name}.txt DESTINATION ${licences} COMPONENT python)
 endfunction()
 
-set(debian /usr/share/doc)
-set(others /usr/share/licenses)
-if(VECFUSE_JIT)
-  string(REGEX MATCH "^[0-9]+" llvm_major ${VECFUSE_LLVM_VERSION})
-  licence(llvm ${debian}/llvm-${llvm_major}-dev/copyright ${others}/llvm*/LICENSE*)
-  if(EXISTS /usr/share/common-licenses)
-    licence(apache /usr/share/common-licenses/Apache-2.0)  # Debian's text for LLVM only refers to this.
+if(VECFUSE_LICENCES)  # A folder with the texts, for packages that are not the system's.
+  install(DIRECTORY ${VECFUSE_LICENCES}/ DESTINATION ${licences} COMPONENT python)
+else()
+  set(debian /usr/share/doc)
+  set(others /usr/share/licenses)
+  if(VECFUSE_JIT)
+    string(REGEX MATCH "^[0-9]+" llvm_major ${VECFUSE_LLVM_VERSION})
+    licence(llvm ${debian}/llvm-${llvm_major}-dev/copyright ${others}/llvm*/LICENSE*)
+    if(EXISTS /usr/share/common-licenses)
+      licence(apache /usr/share/common-licenses/Apache-2.0)  # Debian's text for LLVM only refers to this.
+    endif()
   endif()
+  licence(eigen ${debian}/libeigen3-dev/copyright ${others}/eigen*/COPYING.MPL2)
+  licence(fmt ${debian}/libfmt-dev/copyright ${others}/fmt/LICENSE*)
+  if(EXISTS /usr/share/common-licenses)
+    licence(mpl /usr/share/common-licenses/MPL-2.0)  # Debian's text for Eigen may only refer to this.
+  endif()
+  licence(nlohmann_json ${debian}/nlohmann-json3-dev/copyright ${others}/nlohmann-json/LICENSE*
+          ${others}/json-devel/LICENSE*)
+  licence(utf8proc ${debian}/libutf8proc-dev/copyright ${others}/*utf8proc/LICENSE*)
+  licence(xsimd ${debian}/libxsimd-dev/copyright ${others}/xsimd*/LICENSE*)
 endif()
-licence(eigen ${debian}/libeigen3-dev/copyright ${others}/eigen*/COPYING.MPL2)
-licence(fmt ${debian}/libfmt-dev/copyright ${others}/fmt/LICENSE*)
-if(EXISTS /usr/share/common-licenses)
-  licence(mpl /usr/share/common-licenses/MPL-2.0)  # Debian's text for Eigen may only refer to this.
-endif()
-licence(nlohmann_json ${debian}/nlohmann-json3-dev/copyright ${others}/nlohmann-json/LICENSE* ${others}/json-devel/LICENSE*)
-licence(utf8proc ${debian}/libutf8proc-dev/copyright ${others}/*utf8proc/LICENSE*)
-licence(xsimd ${debian}/libxsimd-dev/copyright ${others}/xsimd*/LICENSE*)
 
 cmake_path(GET nanobind_DIR PARENT_PATH nanobind)
 licence(nanobind ${nanobind}-*.dist-info/licenses/LICENSE)

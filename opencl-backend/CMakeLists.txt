@@ -1,5 +1,10 @@
-find_package(OpenCL 1.2 REQUIRED)
-
 vecfuse_library(vecfuse_opencl USES vecfuse_ir)
-target_link_libraries(vecfuse_opencl PUBLIC OpenCL::OpenCL)
+if(VECFUSE_PYTHON)
+  # The module opens the loader by itself.
+  find_path(OpenCL_INCLUDE_DIR CL/cl.h REQUIRED)
+  target_include_directories(vecfuse_opencl SYSTEM PUBLIC ${OpenCL_INCLUDE_DIR})
+else()
+  find_package(OpenCL 1.2 REQUIRED)
+  target_link_libraries(vecfuse_opencl PUBLIC OpenCL::OpenCL)
+endif()
 target_compile_definitions(vecfuse_opencl PUBLIC CL_TARGET_OPENCL_VERSION=120)

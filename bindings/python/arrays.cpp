@@ -135,7 +135,7 @@ Conversion::Conversion(std::span<const std::size_t> shape) : room_(new_array(sha
 
 std::optional<std::span<const double>> Conversion::read(nb::handle given) const {
   if (PyFloat_Check(given.ptr()) && PyArray_NDIM(as_array(room_)) == 0) {
-    values_of(room_).front() = PyFloat_AS_DOUBLE(given.ptr());
+    values_of(room_).front() = PyFloat_AsDouble(given.ptr());
     return values_of(room_);
   }
   if (!PyArray_CheckExact(given.ptr()) || !PyArray_SAMESHAPE(as_array(given), as_array(room_))) return std::nullopt;

@@ -53,9 +53,9 @@ void raise(nb::handle exception) { PyErr_SetObject(exception.type().ptr(), excep
 /// Such as `ValueError: too large`.
 std::string describe(nb::handle exception) {
   const nb::object text = nb::steal(unless_exiting([&] { return PyObject_Str(exception.ptr()); }));
-  const char* words = text.is_valid() ? PyUnicode_AsUTF8(text.ptr()) : nullptr;
+  const char* words = text.is_valid() ? PyUnicode_AsUTF8AndSize(text.ptr(), nullptr) : nullptr;
   PyErr_Clear();
-  const std::string type = Py_TYPE(exception.ptr())->tp_name;
+  const std::string type = nb::str(exception.type().attr("__name__")).c_str();
   return words != nullptr && *words != '\0' ? type + ": " + words : type;
 }
 

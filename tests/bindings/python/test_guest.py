@@ -40,7 +40,7 @@ def test_it_brings_no_library_that_could_shadow_another():
 @pytest.mark.parametrize(
     ("name", "phrase"),
     [
-        ("apache", "Version 2.0, January 2004"),
+        ("eigen", "Mozilla Public"),
         ("fmt", "Zverovich"),
         ("llvm", "LLVM Exceptions"),
         ("nanobind", "Jakob"),
@@ -54,8 +54,15 @@ def test_it_holds_the_licence_of_each_part(name, phrase):
     assert phrase in importlib.metadata.distribution("vecfuse").read_text(f"licenses/{name}.txt")
 
 
-def test_it_exports_only_its_entry():
-    assert inspect_module("nm", "--dynamic", "--defined-only", "--format=just-symbols").split() == ["PyInit__core"]
+def test_it_holds_the_whole_of_the_apache_licence():
+    texts = [path.read_text() for path in importlib.metadata.files("vecfuse") if "licenses" in path.parts]
+    assert any("Version 2.0, January 2004" in text for text in texts)
+
+
+def test_it_exports_only_its_entries():
+    programs = importlib.metadata.distribution("vecfuse").entry_points.names
+    exported = inspect_module("nm", "--dynamic", "--defined-only", "--format=just-symbols").split()
+    assert set(exported) == {"PyInit__core", *(f"{program}_main" for program in programs)}
 
 
 @pytest.mark.parametrize("steps", [(NUMBA, GRADIENT, NUMBA), (GRADIENT, NUMBA, GRADIENT)], ids=["before", "after"])
