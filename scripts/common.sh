@@ -66,6 +66,20 @@ install_python_packages() {
   cp "$requirements" "$environment/installed.txt"
 }
 
+# forge_environment FOLDER PACKAGE...: makes an environment of conda-forge's packages, unless it has just these.
+forge_environment() {
+  local environment=$1
+  shift
+  ! cmp --silent - "$environment/installed.txt" <<<"$*" || return 0
+  if ! command -v micromamba >/dev/null; then
+    say "This needs micromamba, which is not installed."
+    return 1
+  fi
+  rm -rf "$environment"
+  micromamba create --yes --quiet --prefix "$environment" --override-channels --channel conda-forge "$@" >&2
+  echo "$*" >"$environment/installed.txt"
+}
+
 install_build_packages() {
   install_packages g++ cmake ninja-build make 'llvm-19-dev|llvm-20-dev|llvm-21-dev' libzstd-dev zlib1g-dev libxsimd-dev \
     libeigen3-dev libfmt-dev libcli11-dev nlohmann-json3-dev libbenchmark-dev libutf8proc-dev ocl-icd-opencl-dev "$@"
