@@ -60,7 +60,8 @@ struct InterpreterConfig {
 
 class Interpreter : public ir::Runner {
  public:
-  Interpreter(const ir::Plan& plan, const ir::Binding& binding, const InterpreterConfig& config, const ir::ExternalCode& code)
+  Interpreter(const ir::Plan& plan, const ir::Binding& binding, const InterpreterConfig& config,
+              const ir::ExternalCode& code)
       : machine_(plan, binding), externals_(code, binding, machine_.buffers()) {
     stages_.reserve(plan.stages.size());
     for (const ir::Stage& stage : plan.stages) {
@@ -92,7 +93,8 @@ class Interpreter : public ir::Runner {
 
 class InterpretedCode : public ir::Code {
  public:
-  InterpretedCode(const ir::Plan& plan, const InterpreterConfig& config, const ir::Backend& backend) : plan_(plan), config_(config), externals_(plan, backend) {}
+  InterpretedCode(const ir::Plan& plan, const InterpreterConfig& config, const ir::Backend& backend)
+      : plan_(plan), config_(config), externals_(plan, backend) {}
 
   std::unique_ptr<ir::Runner> instantiate(const ir::Binding& binding) const override {
     return std::make_unique<Interpreter>(plan_, binding, config_, externals_);
@@ -136,8 +138,9 @@ std::unique_ptr<ir::Backend> arena_backend() {
 }
 
 std::unique_ptr<ir::Backend> loops_backend(int max_vector_bits) {
-  return std::make_unique<InterpreterBackend>(widest_kernels(max_vector_bits),
-                                              ir::Target{.fuse = false, .reciprocals = true, .max_vector_bits = max_vector_bits});
+  return std::make_unique<InterpreterBackend>(
+      widest_kernels(max_vector_bits),
+      ir::Target{.fuse = false, .reciprocals = true, .max_vector_bits = max_vector_bits});
 }
 
 std::unique_ptr<ir::Backend> fused_backend() {

@@ -70,8 +70,12 @@ struct DataTables {
 /// What one thread needs to run a plan's code of either kind.
 class NativeRunner : public ir::Runner {
  public:
-  NativeRunner(const ir::Plan& plan, const ir::Binding& binding, const ir::ExternalCode& code, std::size_t work_length, int threads)
-      : sizes_(binding.sizes.data()), frame_(plan, binding), work_(work_length), externals_(code, binding, frame_.buffers()) {
+  NativeRunner(const ir::Plan& plan, const ir::Binding& binding, const ir::ExternalCode& code, std::size_t work_length,
+               int threads)
+      : sizes_(binding.sizes.data()),
+        frame_(plan, binding),
+        work_(work_length),
+        externals_(code, binding, frame_.buffers()) {
     const auto& [strips, partitions] = *static_cast<const DataTables*>(binding.resident.get());
     strips_ = strips.tables();
     if (partitions.empty()) return;
@@ -80,7 +84,8 @@ class NativeRunner : public ir::Runner {
   }
 
   std::size_t scratch_bytes() const override {
-    return frame_.scratch_bytes() + work_.bytes() + externals_.scratch_bytes() + (long_loops_ ? long_loops_->scratch_bytes() : 0);
+    return frame_.scratch_bytes() + work_.bytes() + externals_.scratch_bytes() +
+           (long_loops_ ? long_loops_->scratch_bytes() : 0);
   }
 
  protected:
@@ -94,8 +99,8 @@ class NativeRunner : public ir::Runner {
 
 class FunctionRunner : public NativeRunner {
  public:
-  FunctionRunner(PlanFunction function, const ir::Plan& plan, const ir::Binding& binding, const ir::ExternalCode& code, std::size_t work_length,
-                 int threads)
+  FunctionRunner(PlanFunction function, const ir::Plan& plan, const ir::Binding& binding, const ir::ExternalCode& code,
+                 std::size_t work_length, int threads)
       : NativeRunner(plan, binding, code, work_length, threads), function_(function) {}
 
   void run(const ir::Call& call) override {
@@ -110,8 +115,8 @@ class FunctionRunner : public NativeRunner {
 
 class CallListRunner : public NativeRunner {
  public:
-  CallListRunner(const CallList& calls, const ir::Plan& plan, const ir::Binding& binding, const ir::ExternalCode& code, std::size_t work_length,
-                 int threads)
+  CallListRunner(const CallList& calls, const ir::Plan& plan, const ir::Binding& binding, const ir::ExternalCode& code,
+                 std::size_t work_length, int threads)
       : NativeRunner(plan, binding, code, work_length, threads), calls_(calls), cells_(calls.cells) {}
 
   void run(const ir::Call& call) override {
@@ -129,7 +134,9 @@ class CallListRunner : public NativeRunner {
 
 class NativeCode : public ir::Code {
  public:
-  NativeCode(const ir::Plan& plan, const Host& host, int threads, const ir::Backend& backend, const ir::Scan* scan = nullptr) : plan_(plan), host_(host), threads_(threads), externals_(plan, backend) {
+  NativeCode(const ir::Plan& plan, const Host& host, int threads, const ir::Backend& backend,
+             const ir::Scan* scan = nullptr)
+      : plan_(plan), host_(host), threads_(threads), externals_(plan, backend) {
     PlanModule written(plan, host, scan);
     functions_ = compile_module(written.module, written.hoisting);
     shapes_ = std::move(written.shapes);
@@ -188,11 +195,15 @@ class JitBackend : public ir::Backend {
 };
 
 /// The plan's own module, and then those of its bodies.
-std::string print_modules(const ir::Plan& plan, const Host& host, const ir::Scan* scan, llvm::function_ref<std::string(PlanModule&)> print) {
+std::string print_modules(const ir::Plan& plan, const Host& host, const ir::Scan* scan,
+                          llvm::function_ref<std::string(PlanModule&)> print) {
   PlanModule written(plan, host, scan != nullptr && !needs_outlining(plan, shape_loops(plan, host)) ? scan : nullptr);
   std::string text = print(written);
   for (const ir::Stage& stage : plan.stages) {
-    if (stage.body) text += print_modules(*stage.body, host, std::get_if<ir::Scan>(&ir::routine_of(plan.program, ir::external_in(plan, stage)).work), print);
+    if (stage.body)
+      text +=
+          print_modules(*stage.body, host,
+                        std::get_if<ir::Scan>(&ir::routine_of(plan.program, ir::external_in(plan, stage)).work), print);
   }
   return text;
 }
@@ -204,7 +215,8 @@ std::unique_ptr<ir::Backend> backend(int max_vector_bits, int threads) {
 }
 
 std::string assembly(const ir::Plan& plan, int max_vector_bits) {
-  return print_modules(plan, detect_host(max_vector_bits), nullptr, [](PlanModule& written) { return to_assembly(written.module, written.hoisting); });
+  return print_modules(plan, detect_host(max_vector_bits), nullptr,
+                       [](PlanModule& written) { return to_assembly(written.module, written.hoisting); });
 }
 
 std::string llvm_text(const ir::Plan& plan, int max_vector_bits) {

@@ -88,7 +88,8 @@ class RecurrenceParser {
       if (steps != std::floor(steps)) throw Fault(word.place, "max_steps must be a whole number");
       options_.max_steps = static_cast<std::int64_t>(std::min(steps, static_cast<double>(ir::kLargestSize)));
     } else {
-      throw Fault(word.place, "{} takes only {} by name", name_.text, is_scan ? "'args' and 'axis'" : "'args', 'rtol', 'atol' and 'max_steps'");
+      throw Fault(word.place, "{} takes only {} by name", name_.text,
+                  is_scan ? "'args' and 'axis'" : "'args', 'rtol', 'atol' and 'max_steps'");
     }
   }
 
@@ -96,8 +97,8 @@ class RecurrenceParser {
   std::vector<Value> call(std::vector<Value> arguments, const std::string& given) {
     arguments.insert(arguments.end(), further_.begin(), further_.end());
     if (arguments.size() != function_->parameters.size()) {
-      throw Fault(function_name_.place, "{} gives {} {}{}, but it takes {}", name_.text, quote(function_name_.text), given,
-                  further_.empty() ? "" : fmt::format(", and then {} from args", further_.size()),
+      throw Fault(function_name_.place, "{} gives {} {}{}, but it takes {}", name_.text, quote(function_name_.text),
+                  given, further_.empty() ? "" : fmt::format(", and then {} from args", further_.size()),
                   count_of(function_->parameters.size(), "argument"));
     }
     return call_function(*function_, function_name_, arguments, scope_);
@@ -106,7 +107,8 @@ class RecurrenceParser {
   std::vector<Value> build_scan() {
     if (positional_.empty()) throw Fault(name_.place, "expected scan(step, initial, sequence, ...)");
     std::vector<Value> sequences;
-    for (const std::vector<Value>& each : std::span(positional_).subspan(1)) sequences.insert(sequences.end(), each.begin(), each.end());
+    for (const std::vector<Value>& each : std::span(positional_).subspan(1))
+      sequences.insert(sequences.end(), each.begin(), each.end());
     const auto step = [&](std::vector<Value> states, const std::vector<Value>& rows) {
       const std::string given = count_of(states.size(), "state") + " and " + count_of(rows.size(), "row");
       states.insert(states.end(), rows.begin(), rows.end());
@@ -121,7 +123,8 @@ class RecurrenceParser {
       throw Fault(name_.place, "the state and the times of ode are arrays, written in square brackets as in [1, 2]");
     const auto rate = [&](Value time, Value state) {
       const std::vector<Value> results = call({time, state}, "the time and the state");
-      if (results.size() != 1) throw Fault(function_name_.place, "the rate must be one value; join several as in [a, b]");
+      if (results.size() != 1)
+        throw Fault(function_name_.place, "the rate must be one value; join several as in [a, b]");
       return results[0];
     };
     return {ode(rate, positional_[0][0], positional_[1][0], positional_[2][0], options_)};

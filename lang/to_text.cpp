@@ -152,11 +152,15 @@ class TextWriter {
     text_ += fmt::format("function {}({}) {{\n{}  return {}\n}}\n", function, fmt::join(parameters, ", "),
                          bodies_[node.body_result().body], fmt::join(words(body.results), ", "));
 
-    const auto tuple = [](const auto& items) { return fmt::format("({}{})", fmt::join(items, ", "), items.size() == 1 ? "," : ""); };
-    const std::string rest = fmt::format("{}{}", fmt::join(words(operands.subspan(body.states, given - body.states)), ", "),
-                                         further.empty() ? "" : ", args=" + tuple(further));
+    const auto tuple = [](const auto& items) {
+      return fmt::format("({}{})", fmt::join(items, ", "), items.size() == 1 ? "," : "");
+    };
+    const std::string rest =
+        fmt::format("{}{}", fmt::join(words(operands.subspan(body.states, given - body.states)), ", "),
+                    further.empty() ? "" : ", args=" + tuple(further));
     const auto [rtol, atol, max_steps] = body.options;
-    const std::string call = node.op == Op::Scan
+    const std::string call =
+        node.op == Op::Scan
             ? fmt::format("scan({}, {}, {})", function, tuple(words(operands.first(body.states))), rest)
             : fmt::format("ode({}, {}, rtol={}, atol={}, max_steps={})", function, rest, rtol, atol, max_steps);
     results_.resize(body.results.size());
@@ -165,9 +169,9 @@ class TextWriter {
   }
 
   const array::Graph& graph_;
-  std::vector<std::string> words_;  ///< By node.
+  std::vector<std::string> words_;               ///< By node.
   std::map<std::uint32_t, std::string> bodies_;  ///< Their lines so far.
-  std::vector<std::string> results_;  ///< Of the latest scan or ode.
+  std::vector<std::string> results_;             ///< Of the latest scan or ode.
   std::size_t operations_ = 0;
   std::string prefix_ = "v";
   std::string text_;

@@ -47,7 +47,18 @@ class Program {
 /// What values a parameter may take (docs/language.md). The flat vector holds free numbers, which are mapped to those.
 struct Constraint {
   /// Each applies along the last axis, or the last two.
-  enum class Kind { None, Simplex, Ordered, PositiveOrdered, SumToZero, UnitVector, CholeskyFactorCorr, CorrMatrix, CovMatrix, CholeskyFactorCov };
+  enum class Kind {
+    None,
+    Simplex,
+    Ordered,
+    PositiveOrdered,
+    SumToZero,
+    UnitVector,
+    CholeskyFactorCorr,
+    CorrMatrix,
+    CovMatrix,
+    CholeskyFactorCov
+  };
 
   Kind kind = Kind::None;
   /// Only for Kind::None. They may depend on data and on earlier parameters.

@@ -142,14 +142,20 @@ void Graph::finish() {
 
 std::uint32_t Graph::open_body() {
   constexpr std::size_t kMostNesting = 8;
-  if (open_bodies_.size() == kMostNesting) fail(fmt::format("scans and odes are nested more than {} levels deep", kMostNesting));
+  if (open_bodies_.size() == kMostNesting)
+    fail(fmt::format("scans and odes are nested more than {} levels deep", kMostNesting));
   bodies_.emplace_back();
   return open_bodies_.emplace_back(static_cast<std::uint32_t>(bodies_.size()));
 }
 
 Value Graph::argument(Value source, Shape shape, bool varies) {
   const NodeId from = id(source);
-  return add({.op = Op::Argument, .shape = std::move(shape), .operands = {from}, .into = nodes_[from].into, .varies = varies, .body = open_bodies_.back()});
+  return add({.op = Op::Argument,
+              .shape = std::move(shape),
+              .operands = {from},
+              .into = nodes_[from].into,
+              .varies = varies,
+              .body = open_bodies_.back()});
 }
 
 std::vector<NodeId> Graph::close_body(Body finished) {
@@ -158,7 +164,8 @@ std::vector<NodeId> Graph::close_body(Body finished) {
   std::vector<NodeId> captured = finished.results;
   for (NodeId inner = finished.arguments.front(); inner < node_count(); ++inner) {
     const Node& node = nodes_[inner];
-    if (node.body == number && node.op != Op::Argument) captured.insert(captured.end(), node.operands.begin(), node.operands.end());
+    if (node.body == number && node.op != Op::Argument)
+      captured.insert(captured.end(), node.operands.begin(), node.operands.end());
   }
   std::erase_if(captured, [&](NodeId each) { return nodes_[each].body == number || nodes_[each].op == Op::Constant; });
   std::ranges::sort(captured);

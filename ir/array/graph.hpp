@@ -41,10 +41,10 @@ enum class Op : std::uint8_t {
   Subscript,   ///< (v, indices...). The axes of the indices stand in the result from `axes[0]` on.
   ScatterAdd,  ///< (v, index)
   Matmul,
-  Argument,  ///< Stands in a body for a state, a row or the time. Its operand is where that starts from.
-  Scan,      ///< One result of it: (initial states..., sequences..., what its body uses from outside...)
-  Ode,       ///< (initial state, first time, times, what its body uses from outside...)
-  Host,      ///< A function that the host has registered.
+  Argument,   ///< Stands in a body for a state, a row or the time. Its operand is where that starts from.
+  Scan,       ///< One result of it: (initial states..., sequences..., what its body uses from outside...)
+  Ode,        ///< (initial state, first time, times, what its body uses from outside...)
+  Host,       ///< A function that the host has registered.
   Transpose,  ///< Axis k of the result is `axes[k]` of the operand.
   Reshape,
   Broadcast,
@@ -131,7 +131,8 @@ struct Node {
   Shape shape{};
   std::vector<NodeId> operands{};
   /// Read it through the accessors below.
-  std::variant<std::uint32_t, double, const Function*, BodyResult, std::shared_ptr<const ir::RegisteredFunction>> attribute{};
+  std::variant<std::uint32_t, double, const Function*, BodyResult, std::shared_ptr<const ir::RegisteredFunction>>
+      attribute{};
   Axes axes{};
   ir::SizeId into = ir::kScalar;        ///< If it is an index, or a rearrangement of one: what it points into.
   std::vector<Selection> selections{};  ///< Of a Subscript.
@@ -140,15 +141,17 @@ struct Node {
   ir::SizeId size = ir::kScalar;  ///< The number of its elements.
   bool varies = false;
   bool is_condition = false;  ///< NumPy would hold it as truth values.
-  std::uint32_t body = 0;  ///< The innermost whose arguments it depends on, or 0. See Graph::body.
+  std::uint32_t body = 0;     ///< The innermost whose arguments it depends on, or 0. See Graph::body.
   Position position{};
 
   std::size_t input() const { return std::get<std::uint32_t>(attribute); }            ///< Input
   double constant() const { return std::get<double>(attribute); }                     ///< Constant
   ir::SizeId counted() const { return std::get<std::uint32_t>(attribute); }           ///< Count
   const Function& function() const { return *std::get<const Function*>(attribute); }  ///< Map, Reduce, Along, Batch
-  BodyResult body_result() const { return std::get<BodyResult>(attribute); }  ///< Scan, Ode
-  const auto& host_function() const { return std::get<std::shared_ptr<const ir::RegisteredFunction>>(attribute); }  ///< Host
+  BodyResult body_result() const { return std::get<BodyResult>(attribute); }          ///< Scan, Ode
+  const auto& host_function() const {
+    return std::get<std::shared_ptr<const ir::RegisteredFunction>>(attribute);
+  }  ///< Host
 
   bool has_function() const { return std::holds_alternative<const Function*>(attribute); }
   bool is_operation() const { return op != Op::Input && op != Op::Constant && op != Op::Let; }

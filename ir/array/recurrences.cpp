@@ -38,11 +38,12 @@ class OpenBody {
     const array::Shape shape = graph_[graph_.number(value)].shape;
     const array::Shape wanted = graph_[graph_.id(state)].shape;
     if (shape == wanted) return value;
-    if (array::common_shape(graph_, shape, wanted) == wanted) return broadcast_to(graph_.value(graph_.id(value)), state.shape());
+    if (array::common_shape(graph_, shape, wanted) == wanted)
+      return broadcast_to(graph_.value(graph_.id(value)), state.shape());
     const bool can_start_so = array::common_shape(graph_, shape, wanted) == shape;
-    graph_.fail(fmt::format("{} is {}, but the state starts as {}{}", what, array::describe(graph_, shape),
-                            array::describe(graph_, wanted),
-                            can_start_so ? fmt::format("; start it from broadcast_to(..., {})", graph_.to_string(shape)) : ""));
+    graph_.fail(fmt::format(
+        "{} is {}, but the state starts as {}{}", what, array::describe(graph_, shape), array::describe(graph_, wanted),
+        can_start_so ? fmt::format("; start it from broadcast_to(..., {})", graph_.to_string(shape)) : ""));
   }
 
   /// Gives a node for each result, with a first axis of this size.
@@ -56,7 +57,8 @@ class OpenBody {
     for (const NodeId result : body.results) {
       array::Shape shape = graph_[result].shape;
       shape.insert(shape.begin(), length);
-      values.push_back(graph_.add({op, shape, operands, array::BodyResult{number_, static_cast<std::uint32_t>(values.size())}}));
+      values.push_back(
+          graph_.add({op, shape, operands, array::BodyResult{number_, static_cast<std::uint32_t>(values.size())}}));
     }
     return values;
   }
@@ -85,18 +87,22 @@ std::vector<Value> by_steps(Graph& graph, std::vector<Value> sequences, int axis
   if (sequences.empty()) graph.fail("scan needs a sequence to go through; to count the steps, give it arange(T)");
   for (Value& sequence : sequences) {
     const array::Shape shape = graph[graph.id(sequence)].shape;
-    if (shape.empty()) graph.fail("a sequence of scan must have an axis, but one is a scalar; several states go in one pair of round brackets");
+    if (shape.empty())
+      graph.fail(
+          "a sequence of scan must have an axis, but one is a scalar; several states go in one pair of round brackets");
     sequence = move_axis(sequence, array::checked_axis(graph, axis, shape), 0);
     const Size steps = sequences.front().shape().front();
     if (sequence.shape().front() != steps)
-      graph.fail(fmt::format("the sequences of scan must have one length, but have {} and {}", steps.to_string(), sequence.shape().front().to_string()));
+      graph.fail(fmt::format("the sequences of scan must have one length, but have {} and {}", steps.to_string(),
+                             sequence.shape().front().to_string()));
   }
   return sequences;
 }
 
 }  // namespace
 
-std::vector<Value> scan(const ScanStep& step, const std::vector<Value>& initial, const std::vector<Value>& sequences, int axis) {
+std::vector<Value> scan(const ScanStep& step, const std::vector<Value>& initial, const std::vector<Value>& sequences,
+                        int axis) {
   std::vector<Value> operands = initial;
   operands.insert(operands.end(), sequences.begin(), sequences.end());
   Graph& graph = Graph::needed_by("scan", operands);
@@ -106,7 +112,8 @@ std::vector<Value> scan(const ScanStep& step, const std::vector<Value>& initial,
   open.body.states = initial.size();
   std::vector<Value> states;
   std::vector<Value> rows;
-  for (const Value value : initial) states.push_back(open.argument(value, array::Shape(graph[graph.number(value)].shape), true));
+  for (const Value value : initial)
+    states.push_back(open.argument(value, array::Shape(graph[graph.number(value)].shape), true));
   for (const Value sequence : std::span(operands).subspan(initial.size())) {
     const array::Node node = graph[graph.id(sequence)];
     rows.push_back(open.argument(sequence, {node.shape.begin() + 1, node.shape.end()}, node.varies));
@@ -114,29 +121,39 @@ std::vector<Value> scan(const ScanStep& step, const std::vector<Value>& initial,
   const std::vector<Value> results = step(states, rows);
   open.return_to_call();
   if (results.size() < std::max<std::size_t>(states.size(), 1))
-    graph.fail(fmt::format("the step of scan must give its {} next, but gives {}", states.size() == 1 ? "state" : fmt::format("{} states", states.size()), results.size()));
+    graph.fail(fmt::format("the step of scan must give its {} next, but gives {}",
+                           states.size() == 1 ? "state" : fmt::format("{} states", states.size()), results.size()));
   for (std::size_t k = 0; k < results.size(); ++k)
-    open.body.results.push_back(graph.number(k < states.size() ? open.like_state(results[k], states[k], fmt::format("result {} of the step", k + 1)) : results[k]));
+    open.body.results.push_back(graph.number(
+        k < states.size() ? open.like_state(results[k], states[k], fmt::format("result {} of the step", k + 1))
+                          : results[k]));
 
   std::vector<Value> histories = open.close(Op::Scan, operands, graph[graph.id(operands.back())].shape.front());
   for (Value& history : histories) {
     const int last = static_cast<int>(history.shape().size()) - 1;
-    history = move_axis(history, 0, static_cast<std::size_t>(axis < 0 ? std::max(last + 1 + axis, 0) : std::min(axis, last)));
+    history =
+        move_axis(history, 0, static_cast<std::size_t>(axis < 0 ? std::max(last + 1 + axis, 0) : std::min(axis, last)));
   }
   return histories;
 }
 
-Value ode(const std::function<Value(Value t, Value y)>& rate, Value y0, Value t0, Value times, const OdeOptions& options) {
+Value ode(const std::function<Value(Value t, Value y)>& rate, Value y0, Value t0, Value times,
+          const OdeOptions& options) {
   Graph& graph = Graph::needed_by("ode", std::array{y0, t0, times});
   // Below that, the estimate of a step's error is rounding.
   constexpr double kLeastRtol = 1e-15;
-  if (!(options.rtol >= kLeastRtol && options.rtol < 1)) graph.fail(fmt::format("rtol is {}, but must be at least {} and below 1", options.rtol, kLeastRtol));
-  if (!(options.atol > 0 && std::isfinite(options.atol))) graph.fail(fmt::format("atol is {}, but must be positive and finite", options.atol));
+  if (!(options.rtol >= kLeastRtol && options.rtol < 1))
+    graph.fail(fmt::format("rtol is {}, but must be at least {} and below 1", options.rtol, kLeastRtol));
+  if (!(options.atol > 0 && std::isfinite(options.atol)))
+    graph.fail(fmt::format("atol is {}, but must be positive and finite", options.atol));
   if (options.max_steps < 1) graph.fail(fmt::format("max_steps is {}, but must be at least 1", options.max_steps));
   const auto shape_of = [&](Value value) { return graph[graph.number(value)].shape; };
-  if (!shape_of(t0).empty()) graph.fail("the first time of ode must be a scalar, but is " + array::describe(graph, shape_of(t0)));
-  if (shape_of(times).size() > 1) graph.fail("the times of ode must be a vector or a scalar, but are " + array::describe(graph, shape_of(times)));
-  if (shape_of(times).empty()) return subscript(ode(rate, y0, t0, reshape(graph.value(graph.id(times)), {1}), options), {Subscript::at(0)});
+  if (!shape_of(t0).empty())
+    graph.fail("the first time of ode must be a scalar, but is " + array::describe(graph, shape_of(t0)));
+  if (shape_of(times).size() > 1)
+    graph.fail("the times of ode must be a vector or a scalar, but are " + array::describe(graph, shape_of(times)));
+  if (shape_of(times).empty())
+    return subscript(ode(rate, y0, t0, reshape(graph.value(graph.id(times)), {1}), options), {Subscript::at(0)});
 
   const array::Shape shape = shape_of(y0);
   OpenBody open(graph);

@@ -175,7 +175,8 @@ std::vector<bool> active_nodes(const Program& body, const std::vector<bool>& act
   for (const Node& node : body.nodes) {
     const bool is_flat = node.op == Op::StopGradient || node.op == Op::Floor || has_trait(node.op, kCompares);
     const auto is_active = [&](NodeId operand) { return active[operand]; };
-    active.push_back(node.op == Op::Input ? active_inputs[node.input()] : !is_flat && std::ranges::any_of(node.operands(), is_active));
+    active.push_back(node.op == Op::Input ? active_inputs[node.input()]
+                                          : !is_flat && std::ranges::any_of(node.operands(), is_active));
   }
   return active;
 }

@@ -74,10 +74,12 @@ class ForwardMode {
     }
     if (!history) return primal_.copy(id);
     graph().exactness = Exactness::Free;
-    const auto [values, tangents] = std::visit([&](const auto& work) { return push_forward(work, use, given); }, use.routine.work);
+    const auto [values, tangents] =
+        std::visit([&](const auto& work) { return push_forward(work, use, given); }, use.routine.work);
     for (std::size_t k = 0; k < values.size(); ++k) {
       const std::optional<Value>& tangent = tangents[k];
-      routines_[id].emplace_back(values[k], tangent ? MaybeDerivative(leaving_routine(*tangent, use, *history)) : std::nullopt);
+      routines_[id].emplace_back(values[k],
+                                 tangent ? MaybeDerivative(leaving_routine(*tangent, use, *history)) : std::nullopt);
     }
     return {};
   }
@@ -163,7 +165,7 @@ class ForwardMode {
   Speculation speculation_;
   Rewriter primal_;
   std::vector<MaybeDerivative> tangents_;
-  MaybeValues seeds_;  ///< Of a body, by input.
+  MaybeValues seeds_;                                                          ///< Of a body, by input.
   std::map<NodeId, std::vector<std::pair<Value, MaybeDerivative>>> routines_;  ///< By External, its results.
 };
 

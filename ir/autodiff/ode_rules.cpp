@@ -112,7 +112,8 @@ class Directions {
   MaybeValues adjoints(Value all) const {
     Values values;
     for (const auto& [length, offset] : sources_)
-      values.push_back(offset ? slice_at(all, *offset, size_id(graph_, length)) : broadcast(graph_, 0, size_id(graph_, length)));
+      values.push_back(offset ? slice_at(all, *offset, size_id(graph_, length))
+                              : broadcast(graph_, 0, size_id(graph_, length)));
     MaybeValues by_operand{std::nullopt, join_parts(graph_, std::span(values).first(parts_))};
     by_operand.insert(by_operand.end(), values.begin() + static_cast<std::ptrdiff_t>(parts_), values.end());
     by_operand.emplace_back();
@@ -133,7 +134,8 @@ class Directions {
     const Value within = number - graph_.count(graph_.size_id(*offset));
     const std::optional<double> known = constant_of(within);
     const Size count = length.value_or(1);
-    if (known && (*known < 0 || (count.is_constant() && *known >= static_cast<double>(count.constant())))) return std::nullopt;
+    if (known && (*known < 0 || (count.is_constant() && *known >= static_cast<double>(count.constant()))))
+      return std::nullopt;
     return within == (length ? positions(*length) : Value(0));
   }
 
@@ -217,12 +219,14 @@ MaybeValues pull_back(const Ode& ode, const RoutineUse& use, const Values& resul
   const Directions directions(system, use);
   const std::size_t parts = system.parts();
   Values weights;
-  for (std::size_t k = 0; k < parts; ++k) weights.push_back(broadcast(graph, cotangents[k].value_or(0), size_of(results[k])));
+  for (std::size_t k = 0; k < parts; ++k)
+    weights.push_back(broadcast(graph, cotangents[k].value_or(0), size_of(results[k])));
   const auto rows_of = [&](ScanBuilder& builder, std::span<const Value> sequences, const Size& each) {
     Values rows;
     for (std::size_t k = 0; k < parts; ++k) {
       const Length& part = ode.parts[k];
-      rows.push_back(builder.row(sequences[k], each == 1 ? size_id(graph, part) : graph.size_id(each * part.value_or(1))));
+      rows.push_back(
+          builder.row(sequences[k], each == 1 ? size_id(graph, part) : graph.size_id(each * part.value_or(1))));
     }
     return rows;
   };

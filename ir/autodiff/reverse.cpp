@@ -27,7 +27,8 @@ class ReverseMode {
     copy_values();
   }
 
-  ReverseMode(const Program& body, const RoutineUse& use, std::span<const Value> arguments, const std::vector<bool>& is_active)
+  ReverseMode(const Program& body, const RoutineUse& use, std::span<const Value> arguments,
+              const std::vector<bool>& is_active)
       : program_(body),
         speculation_(inside_body(use.speculation)),
         primal_(body, use.graph, arguments),
@@ -81,7 +82,8 @@ class ReverseMode {
   void copy_values() {
     primal_.run([this](NodeId id) {
       const Node& node = program_[id];
-      if (node.op == Op::Result && routines_.contains(node.args[0])) return routines_.at(node.args[0]).results[node.result()];
+      if (node.op == Op::Result && routines_.contains(node.args[0]))
+        return routines_.at(node.args[0]).results[node.result()];
       if (node.op != Op::External || !is_active_[id]) return primal_.copy(id);
       const std::vector<NodeId> operands = operands_of(program_, node);
       RoutineUse use{graph(), routine_of(graph().program(), node), primal_.all(operands), {}, speculation_};
@@ -116,8 +118,9 @@ class ReverseMode {
   void external(NodeId id) {
     const Recorded& call = routines_.at(id);
     if (!call.history) return;
-    const MaybeValues adjoints = std::visit(
-        [&](const auto& work) { return ir::pull_back(work, call.use, call.results, call.cotangents); }, call.use.routine.work);
+    const MaybeValues adjoints =
+        std::visit([&](const auto& work) { return ir::pull_back(work, call.use, call.results, call.cotangents); },
+                   call.use.routine.work);
     const std::vector<NodeId> operands = operands_of(program_, program_[id]);
     for (std::size_t k = 0; k < operands.size(); ++k) {
       if (const std::optional<Value>& adjoint = adjoints[k])

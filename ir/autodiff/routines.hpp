@@ -45,7 +45,8 @@ Values with_residuals(const Ode& ode, const RoutineUse& use);
 MaybeValues pull_back(const Dense& dense, const RoutineUse& use, const Values& results, const MaybeValues& cotangents);
 MaybeValues pull_back(const Scan& scan, const RoutineUse& use, const Values& results, const MaybeValues& cotangents);
 MaybeValues pull_back(const Ode& ode, const RoutineUse& use, const Values& results, const MaybeValues& cotangents);
-MaybeValues pull_back(const HostCall& host, const RoutineUse& use, const Values& results, const MaybeValues& cotangents);
+MaybeValues pull_back(const HostCall& host, const RoutineUse& use, const Values& results,
+                      const MaybeValues& cotangents);
 
 // A body and its derivative, written into the graph of a use.
 

@@ -100,7 +100,8 @@ MaybeValues pull_back(const Scan& scan, const RoutineUse& use, const Values& res
   for (std::size_t k = 0; k < seeds.size(); ++k) {
     if (k < scan.states && active[k]) seeds[k] = builder.state(cotangents[k].value_or(zeros_like(graph, arguments[k])));
     if (k >= scan.states && cotangents[k])
-      seeds[k] = builder.row(cotangents[k].value_or(0), size_id(graph, length_of(body, body[body.outputs[k].node].size)));
+      seeds[k] =
+          builder.row(cotangents[k].value_or(0), size_id(graph, length_of(body, body[body.outputs[k].node].size)));
   }
   const MaybeValues of_step = inline_vjp(use, arguments, active, seeds);
 

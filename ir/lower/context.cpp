@@ -60,8 +60,8 @@ Value without_parameters(Graph& graph, Value value) {
 
 }  // namespace
 
-LoweringContext::LoweringContext(const array::Interface& interface, KnownSizes sizes, bool unrolls, bool multiplies_by_kernel,
-                                 std::size_t expected_nodes)
+LoweringContext::LoweringContext(const array::Interface& interface, KnownSizes sizes, bool unrolls,
+                                 bool multiplies_by_kernel, std::size_t expected_nodes)
     : interface_(interface),
       sizes_(std::move(sizes)),
       unrolls_(unrolls),

@@ -19,7 +19,8 @@ struct TakenRows;
 /// as one, so this declares the inputs that bind is to make, each once.
 class LoweringContext {
  public:
-  LoweringContext(const array::Interface& interface, KnownSizes sizes, bool unrolls, bool multiplies_by_kernel, std::size_t expected_nodes);
+  LoweringContext(const array::Interface& interface, KnownSizes sizes, bool unrolls, bool multiplies_by_kernel,
+                  std::size_t expected_nodes);
 
   /// A body that is being lowered.
   struct Body {

@@ -49,11 +49,13 @@ ScannedTensors scan(std::span<const Tensor> initial, std::span<const Tensor> seq
   Tensors results;
   {
     const LoweringContext::InBody inside(context, {&builder});
-    for (const Tensor& start : initial) arguments.push_back({&context, start.shape, choose_layout(context, start.shape), {}});
+    for (const Tensor& start : initial)
+      arguments.push_back({&context, start.shape, choose_layout(context, start.shape), {}});
     for (const Tensor& sequence : sequences) {
       const Shape shape(sequence.shape.begin() + 1, sequence.shape.end());
       Tensor& row = arguments.emplace_back(Tensor{&context, shape, choose_layout(context, shape), {}});
-      for (const Value piece : arrange(sequence, by_steps(row.layout)).pieces) row.pieces.push_back(builder.row(piece, row.piece_size()));
+      for (const Value piece : arrange(sequence, by_steps(row.layout)).pieces)
+        row.pieces.push_back(builder.row(piece, row.piece_size()));
     }
     const auto lower_step = [&] {
       builder.states.clear();

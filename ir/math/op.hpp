@@ -19,7 +19,7 @@ enum class Category : std::uint8_t {
   Reduction,   ///< Takes one row at a time; the result is there when the loop ends.
   PrefixSum,
   External,  ///< Calls a routine on whole buffers. See ir/vector/routine.hpp.
-  View,  ///< Names memory, and does no work.
+  View,      ///< Names memory, and does no work.
 };
 
 /// What passes may rely on in an op, one bit each.
@@ -114,10 +114,10 @@ struct OpInfo {
   X(VecMat, "vec_mat", 2, Reduction, 1, 100, 0)         /* (v, matrix): v @ matrix */                             \
   X(Cumsum, "cumsum", 1, PrefixSum, 1, 100, 0)                                                                    \
   X(ReverseCumsum, "reverse_cumsum", 1, PrefixSum, 1, 100, 0)                                                     \
-  X(Pair, "pair", 2, View, 0, 0, 0) /* A list of operands: the earlier ones, and the last. */ \
-  X(External, "external", 1, External, 0, 100, 0) /* (operands) */ \
-  X(Result, "result", 1, View, 0, 0, 0) /* One of an External's. */ \
-  X(Slice, "slice", 1, View, 0, 1, kExactSign) /* With a scalar type, one element. */                             \
+  X(Pair, "pair", 2, View, 0, 0, 0)               /* A list of operands: the earlier ones, and the last. */       \
+  X(External, "external", 1, External, 0, 100, 0) /* (operands) */                                                \
+  X(Result, "result", 1, View, 0, 0, 0)           /* One of an External's. */                                     \
+  X(Slice, "slice", 1, View, 0, 1, kExactSign)    /* With a scalar type, one element. */                          \
   X(Concat, "concat", 2, View, 0, 1, kExactSign)                                                                  \
   X(SelectOrCall, "select_or_call", 3, Arithmetic, 1, 1, 0) /* See select_instructions in passes.hpp. */          \
   X(LogProduct, "log_product", 1, Reduction, 1, 100, 0)
@@ -150,7 +150,9 @@ constexpr bool is_function(Op op) {
   return is_elementwise(op) && !is_cheap(op) && category(op) != Category::Arithmetic;
 }
 /// Its result is there only when its loop has ended.
-constexpr bool accumulates(Op op) { return category(op) == Category::Reduction || category(op) == Category::PrefixSum || op == Op::External; }
+constexpr bool accumulates(Op op) {
+  return category(op) == Category::Reduction || category(op) == Category::PrefixSum || op == Op::External;
+}
 /// Its operands are a routine's.
 constexpr bool lists_operands(Op op) { return op == Op::Pair || op == Op::External; }
 /// Its second operand is an index or a matrix.

@@ -9,7 +9,9 @@ namespace vecfuse::ir {
 namespace {
 
 /// Ops that cost a call nothing, so that storing their result would only cost memory.
-bool is_free(Op op) { return category(op) == Category::Leaf || op == Op::Broadcast || op == Op::Slice || op == Op::Pair; }
+bool is_free(Op op) {
+  return category(op) == Category::Leaf || op == Op::Broadcast || op == Op::Slice || op == Op::Pair;
+}
 
 /// The last nodes of data-only work: those that a call uses.
 std::vector<bool> find_frontier(const Program& program) {

@@ -47,7 +47,9 @@ Program differentiate(Program program, Mode mode, Speculation speculation) {
   const bool keeps_value = mode == Mode::Gradient || mode == Mode::Jvp;
   Pipeline passes{std::move(program)};
   passes.program = map_bodies(std::move(passes.program), [&](const Routine& routine, const Node&) {
-    return in_bodies_too(routine.body.value(), [&](Program body) { return state_slopes_at_zero_weights(std::move(body), {}, mode == Mode::Hvp); });
+    return in_bodies_too(routine.body.value(), [&](Program body) {
+      return state_slopes_at_zero_weights(std::move(body), {}, mode == Mode::Hvp);
+    });
   });
   passes.run("state_slopes_at_zero_weights", state_slopes_at_zero_weights, keeps_value ? speculation : Speculation(),
              mode == Mode::Hvp);

@@ -53,7 +53,8 @@ Program prune_once(const Program& program) {
     const Node& node = program[id];
     if (node.op == Op::Result && results.contains(node.args[0])) return results[node.args[0]][node.result()];
     if (!is_read.contains(id)) return rewriter.copy(id);
-    results[id] = rebuild(rewriter.graph(), routine_of(program, node), rewriter.all(operands_of(program, node)), is_read[id]);
+    results[id] =
+        rebuild(rewriter.graph(), routine_of(program, node), rewriter.all(operands_of(program, node)), is_read[id]);
     return Value();
   });
   return rewriter.finish();
@@ -64,7 +65,8 @@ Program prune_once(const Program& program) {
 // A scan that reads less may leave results of an earlier one unread, and so may the scans inside its body.
 Program prune_scans(Program program) {
   for (std::size_t before = 0, now = 0;; before = now) {
-    program = map_bodies(std::move(program), [](const Routine& routine, const Node&) { return prune_scans(routine.body.value()); });
+    program = map_bodies(std::move(program),
+                         [](const Routine& routine, const Node&) { return prune_scans(routine.body.value()); });
     if (operands_and_results(program) == 0) return program;
     program = prune_once(program);
     now = operands_and_results(program);

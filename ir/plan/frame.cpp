@@ -50,7 +50,8 @@ Block::Block(std::size_t count, std::size_t element_bytes) : allocation_(nullptr
 
 Binding bind_sizes(const Signature& signature, const SizeValues& values, Inputs inputs) {
   Binding binding{.inputs = std::move(inputs), .size_values = values};
-  for (SizeId id = 0; id < signature.sizes.count(); ++id) binding.sizes.push_back(evaluate(signature.sizes[id], values));
+  for (SizeId id = 0; id < signature.sizes.count(); ++id)
+    binding.sizes.push_back(evaluate(signature.sizes[id], values));
   return binding;
 }
 

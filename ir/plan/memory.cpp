@@ -43,7 +43,8 @@ class Allocator {
           if (program_[operand].is_scalar()) plan_.places[operand] = new_buffer(Space::Scratch, 0, kScalar);
         continue;
       }
-      const bool is_whole = node.op == Op::Concat || node.op == Op::Result || (accumulates(node.op) && !node.is_scalar());
+      const bool is_whole =
+          node.op == Op::Concat || node.op == Op::Result || (accumulates(node.op) && !node.is_scalar());
       Place& place = plan_.places[id];
       if ((stored_[id] || is_whole) && place.buffer == kNoBuffer) place = new_buffer(Space::Scratch, 0, node.size);
       if (node.op == Op::Concat) {

@@ -61,7 +61,8 @@ class StageBuilder {
     if (kind == Stage::Kind::External) return external(tasks.front().node);
     for (const Task& task : tasks) {
       const Op op = program_[task.node].op;
-      stage.steps.push_back({op == Op::Input || category(op) == Category::View ? Action::Load : Action::Compute, task.node});
+      stage.steps.push_back(
+          {op == Op::Input || category(op) == Category::View ? Action::Load : Action::Compute, task.node});
       if (op == Op::Copy) stage.steps.push_back({Action::Store, task.node});
     }
     return stage;

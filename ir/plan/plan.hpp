@@ -60,7 +60,7 @@ struct Stage {
   Kind kind;
   SizeId size = kScalar;
   std::vector<Step> steps{};
-  std::vector<NodeId> invariants{};  ///< The scalars that a loop's steps use.
+  std::vector<NodeId> invariants{};    ///< The scalars that a loop's steps use.
   std::shared_ptr<const Plan> body{};  ///< Of an External whose routine has one.
 };
 

@@ -29,7 +29,8 @@ bool reads_rows(const Program& program, const Node& external, const std::string&
   std::vector<Size> sizes;
   for (const NodeId operand : operands_of(program, external)) sizes.push_back(program.sizes[program[operand].size]);
   for (const Length& length : routine.results) sizes.push_back(length.value_or(1));
-  for (SizeId size = 0; routine.body && size < routine.body->sizes.count(); ++size) sizes.push_back(routine.body->sizes[size]);
+  for (SizeId size = 0; routine.body && size < routine.body->sizes.count(); ++size)
+    sizes.push_back(routine.body->sizes[size]);
   return std::ranges::any_of(sizes, [&](const Size& size) { return mentions(size, split); });
 }
 

@@ -44,9 +44,9 @@ Externals::Externals(const ExternalCode& code, const Binding& binding, void* con
     const auto body = code.bodies_.find(k);
     const bool has_body = body != code.bodies_.end();
     sites_.resize(k + 1);
-    sites_[k] = std::make_unique<Site>(Site{{routine, place_of(plan.program, node), node.line, binding.size_values,
-                                             code.max_vector_bits_, stage.body.get(),
-                                             has_body ? body->second.code.get() : nullptr, has_body && body->second.is_whole_scan}});
+    sites_[k] = std::make_unique<Site>(
+        Site{{routine, place_of(plan.program, node), node.line, binding.size_values, code.max_vector_bits_,
+              stage.body.get(), has_body ? body->second.code.get() : nullptr, has_body && body->second.is_whole_scan}});
     Site& site = *sites_[k];
     site.runner = std::visit([&](const auto& work) { return make_runner(work, site.site); }, routine.work);
 
@@ -55,12 +55,14 @@ Externals::Externals(const ExternalCode& code, const Binding& binding, void* con
       if (action == Step::Action::Compute) continue;
       const bool loads = action == Step::Action::Load;
       const std::size_t position = loads ? site.loads.size() : plan.program[id].result();
-      (loads ? site.loads : site.stores).push_back({position, plan.places[id].buffer, binding.sizes[plan.places[id].offset]});
+      (loads ? site.loads : site.stores)
+          .push_back({position, plan.places[id].buffer, binding.sizes[plan.places[id].offset]});
       if (!loads) is_stored[position] = true;
     }
     site.operands.resize(site.loads.size());
     for (std::size_t result = 0; result < is_stored.size(); ++result)
-      site.results.push_back(is_stored[result] ? nullptr : site.unused.emplace_back(site.site.length(routine.results[result])).data());
+      site.results.push_back(
+          is_stored[result] ? nullptr : site.unused.emplace_back(site.site.length(routine.results[result])).data());
   }
 }
 

@@ -46,7 +46,8 @@ class OdeRunner : public RoutineRunner {
         for (std::int64_t i = 0; i < parts_[k]; ++i) results[k][row * parts_[k] + i] = *state++;
     }
     for (std::size_t k = 0; k < parts_.size(); ++k)
-      std::fill(results[k] + row * parts_[k], results[k] + times_ * parts_[k], std::numeric_limits<double>::quiet_NaN());
+      std::fill(results[k] + row * parts_[k], results[k] + times_ * parts_[k],
+                std::numeric_limits<double>::quiet_NaN());
   }
 
   std::size_t scratch_bytes() const override { return body_.scratch_bytes() + scratch_.bytes(); }
@@ -68,7 +69,8 @@ class OdeRunner : public RoutineRunner {
     if (outcome == Stepper::Outcome::RateNotFinite)
       return fmt::format("the state or its rate is not finite at the first time, {}", begin);
     if (outcome == Stepper::Outcome::StepTooSmall)
-      return fmt::format("no step from the time {:.6g} meets the tolerance, so the solution may not go on from there", reached);
+      return fmt::format("no step from the time {:.6g} meets the tolerance, so the solution may not go on from there",
+                         reached);
     return fmt::format("max_steps={} took it from the time {} only to {:.6g}, and not to {}; the equation may be stiff",
                        ode_.options.max_steps, begin, reached, end);
   }

@@ -20,7 +20,7 @@ struct RoutineSite {
   const SizeValues& sizes;
   int max_vector_bits;
   const Plan* body;
-  const Code* code;  ///< Of the body.
+  const Code* code;    ///< Of the body.
   bool is_whole_scan;  ///< That code runs all the steps. See Backend::compile_scan.
 
   std::int64_t length(const Length& size) const { return size ? evaluate(*size, sizes) : 1; }

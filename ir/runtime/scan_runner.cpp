@@ -45,7 +45,8 @@ class ScanRunner : public RoutineRunner {
     }
     for (std::size_t k = scan_.states; k < scan_.states + scan_.sequences; ++k) {
       const auto* bytes = reinterpret_cast<const std::byte*>(operands[k]);
-      body_.set_argument(k, reinterpret_cast<const double*>(bytes + row * input_length(k) * element_bytes(program_.inputs[k])));
+      body_.set_argument(
+          k, reinterpret_cast<const double*>(bytes + row * input_length(k) * element_bytes(program_.inputs[k])));
     }
     for (std::size_t k = scan_.states; k < results.size(); ++k)
       body_.result(k) = results[k] + row * body_.size(program_[program_.outputs[k].node].size);

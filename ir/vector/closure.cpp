@@ -26,7 +26,9 @@ Node renumbered(Node node, const Signature& from, Graph& to) {
 }
 
 /// It costs a body less to have these itself than to be given them.
-bool is_repeated_inside(Op op) { return op == Op::Constant || op == Op::Count || op == Op::Broadcast || op == Op::Pair; }
+bool is_repeated_inside(Op op) {
+  return op == Op::Constant || op == Op::Count || op == Op::Broadcast || op == Op::Pair;
+}
 
 std::vector<NodeId> ids_of(Graph& graph, std::span<const Value> values) {
   std::vector<NodeId> ids;
@@ -96,7 +98,8 @@ Closure close_over(Graph& graph, std::span<const Value> arguments, std::span<con
     inner[id] = body.id(body.intern(node));
     body.exactness = Exactness::Free;
   }
-  for (std::size_t k = 0; k < roots.size(); ++k) body.output(fmt::format("result {}", k), body.value(inner.at(roots[k])));
+  for (std::size_t k = 0; k < roots.size(); ++k)
+    body.output(fmt::format("result {}", k), body.value(inner.at(roots[k])));
   closure.body = body.finish();
   return closure;
 }

@@ -186,7 +186,8 @@ Program with_demands(const Routine& routine, Exactness of_results) {
   for (bool has_changed = scan != nullptr; std::exchange(has_changed, false);) {
     const std::vector<Exactness> needs = exactness_needed(body);
     for (NodeId id = 0; id < body.node_count(); ++id)
-      if (body[id].op == Op::Input && body[id].input() < scan->states) has_changed |= raise(body[id].input(), needs[id]);
+      if (body[id].op == Op::Input && body[id].input() < scan->states)
+        has_changed |= raise(body[id].input(), needs[id]);
   }
   return body;
 }

@@ -125,7 +125,7 @@ struct Input {
     Matrix,
     Derived,  ///< Computed from data at bind.
     Param,
-    Seed,  ///< Part of the direction of forward mode, or the cotangent of reverse mode.
+    Seed,      ///< Part of the direction of forward mode, or the cotangent of reverse mode.
     Argument,  ///< Of a routine's body.
   };
 

@@ -69,7 +69,9 @@ Program map_bodies(Program program, const std::function<Program(const Routine&, 
 }
 
 Program in_bodies_too(Program program, const std::function<Program(Program)>& pass) {
-  return pass(map_bodies(std::move(program), [&](const Routine& routine, const Node&) { return in_bodies_too(routine.body.value(), pass); }));
+  return pass(map_bodies(std::move(program), [&](const Routine& routine, const Node&) {
+    return in_bodies_too(routine.body.value(), pass);
+  }));
 }
 
 }  // namespace vecfuse::ir

@@ -24,14 +24,16 @@ Value ScanBuilder::row(Value sequence, SizeId size) {
   if (program[id].op == Op::Broadcast) return broadcast(*graph_, graph_->value(program[id].args[0]), size);
   const auto known = std::ranges::find_if(
       rows, [&](const Row& row) { return identical(row.sequence, sequence) && size_of(row.argument) == size; });
-  return known != rows.end() ? known->argument : rows.emplace_back(Row{declare_argument(*graph_, size), sequence}).argument;
+  return known != rows.end() ? known->argument
+                             : rows.emplace_back(Row{declare_argument(*graph_, size), sequence}).argument;
 }
 
 Value ScanBuilder::like_operand(const Routine& routine, std::size_t k, Value operand) {
   const Scan& scan = std::get<Scan>(routine.work);
   const Program& body = routine.body.value();
   if (k < scan.states) return state(operand);
-  return k < scan.states + scan.sequences ? row(operand, size_id(*graph_, length_of(body, body.inputs[k].size))) : operand;
+  return k < scan.states + scan.sequences ? row(operand, size_id(*graph_, length_of(body, body.inputs[k].size)))
+                                          : operand;
 }
 
 SizeId ScanBuilder::size_of_all(SizeId size) const { return graph_->size_id(steps_ * graph_->program().sizes[size]); }
@@ -55,7 +57,8 @@ ScanBuilder::Results ScanBuilder::finish(std::span<const Value> of_each_step) co
     return std::ranges::find_if(stacked, [&](Value other) { return identical(value, other); });
   };
   for (const Value value : of_each_step)
-    if (row_of(value) == rows.end() && position_of(value) == stacked.end()) stacked.push_back(graph.value(graph.id(value)));
+    if (row_of(value) == rows.end() && position_of(value) == stacked.end())
+      stacked.push_back(graph.value(graph.id(value)));
 
   // A state is kept if it is wanted, or if anything that is kept reads it.
   const Region inside = region();
@@ -100,7 +103,8 @@ ScanBuilder::Results ScanBuilder::finish(std::span<const Value> of_each_step) co
   auto next = results.begin();
   for (const State& each : states) sorted.lasts.push_back(is_kept(each) ? *next++ : Value());
   for (const Value value : of_each_step)
-    sorted.histories.push_back(row_of(value) != rows.end() ? row_of(value)->sequence : next[position_of(value) - stacked.begin()]);
+    sorted.histories.push_back(row_of(value) != rows.end() ? row_of(value)->sequence
+                                                           : next[position_of(value) - stacked.begin()]);
   return sorted;
 }
 

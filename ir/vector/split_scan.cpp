@@ -135,7 +135,8 @@ class ScanSplitter {
     const Region inside = scan_.region();
     const std::vector<NodeId> carried = inside.behind(nexts());
     const auto can_wait = [&](NodeId id) {
-      return inside.contains(id) && !inside.is_argument(id) && is_scalar_work(id) && !std::ranges::binary_search(carried, id);
+      return inside.contains(id) && !inside.is_argument(id) && is_scalar_work(id) &&
+             !std::ranges::binary_search(carried, id);
     };
     std::set<NodeId> waiting;
     Values stacked;

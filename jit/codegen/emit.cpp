@@ -21,10 +21,12 @@ llvm::Value* compute_scalar(const PlanScope& scope, const ir::Node& node) {
   if (node.op == Op::Count) return writer.CreateSIToFP(scope.size(node.counted()), writer.getDoubleTy());
   std::array<llvm::Value*, 3> operands{};
   for (std::size_t k = 0; k < node.operands().size(); ++k) operands[k] = scope.scalars.at(node.args[k]);
-  // A larger plan would not notice the time that inlining saves, unless it is a body, which runs many times. libm has nothing like LogLess.
+  // A larger plan would not notice the time that inlining saves, unless it is a body, which runs many times. libm has
+  // nothing like LogLess.
   constexpr std::size_t kSmallPlan = 200;
   if (ir::category(node.op) == ir::Category::Elementary && node.op != Op::LogLess)
-    return scalar_elementary(writer, scope.host, node.op, operands[0], scope.plan.program.is_body || scope.plan.program.nodes.size() <= kSmallPlan);
+    return scalar_elementary(writer, scope.host, node.op, operands[0],
+                             scope.plan.program.is_body || scope.plan.program.nodes.size() <= kSmallPlan);
   return writer.evaluate(node.op, operands);
 }
 
@@ -128,7 +130,8 @@ llvm::Value* PlanScope::strip_lengths(ir::SizeId id) const {
 
 void emit_scalar_step(PlanScope& scope, ir::Step step) {
   const auto [action, id] = step;
-  const auto held = action == Action::Compute ? scope.in_registers.end() : scope.in_registers.find(scope.plan.places[id].buffer);
+  const auto held =
+      action == Action::Compute ? scope.in_registers.end() : scope.in_registers.find(scope.plan.places[id].buffer);
   if (held != scope.in_registers.end()) {
     if (action == Action::Load) scope.scalars[id] = held->second;
   } else if (action == Action::Store) {
@@ -204,7 +207,8 @@ void emit_stages(PlanScope& scope, const LoopShapes& shapes, llvm::Function& fun
     } else if (stage.kind == ir::Stage::Kind::PrefixSum) {
       emit_prefix_sum(scope, stage);
     } else if (stage.kind == ir::Stage::Kind::External) {
-      writer.call(writer.address_of(ir::Externals::run), writer.getVoidTy(), {function.getArg(kExternalsArgument), writer.getInt64(k)});
+      writer.call(writer.address_of(ir::Externals::run), writer.getVoidTy(),
+                  {function.getArg(kExternalsArgument), writer.getInt64(k)});
     } else if (is_long(scope.plan, stage)) {
       emit_long_loop(scope, stage, shapes[k], *function.getParent(), function.getArg(kLongLoopsArgument));
     } else {
@@ -214,7 +218,8 @@ void emit_stages(PlanScope& scope, const LoopShapes& shapes, llvm::Function& fun
 }
 
 void emit_plan(llvm::Module& module, const ir::Plan& plan, const LoopShapes& shapes, const Host& host) {
-  write_plan_function(module, plan, host, [&](PlanScope& scope, llvm::Function& function) { emit_stages(scope, shapes, function); });
+  write_plan_function(module, plan, host,
+                      [&](PlanScope& scope, llvm::Function& function) { emit_stages(scope, shapes, function); });
 }
 
 std::size_t work_length(const ir::Plan& plan, const LoopShapes& shapes, const Host& host,

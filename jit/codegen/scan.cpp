@@ -64,7 +64,8 @@ class ScanWriter {
         scope_.in_registers[result(k)] = nullptr;
       } else {
         move(argument(k), carried[k + 1]);
-        move(result(k), writer_.CreateSelect(writer_.CreateTrunc(steps_left, writer_.getInt1Ty()), spares_[k], bases_[result(k)]));
+        move(result(k),
+             writer_.CreateSelect(writer_.CreateTrunc(steps_left, writer_.getInt1Ty()), spares_[k], bases_[result(k)]));
       }
     }
     for (std::size_t k = scan_.states; k < scan_.states + scan_.sequences; ++k) {
@@ -85,9 +86,11 @@ class ScanWriter {
 
 }  // namespace
 
-void emit_scan(llvm::Module& module, const ir::Plan& plan, const ir::Scan& scan, const LoopShapes& shapes, const Host& host) {
-  write_plan_function(module, plan, host,
-                      [&](PlanScope& scope, llvm::Function& function) { ScanWriter(scope, scan).emit(shapes, function); });
+void emit_scan(llvm::Module& module, const ir::Plan& plan, const ir::Scan& scan, const LoopShapes& shapes,
+               const Host& host) {
+  write_plan_function(module, plan, host, [&](PlanScope& scope, llvm::Function& function) {
+    ScanWriter(scope, scan).emit(shapes, function);
+  });
 }
 
 }  // namespace vecfuse::jit

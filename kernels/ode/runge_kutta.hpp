@@ -23,8 +23,14 @@ class DormandPrince {
   static constexpr std::size_t kStages = 7;
   static constexpr std::size_t scratch_length(std::size_t count) { return (kStages + 2) * count; }
 
-  DormandPrince(Rate rate, const OdeOptions& options, double time, const double* state, std::size_t count, double* scratch)
-      : rate_(std::move(rate)), options_(options), count_(count), time_(time), state_(scratch), trial_(scratch + count) {
+  DormandPrince(Rate rate, const OdeOptions& options, double time, const double* state, std::size_t count,
+                double* scratch)
+      : rate_(std::move(rate)),
+        options_(options),
+        count_(count),
+        time_(time),
+        state_(scratch),
+        trial_(scratch + count) {
     for (std::size_t k = 0; k < kStages; ++k) rates_[k] = scratch + (k + 2) * count;
     std::copy_n(state, count, state_);
   }
@@ -103,7 +109,8 @@ class DormandPrince {
   }
 
   template <std::size_t kTerms>
-  double combine(const std::array<double, kStages>& weights, const std::array<double*, kStages>& rates, std::size_t i) const {
+  double combine(const std::array<double, kStages>& weights, const std::array<double*, kStages>& rates,
+                 std::size_t i) const {
     double total = weights[0] * rates[0][i];
     for (std::size_t k = 1; k < kTerms; ++k) total += weights[k] * rates[k][i];
     return total;
@@ -120,7 +127,9 @@ class DormandPrince {
 
   /// Gives the largest error over its tolerance, or NaN.
   double try_step(double step) {
-    [&]<std::size_t... k>(std::index_sequence<k...>) { (run_stage<k + 1>(step), ...); }(std::make_index_sequence<kStages - 1>());
+    [&]<std::size_t... k>(std::index_sequence<k...>) {
+      (run_stage<k + 1>(step), ...);
+    }(std::make_index_sequence<kStages - 1>());
     double largest = 0;
     double zero_if_finite = 0;
     for (std::size_t i = 0; i < count_; ++i) {

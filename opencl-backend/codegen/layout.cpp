@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <stdexcept>
-#include <array>
 
 namespace vecfuse::opencl {
 namespace {

@@ -173,6 +173,26 @@ void count_with_host_functions(Strategy strategy) {
          to_string(strategy));
 }
 
+void count_with_recurrences(Strategy strategy) {
+  const Program program = parse(R"(
+    data y[T]
+    param a, start[12]
+    function rate(t, amount) = -a * amount
+    function inner(x, e) = tanh(a * x + e)
+    function step(x, e) = ode(rate, x, 0, 0.1) + scan(inner, e, x)
+    output lp = sum(scan(step, start, y)^2) + sum(ode(rate, start[:2], 0, cumsum(y))))");
+  Workspace workspace(Compiled(program, {.strategy = strategy}).bind({{"y", std::vector(20, 0.25)}}));
+  const std::vector x(13, 0.5);
+  std::vector<double> result(x.size());
+  for (const Mode mode : {Mode::Value, Mode::Gradient, Mode::Jvp, Mode::Hvp}) workspace.prepare(mode);
+
+  const long prepared = allocations;
+  workspace.hvp(x, x, result);
+  const double total = workspace.value(x) + workspace.gradient(x, result) + workspace.jvp(x, x).derivative;
+  expect(std::isfinite(total), "calls with recurrences", to_string(strategy));
+  expect(allocations == prepared, "no allocation with recurrences", to_string(strategy));
+}
+
 std::vector<sighandler_t> signal_handlers() {
   std::vector<sighandler_t> handlers;
   for (int signal = 1; signal < NSIG; ++signal) {
@@ -216,6 +236,7 @@ int main() {  // NOLINT(bugprone-exception-escape): that would be a failure, as 
     for (const bool rewrite_data : {false, true}) count_in_prepared_calls(strategy, rewrite_data);
     count_in_replacing(strategy);
     count_with_host_functions(strategy);
+    count_with_recurrences(strategy);
     for (const std::size_t columns : {3, 20}) count_with_arrays(strategy, columns);
   }
   vecfuse_compiled* compiled = nullptr;

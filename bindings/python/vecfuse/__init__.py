@@ -15,11 +15,12 @@ from vecfuse import functions
 from vecfuse._builder import Builder
 from vecfuse._core import __version__, strategies
 from vecfuse._diagnosis import CrossCheck, Probe
-from vecfuse._errors import DataError, Error, HostError, ProgramError, UnavailableError, UsageError
+from vecfuse._errors import DataError, Error, HostError, ProgramError, StartError, UnavailableError, UsageError
 from vecfuse._host import HostFunction, register_function, unregister_function
 from vecfuse._model import Callback, Compiled, Model, compile  # noqa: A004
 from vecfuse._program import Input, Program
 from vecfuse._recurrences import ode, scan
+from vecfuse._sample import sample
 from vecfuse._value import Operand, Size, Value
 from vecfuse._variables import Variable
 
@@ -39,6 +40,7 @@ __all__ = [
     "Program",
     "ProgramError",
     "Size",
+    "StartError",
     "UnavailableError",
     "UsageError",
     "Value",
@@ -48,6 +50,7 @@ __all__ = [
     "functions",
     "ode",
     "register_function",
+    "sample",
     "scan",
     "strategies",
     "unregister_function",

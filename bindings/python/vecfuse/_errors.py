@@ -23,3 +23,7 @@ class UnavailableError(Error, RuntimeError):
 
 class HostError(Error, RuntimeError):
     """A function from `register_function` failed in this call. What it raised is the `__cause__`."""
+
+
+class StartError(Error):
+    """A sampler found no point at which the log density and its gradient are finite."""

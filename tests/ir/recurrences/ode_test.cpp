@@ -15,21 +15,24 @@ const std::string kOutputs = "output f = sum(sin(y))\noutput y";
 Data at_times(Vector times) { return {{"ts", std::move(times)}}; }
 
 void check_solution(const std::string& head, const std::string& solved, const std::string& closed, const Data& data) {
-  check_same_function(parse(head + solved + kTight + kOutputs), parse(head + closed + "\n" + kOutputs), data, kTolerance);
+  check_same_function(parse(head + solved + kTight + kOutputs), parse(head + closed + "\n" + kOutputs), data,
+                      kTolerance);
 }
 
 TEST_CASE("logistic growth, with a scalar state") {
   for (const Vector& times : {Vector{}, Vector{0}, Vector{0, 0.5, 0.5, 3, 7}}) {
-    check_solution("data ts[T]\nparam r, u\n", "function rate(t, y) = r * y * (1 - y)\ny = ode(rate, logistic(u), 0, ts",
+    check_solution("data ts[T]\nparam r, u\n",
+                   "function rate(t, y) = r * y * (1 - y)\ny = ode(rate, logistic(u), 0, ts",
                    "y = logistic(u + r * ts)", at_times(times));
   }
 }
 
 TEST_CASE("an oscillator, with a rate that depends on the time") {
-  check_solution("data ts[T]\nparam a, b, c\nw = 2 + c\n",
-                 "function rate(t, y, k) = [y[1], -k * y[0], 2 * t * a]\ny = ode(rate, [a, b * w, 1], 0, ts, args=(w^2)",
-                 "y = stack(a * cos(w * ts) + b * sin(w * ts), w * (b * cos(w * ts) - a * sin(w * ts)), 1 + a * ts^2, axis=1)",
-                 at_times({0.3, 1, 4}));
+  check_solution(
+      "data ts[T]\nparam a, b, c\nw = 2 + c\n",
+      "function rate(t, y, k) = [y[1], -k * y[0], 2 * t * a]\ny = ode(rate, [a, b * w, 1], 0, ts, args=(w^2)",
+      "y = stack(a * cos(w * ts) + b * sin(w * ts), w * (b * cos(w * ts) - a * sin(w * ts)), 1 + a * ts^2, axis=1)",
+      at_times({0.3, 1, 4}));
 }
 
 TEST_CASE("a state of any shape, with few parameters or many") {
@@ -37,7 +40,8 @@ TEST_CASE("a state of any shape, with few parameters or many") {
     CAPTURE(count);
     Data data = at_times({0.5, 1});
     data["M"] = count;
-    check_solution("data ts[T]\nparam k[M], start[2, M], s\n", "function rate(t, y) = (s - k) * y\ny = ode(rate, start, 0, ts",
+    check_solution("data ts[T]\nparam k[M], start[2, M], s\n",
+                   "function rate(t, y) = (s - k) * y\ny = ode(rate, start, 0, ts",
                    "y = start * exp((s - k) * ts[:, None, None])", data);
   }
 }
@@ -64,8 +68,9 @@ TEST_CASE("a rate that jumps is still under error control") {
 TEST_CASE("the error follows the tolerance") {
   double before = 1;
   for (const std::string tolerance : {"1e-4", "1e-7", "1e-10"}) {
-    const Program program = parse("param w\nfunction rate(t, y) = [y[1], -w * w * y[0]]\noutput f = ode(rate, [1, 0], 0, 10, rtol=" +
-                                  tolerance + ", atol=" + tolerance + ")[0]");
+    const Program program = parse(
+        "param w\nfunction rate(t, y) = [y[1], -w * w * y[0]]\noutput f = ode(rate, [1, 0], 0, 10, rtol=" + tolerance +
+        ", atol=" + tolerance + ")[0]");
     const double error = std::abs(on_arena(program, {}).gradient({2})[0] + 10 * std::sin(20));
     CHECK(error < 100 * std::stod(tolerance));
     CHECK(error < before / 100);
@@ -81,7 +86,8 @@ TEST_CASE("a solve that fails gives NaN from there on, and a cause") {
       {"a * y", {0.5, HUGE_VAL, 3}, "must be finite"},
       {"sqrt(-a * y)", {0, 1, 3}, "not finite at the first time"},
   }));
-  const Program program = parse("data ts[T]\nparam a\nfunction rate(t, y) = " + rate + "\noutput y = ode(rate, 1, 0, ts, max_steps=5000)");
+  const Program program =
+      parse("data ts[T]\nparam a\nfunction rate(t, y) = " + rate + "\noutput y = ode(rate, 1, 0, ts, max_steps=5000)");
   for (const Options& options : cpu_strategies()) {
     Caller caller(Compiled(program, options).bind(at_times(times)));
     const ir::FailureLog log;
@@ -94,8 +100,9 @@ TEST_CASE("a solve that fails gives NaN from there on, and a cause") {
 }
 
 TEST_CASE("a failed solve in a branch that is not taken adds nothing") {
-  check_same_function(parse("param a\nfunction rate(t, y) = y * y + a\noutput f = select(a > 5, ode(rate, 2, 0, 9), a^3)"),
-                      parse("param a\noutput f = a^3"), {}, 1e-14);
+  check_same_function(
+      parse("param a\nfunction rate(t, y) = y * y + a\noutput f = select(a > 5, ode(rate, 2, 0, 9), a^3)"),
+      parse("param a\noutput f = a^3"), {}, 1e-14);
 }
 
 TEST_CASE("a wrong ode is refused with its cause") {
@@ -113,7 +120,8 @@ TEST_CASE("a wrong ode is refused with its cause") {
       {"ode(rate, 1, 0, ts, rtol=a)", "expected a number"},
   }));
   CHECK_THROWS_WITH(parse("data ts[T]\nparam a\nfunction rate(t, y) = a * y\nfunction pair(t, y) = [t, t]\n"
-                          "function two(t, y) = t, y\noutput f = " + text),
+                          "function two(t, y) = t, y\noutput f = " +
+                          text),
                     ContainsSubstring(phrase));
 }
 

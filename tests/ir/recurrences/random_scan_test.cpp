@@ -47,7 +47,8 @@ class RandomScan {
     table_ = parameter({3});
     Value total = 0;
     const Values results = loop("T", pool);
-    for (const Value result : results) total = total + sum(sin(random_.below(2) == 0 ? result : subscript(result, {Subscript::at(-1)})));
+    for (const Value result : results)
+      total = total + sum(sin(random_.below(2) == 0 ? result : subscript(result, {Subscript::at(-1)})));
     builder_.output("total", total);
     builder_.output("history", pick(results));
   }
@@ -56,7 +57,9 @@ class RandomScan {
   Data data;
 
  private:
-  void length(const std::string& name, const std::vector<int>& choices) { data[name] = choices[random_.below(choices.size())]; }
+  void length(const std::string& name, const std::vector<int>& choices) {
+    data[name] = choices[random_.below(choices.size())];
+  }
   std::int64_t length(const Size& size) const {
     return size.is_constant() ? size.constant() : static_cast<std::int64_t>(data.at(size.to_string()).values[0]);
   }
