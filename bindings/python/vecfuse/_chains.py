@@ -76,7 +76,8 @@ def to_group(
     """Return a group of a trace, with the attributes of another. An axis without a name or labels gets ArviZ's."""
     # After an interrupt, nutpie pads the shorter chains with NaN.
     is_drawn = ~np.isnan(flat[..., 0])
-    variables, labels = {}, {}
+    variables = {}
+    labels: dict[str, Sized] = {}
     for name, drawn in expand(np.ascontiguousarray(flat[is_drawn])).items():
         shape = (*is_drawn.shape, *drawn.shape[1:])
         if is_drawn.all():

@@ -59,6 +59,7 @@ OTHERS = {
     "BetaBinomial": lambda m, s, p: pm.BetaBinomial("y", n=7, alpha=s, beta=p, observed=COUNTS),
     "fractional counts": lambda m, s, p: pm.Potential("y", pm.logp(pm.Poisson.dist(s), pt.as_tensor(POSITIVE))),
     "TruncatedNormal": lambda m, s, p: [
+        pm.TruncatedNormal("far", m, s / 9, lower=5, upper=5.2, observed=5 + UNIT / 9),
         pm.TruncatedNormal("both", 20 * m, s, lower=-3, upper=3 + p, observed=REAL),
         pm.TruncatedNormal("lower", m, s, lower=-p, shape=12),
         pm.TruncatedNormal("upper", m, s, upper=4, observed=REAL),
@@ -66,6 +67,7 @@ OTHERS = {
     "Categorical": lambda m, s, p: [
         pm.Categorical("logits", logit_p=m[:, None] * np.arange(5), observed=COUNTS),
         pm.Categorical("table", pm.Dirichlet("d", s * np.ones((3, 5)))[COUNTS % 3], observed=COUNTS),
+        pm.Categorical("difference", p=pt.stack([p, 2 + 0 * p], 1) - pt.stack([0 * p, p + 1], 1), observed=COUNTS % 2),
         pm.Categorical("rounded", pt.stack([p, 0.999999 - p], axis=1), observed=COUNTS % 2),
     ],
     "Ordered": lambda m, s, p: [
@@ -94,6 +96,7 @@ OTHERS = {
             "kronecker", m, covs=[s * np.eye(4) + np.diag(UNIT[:4]), factor(s) @ factor(s).T], sigma=s, observed=REAL
         ),
     ],
+    "Interpolated": lambda m, s, p: pm.Interpolated("y", np.sort(REAL), UNIT, shape=3),
     "simplexes": lambda m, s, p: pm.Multinomial("y", 6, pm.StickBreakingWeights("w", s, 2), observed=[[0, 2, 4]] * 2),
     "series": lambda m, s, p: [
         pm.AR("ar", m[:2], s, init_dist=pm.Normal.dist(shape=2), shape=12),

@@ -8,6 +8,7 @@ import pytensor.tensor as pt
 import pytest
 from numpy.testing import assert_allclose
 from pytensor.graph.op import Op
+from scipy.special import log_ndtr
 
 import vecfuse
 import vecfuse.pymc
@@ -59,6 +60,25 @@ def test_a_gaussian_process_with_imputed_outcomes():
         with pytest.warns(pm.exceptions.ImputationWarning):
             pm.StudentT("y", 4, mu=f, observed=np.where(np.arange(9) % 4 == 1, np.nan, Y[:9]))
     require_like_pytensor(model, rtol=1e-8)
+
+
+@pytest.mark.parametrize("sigma", [None, 1, 2, 1.5, "free"])
+@pytest.mark.parametrize("compute_p", [False, True])
+def test_an_ordered_outcome_holds_where_its_probability_underflows(sigma, compute_p):
+    with pm.Model() as model:
+        eta = pm.Flat("eta") * np.ones(2)
+        options = {} if sigma is None else {"sigma": pt.exp(0 * eta[0] + 1) if sigma == "free" else sigma}
+        distribution = pm.OrderedLogistic if sigma is None else pm.OrderedProbit
+        distribution("y", eta, np.array([0.0, 1.0]), observed=[0, 0], compute_p=compute_p, **options)
+    expected = -2000 if sigma is None else 2 * log_ndtr(-1000 / (np.e if sigma == "free" else sigma))
+    assert_allclose(vecfuse.pymc.compile(model, strategy="loops").value([1000]), expected, rtol=1e-12)
+
+
+def test_a_kronecker_product_with_equal_eigenvalues():
+    with pm.Model() as model:
+        factors = [pm.HalfNormal("a") * np.eye(3), np.ones((4, 4)) * pm.HalfNormal("b")]
+        pm.KroneckerNormal("y", np.zeros(12), covs=factors, sigma=0.5, observed=Y[:24].reshape(2, 12))
+    require_like_pytensor(model, differences=True)
 
 
 def test_named_dimensions():
@@ -116,7 +136,7 @@ def test_an_op_without_a_gradient_is_an_error_that_names_it():
     with pytest.warns(vecfuse.pymc.ExternalOpWarning, match="FromFunctionOp"):
         ours = vecfuse.pymc.compile(model)
     assert ours.value([3]) == -9
-    with pytest.raises(vecfuse.Error, match=r"vjp.*FromFunctionOp"):
+    with pytest.raises(vecfuse.Error, match=r"no gradient for FromFunctionOp"):
         ours.value_and_grad([3])
 
 

@@ -96,7 +96,7 @@ def _convolve(_op: Convolve1d, scope: Scope, _node: Apply, a: Tensor, b: Tensor,
     length = shape_of(signal)[-1] - taps + 1
     if taps > _MOST_TAPS:
         positions = np.arange(length)[:, None] + np.arange(taps)[::-1]
-        windows = signal[..., positions if is_known(signal) else emitter.index(positions, shape_of(signal)[-1])]  # type: ignore[index]
+        windows = signal[..., positions if is_known(signal) else emitter.index(positions, shape_of(signal)[-1])]
         return emitter.call("*", windows, kernel[..., None, :]).sum(-1)
     terms = [
         emitter.call("*", signal[..., taps - 1 - k : taps - 1 - k + length], kernel[..., k : k + 1])
@@ -107,7 +107,7 @@ def _convolve(_op: Convolve1d, scope: Scope, _node: Apply, a: Tensor, b: Tensor,
 
 @translate.register
 def _cholesky(op: Cholesky, _scope: Scope, _node: Apply, a: Value) -> Value:
-    return f.cholesky(a) if op.lower else _transposed(f.cholesky(_transposed(a)))  # type: ignore[no-any-return]
+    return f.cholesky(a) if op.lower else _transposed(f.cholesky(_transposed(a)))
 
 
 @translate.register
@@ -138,10 +138,8 @@ def _solve_matrices(op: Any, emitter: Emitter, given: Tensor, right: Tensor) -> 
     if op.assume_a == "pos":
         return f.solve_positive(lower, b)
     if op.assume_a in ("sym", "her"):
-        a = np.tril(lower) + _transposed(np.tril(lower, -1))
-    elif op.assume_a == "tridiagonal":
-        a = np.triu(np.tril(a, 1), -1)
-    return f.solve(a, b)
+        return f.solve(np.tril(lower) + _transposed(np.tril(lower, -1)), b)
+    return f.solve(np.triu(np.tril(a, 1), -1) if op.assume_a == "tridiagonal" else a, b)
 
 
 @translate.register

@@ -24,7 +24,7 @@ from pytensor.xtensor.basic import XTypeCastOp
 
 from vecfuse import Value
 from vecfuse import functions as f
-from vecfuse.pymc._emitter import Array, Tensor, UntranslatableError, is_known, shape_of
+from vecfuse.pymc._emitter import Array, Tensor, UntranslatableError, is_known, move_axes, shape_of
 from vecfuse.pymc._scope import ALWAYS_TRANSLATED, Binding, Scope, translate
 
 ALWAYS_TRANSLATED += [basic.AllocEmpty, basic.Alloc, IfElse, XTypeCastOp]
@@ -199,14 +199,14 @@ def _move(
 def _diagonal(op: basic.ExtractDiag, scope: Scope, node: Apply, x: Value) -> Tensor:
     if op.offset != 0 or x.shape[op.axis1] != x.shape[op.axis2]:
         return _move(op, scope, node, x)
-    return f.diagonal(np.moveaxis(x, (op.axis1, op.axis2), (-2, -1)))
+    return f.diagonal(move_axes(x, (op.axis1, op.axis2), (-2, -1)))
 
 
 @translate.register
 def _diagonal_matrix(op: basic.AllocDiag, scope: Scope, node: Apply, x: Tensor) -> Tensor | list[Binding]:
     if is_known(x) or op.offset != 0:
         return _inline(op, scope, node)
-    return np.moveaxis(f.diag_matrix(x), (-2, -1), (op.axis1, op.axis2))
+    return move_axes(f.diag_matrix(x), (-2, -1), (op.axis1, op.axis2))
 
 
 @translate.register
@@ -250,21 +250,21 @@ def _accumulate(op: extra_ops.CumOp, scope: Scope, _node: Apply, x: Value) -> Va
 def _argmax(op: Argmax, scope: Scope, _node: Apply, x: Value) -> Value:
     axes = list(range(x.ndim)) if op.axis is None else list(op.axis)
     kept = [size for k, size in enumerate(shape_of(x)) if k not in axes]
-    rows = np.moveaxis(x, axes, range(-len(axes), 0)).reshape((*kept, -1))
+    rows = move_axes(x, axes, range(-len(axes), 0)).reshape((*kept, -1))
     positions = scope.emitter.builder.arange(rows.shape[-1])
     return f.select(rows < rows.max(-1, keepdims=True), math.inf, positions).min(-1)
 
 
 @translate.register
 def _sort(op: SortOp | ArgSortOp, scope: Scope, _node: Apply, x: Value) -> Value:
-    rows = np.moveaxis(x, op.axis, -1)
+    rows = move_axes(x, op.axis, -1)
     if rows.shape[-1] > _MOST_COMPARISONS:
         raise UntranslatableError
     k = scope.emitter.builder.arange(rows.shape[-1])
     this, other = rows[..., None], rows[..., None, :]
     ranks = ((other < this) | ((other == this) & (k < k[:, None]))).sum(-1)
     picked = f.select(ranks[..., None] == k, this if isinstance(op, SortOp) else k[:, None], 0)
-    return np.moveaxis(picked.sum(-2), -1, op.axis)
+    return move_axes(picked.sum(-2), -1, op.axis)
 
 
 @translate.register

@@ -11,8 +11,8 @@ class NeedsFormulaError(Exception):
     """PyTensor would have to run or differentiate a `Density`, so the model must be imported without any."""
 
 
-class Density(Op):
-    """Calls the function `name`. It takes the last `core_ranks` axes of each argument whole, and broadcasts the rest."""
+class Density(Op):  # type: ignore[misc]
+    """Calls the function `name`, which takes the last `core_ranks` axes of its arguments whole."""
 
     __props__ = ("name", "core_ranks")
 

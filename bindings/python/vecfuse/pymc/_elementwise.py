@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 import numpy as np
+from pymc.distributions.dist_math import SplineWrapper
 from pytensor.graph.basic import Apply
 from pytensor.scalar import Cast, Composite, ScalarOp, Second, Switch
 from pytensor.tensor.elemwise import Elemwise
@@ -12,8 +13,9 @@ from pytensor.tensor.special import LogAddExp, XLogY
 
 from vecfuse import Value
 from vecfuse import functions as f
+from vecfuse.pymc import _special as special
 from vecfuse.pymc._emitter import Tensor, UntranslatableError, is_known, shape_of
-from vecfuse.pymc._ranges import FALSE, TRUE, Range
+from vecfuse.pymc._ranges import FALSE, FINITE, POSITIVE, TRUE, Range
 from vecfuse.pymc._scope import Binding, Scope, translate
 
 _FUNCTIONS = dict(
@@ -33,46 +35,6 @@ _VARIADIC = {"+", "*", "and", "or", "max", "min"}
 _OUTSIDE = Range(-math.inf, 0)
 
 
-def _truncate(x: Value) -> Value:
-    return f.sign(x) * f.floor(abs(x))
-
-
-def _round_half_to_even(x: Value) -> Value:
-    down = f.floor(x)
-    return down + ((x - down > 0.5) | ((x - down == 0.5) & (down != 2 * f.floor(down / 2))))
-
-
-def _round_half_away(x: Value) -> Value:
-    down = f.floor(abs(x))
-    return f.sign(x) * (down + (abs(x) - down >= 0.5))
-
-
-def _gamma(x: Value) -> Value:
-    return f.select((x < 0) & (f.floor(x) != 2 * f.floor(x / 2)), -1, 1) * f.exp(f.lgamma(x))
-
-
-def _erfinv(x: Value) -> Value:
-    y = f.select(x < 0, f.ndtri((1 + x) / 2), -f.ndtri((1 - x) / 2)) / math.sqrt(2)
-    # Near 0, `1 + x` has lost digits, which a step of Newton's method restores.
-    return f.select(abs(x) < 0.5, y - (f.erf(y) - x) * f.exp(y * y) * (math.sqrt(math.pi) / 2), y)
-
-
-def _scaled_bessel_i(order: Value, x: Value) -> Value:
-    """Sum the power series of I(order, x) exp(-x), for an order and an x from 0.
-
-    The terms are a bell curve around `peak`. Where that is wide, every few terms give the sum to the last digit.
-    """
-    order, x = order[..., None], x[..., None]
-    peak = (f.sqrt(order * order + x * x) - order) / 2
-    stride = 1 + f.floor(f.sqrt(peak * (peak + order) / (2 * peak + order + 1e-300)) / 5)
-    k = f.max(f.floor(peak) - 44 * stride, 0) + stride * np.arange(96.0)
-    return f.sum(stride * f.exp(f.gamma_lpdf(x / 2, k + 1, 1) + f.gamma_lpdf(x / 2, k + order + 1, 1)), axis=-1)
-
-
-def _scaled_bessel_i_of_any(order: int, x: Value) -> Value:
-    return _scaled_bessel_i(np.zeros_like(x) + order, abs(x)) * (f.select(x < 0, -1, 1) if order % 2 else 1)
-
-
 _COMPOSITIONS: dict[str, Callable[..., Value]] = {
     "Identity": lambda x: x,
     "Real": lambda x: x,
@@ -83,19 +45,19 @@ _COMPOSITIONS: dict[str, Callable[..., Value]] = {
     "IsNan": lambda x: x != x,
     "IsInf": lambda x: abs(x) == math.inf,
     "Clip": lambda x, low, high: f.select(x < low, low, f.select(x > high, high, x)),
-    "Trunc": _truncate,
-    "RoundHalfToEven": _round_half_to_even,
-    "RoundHalfAwayFromZero": _round_half_away,
+    "Trunc": special.truncate,
+    "RoundHalfToEven": special.round_half_to_even,
+    "RoundHalfAwayFromZero": special.round_half_away,
     "IntDiv": lambda a, b: f.floor(a / b),
     "Mod": lambda a, b: a - f.floor(a / b) * b,
-    "Gamma": _gamma,
-    "Erfinv": _erfinv,
+    "Gamma": special.gamma,
+    "Erfinv": special.erfinv,
     "Erfcinv": lambda x: -f.ndtri(x / 2) / math.sqrt(2),
-    "Ive": _scaled_bessel_i,
-    "I0e": partial(_scaled_bessel_i_of_any, 0),
-    "I1e": partial(_scaled_bessel_i_of_any, 1),
-    "I0": lambda x: _scaled_bessel_i_of_any(0, x) * f.exp(abs(x)),
-    "I1": lambda x: _scaled_bessel_i_of_any(1, x) * f.exp(abs(x)),
+    "Ive": special.scaled_bessel_i,
+    "I0e": partial(special.scaled_bessel_i_of_any, 0),
+    "I1e": partial(special.scaled_bessel_i_of_any, 1),
+    "I0": lambda x: special.scaled_bessel_i_of_any(0, x) * f.exp(abs(x)),
+    "I1": lambda x: special.scaled_bessel_i_of_any(1, x) * f.exp(abs(x)),
 }
 
 
@@ -118,13 +80,14 @@ def _scalar(op: ScalarOp, scope: Scope, node: Apply, *operands: Tensor) -> Tenso
     if name == "Ive":
         name = _bessel_variant(scope, node)
         operands = operands if name == "Ive" else operands[1:]
-    values = [
-        emitter.operand(operand).astype(float) if is_bool(variable) else emitter.operand(operand)
-        for variable, operand in zip(node.inputs, operands)
-    ]
+    # Conditions become plain numbers, for which the builder has no rules of NumPy's to guard.
+    values = [emitter.operand(operand).astype(float) for operand in operands]
+    is_logical = node.outputs[0].type.dtype == "bool"
     if isinstance(op, Cast):
         result = _cast(values[0], node.inputs[0].type.dtype, node.outputs[0].type.dtype)
-    elif function := (is_bool(node.outputs[0]) and _CONNECTIVES.get(name)) or _FUNCTIONS.get(name):
+    elif name == "Pow" and _is_smooth_power(scope, node):
+        result = f.exp(values[1] * f.log(values[0]))
+    elif function := (is_logical and _CONNECTIVES.get(name)) or _FUNCTIONS.get(name):
         call = partial(emitter.builder.call, function)
         result = reduce(call, values) if function in _VARIADIC else call(*values)
     elif name in _COMPOSITIONS:
@@ -134,8 +97,11 @@ def _scalar(op: ScalarOp, scope: Scope, node: Apply, *operands: Tensor) -> Tenso
     return emitter.stretch(result, shape)
 
 
-def is_bool(variable: object) -> bool:
-    return variable.type.dtype == "bool"
+def _is_smooth_power(scope: Scope, node: Apply) -> bool:
+    """Return whether no exact result is to be expected. The logarithm is then quicker, as it sees through links."""
+    base, exponent = (scope[each] for each in node.inputs)
+    is_real = all(each.type.dtype.startswith("float") for each in node.inputs)
+    return is_real and base.varies and exponent.varies and base.range in POSITIVE and exponent.range in FINITE
 
 
 def _bessel_variant(scope: Scope, node: Apply) -> str:
@@ -148,7 +114,8 @@ def _bessel_variant(scope: Scope, node: Apply) -> str:
 def _choice(op: ScalarOp, scope: Scope, node: Apply) -> Tensor | None:
     """Return the operand that is the result everywhere, if there is one."""
     if isinstance(op, Second):
-        return scope[node.inputs[1]].value
+        filler: Tensor = scope[node.inputs[1]].value
+        return filler
     if not isinstance(op, Switch):
         return None
     condition, *branches = (scope[each] for each in node.inputs)
@@ -163,12 +130,24 @@ def _choice(op: ScalarOp, scope: Scope, node: Apply) -> Tensor | None:
 def _cast(x: Value, source: str, target: str) -> Value:
     if target == "bool":
         return x != 0
-    return _truncate(x) if source.startswith("float") and not target.startswith("float") else x
+    return special.truncate(x) if source.startswith("float") and not target.startswith("float") else x
 
 
 @translate.register
 def _logaddexp(_op: LogAddExp, scope: Scope, _node: Apply, *operands: Tensor) -> Tensor:
     return reduce(np.logaddexp if is_known(*operands) else partial(scope.emitter.call, "logaddexp"), operands)
+
+
+@translate.register
+def _interpolate(op: SplineWrapper, scope: Scope, _node: Apply, x: Value) -> Value:
+    """For `pm.Interpolated`, whose spline is straight between its knots and 0 beyond them."""
+    knots, heights = op.spline.get_knots(), op.spline.get_coeffs()
+    if len(knots) != len(heights) or op.spline.ext != 1:
+        raise UntranslatableError
+    value, point = scope.emitter.value, x[..., None]
+    ends = np.append(knots[1:-1], np.nextafter(knots[-1], math.inf))
+    lines = value(heights[:-1]) + value(np.diff(heights) / np.diff(knots)) * (point - value(knots[:-1]))
+    return f.select((point >= value(knots[:-1])) & (point < value(ends)), lines, 0).sum(-1)
 
 
 @translate.register

@@ -1,7 +1,6 @@
 """A builder that takes NumPy arrays of any size, and keeps them as the data of its program."""
 
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
@@ -32,6 +31,11 @@ def shape_of(tensor: Tensor) -> Shape:
 
 def is_known(*tensors: object) -> bool:
     return not any(isinstance(tensor, Value) for tensor in tensors)
+
+
+def move_axes(tensor: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Value:
+    """Return a tensor of the same kind, which type checkers may take for a value."""
+    return np.moveaxis(tensor, source, destination)  # type: ignore[type-var, return-value]
 
 
 def along(axis: int, item: Any) -> tuple[Any, ...]:  # noqa: ANN401
@@ -89,8 +93,6 @@ class Emitter:
         numbers = np.asarray(_without_repeats(np.asarray(tensor)), float)
         if numbers.size <= _MOST_LITERALS:
             return self.builder.constant(numbers.item() if numbers.size == 1 else numbers)
-        if (is_missing := np.isnan(numbers)).any():  # `bind` takes a NaN for a slip.
-            return self.call("select", is_missing, math.nan, np.where(is_missing, 0, numbers))
         return self._input(numbers, None)
 
     def index(self, positions: Array, into: int) -> Value:
@@ -105,7 +107,7 @@ class Emitter:
         if len(parts) == 1:
             return parts[0]
         if is_known(*parts):
-            return np.concatenate(parts, axis)  # type: ignore[arg-type]
+            return np.concatenate(parts, axis)
         joined = self.builder.call("concat", *map(self.value, parts), axis=axis)
         self._joins[id(joined)] = joined, axis, parts
         return joined

@@ -15,6 +15,7 @@ import pytensor.tensor as pt
 from pymc.pytensorf import expand_inner_graph
 from pytensor.gradient import NullTypeGradError
 from pytensor.graph.basic import Apply, Variable
+from pytensor.graph.op import Op
 from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import walk
 from pytensor.scalar import ScalarType
@@ -31,6 +32,12 @@ _SHAPE_MODE = _MODE.including("ShapeOpt", "canonicalize")
 _serial_numbers = itertools.count(1)
 
 
+def name_of(op: Op) -> str:
+    """Some ops print an address, or a whole message."""
+    text = str(op)
+    return text if len(text) <= 60 and " at 0x" not in text else type(op).__name__
+
+
 def call_externally(emitter: Emitter, node: Apply, operands: Sequence[Any]) -> list[Tensor]:
     """A host function has one result, so the outputs are joined into a vector and cut apart again."""
     for variable in node.outputs:
@@ -41,15 +48,15 @@ def call_externally(emitter: Emitter, node: Apply, operands: Sequence[Any]) -> l
     if any(each.owner and isinstance(each.owner.op, Density) for each in walk(outputs, expand_inner_graph, False)):
         raise NeedsFormulaError
     if not values:
-        return list(_lazy_function([], outputs)())
+        return list(_lazy_function([], lambda: outputs)())
     shapes = _shapes(inputs, outputs)
     joined = pt.concatenate([output.ravel().astype("float64") for output in outputs])
     ends = list(itertools.accumulate(map(math.prod, shapes)))
-    forward = _lazy_function(inputs, [joined])
+    forward = _lazy_function(inputs, lambda: [joined])
     # The name is for messages. The program keeps the function, so the name is free again at once.
-    name = re.sub(r"\W+", "_", f"PyTensor {node.op} {next(_serial_numbers)}", flags=re.ASCII)
+    name = re.sub(r"\W+", "_", f"PyTensor {name_of(node.op)} {next(_serial_numbers)}", flags=re.ASCII)
     function = vecfuse.register_function(
-        name, lambda *x: forward(*x)[0], vjp=_vjp(inputs, joined), shape=ends[-1], arity=len(values)
+        name, lambda *x: forward(*x)[0], vjp=_vjp(node, inputs, joined), shape=ends[-1], arity=len(values)
     )
     try:
         result = function(*values)
@@ -86,22 +93,25 @@ def _shapes(inputs: list[Variable], outputs: list[Variable]) -> list[Shape]:
     return [tuple(map(int, shape)) for shape in run(*(np.full(each.type.shape, 0.5) for each in inputs))]
 
 
-def _vjp(inputs: list[Variable], output: Variable) -> Callable[..., object] | None:
+def _vjp(node: Apply, inputs: list[Variable], output: Variable) -> Callable[..., object]:
     cotangent = pt.vector(dtype="float64")
-    try:
-        adjoints = pytensor.grad(None, inputs, known_grads={output: cotangent}, disconnected_inputs="ignore")
-    except (NotImplementedError, NullTypeGradError):
-        return None
+
+    def adjoints() -> list[Variable]:
+        try:
+            return list(pytensor.grad(None, inputs, known_grads={output: cotangent}, disconnected_inputs="ignore"))
+        except (NotImplementedError, NullTypeGradError) as error:
+            raise UnavailableError(f"PyTensor has no gradient for {name_of(node.op)}. {error}") from error
+
     backward = _lazy_function([cotangent, *inputs], adjoints)
     return lambda cotangent, _, *x: tuple(backward(cotangent, *x))
 
 
-def _lazy_function(inputs: list[Variable], outputs: list[Variable]) -> Callable[..., list[Array]]:
+def _lazy_function(inputs: list[Variable], outputs: Callable[[], list[Variable]]) -> Callable[..., list[Array]]:
     lock = threading.Lock()  # A function keeps its intermediate results in itself.
 
     @cache
     def compiled() -> Callable[..., list[Array]]:
-        function: Callable[..., list[Array]] = pm.compile(inputs, outputs, mode=_MODE, on_unused_input="ignore")
+        function: Callable[..., list[Array]] = pm.compile(inputs, outputs(), mode=_MODE, on_unused_input="ignore")
         return function
 
     def run(*arguments: object) -> list[Array]:

@@ -1,5 +1,8 @@
 """Makes programs of a PyMC model: one for its log density, and others for what is computed from its draws."""
 
+import itertools
+import sys
+import traceback
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -19,10 +22,10 @@ import vecfuse
 from vecfuse import Value
 
 # These modules add their rules as they load.
-from vecfuse.pymc import _algebra, _arrays, _elementwise, _guards, _indexing, _recurrences  # noqa: F401
-from vecfuse.pymc._densities import library_densities
+from vecfuse.pymc import _algebra, _arrays, _densities, _elementwise, _guards, _indexing, _recurrences  # noqa: F401
 from vecfuse.pymc._density_op import NeedsFormulaError
 from vecfuse.pymc._emitter import Emitter, Shape, Tensor
+from vecfuse.pymc._formulas import library_densities
 from vecfuse.pymc._patterns import ordered_density
 from vecfuse.pymc._ranges import FINITE
 from vecfuse.pymc._scope import Binding, Scope
@@ -140,9 +143,15 @@ class Importer:
         finish(emitter, results)
         for op in sorted(external_ops - self._reported):
             message = f"vecfuse has no native {op}, so PyTensor runs it; that is slow, and chains take turns at it"
-            warnings.warn(message, ExternalOpWarning, skip_file_prefixes=tuple(vecfuse.__path__))
+            warnings.warn(message, ExternalOpWarning, stacklevel=_depth_in_package())
         self._reported |= external_ops
         return vecfuse.compile(emitter.builder.build(), **options).bind(emitter.data)
+
+
+def _depth_in_package() -> int:
+    """Return the `stacklevel` at which a warning of the caller's points to the user's own code."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return 1 + len(list(itertools.takewhile(lambda name: name.startswith("vecfuse."), modules)))
 
 
 def _stabilise(graphs: list[Variable]) -> list[Variable]:

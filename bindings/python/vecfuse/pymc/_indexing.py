@@ -11,7 +11,7 @@ from pytensor.tensor import subtensor
 from vecfuse import Value
 from vecfuse import functions as f
 from vecfuse.pymc._arrays import known, reshape
-from vecfuse.pymc._emitter import Array, Emitter, Tensor, UntranslatableError, along, is_known, shape_of
+from vecfuse.pymc._emitter import Array, Emitter, Tensor, UntranslatableError, along, is_known, move_axes, shape_of
 from vecfuse.pymc._ranges import Range
 from vecfuse.pymc._scope import Binding, Scope, translate
 
@@ -90,7 +90,7 @@ def _choose(scope: Scope, x: Tensor, items: list[Any], index_shape: tuple[int, .
     axes = [axis for axis, item in enumerate(items) if not isinstance(item, slice)]
     others = [size for axis, size in enumerate(sizes) if axis not in axes]
     table = reshape(
-        np.moveaxis(x, axes, range(-len(axes), 0)),
+        move_axes(x, axes, range(-len(axes), 0)),
         [*others, *[1] * len(index_shape), math.prod(sizes) // math.prod(others)],
     )
     position, is_inside = _flat_position(emitter, [items[axis] for axis in axes], [sizes[axis] for axis in axes])
@@ -100,7 +100,7 @@ def _choose(scope: Scope, x: Tensor, items: list[Any], index_shape: tuple[int, .
         chosen = f.select(test, chosen, math.nan)
     # As in NumPy, the axes of the positions stand where those did, unless a slice parts them.
     first = axes[0] if axes == list(range(axes[0], axes[-1] + 1)) else 0
-    return np.moveaxis(chosen, range(len(others), chosen.ndim), range(first, first + len(index_shape)))
+    return move_axes(chosen, range(len(others), chosen.ndim), range(first, first + len(index_shape)))
 
 
 def _flat_position(emitter: Emitter, items: list[Any], sizes: list[int]) -> tuple[Value, list[Value]]:
@@ -156,7 +156,7 @@ def _update(
 
 
 def _gather(emitter: Emitter, vector: Tensor, positions: Array) -> Tensor:
-    return vector[emitter.index(positions, shape_of(vector)[0]) if isinstance(vector, Value) else positions]  # type: ignore[index]
+    return vector[emitter.index(positions, shape_of(vector)[0]) if isinstance(vector, Value) else positions]
 
 
 def _add(emitter: Emitter, x: Tensor, y: Tensor) -> Tensor:

@@ -1,16 +1,19 @@
 """Finds the arguments that a user gave a distribution, in the probabilities that PyMC made of them."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.dist_math import check_parameters
+from pytensor.compile.ops import ViewOp
 from pytensor.graph.basic import Constant, Variable, equal_computations
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.basic import Join, MakeVector
 from pytensor.tensor.elemwise import DimShuffle
+from pytensor.tensor.linalg.decomposition.cholesky import Cholesky
 from pytensor.tensor.special import Softmax
 
 from vecfuse.pymc._density_op import Density
@@ -32,9 +35,9 @@ def _operands(function: Any, variable: Variable) -> list[Variable]:  # noqa: ANN
 
 
 def _unpadded(variable: Variable) -> Variable:
-    """Drop leading axes of one element, which broadcasting puts back."""
-    while variable.owner and isinstance(variable.owner.op, DimShuffle) and variable.owner.op.is_left_expand_dims:
-        variable = variable.owner.inputs[0]
+    """Drop leading axes of one element, which broadcasting puts back, and the wrapping of a Deterministic."""
+    while (node := variable.owner) and (type(node.op) is ViewOp or getattr(node.op, "is_left_expand_dims", False)):
+        variable = node.inputs[0]
     return variable
 
 
@@ -49,6 +52,13 @@ def logits_of(p: Variable) -> Variable | None:
         logits: Variable = node.inputs[0]
         return logits
     return None
+
+
+def covariance_of(factor: Variable) -> Variable | None:
+    """Return the matrix whose lower Cholesky factor this is."""
+    node = _unpadded(factor).owner
+    op = node and getattr(node.op, "core_op", node.op)
+    return node.inputs[0] if isinstance(op, Cholesky) and op.lower and factor.ndim == node.out.ndim else None
 
 
 def are_complements(weights: Variable) -> bool:
@@ -74,30 +84,28 @@ def _is_one(variable: Variable) -> bool:
 def ordered_density(y: Variable, p: Variable) -> Variable | None:
     """Return the log density of a category, if `p` is just what PyMC makes for an ordered logistic or probit."""
     p = _unpadded(p)
-    link = "logistic" if _operands(pt.sub, p) else "probit" if _operands(pt.exp, p) else None
-    if link is None:
-        return None
     near = list(itertools.islice(ancestors([p]), _NEAREST))
-    for difference in (operands for each in near if each.ndim == p.ndim and (operands := _operands(pt.sub, each))):
-        cuts, location = difference if link == "logistic" else difference[::-1]
-        for eta, cutpoints in itertools.product(list(_layers(location))[1:], _layers(cuts)):
-            if cutpoints.ndim == 0:
-                continue
-            if link == "logistic":
-                if equal_computations([p], [pm.OrderedLogistic.compute_p(eta, cutpoints)]):
-                    return _ordered(link, y, eta, cutpoints)
-                continue
-            divisors = (operands[1] for each in near if (operands := _operands(pt.true_div, each)))
-            for sigma in dict.fromkeys(list(_layers(divisor))[-1] for divisor in divisors):
-                if sigma.ndim == 0 and equal_computations([p], [pm.OrderedProbit.compute_p(eta, cutpoints, sigma)]):
-                    return pm.distributions.dist_math.check_parameters(
-                        _ordered(link, y, eta / sigma, cutpoints / sigma), sigma > 0
-                    )
+    differences = [operands for each in near if (operands := _operands(pt.sub, each)) and each.ndim == p.ndim]
+    if _operands(pt.sub, p):
+        for eta, cutpoints in _candidates(operands[::-1] for operands in differences):
+            if equal_computations([p], [pm.OrderedLogistic.compute_p(eta, cutpoints)]):
+                return _ordered("logistic", y, eta, cutpoints)
+    elif _operands(pt.exp, p):
+        divisors = (list(_layers(operands[1]))[-1] for each in near if (operands := _operands(pt.true_div, each)))
+        scales = [each.data.item() if isinstance(each, Constant) else each for each in divisors if each.ndim == 0]
+        for (eta, cutpoints), sigma in itertools.product(_candidates(differences), [1, *dict.fromkeys(scales)]):
+            if equal_computations([p], [pm.OrderedProbit.compute_p(eta, cutpoints, sigma)]):
+                return check_parameters(_ordered("probit", y, eta / sigma, cutpoints / sigma), sigma > 0)
     return None
+
+
+def _candidates(differences: Iterable[list[Variable]]) -> Iterator[tuple[Variable, Variable]]:
+    """Yield each way to read a difference as `eta[..., None] - cutpoints`."""
+    for location, cuts in differences:
+        if location.type.shape[-1:] == (1,):
+            yield from itertools.product(list(_layers(location))[1:], (each for each in _layers(cuts) if each.ndim))
 
 
 def _ordered(link: str, y: Variable, eta: Variable, cutpoints: Variable) -> Variable:
     density = Density(f"ordered_{link}_lpmf", (0, 0, 1))(y + 1, eta, cutpoints)
-    is_ordered = cutpoints[..., :-1] <= cutpoints[..., 1:]
-    checked: Variable = pm.distributions.dist_math.check_parameters(density, is_ordered, msg="0 <= p <= 1")
-    return checked
+    return check_parameters(density, cutpoints[..., :-1] <= cutpoints[..., 1:], msg="0 <= p <= 1")

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from pytensor.graph.basic import Apply
@@ -46,11 +47,10 @@ def range_of_numbers(numbers: object) -> Range:
 
 def range_of_result(node: Apply, operands: Sequence[Range]) -> Range:
     op = node.op.scalar_op if isinstance(node.op, Elemwise) else node.op
-    rule = _RULES.get(type(op).__name__) if type(op).__module__.startswith("pytensor.") else None
-    if rule is not None:
-        return rule(*operands)
-    if (rule_with_node := _RULES_WITH_NODE.get(type(op).__name__)) is not None:
-        return rule_with_node(node, *operands)
+    name = type(op).__name__ if type(op).__module__.startswith("pytensor.") else ""
+    if name in _RULES or name in _RULES_WITH_NODE:
+        result: Range = _RULES[name](*operands) if name in _RULES else _RULES_WITH_NODE[name](node, *operands)
+        return result
     return UNIT if getattr(node.outputs[0].type, "dtype", None) == "bool" else ANY
 
 
@@ -158,7 +158,7 @@ def _shuffled(node: Apply, a: Range) -> Range:
     return a if tuple(node.op.new_order[-1:]) == (node.inputs[0].type.ndim - 1,) else _moved(a)
 
 
-_RULES: dict[str, Callable[..., Range]] = {
+_RULES: dict[str, Any] = {
     "Add": lambda *ranges: reduce(_add, ranges),
     "Sub": lambda a, b: _add(a, _negate(b)),
     "Neg": _negate,
@@ -199,7 +199,7 @@ _RULES: dict[str, Callable[..., Range]] = {
     **dict.fromkeys(["LogSumExp", "LogAddExp"], lambda *ranges: FINITE if _union(*ranges) in FINITE else ANY),
 }
 
-_RULES_WITH_NODE: dict[str, Callable[..., Range]] = {
+_RULES_WITH_NODE: dict[str, Any] = {
     "DimShuffle": _shuffled,
     "Invert": lambda node, a: _not(a) if node.outputs[0].dtype == "bool" else ANY,
     "Cast": lambda node, a: a if np.can_cast(node.inputs[0].dtype, node.outputs[0].dtype) else ANY,

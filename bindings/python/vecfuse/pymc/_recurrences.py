@@ -41,7 +41,7 @@ class _Loop:
             if shape_of(new) != shape_of(window[0].value):
                 raise UntranslatableError
             later += [*(each.value for each in window[1:]), new]
-        return later, op.inner_nitsot_outs(outputs), outputs[-1] if op.info.as_while else np.False_
+        return later, op.inner_nitsot_outs(outputs), outputs[-1] if op.info.as_while else np.array(False)
 
 
 @translate.register
@@ -76,7 +76,7 @@ def _run_now(
         results.append([*states, *outputs])
         if stop:
             break
-    return [np.stack(history) for history in zip(*results, strict=True)]  # type: ignore[arg-type]
+    return [np.stack(history) for history in zip(*results, strict=True)]
 
 
 def _emit_loop(

@@ -14,7 +14,7 @@ from pytensor.tensor.random.type import RandomType
 
 from vecfuse import ProgramError, UnavailableError, Value
 from vecfuse.pymc._emitter import Emitter, UntranslatableError, is_known
-from vecfuse.pymc._external import call_externally
+from vecfuse.pymc._external import call_externally, name_of
 from vecfuse.pymc._ranges import ANY, Range, range_of_numbers, range_of_result
 
 
@@ -75,7 +75,7 @@ class Scope:
         try:
             results = translate(node.op, self, node, *values)
         except UntranslatableError:
-            self.external_ops.add(str(node.op))
+            self.external_ops.add(name_of(node.op))
             results = call_externally(self.emitter, node, values)
         varies = any(operand.varies for operand in operands)
         bounds = range_of_result(node, [operand.range for operand in operands])
@@ -87,7 +87,7 @@ def _bind(result: object, varies: bool, bounds: Range) -> Binding:
         return result if bounds == ANY else replace(result, bounds=bounds)
     if not isinstance(result, Value):
         return Binding(result)
-    return Binding(np.empty(result.shape)) if 0 in result.shape else Binding(result, varies, bounds)  # type: ignore[arg-type]
+    return Binding(np.empty(result.shape)) if 0 in result.shape else Binding(result, varies, bounds)
 
 
 def _contents(variable: Variable) -> object:
