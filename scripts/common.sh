@@ -57,6 +57,13 @@ install_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${packages[@]}" >&2
 }
 
+# require_micromamba WHAT
+require_micromamba() {
+  command -v micromamba >/dev/null && return
+  say "$1 needs micromamba, which is not installed."
+  return 1
+}
+
 # Makes a virtual environment with the packages of a requirements file, unless it has them.
 install_python_packages() {
   local environment=$1 requirements=$2

@@ -19,6 +19,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: scripts/test
+      - run: scripts/test-pymc
 
   performance:
     if: github.event_name == 'pull_request'

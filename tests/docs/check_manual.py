@@ -17,6 +17,7 @@ More words may follow:
 
   file=NAME    Saves the block for later ones.
   timings      The output of this console block depends on the machine, so only its commands are checked, as for sh.
+  pymc         This pycon block is left out where PyMC is not installed.
   untested     Nothing is checked. Any block that is not covered above must say so.
 """
 
@@ -34,6 +35,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -173,7 +175,7 @@ def check_block(block: Block, python_names: dict[str, object] | None) -> None:
     if "untested" in block.marks:
         return
     if python_names is not None:
-        if block.language == "pycon":
+        if block.language == "pycon" and ("pymc" not in block.marks or find_spec("pymc")):
             check_python(block.text, python_names)
     elif "timings" in block.marks:
         for command, _ in commands_of(block.text):

@@ -54,7 +54,7 @@ def run_chains(
         value, gradient = model.value_and_grad(last_start)
         if np.isfinite(value) and np.isfinite(gradient).all():
             raise
-    raise StartError(f"the sampler found no start with a finite log density and gradient. {explain(last_start) or ''}")
+    raise StartError(f"the sampler found no start with a finite log density and gradient.\n{explain(last_start) or ''}")
 
 
 def flat_draws(trace: xr.DataTree, group: str) -> Doubles:

@@ -45,7 +45,7 @@ def along(axis: int, item: Any) -> tuple[Any, ...]:  # noqa: ANN401
 class Emitter:
     def __init__(self, source: str) -> None:
         self.builder = vecfuse.Builder(source)
-        self.data: dict[str, Array] = {}
+        self._data: dict[str, Array] = {}
         self._names: set[str] = set()
         self._inputs: dict[tuple[object, ...], Value] = {}
         # By the identity of a joined value: that value, which so stays alive, its axis and its parts.
@@ -62,12 +62,15 @@ class Emitter:
     @contextmanager
     def attempt(self) -> Iterator[None]:
         """Forget the inputs of a block that fails, as the builder does those in the body of a scan."""
-        data, inputs = self.data.copy(), self._inputs.copy()
+        data, inputs = self._data.copy(), self._inputs.copy()
         try:
             yield
         except BaseException:
-            self.data, self._inputs = data, inputs
+            self._data, self._inputs = data, inputs
             raise
+
+    def bind(self, **options: Any) -> vecfuse.Model:  # noqa: ANN401
+        return vecfuse.compile(self.builder.build(), **options).bind(self._data)
 
     def parameter(self, name: str, shape: Shape) -> Value:
         self._names.add(name)
@@ -137,7 +140,7 @@ class Emitter:
             names = (f"{self._stem} {number}" for number in itertools.count(1))
             name = next(name for name in names if name not in self._names)
             self._names.add(name)
-            self.data[name] = plain
+            self._data[name] = plain
             self._inputs[key] = (
                 self.builder.data(name, plain.shape) if into is None else self.builder.index(name, plain.shape, into)
             )

@@ -1,13 +1,14 @@
 """Makes programs of a PyMC model: one for its log density, and others for what is computed from its draws."""
 
 import itertools
+import math
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import pymc as pm
 import pytensor.tensor as pt
@@ -19,18 +20,18 @@ from pytensor.graph.traversal import ancestors
 from pytensor.xtensor.type import XTensorType
 
 import vecfuse
-from vecfuse import Value
 
 # These modules add their rules as they load.
 from vecfuse.pymc import _algebra, _arrays, _densities, _elementwise, _guards, _indexing, _recurrences  # noqa: F401
 from vecfuse.pymc._density_op import NeedsFormulaError
-from vecfuse.pymc._emitter import Emitter, Shape, Tensor
+from vecfuse.pymc._emitter import Emitter, Shape, Tensor, shape_of
 from vecfuse.pymc._formulas import library_densities
 from vecfuse.pymc._patterns import ordered_density
 from vecfuse.pymc._ranges import FINITE
 from vecfuse.pymc._scope import Binding, Scope
 
-_Result = TypeVar("_Result")
+# An output runs once for each draw, so it repays the time to compile it only from so many elements on.
+_WORTH_NATIVE_CODE = 500
 
 
 class ExternalOpWarning(UserWarning):
@@ -75,38 +76,37 @@ class Importer:
         return [*self.model.free_RVs, *self.model.observed_RVs, *self.model.potentials]
 
     def log_density(self, **options: Any) -> vecfuse.Model:  # noqa: ANN401
-        def finish(emitter: Emitter, terms: dict[str, Tensor]) -> None:
-            sums = []
-            for name, term in terms.items():
-                with emitter.variable(name):
-                    sums.append(emitter.value(term).sum() if isinstance(term, Value) else emitter.value(term.sum()))
-            emitter.builder.output(self._unused_name("logp"), sum(sums[1:], sums[0].astype(float)))
-
-        return self._with_densities(self.terms, lambda graphs: self._compile(graphs, finish, **options))
+        emitter, terms = self._translate_terms(self.terms, check_bounds=True)
+        sums = []
+        for name, term in terms.items():
+            with emitter.variable(name):
+                sums.append(emitter.value(term.sum()))
+        emitter.builder.output(self._unused_name("logp"), sum(sums[1:], sums[0].astype(float)))
+        return emitter.bind(**options)
 
     def log_densities(self, variables: Sequence[Variable], *, check_bounds: bool = True) -> vecfuse.Model:
         """Return a model whose outputs are the terms of the variables, element by element."""
-        return self._with_densities(variables, lambda graphs: self.outputs(graphs, check_bounds=check_bounds))
+        return self._bind_outputs(*self._translate_terms(variables, check_bounds))
 
-    def outputs(self, graphs: dict[str, Variable], *, check_bounds: bool = True) -> vecfuse.Model:
+    def outputs(self, graphs: dict[str, Variable]) -> vecfuse.Model:
         """Return a model with an output for each graph of the value variables, in order."""
+        return self._bind_outputs(*self._translate(graphs, check_bounds=True))
 
-        def finish(emitter: Emitter, results: dict[str, Tensor]) -> None:
-            for name, result in results.items():
-                with emitter.variable(name):
-                    emitter.builder.output(self._unused_name(name), emitter.value(result))
-
-        # Each runs only once for a draw, so native code would not repay its time to compile.
-        return self._compile(graphs, finish, check_bounds, strategy="loops", rewrite_data=False)
+    def _bind_outputs(self, emitter: Emitter, results: dict[str, Tensor]) -> vecfuse.Model:
+        for name, result in results.items():
+            with emitter.variable(name):
+                emitter.builder.output(self._unused_name(name), emitter.value(result))
+        is_small = sum(math.prod(shape_of(each)) for each in results.values()) < _WORTH_NATIVE_CODE * len(results)
+        return emitter.bind(strategy="loops" if is_small else None, rewrite_data=False)
 
     def _unused_name(self, name: str) -> str:
         return self._unused_name(f"{name} ") if name in self.shapes else name
 
-    def _with_densities(self, variables: Sequence[Variable], use: Callable[[dict[str, Variable]], _Result]) -> _Result:
+    def _translate_terms(self, variables: Sequence[Variable], check_bounds: bool) -> tuple[Emitter, dict[str, Tensor]]:
         try:
-            return use(self._derive(variables, from_library=True))
+            return self._translate(self._derive(variables, from_library=True), check_bounds)
         except NeedsFormulaError:
-            return use(self._derive(variables, from_library=False))
+            return self._translate(self._derive(variables, from_library=False), check_bounds)
 
     def _derive(self, variables: Sequence[Variable], from_library: bool) -> dict[str, Variable]:
         model, graphs = self.model, {}
@@ -120,13 +120,7 @@ class Importer:
                 graphs.update(zip(others, model.logp(others, sum=False), strict=True))
         return {rv.name: graphs[rv] for rv in variables}
 
-    def _compile(
-        self,
-        graphs: dict[str, Variable],
-        finish: Callable[[Emitter, dict[str, Tensor]], None],
-        check_bounds: bool = True,
-        **options: Any,  # noqa: ANN401
-    ) -> vecfuse.Model:
+    def _translate(self, graphs: dict[str, Variable], check_bounds: bool) -> tuple[Emitter, dict[str, Tensor]]:
         emitter, external_ops = Emitter(self.model.name or "<PyMC model>"), set[str]()
         parameters = [
             (each, Binding(emitter.parameter(each.name, self.shapes[each.name]), True, FINITE))
@@ -140,12 +134,11 @@ class Importer:
                     results[name] = scope[graph].value
                 except vecfuse.UnavailableError as error:
                     raise vecfuse.UnavailableError(f"in '{name}': {error}") from None
-        finish(emitter, results)
         for op in sorted(external_ops - self._reported):
             message = f"vecfuse has no native {op}, so PyTensor runs it; that is slow, and chains take turns at it"
             warnings.warn(message, ExternalOpWarning, stacklevel=_depth_in_package())
         self._reported |= external_ops
-        return vecfuse.compile(emitter.builder.build(), **options).bind(emitter.data)
+        return emitter, results
 
 
 def _depth_in_package() -> int:
