@@ -1,0 +1,4 @@
+library(testthat)
+library(vecfuse)
+
+test_check("vecfuse")
