@@ -104,3 +104,6 @@ build() {
 
 # run_ctest FOLDER [CTEST ARGUMENTS]
 run_ctest() { ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"; }
+
+# blocks_of LANGUAGE PAGE prints the code blocks of a page of the manual that are in that language.
+blocks_of() { awk -v fence="\`\`\`$1" '/^```/ { inside = $1 == fence; next } inside' "$2"; }
