@@ -48,10 +48,11 @@ def range_of_numbers(numbers: object) -> Range:
 def range_of_result(node: Apply, operands: Sequence[Range]) -> Range:
     op = node.op.scalar_op if isinstance(node.op, Elemwise) else node.op
     name = type(op).__name__ if type(op).__module__.startswith("pytensor.") else ""
+    result = ANY
     if name in _RULES or name in _RULES_WITH_NODE:
-        result: Range = _RULES[name](*operands) if name in _RULES else _RULES_WITH_NODE[name](node, *operands)
-        return result
-    return UNIT if getattr(node.outputs[0].type, "dtype", None) == "bool" else ANY
+        result = _RULES[name](*operands) if name in _RULES else _RULES_WITH_NODE[name](node, *operands)
+    is_logical = all(getattr(each.type, "dtype", None) == "bool" for each in node.outputs)
+    return UNIT if is_logical and result not in UNIT else result
 
 
 def _union(*ranges: Range) -> Range:
@@ -191,8 +192,8 @@ _RULES: dict[str, Any] = {
     "AND": _logical(_least),
     "OR": _logical(_most),
     **dict.fromkeys(["All", "Any"], lambda a: _moved(a) if a in UNIT else UNIT),
-    **dict.fromkeys(["Max", "Min", "Subtensor", "AdvancedSubtensor", "Reshape", "Repeat", "ExtractDiag"], _moved),
-    **dict.fromkeys(["Identity", "SpecifyShape", "ScalarFromTensor", "TensorFromScalar", "Alloc"], _kept),
+    **dict.fromkeys(["Subtensor", "AdvancedSubtensor", "Reshape", "Repeat", "ExtractDiag"], _moved),
+    **dict.fromkeys(["Identity", "SpecifyShape", "ScalarFromTensor", "TensorFromScalar"], _kept),
     **dict.fromkeys(["Join", "MakeVector"], _union),
     "Dot": lambda a, b: _total(_multiply(a, b)),
     "LogSoftmax": lambda a: Range(min(a.low, -_HUGE), 0),
@@ -201,6 +202,8 @@ _RULES: dict[str, Any] = {
 
 _RULES_WITH_NODE: dict[str, Any] = {
     "DimShuffle": _shuffled,
+    "Alloc": lambda node, a, *_: _moved(a) if node.inputs[0].type.shape[-1:] == (1,) else a,
+    **dict.fromkeys(["Max", "Min"], lambda node, a: _moved(a) if node.op.initial is None else ANY),
     "Invert": lambda node, a: _not(a) if node.outputs[0].dtype == "bool" else ANY,
     "Cast": lambda node, a: a if np.can_cast(node.inputs[0].dtype, node.outputs[0].dtype) else ANY,
     "Softmax": lambda node, a: Range(_exp(a).low, 1, _is_along_last(node)),

@@ -75,7 +75,8 @@ class Scope:
         try:
             results = translate(node.op, self, node, *values)
         except UntranslatableError:
-            self.external_ops.add(name_of(node.op))
+            if not is_known(*values):
+                self.external_ops.add(name_of(node.op))
             results = call_externally(self.emitter, node, values)
         varies = any(operand.varies for operand in operands)
         bounds = range_of_result(node, [operand.range for operand in operands])
