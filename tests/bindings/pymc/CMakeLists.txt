@@ -5,6 +5,7 @@ find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITELIB}/nanobind/cmake)
 
 set(folder ${PROJECT_SOURCE_DIR}/bindings/python)
 file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+list(FILTER sources EXCLUDE REGEX opencl_loader)
 nanobind_add_module(test_python_module NB_DOMAIN vecfuse NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(test_python_module PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(test_python_module PRIVATE vecfuse_api ${fmt_library} Python::NumPy)
