@@ -169,7 +169,7 @@ std::vector<NodeId> Graph::close_body(Body finished) {
   }
   std::erase_if(captured, [&](NodeId each) { return nodes_[each].body == number || nodes_[each].op == Op::Constant; });
   std::ranges::sort(captured);
-  captured.erase(std::unique(captured.begin(), captured.end()), captured.end());
+  captured.erase(std::ranges::unique(captured).begin(), captured.end());
   bodies_[number - 1] = std::move(finished);
   return captured;
 }

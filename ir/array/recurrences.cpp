@@ -49,6 +49,7 @@ class OpenBody {
   /// Gives a node for each result, with a first axis of this size.
   std::vector<Value> close(Op op, const std::vector<Value>& given, ir::SizeId length) {
     std::vector<NodeId> operands;
+    operands.reserve(given.size());
     for (const Value value : given) operands.push_back(graph_.id(value));
     is_open_ = false;
     const std::vector<NodeId> captured = graph_.close_body(body);
@@ -112,6 +113,7 @@ std::vector<Value> scan(const ScanStep& step, const std::vector<Value>& initial,
   open.body.states = initial.size();
   std::vector<Value> states;
   std::vector<Value> rows;
+  states.reserve(initial.size());
   for (const Value value : initial)
     states.push_back(open.argument(value, array::Shape(graph[graph.number(value)].shape), true));
   for (const Value sequence : std::span(operands).subspan(initial.size())) {

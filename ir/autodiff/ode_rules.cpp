@@ -202,7 +202,7 @@ Values with_residuals(const Ode& ode, const RoutineUse& use) {
   };
 
   Values initial = system.initial();
-  append(initial, for_each_direction({}, [&](Value number, auto) { return directions.of_initial(number); }));
+  append(initial, for_each_direction({}, [&](Value number, const auto&) { return directions.of_initial(number); }));
   const OdeBuilder builder(use.graph, initial);
   const std::span state(builder.parts());
   const Values arguments = system.arguments(builder.time(), state.first(parts));

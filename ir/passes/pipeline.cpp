@@ -31,7 +31,7 @@ struct Pipeline {
   /// The same for a pass that suits the bodies of routines too.
   template <class Pass, class... Arguments>
   void run_deep(std::string_view name, const Pass& pass, const Arguments&... arguments) {
-    run(name, in_bodies_too, [&](Program each) { return pass(std::move(each), arguments...); });
+    run(name, in_bodies_too, [&](Program&& each) { return pass(std::move(each), arguments...); });
   }
 
   /// What only the slopes of a scan's body read is dead once they are expanded.

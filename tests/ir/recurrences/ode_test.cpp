@@ -68,9 +68,10 @@ TEST_CASE("a rate that jumps is still under error control") {
 TEST_CASE("the error follows the tolerance") {
   double before = 1;
   for (const std::string tolerance : {"1e-4", "1e-7", "1e-10"}) {
-    const Program program = parse(
-        "param w\nfunction rate(t, y) = [y[1], -w * w * y[0]]\noutput f = ode(rate, [1, 0], 0, 10, rtol=" + tolerance +
-        ", atol=" + tolerance + ")[0]");
+    const Program program =
+        parse(fmt::format("param w\nfunction rate(t, y) = [y[1], -w * w * y[0]]\noutput f = ode(rate, [1, 0], 0, 10, "
+                          "rtol={0}, atol={0})[0]",
+                          tolerance));
     const double error = std::abs(on_arena(program, {}).gradient({2})[0] + 10 * std::sin(20));
     CHECK(error < 100 * std::stod(tolerance));
     CHECK(error < before / 100);
