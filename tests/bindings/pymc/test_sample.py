@@ -1,7 +1,6 @@
 import os
 import signal
-import threading
-import time
+from functools import partial
 
 import numpy as np
 import pymc as pm
@@ -107,15 +106,20 @@ def test_a_start_that_is_not_finite_names_the_variable_and_the_row(add, message)
             vecfuse.pymc.sample(**QUICK)
 
 
-def test_an_interrupt_keeps_the_draws_so_far(model, monkeypatch):
-    run_chains = vecfuse._chains.run_chains
+def test_an_interrupt_keeps_the_draws_so_far(model, request):
+    # A job in the background starts with the signal ignored.
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
+    once = iter([signal.SIGINT])
 
-    def interrupted(*arguments, **settings):
-        threading.Thread(target=lambda: (time.sleep(1), os.kill(os.getpid(), signal.SIGINT))).start()
-        return run_chains(*arguments, **settings)
+    def interrupt(chains):
+        if max(chain.finished_draws for chain in chains) > 100:
+            for number in once:
+                os.kill(os.getpid(), number)
 
-    monkeypatch.setattr(vecfuse._chains, "run_chains", interrupted)
-    posterior = vecfuse.pymc.sample(10**7, tune=50, chains=2, cores=2, model=model, progressbar=False).posterior
+    options = {"tune": 50, "chains": 2, "cores": 2, "progressbar": False, "nuts": {"progress_callback": interrupt}}
+    posterior = vecfuse.pymc.sample(10**6, model=model, **options).posterior
     is_drawn = posterior["mean"].notnull().all("site")
-    assert 0 < is_drawn.sum() < 2 * 10**7
+    assert 0 < is_drawn.sum() < 2 * 10**6
     assert_array_equal(posterior["size"] > 0, is_drawn)
