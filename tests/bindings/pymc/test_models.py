@@ -81,6 +81,12 @@ def test_a_kronecker_product_with_equal_eigenvalues():
     require_like_pytensor(model, differences=True)
 
 
+def test_an_initial_value_settles_the_shape_as_in_pymc():
+    with pm.Model() as model:
+        pm.AR("x", [0.5], init_dist=pm.Normal.dist(shape=1), steps=pm.Data("steps", np.int32(9)), initval=np.ones(6))
+    assert require_like_pytensor(model, strategy="loops").dimension == 6
+
+
 def test_named_dimensions():
     with pm.Model(coords={"group": list("abcd"), "row": range(400)}) as model:
         effect = pmd.Normal("effect", 0, pmd.HalfNormal("tau"), dims="group")

@@ -10,6 +10,7 @@ from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.pytensorf import resolve_shapes, rewrite_pregrad
@@ -66,8 +67,12 @@ class Importer:
         static: Shape = self.model.rvs_to_values[rv].type.shape
         if None not in static:
             return static
-        transform = self.model.rvs_to_transforms[rv]
-        free = rv if transform is None else transform.forward(rv, *rv.owner.inputs)
+        transform, initial = self.model.rvs_to_transforms[rv], self.model.rvs_to_initial_values[rv]
+        # PyMC goes by the shape of an initial value, even where the distribution states another.
+        own = (
+            pt.as_tensor(initial, dtype=rv.dtype) if np.ndim(initial) > 0 and isinstance(rv.type, pt.TensorType) else rv
+        )
+        free = own if transform is None else transform.forward(own, *rv.owner.inputs)
         return tuple(int(scope[size].value) for size in resolve_shapes(tuple(free.shape)))
 
     @property
