@@ -8,11 +8,12 @@ import pytensor.tensor as pt
 import pytest
 from numpy.testing import assert_allclose
 from pytensor.graph.op import Op
-from scipy.special import log_ndtr
+from scipy.special import ive, log_ndtr
 
 import vecfuse
 import vecfuse.pymc
 from oracle import require_agreement, require_like_pytensor
+from vecfuse.pymc._import import Importer
 
 RANDOM = np.random.default_rng(3)
 GROUP = RANDOM.integers(0, 4, 400)
@@ -85,6 +86,18 @@ def test_an_initial_value_settles_the_shape_as_in_pymc():
     with pm.Model() as model:
         pm.AR("x", [0.5], init_dist=pm.Normal.dist(shape=1), steps=pm.Data("steps", np.int32(9)), initval=np.ones(6))
     assert require_like_pytensor(model, strategy="loops").dimension == 6
+
+
+def test_the_bessel_function_and_its_slope_hold_at_every_size():
+    orders = np.array([0, 0.5, 1, 7, 30, 49.9, 50, 200])[:, None]
+    x = np.array([1e-3, 0.5, 5, 39.9, 40.1, 49.9, 50.1, 300, 1e6])
+    with pm.Model() as model:
+        pm.Deterministic("i", pt.ive(orders, abs(pm.Flat("x", shape=len(x)))))
+    ours = Importer(model).outputs({"i": model.unobserved_value_vars[-1]})
+    values, slopes = ours.jvp(x, np.ones(len(x)))
+    assert_allclose(values, ive(orders, x), rtol=1e-12)
+    expected = ive(orders + 1, x) + (orders / x - 1) * ive(orders, x)
+    assert_allclose(slopes[:, :-1], expected[:, :-1], rtol=1e-9)  # At the last, SciPy's difference cancels.
 
 
 def test_named_dimensions():

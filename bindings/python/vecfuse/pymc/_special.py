@@ -1,14 +1,18 @@
 """Functions of PyTensor's and PyMC's that the library lacks, composed from those that it has."""
 
 import math
+from functools import reduce
+from typing import Any
 
-import numpy as np
+from numpy.polynomial import Polynomial
 
 from vecfuse import Value
 from vecfuse import functions as f
 
 # Soon after this, erfc underflows.
 _FAR_TAIL = 25.0
+# Where the two series of the Bessel function meet, and the terms that each needs there for the last digit.
+_DEBYE_RADIUS, _POWERS, _DEBYE_TERMS = 50, 60, 10
 
 
 def truncate(x: Value) -> Value:
@@ -36,19 +40,41 @@ def erfinv(x: Value) -> Value:
 
 
 def scaled_bessel_i(order: Value, x: Value) -> Value:
-    """Sum the power series of I(order, x) exp(-x), for an order and an x from 0.
+    """Return I(order, x) exp(-x), for an order and an x from 0."""
+    radius = f.sqrt(order * order + x * x)
+    return f.select(radius < _DEBYE_RADIUS, _bessel_by_powers(order, x), _bessel_by_debye(order, x, radius))
 
-    The terms are a bell curve around `peak`. Where that is wide, every few terms give the sum to the last digit.
-    """
-    peak = (f.sqrt(order * order + x * x) - order) / 2
-    stride = abs(1 + f.floor(f.sqrt(peak * (peak + order) / (2 * peak + order + 1e-300)) / 5))
-    k = f.max(f.floor(peak) - 44 * stride, 0)[..., None] + stride[..., None] * np.arange(96.0)
-    half = x[..., None] / 2
-    return stride * f.exp(f.gamma_lpdf(half, k + 1, 1) + f.gamma_lpdf(half, k + order[..., None] + 1, 1)).sum(-1)
+
+def _bessel_by_powers(order: Value, x: Value) -> Value:
+    square = x * x / 4
+    series = square / (_POWERS * (_POWERS + order)) + 1
+    for k in range(_POWERS - 1, 0, -1):
+        series = series * square * (1 / (k * (k + order))) + 1
+    return series * (x / 2) ** order * f.exp(-x - f.lgamma(order + 1))
+
+
+def _bessel_by_debye(order: Value, x: Value, radius: Value) -> Value:
+    """The uniform asymptotic expansion, in powers of the radius instead of the order, so that it serves order 0."""
+    p = Polynomial([0, 1])
+    polynomials = [Polynomial([1])]
+    for _ in range(_DEBYE_TERMS):
+        polynomials.append(
+            p**2 * (1 - p**2) * polynomials[-1].deriv() / 2 + ((1 - 5 * p**2) * polynomials[-1]).integ() / 8
+        )
+    square = (order / radius) ** 2
+    series = _horner([_horner(u.coef[k::2].tolist(), square) for k, u in enumerate(polynomials)], 1 / radius)
+    return series * f.exp(order * (order / (radius + x) - f.asinh(order / x))) / f.sqrt(2 * math.pi * radius)
+
+
+def _horner(coefficients: list[Any], x: Value) -> Value:
+    result: Value = reduce(lambda total, coefficient: total * x + coefficient, coefficients[::-1])
+    return result
 
 
 def scaled_bessel_i_of_any(order: int, x: Value) -> Value:
-    return scaled_bessel_i(f.select(x == x, order, math.nan), abs(x)) * (f.select(x < 0, -1, 1) if order % 2 else 1)
+    # Unlike `abs`, this has a slope at 0.
+    sign = f.select(x < 0, -1, 1)
+    return scaled_bessel_i(0 * sign + order, sign * x) * (sign if order % 2 else 1)
 
 
 def _scaled_tail(x: Value) -> Value:
