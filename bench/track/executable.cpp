@@ -16,6 +16,8 @@
 #include "io/text/cell.hpp"
 #include "vecfuse/error.hpp"
 
+extern char** environ;  // NOLINT(readability-redundant-declaration): POSIX has it in no header.
+
 namespace vecfuse::bench::track {
 namespace {
 
@@ -67,7 +69,8 @@ Outcome spawn(std::vector<std::string> words, std::string variable = "") {
   const File out = own(std::tmpfile());
   const File err = own(std::tmpfile());
   std::array<int, 2> ends{};
-  check(pipe2(ends.data(), O_CLOEXEC) == 0);
+  check(pipe(ends.data()) == 0);
+  for (const int end : ends) check(fcntl(end, F_SETFD, FD_CLOEXEC) == 0);
   const File results = own(fdopen(ends[0], "r"));
 
   posix_spawn_file_actions_t actions;

@@ -1,8 +1,6 @@
 #include "jit/runtime/thread_pool.hpp"
 
 #include <pthread.h>
-#include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -10,6 +8,7 @@
 #include <new>
 #include <thread>
 
+#include "os/cores.hpp"
 #include "os/fork_guard.hpp"
 
 namespace vecfuse::jit {
@@ -23,16 +22,8 @@ void poll(Condition holds) {
   while (!holds() && std::chrono::steady_clock::now() < end) std::this_thread::yield();
 }
 
-/// Those of the process, since the calling thread may be pinned to one.
-cpu_set_t allowed_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(getpid(), sizeof cores, &cores) == 0) return cores;
-  for (int core = 0; core < CPU_SETSIZE; ++core) CPU_SET(core, &cores);  // The machine has more than a set can hold.
-  return cores;
-}
-
 /// The thread takes none of the host's signals, and its stack does not depend on the host's default.
-bool start_thread(void* (*body)(void*), void* argument, const cpu_set_t& cores) {
+bool start_thread(void* (*body)(void*), void* argument) {
   constexpr std::size_t kStackBytes = std::size_t{4} << 20;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
@@ -46,7 +37,7 @@ bool start_thread(void* (*body)(void*), void* argument, const cpu_set_t& cores) 
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   pthread_attr_destroy(&attributes);
   if (!has_started) return false;
-  pthread_setaffinity_np(thread, sizeof cores, &cores);
+  os::unpin(thread);
   pthread_detach(thread);
   return true;
 }
@@ -67,11 +58,10 @@ ThreadPool* ThreadPool::of_this_process() noexcept {
 }
 
 int ThreadPool::grow_to(int workers) noexcept {
-  const cpu_set_t cores = allowed_cores();
-  workers = std::min(workers, CPU_COUNT(&cores));
+  workers = std::min(workers, os::count_allowed_cores());
   const auto body = [](void* pool) -> void* { static_cast<ThreadPool*>(pool)->serve(); };
   const std::scoped_lock lock(mutex_);
-  while (threads_ + 1 < workers && start_thread(body, this, cores)) ++threads_;
+  while (threads_ + 1 < workers && start_thread(body, this)) ++threads_;
   return std::min(workers, threads_ + 1);
 }
 

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 #include <pthread.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <mutex>
 #include <system_error>
+#include <thread>
 #include <vector>
 
 #include "os/fork_guard.hpp"
@@ -21,7 +21,8 @@ namespace {
                           threads, std::generic_category().message(status)));
 }
 
-/// Raises the stack size that new threads get by default, while it lives.
+#ifdef __linux__
+/// Raises the stack size that new threads get by default, while it lives. Elsewhere that size is fixed.
 class UsualStacks {
  public:
   UsualStacks() {
@@ -45,6 +46,7 @@ class UsualStacks {
   pthread_attr_t defaults_{};
   std::size_t before_ = 0;
 };
+#endif
 
 /// Has that many threads at once, and gives the status of pthread_create.
 int try_threads(std::size_t count) {
@@ -88,8 +90,10 @@ void on_large_stack(const std::function<void()>& work) {
 }
 
 void start_drivers(const std::function<void()>& first_call) {
+#ifdef __linux__
   const UsualStacks stacks;
-  const long needed = sysconf(_SC_NPROCESSORS_ONLN) + 2;  // A build also takes a thread, and a linker.
+#endif
+  const unsigned needed = std::thread::hardware_concurrency() + 2;  // A build also takes a thread, and a linker.
   if (const int status = try_threads(needed); status != 0) fail_to_start(fmt::format("{} threads", needed), status);
   first_call();
 }
