@@ -1,6 +1,6 @@
 # The whole library as static archives, internals included: for the shared library, the Python module and some tests.
 # The tools of diagnosis lie between the rest and its C interface, so they are in the same archive.
-vecfuse_library(vecfuse_api FOLDERS ../diagnosis EXCEPT /numeric/
+vecfuse_library(vecfuse_api FOLDERS ../diagnosis EXCEPT /numeric/ COLD diagnosis
   USES vecfuse_numeric vecfuse_lang vecfuse_stats vecfuse_io vecfuse_interp vecfuse_ir nlohmann_json::nlohmann_json)
 target_compile_definitions(vecfuse_api PRIVATE VECFUSE_VERSION="${PROJECT_VERSION}")
 if(TARGET vecfuse_jit)

@@ -4,19 +4,30 @@ find_package(nlohmann_json REQUIRED)
 find_package(xsimd REQUIRED)
 find_package(Git QUIET)
 
+set(llvm none)
+if(VECFUSE_JIT AND VECFUSE_LLVM_VERSION)
+  set(llvm ${VECFUSE_LLVM_VERSION})
+endif()
+set(build_type "$<CONFIG>")
+if(VECFUSE_SANITIZE)
+  string(APPEND build_type "+${VECFUSE_SANITIZE}")
+endif()
+set_property(SOURCE harness/machine.cpp PROPERTY COMPILE_DEFINITIONS
+  VECFUSE_BUILD_TYPE="${build_type}"
+  VECFUSE_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
+  VECFUSE_LLVM="${llvm}")
+
+# These run once, and their libraries take the optimiser longer than all the rest.
+set_source_files_properties(harness/json.cpp harness/settings.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+
 # All but main, so that tests can call it.
 vecfuse_library(vecfuse_bench EXCEPT "^(main|track/|peers/)|hand_kernels|first_gradient|model_memory|replace_time"
   USES vecfuse::vecfuse vecfuse_io vecfuse_numeric benchmark::benchmark CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(vecfuse_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR} INTERFACE ${PROJECT_SOURCE_DIR})
-target_precompile_headers(vecfuse_bench REUSE_FROM vecfuse_cli)
 if(TARGET vecfuse_opencl)
   target_link_libraries(vecfuse_bench PRIVATE vecfuse_opencl)
-  set_source_files_properties(chain/hand_opencl.cpp PROPERTIES COMPILE_DEFINITIONS VECFUSE_OPENCL)
+  target_compile_definitions(vecfuse_bench PRIVATE VECFUSE_OPENCL)
 endif()
-# These run once, and their libraries take the optimiser longer than all the rest.
-set_source_files_properties(harness/json.cpp harness/settings.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
-
-add_subdirectory(track)
 
 add_executable(fusebench main.cpp)
 target_link_libraries(fusebench PRIVATE vecfuse_bench vecfuse_track)
@@ -58,19 +69,6 @@ set(write_commit ${CMAKE_COMMAND} -DGIT=${GIT_EXECUTABLE} -DSOURCE=${PROJECT_SOU
 execute_process(COMMAND ${write_commit})
 add_custom_target(vecfuse_bench_commit ${write_commit} BYPRODUCTS commit.inc COMMENT "Checking the commit" VERBATIM)
 add_dependencies(vecfuse_bench vecfuse_bench_commit)
-
-set(llvm none)
-if(VECFUSE_JIT AND VECFUSE_LLVM_VERSION)
-  set(llvm ${VECFUSE_LLVM_VERSION})
-endif()
-set(build_type "$<CONFIG>")
-if(VECFUSE_SANITIZE)
-  string(APPEND build_type "+${VECFUSE_SANITIZE}")
-endif()
-set_property(SOURCE harness/machine.cpp PROPERTY COMPILE_DEFINITIONS
-  VECFUSE_BUILD_TYPE="${build_type}"
-  VECFUSE_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
-  VECFUSE_LLVM="${llvm}")
 
 # Built only when asked for.
 foreach(name first_gradient model_memory replace_time)

@@ -1,23 +1,13 @@
 // Which elements each operation of the array graph reads.
 
 #include <algorithm>
-#include <numeric>
 
 #include "diagnosis/dependence_graph.hpp"
 #include "ir/array/matrix_uses.hpp"
 
 namespace vecfuse::api {
-namespace {
 
 using array::Op;
-
-array::Axes axes_from(std::size_t first, std::size_t end) {
-  array::Axes axes(end - first);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
-
-}  // namespace
 
 std::size_t DependenceGraph::position_at(NodeId id, std::span<const std::size_t> coordinates) const {
   const array::Shape& shape = source_[id].shape;
@@ -191,7 +181,7 @@ std::vector<Element> DependenceGraph::sources_in_frame(const array::Node& operat
         const std::size_t core = core_rank(operation, k);
         Coordinates with_core = at;
         with_core.resize(at.size() + core);
-        add_lines(operation.operands[k], with_core, axes_from(own - core, own), found);
+        add_lines(operation.operands[k], with_core, array::consecutive_axes(core, own - core), found);
       }
   }
   return found;

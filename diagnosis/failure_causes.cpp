@@ -33,7 +33,7 @@ std::string matrix_fault(MatrixUse use, const std::vector<double>& matrix, std::
   return "";
 }
 
-std::string_view parameter_name(const array::Function& function, std::size_t operand) {
+std::string_view operand_name(const array::Function& function, std::size_t operand) {
   std::string_view rest = function.parameters;
   for (; operand > 0; --operand) rest.remove_prefix(rest.find(", ") + 2);
   return rest.substr(0, rest.find(','));
@@ -61,7 +61,7 @@ std::string find_bad_matrix(const DependenceGraph& graph, const Trace& trace, El
     const std::string fault = fault_of(k, array::matrix_use(operation, k));
     if (fault.empty()) continue;
     if (matrices.size() == 1) return "the matrix " + fault;
-    return fmt::format("the matrix {} {}", parameter_name(operation.function(), k), fault);
+    return fmt::format("the matrix {} {}", operand_name(operation.function(), k), fault);
   }
   return "";
 }

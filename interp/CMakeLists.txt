@@ -3,9 +3,9 @@ find_package(xsimd REQUIRED)
 # Or a change elsewhere in the library moves these short loops about, and their times by a tenth.
 add_compile_options(-falign-functions=64)
 
-vecfuse_library(vecfuse_interp EXCEPT simd_kernels USES vecfuse_ir)
 # These are the loops without SIMD.
 set_source_files_properties(scalar_kernels.cpp PROPERTIES COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
+vecfuse_library(vecfuse_interp EXCEPT simd_kernels USES vecfuse_ir)
 
 function(add_simd_kernels bits)
   add_library(vecfuse_simd_${bits} OBJECT simd_kernels.cpp)

@@ -1,1 +1,1 @@
-vecfuse_library(vecfuse_ir USES vecfuse_kernels vecfuse_os)
+vecfuse_library(vecfuse_ir COLD "array|autodiff|lower|passes|vector" USES vecfuse_kernels vecfuse_os)

@@ -12,6 +12,7 @@ function(add_dense_kernels bits)
     VECFUSE_SIMD=simd${bits} Eigen=Eigen${bits} EIGEN_MPL2_ONLY EIGEN_NO_MALLOC EIGEN_DONT_PARALLELIZE)
   target_compile_options(vecfuse_dense_${bits} PRIVATE -ffp-contract=fast ${ARGN})
   target_link_libraries(vecfuse_dense_${bits} PRIVATE Eigen3::Eigen)
+  vecfuse_unite(vecfuse_dense_${bits})
   target_sources(vecfuse_kernels PRIVATE $<TARGET_OBJECTS:vecfuse_dense_${bits}>)
 endfunction()
 

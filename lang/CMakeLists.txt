@@ -1,1 +1,1 @@
-vecfuse_library(vecfuse_lang USES vecfuse_stats vecfuse_io)
+vecfuse_library(vecfuse_lang COLD lang USES vecfuse_stats vecfuse_io)

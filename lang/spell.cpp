@@ -10,7 +10,6 @@ namespace vecfuse::lang {
 namespace {
 
 using array::Op;
-using Kind = Subscript::Kind;
 
 std::string spell_range(const array::Graph& graph, const array::Selection& range, bool is_alone) {
   if (!is_alone && range.is_whole()) return ":";
@@ -26,15 +25,15 @@ std::string spell_subscript(const array::Graph& graph, const array::Node& node, 
   auto index = operands.begin() + 1;
   for (const array::Selection& each : selections) {
     switch (each.kind) {
-      case Kind::Element: items.push_back(graph.sizes[each.begin].to_string()); break;
-      case Kind::Range: items.push_back(spell_range(graph, each, selections.size() == 1)); break;
-      case Kind::Index: items.push_back(*index++); break;
+      case Subscript::Kind::Element: items.push_back(graph.sizes[each.begin].to_string()); break;
+      case Subscript::Kind::Range: items.push_back(spell_range(graph, each, selections.size() == 1)); break;
+      case Subscript::Kind::Index: items.push_back(*index++); break;
       default: items.emplace_back("None");
     }
   }
   // An ellipsis of no axes still parts two indices.
   const auto picks = [](const array::Selection& each) {
-    return each.kind == Kind::Index || each.kind == Kind::Element;
+    return each.kind == Subscript::Kind::Index || each.kind == Subscript::Kind::Element;
   };
   const auto first = std::ranges::find_if(selections, picks) - selections.begin();
   if (!node.axes.empty() && std::cmp_not_equal(node.axes[0], first)) items.insert(items.begin() + first + 1, "...");

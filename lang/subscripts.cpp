@@ -5,8 +5,6 @@
 namespace vecfuse::lang {
 namespace {
 
-using Kind = Subscript::Kind;
-
 /// A position as it is written, before it is known which axis it is for.
 struct Bound {
   Size position;
@@ -56,15 +54,15 @@ class SubscriptParser {
       if (items.size() > 2 * array::kMostAxes) throw Fault(lexer_.peek().place, "there are too many subscripts");
       items.push_back(item());
     } while (lexer_.accept(","));
-    lexer_.close(open, items.back().subscript.kind == Kind::Element ? "',', ':' or " : "',' or ");
+    lexer_.close(open, items.back().subscript.kind == Subscript::Kind::Element ? "',', ':' or " : "',' or ");
 
-    const auto takes_axis = [](const Item& each) { return each.subscript.kind < Kind::NewAxis; };
+    const auto takes_axis = [](const Item& each) { return each.subscript.kind < Subscript::Kind::NewAxis; };
     const auto taken = static_cast<std::size_t>(std::ranges::count_if(items, takes_axis));
     if (shape_.empty() && taken > 0) throw Fault(open.place, "'[' needs a vector on its left, and this is a scalar");
     std::vector<Subscript> subscripts;
     std::size_t axis = 0;
     for (Item& each : items) {
-      if (each.subscript.kind == Kind::Ellipsis) axis += shape_.size() - std::min(taken, shape_.size());
+      if (each.subscript.kind == Subscript::Kind::Ellipsis) axis += shape_.size() - std::min(taken, shape_.size());
       if (each.begin && axis < shape_.size()) each.subscript.begin = position(*each.begin, axis);
       if (each.end && axis < shape_.size()) each.subscript.end = position(*each.end, axis);
       axis += takes_axis(each) ? 1 : 0;
@@ -83,7 +81,8 @@ class SubscriptParser {
       const Place place = lexer_.peek().place;
       Value index;
       read.begin = bound(index);
-      if (!lexer_.peek().is(":")) return read.begin ? Item{{Kind::Element}, read.begin} : Item{Subscript::by(index)};
+      if (!lexer_.peek().is(":"))
+        return read.begin ? Item{{Subscript::Kind::Element}, read.begin} : Item{Subscript::by(index)};
       if (!read.begin) throw no_size(place);
     }
     lexer_.take();

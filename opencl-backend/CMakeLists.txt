@@ -1,4 +1,4 @@
-vecfuse_library(vecfuse_opencl USES vecfuse_ir)
+vecfuse_library(vecfuse_opencl COLD codegen USES vecfuse_ir)
 if(VECFUSE_PYTHON)
   # The module opens the loader by itself.
   find_path(OpenCL_INCLUDE_DIR CL/cl.h REQUIRED)

@@ -24,6 +24,17 @@ as_root() {
   fi
 }
 
+# For each argument such as 'a|b', prints the first of its packages that is installed, if any is.
+installed_choices() {
+  local wanted choice choices
+  for wanted in "$@"; do
+    IFS='|' read -ra choices <<<"$wanted"
+    for choice in "${choices[@]}"; do
+      is_installed "$choice" && echo "$choice" && break
+    done
+  done
+}
+
 # Installs the packages that are missing. An argument such as 'a|b' is met by either, and installs the first that exists.
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then
@@ -32,11 +43,7 @@ install_packages() {
   fi
   local wanted choice choices missing=() packages=()
   for wanted in "$@"; do
-    IFS='|' read -ra choices <<<"$wanted"
-    for choice in "${choices[@]}"; do
-      is_installed "$choice" && continue 2
-    done
-    missing+=("$wanted")
+    [[ $(installed_choices "$wanted") ]] || missing+=("$wanted")
   done
   ((${#missing[@]} > 0)) || return 0
 
@@ -84,19 +91,20 @@ forge_environment() {
   echo "$*" >"$environment/installed.txt"
 }
 
-install_build_packages() {
-  install_packages g++ cmake ninja-build make 'llvm-19-dev|llvm-20-dev|llvm-21-dev' libzstd-dev zlib1g-dev libxsimd-dev \
-    libeigen3-dev libfmt-dev libcli11-dev nlohmann-json3-dev libbenchmark-dev libutf8proc-dev ocl-icd-opencl-dev "$@"
-}
+libraries=('llvm-19-dev|llvm-20-dev|llvm-21-dev' libzstd-dev zlib1g-dev libxsimd-dev libeigen3-dev libfmt-dev
+  libcli11-dev nlohmann-json3-dev libbenchmark-dev libutf8proc-dev ocl-icd-opencl-dev)
+test_libraries=('libcatch2-dev|catch2' libboost-dev libmpfr-dev libnlopt-dev)
+
+install_build_packages() { install_packages g++ cmake ninja-build make "${libraries[@]}" "$@"; }
 
 install_test_packages() {
-  install_build_packages 'libcatch2-dev|catch2' libboost-dev libmpfr-dev qemu-user \
-    pocl-opencl-icd oclgrind mesa-opencl-icd libnlopt-dev locales libopenmpi-dev openmpi-bin pkgconf python3 "$@"
+  install_build_packages "${test_libraries[@]}" qemu-user pocl-opencl-icd oclgrind mesa-opencl-icd locales \
+    libopenmpi-dev openmpi-bin pkgconf python3 "$@"
 }
 
 # From version 21 on, clang-tidy skips system headers, which makes it five times as fast.
 install_lint_packages() {
-  install_test_packages git clang-format-19 clang-22 clang-tidy-22 shellcheck python3-dev python3-venv
+  install_test_packages git clang-format-19 clang-22 clang-tidy-22 shellcheck universal-ctags python3-dev python3-venv
 }
 
 # configure FOLDER [CMAKE ARGUMENTS]. A folder that is configured already keeps its generator.

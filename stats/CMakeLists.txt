@@ -1,1 +1,1 @@
-vecfuse_library(vecfuse_stats USES vecfuse_ir)
+vecfuse_library(vecfuse_stats COLD "stats|cdf" USES vecfuse_ir)

@@ -27,9 +27,7 @@ using Operands = std::span<const Tensor>;
 /// Without the addition, the result stays a link.
 Value offset(Value bound, Value x) { return constant_of(bound) == 0 ? x : bound + x; }
 
-Value width(Value lower, Value upper) {
-  return select(lower < upper, upper - lower, std::numeric_limits<double>::quiet_NaN());
-}
+Value width(Value lower, Value upper) { return select(lower < upper, upper - lower, kNan); }
 
 Value between(Value u, Value lower, Value upper) {
   if (constant_of(lower) == 0) return width(lower, upper) * logistic(u);

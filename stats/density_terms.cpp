@@ -36,7 +36,7 @@ Value density(Value core, Value of_outcome, Value of_parameters) {
 
 Value deciding(Value condition) { return ir::Graph::require(condition, ir::Exactness::Sign); }
 
-Value validity_term(Value valid) { return select(deciding(valid), 0, std::numeric_limits<double>::quiet_NaN()); }
+Value validity_term(Value valid) { return select(deciding(valid), 0, kNan); }
 
 Value support_term(Value in_support, Value outcome) {
   return stop_gradient(select(deciding(in_support), 0, min(outcome, -kInfinity)));

@@ -9,7 +9,6 @@
 namespace vecfuse::stats {
 namespace {
 
-using ir::special::kNan;
 using std::numbers::ln2;
 using std::numbers::pi;
 

@@ -11,6 +11,7 @@ namespace vecfuse::stats {
 using ir::Value;
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 // The expansions, which may call each other.
 #define VECFUSE_LIBRARY(name, parameters, ...) Value name VECFUSE_TYPED parameters;

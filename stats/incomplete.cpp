@@ -7,8 +7,6 @@ namespace {
 
 using ir::Op;
 
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
 /// Op::LogIncomplete with its derivatives, those in `odds` by way of `log_odds`. Where `swaps`, the shapes change
 /// places.
 Value log_incomplete(Value a, Value b, Value swaps, Value odds, Value log_odds) {

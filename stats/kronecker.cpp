@@ -37,8 +37,8 @@ Tensor sloped(const Tensor& argument, const Tensor& slope) {
 Tensor as_row(const Tensor& v) { return insert_axis(v, v.rank() - 1); }
 
 /// One factor of the product.
-struct Side {
-  explicit Side(const Tensor& given)
+struct KroneckerFactor {
+  explicit KroneckerFactor(const Tensor& given)
       : matrix(mirrored(given, kName)),
         eigen(eigh(held(given), kName)),
         rotated(matmul(matmul(transposed(eigen.vectors), matrix), eigen.vectors)) {}
@@ -49,7 +49,8 @@ struct Side {
 };
 
 /// The slope in `own`. It goes with the rows of `x`, which is K^-1 Y, and of `r`, which is 1 / e.
-Tensor slope_in(const Side& own, const Side& other, const Tensor& noise, const Tensor& x, const Tensor& r) {
+Tensor slope_in(const KroneckerFactor& own, const KroneckerFactor& other, const Tensor& noise, const Tensor& x,
+                const Tensor& r) {
   const Tensor& u = own.eigen.vectors;
   const Tensor b = as_row(other.eigen.values);
   const Tensor weights = r * b;
@@ -65,8 +66,8 @@ Tensor slope_in(const Side& own, const Side& other, const Tensor& noise, const T
 
 Tensor kronecker_normal(std::span<const Tensor> operands, const array::Axes& /*axes*/) {
   const Tensor& y = operands[0];
-  const Side rows(operands[1]);
-  const Side columns(operands[2]);
+  const KroneckerFactor rows(operands[1]);
+  const KroneckerFactor columns(operands[2]);
   const Tensor noise = beside(beside(operands[3]));
   const Tensor& u = rows.eigen.vectors;
   const Tensor& v = columns.eigen.vectors;

@@ -24,15 +24,13 @@ using array::Function;
 using ir::Tensor;
 using Operands = std::span<const Tensor>;
 
-constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-
 Value log_of(Value x) { return Positive(x).log; }
 Value is_nearly_one(Value x) { return abs(x - 1) <= kConstraintTolerance; }
 
 /// `fault` unless each vector is a simplex; and NaN if it has one.
 Tensor simplex_term(const Tensor& theta, double fault) {
   const Tensor mass = total(map([](Value x) { return select(x < 0, kInfinity, stop_gradient(x)); }, theta));
-  return map([fault](Value x) { return select(is_nearly_one(x), 0, select(x == x, fault, kNaN)); }, mass);
+  return map([fault](Value x) { return select(is_nearly_one(x), 0, select(x == x, fault, kNan)); }, mass);
 }
 
 /// A category from 1, as a position.
@@ -52,7 +50,7 @@ template <bool kChecks>
 Tensor categorical(Operands x, const Axes& /*axes*/) {
   const Category y(x[0], last_length(x[1]));
   const Tensor logs = on_lines(x[1], [](const Tensor& theta) { return map(log_of, theta); });
-  const auto check = [](const Tensor& theta) { return simplex_term(theta, kNaN); };
+  const auto check = [](const Tensor& theta) { return simplex_term(theta, kNan); };
   return map(density, pick(logs, y.position), y.support, kChecks ? on_lines(x[1], check) : scalar(x[1], 0));
 }
 
@@ -81,7 +79,7 @@ Tensor multinomial_of_logs(const Tensor& outcome, const Tensor& log_theta, const
 
 template <bool kChecks>
 Tensor multinomial(Operands x, const Axes& /*axes*/) {
-  return multinomial_of_logs(x[0], map(log_of, x[1]), kChecks ? simplex_term(x[1], kNaN) : scalar(x[1], 0));
+  return multinomial_of_logs(x[0], map(log_of, x[1]), kChecks ? simplex_term(x[1], kNan) : scalar(x[1], 0));
 }
 
 Tensor multinomial_logit(Operands x, const Axes& /*axes*/) {
@@ -187,7 +185,7 @@ Tensor cholesky_factor_term(const Tensor& factor, const Tensor& k) {
   const auto square = [](Value i, Value j, Value x) {
     return select((j > i && abs(x) > 0) || (j == i && x <= 0), kInfinity, stop_gradient(x * x));
   };
-  const auto row = [](Value x) { return select(is_nearly_one(x), 0, select(x == x, -kInfinity, kNaN)); };
+  const auto row = [](Value x) { return select(is_nearly_one(x), 0, select(x == x, -kInfinity, kNan)); };
   return total(map(row, total(map(square, beside(k), k, factor))));
 }
 

@@ -15,10 +15,10 @@ using ir::Op;
 using ir::Tensor;
 using Values = std::vector<Value>;
 
-Value nan_unless_finite(Value x) { return select(abs(x) == kInfinity, std::numeric_limits<double>::quiet_NaN(), x); }
+Value nan_unless_finite(Value x) { return select(abs(x) == kInfinity, kNan, x); }
 
 /// `value`, whose only slopes are these.
-Value with_slopes(Value value, std::span<const Value> arguments, std::span<const Value> slopes) {
+Value with_gradient(Value value, std::span<const Value> arguments, std::span<const Value> slopes) {
   value = stop_gradient(value);
   for (std::size_t k = 0; k < arguments.size(); ++k) value = with_partial(value, arguments[k], slopes[k]);
   return value;
@@ -55,12 +55,12 @@ class UnrolledSum {
     take_logarithm(rest);
 
     // Each weight is exp(term - total). ir/autodiff/zero_weights.cpp knows this form.
-    const Value total = with_slopes(0, terms_, weights_);  // Only its slopes matter.
+    const Value total = with_gradient(0, terms_, weights_);  // Only its slopes matter.
     for (std::size_t k = 0; k < terms.size(); ++k)
       weights_[k] = with_partial(weights_[k], terms[k] - total, weights_[k]);
   }
 
-  Value logarithm() const { return with_slopes(value(), terms_, weights_); }
+  Value logarithm() const { return with_gradient(value(), terms_, weights_); }
 
   Values log_shares() const {
     Values of_others(terms_.size());
@@ -69,8 +69,8 @@ class UnrolledSum {
       of_others[k] = select(terms_[k] == top_, 0, weights_[k]);
       complement = complement + of_others[k];
     }
-    const Value others = with_slopes(0, terms_, of_others);
-    const Value total = with_slopes(0, terms_, weights_);
+    const Value others = with_gradient(0, terms_, of_others);
+    const Value total = with_gradient(0, terms_, weights_);
     Values shares;
     for (const Value term : terms_) {
       const Value slopes = select(term == top_ && has_one_top_, with_partial(-others, term, complement), term - total);
@@ -90,7 +90,7 @@ class UnrolledSum {
           select(position == static_cast<double>(k), select(picked == top_, of_others_, 1 - weight), -weight);
       slopes.push_back(with_partial(slope, weights_[k], -1));
     }
-    return with_slopes(share_of(picked), terms_, slopes);
+    return with_gradient(share_of(picked), terms_, slopes);
   }
 
  private:

@@ -13,7 +13,7 @@ namespace {
 using Kind = Constraint::Kind;
 using Numbers = std::span<const double>;
 
-double total(Numbers value) { return std::accumulate(value.begin(), value.end(), 0.0); }
+double sum_of(Numbers value) { return std::accumulate(value.begin(), value.end(), 0.0); }
 double norm(Numbers value) { return std::sqrt(std::inner_product(value.begin(), value.end(), value.begin(), 0.0)); }
 
 /// Coordinates in the Helmert basis, which a constant added to every element does not change.
@@ -28,8 +28,8 @@ void to_helmert(Numbers value, std::span<double> free) {
 
 std::string from_simplex(Numbers value, std::span<double> free) {
   if (std::ranges::min(value) <= 0) return fmt::format("must be positive, but has {}", std::ranges::min(value));
-  if (std::abs(total(value) - 1) > kConstraintTolerance)
-    return fmt::format("must sum to 1, but sums to {}", total(value));
+  if (std::abs(sum_of(value) - 1) > kConstraintTolerance)
+    return fmt::format("must sum to 1, but sums to {}", sum_of(value));
   std::vector<double> logs(value.size());
   std::ranges::transform(value, logs.begin(), [](double x) { return std::log(x); });
   to_helmert(logs, free);
@@ -140,8 +140,8 @@ std::string unconstrain(Kind kind, Numbers value, std::span<double> free) {
     case Kind::CovMatrix: return from_symmetric(value, free, kind == Kind::CorrMatrix);
     case Kind::CholeskyFactorCov: return from_covariance_factor(value, free);
     case Kind::SumToZero:
-      if (std::abs(total(value)) > kConstraintTolerance * std::max(1.0, norm(value)))
-        return fmt::format("must sum to 0, but sums to {}", total(value));
+      if (std::abs(sum_of(value)) > kConstraintTolerance * std::max(1.0, norm(value)))
+        return fmt::format("must sum to 0, but sums to {}", sum_of(value));
       to_helmert(value, free);
       return {};
     case Kind::UnitVector:

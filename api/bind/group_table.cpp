@@ -37,7 +37,7 @@ bool counts_from(std::span<const double> numbers, double first) {
 }
 
 bool is_named_like_a_key(std::string_view name) {
-  const std::string loose = "_" + io::loose_name(name);
+  const std::string loose = fmt::format("_{}", io::loose_name(name));
   return loose.ends_with("_id") || loose.ends_with("_code") || loose.ends_with("_key");
 }
 

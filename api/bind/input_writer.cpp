@@ -10,7 +10,6 @@ namespace vecfuse::api {
 namespace {
 
 using Role = ir::Input::Role;
-using Kind = ir::Origin::Kind;
 
 constexpr std::int64_t kMostGroups = std::numeric_limits<ir::BoundIndex>::max();
 
@@ -64,14 +63,14 @@ InputWriter::InputWriter(const ir::Signature& signature, const ir::Input& input,
     : role_(input.role),
       count_(ir::evaluate(signature.sizes[input.size], sizes)),
       offset_(ir::evaluate(input.origin->view.offset, sizes)),
-      has_source_(input.origin->kind != Kind::Positions),
+      has_source_(input.origin->kind != ir::Origin::Kind::Positions),
       from_(from) {
   const std::int64_t extent = ir::evaluate(signature.sizes[input.extent], sizes);
   if (role_ == Role::Matrix) {
     columns_ = extent;
     count_ = ir::evaluate(signature.sizes[input.size] * signature.sizes[input.extent], sizes);
   }
-  if (role_ == Role::Index && extent > kMostGroups && input.origin->kind != Kind::Declared) {
+  if (role_ == Role::Index && extent > kMostGroups && input.origin->kind != ir::Origin::Kind::Declared) {
     throw data_error("an array of {} = {} elements must be gathered from, but the limit for an index is {}",
                      signature.sizes[input.extent].to_string(), extent, kMostGroups);
   }
@@ -158,8 +157,11 @@ CopiedInputs copy_inputs(const array::Interface& interface, const ir::Signature&
   for (std::size_t k = 0; k < signature.inputs.size(); ++k) {
     const ir::Input& input = signature.inputs[k];
     const bool is_declared_index = k < arrays.size() && input.role == Role::Index;
-    if (!input.origin || input.origin->kind == Kind::Computed || (!wanted.contains(k) && !is_declared_index)) continue;
-    const int from = input.origin->kind == Kind::Declared ? interface.inputs[input.origin->declaration].from : 0;
+    if (!input.origin || input.origin->kind == ir::Origin::Kind::Computed ||
+        (!wanted.contains(k) && !is_declared_index))
+      continue;
+    const int from =
+        input.origin->kind == ir::Origin::Kind::Declared ? interface.inputs[input.origin->declaration].from : 0;
     bytes += static_cast<double>(writers.emplace_back(k, InputWriter(signature, input, sizes, from)).second.bytes());
   }
   os::require_memory(bytes, [] { return "the model's copy of the data"; });
@@ -172,7 +174,7 @@ CopiedInputs copy_inputs(const array::Interface& interface, const ir::Signature&
       copied.inputs[k] = copy_index(interface, sizes, {&interface.inputs[k], arrays[k]});
       continue;
     }
-    const bool is_declared = input.origin->kind == Kind::Declared;
+    const bool is_declared = input.origin->kind == ir::Origin::Kind::Declared;
     const auto source = is_declared ? std::span(arrays[input.origin->declaration]->values) : std::span<const double>();
     const bool is_plain = is_declared && interface.inputs[input.origin->declaration].role == Role::Data;
     const std::shared_ptr<ir::Block> block = writer.allocate();

@@ -162,7 +162,7 @@ std::string footnotes(const std::vector<Row>& rows) {
 }
 
 /// A sentence that leads with the gradient, if its ratio is known. Empty unless both strategies ran.
-std::string compare(const Grid& grid, std::string_view topic, const std::string& label, const std::string& base) {
+std::string compare_rows(const Grid& grid, std::string_view topic, const std::string& label, const std::string& base) {
   std::vector<std::pair<std::string_view, std::string>> ratios;
   for (const Mode mode : grid.modes()) {
     if (grid.find(label, mode) == nullptr || grid.find(base, mode) == nullptr) continue;
@@ -183,16 +183,16 @@ std::string compare(const Grid& grid, std::string_view topic, const std::string&
 std::string conclusion(const Grid& grid, const Title& title) {
   const std::string plain(kJitPlainRow);
   const bool has_plain = std::ranges::count(grid.labels(), plain) > 0;
-  std::string text = compare(grid, "What fusion is worth", has_plain ? plain : "jit", "loops");
+  std::string text = compare_rows(grid, "What fusion is worth", has_plain ? plain : "jit", "loops");
   if (text.empty()) {
     text = "This run cannot tell what fusion is worth: that takes both loops and jit, on one thread.\n";
   } else if (title.family == "model") {
     text += wrapped(std::string(kNotFusionAlone));
   }
-  return text + compare(grid, "Rewriting the data", "jit", plain) +
-         compare(grid, "SIMD without fusion", "loops", "arena") +
-         compare(grid, "Interpreted fusion", "fused", "arena") +
-         compare(grid, "Against code by hand", "jit", std::string(kHandSimdRow));
+  return text + compare_rows(grid, "Rewriting the data", "jit", plain) +
+         compare_rows(grid, "SIMD without fusion", "loops", "arena") +
+         compare_rows(grid, "Interpreted fusion", "fused", "arena") +
+         compare_rows(grid, "Against code by hand", "jit", std::string(kHandSimdRow));
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ double microseconds_for(const std::function<void()>& run) {
   return 1e6 * stopwatch.seconds() / count;
 }
 
-void measure(const Program& program, const Data& data, const std::vector<std::string>& names) {
+void print_times(const Program& program, const Data& data, const std::vector<std::string>& names) {
   constexpr int kRounds = 41;
   const Compiled plain(program, {.rewrite_data = false});
   Model model = Compiled(program, {.changing = names}).bind(data);
@@ -64,9 +64,9 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> names(argv + 3, argv + argc);
   if (std::ranges::count(bench::workload_names(), argv[1]) > 0) {
     const bench::Workload workload = bench::find_workload(argv[1]);
-    bench::measure(parse(workload.text), workload.generate(std::stoul(argv[2])), names);
+    bench::print_times(parse(workload.text), workload.generate(std::stoul(argv[2])), names);
   } else {
-    bench::measure(read_program(argv[1]), read_data({argv[2]}), names);
+    bench::print_times(read_program(argv[1]), read_data({argv[2]}), names);
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -20,17 +20,17 @@ using Words = std::vector<std::string>;
 /// Short, since processes differ more than the samples of one do: time is better spent on more of them.
 constexpr const char* kDefaultMinTime = "0.005";
 
-[[noreturn]] void refuse(const std::string& origin, std::string_view cause) {
+[[noreturn]] void refuse_suite(const std::string& origin, std::string_view cause) {
   throw Error(Error::Kind::Usage, fmt::format("{}: {}", origin, cause));
 }
 
-struct Line {
+struct SuiteLine {
   Words words;
   bool continues = false;  ///< It ends with a backslash that is not quoted.
 };
 
 /// Up to a comment. Quotes of either kind keep spaces in a word.
-Line split(std::string_view line, const std::string& origin) {
+SuiteLine split(std::string_view line, const std::string& origin) {
   Words words;
   bool continues = false;
   bool in_word = false;
@@ -52,7 +52,7 @@ Line split(std::string_view line, const std::string& origin) {
       words.back() += c;
     }
   }
-  if (quote != 0) refuse(origin, fmt::format("a {} is not closed", quote));
+  if (quote != 0) refuse_suite(origin, fmt::format("a {} is not closed", quote));
   if (continues) words.back().pop_back();
   if (continues && words.back().empty()) words.pop_back();
   return {words, continues};
@@ -82,10 +82,11 @@ std::vector<Job> read_lines(std::string_view text, const std::string& file) {
 void require_version(const Job& line) {
   const Words& words = line.arguments;
   if (words.size() != 2 || words[0] != "format_version") {
-    refuse(line.origin, "not a suite file, which starts with the line 'format_version 1'");
+    refuse_suite(line.origin, "not a suite file, which starts with the line 'format_version 1'");
   }
   if (words[1] != "1") {
-    refuse(line.origin, fmt::format("its format version is {}, and this fusebench reads 1", io::excerpt(words[1])));
+    refuse_suite(line.origin,
+                 fmt::format("its format version is {}, and this fusebench reads 1", io::excerpt(words[1])));
   }
 }
 
@@ -94,14 +95,14 @@ Settings settings_of(const Job& line) {
   for (const std::string& word : line.arguments) {
     if (word == "--json" || word == "--check-only" || word == "--help" || word.starts_with("-h") ||
         word == "--version") {
-      refuse(line.origin, word + " has no place in a suite");
+      refuse_suite(line.origin, word + " has no place in a suite");
     }
     words.push_back(word.c_str());
   }
   try {
     return *parse_arguments(static_cast<int>(words.size()), words.data(), workload_names());
   } catch (const Error& error) {
-    refuse(line.origin, error.what());
+    refuse_suite(line.origin, error.what());
   }
 }
 
@@ -166,9 +167,9 @@ Job Job::with_modes(const std::vector<std::string>& modes) const {
 Suite parse_suite(std::string_view text, const std::filesystem::path& file) {
   std::string storage;
   const std::vector<Job> lines = read_lines(io::plain_text(text, storage, file.string()), file.string());
-  if (lines.empty()) refuse(file.string(), "the file is empty");
+  if (lines.empty()) refuse_suite(file.string(), "the file is empty");
   require_version(lines.front());
-  if (lines.size() == 1) refuse(file.string(), "it lists nothing to run");
+  if (lines.size() == 1) refuse_suite(file.string(), "it lists nothing to run");
   Suite suite{.files = {file}};
   for (std::size_t line = 1; line < lines.size(); ++line) add_line(suite, lines[line], file.parent_path());
   return suite;
@@ -190,9 +191,9 @@ void require_distinct_rows(const std::vector<Job>& jobs, const std::vector<Recor
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     for (const RowRecord& row : records[job].rows) {
       if (origins.emplace(row.name, jobs[job].origin).second) continue;
-      refuse(jobs[job].origin,
-             fmt::format("the row {} comes from {} too; two models need different file names or sizes", row.name,
-                         origins[row.name]));
+      refuse_suite(jobs[job].origin,
+                   fmt::format("the row {} comes from {} too; two models need different file names or sizes", row.name,
+                               origins[row.name]));
     }
   }
 }

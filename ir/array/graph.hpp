@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -52,6 +53,12 @@ enum class Op : std::uint8_t {
 };
 
 using Axes = std::vector<std::size_t>;
+
+inline Axes consecutive_axes(std::size_t count, std::size_t first = 0) {
+  Axes axes(count);
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
 
 /// A function of the language. Most are rows of vecfuse/functions.def.
 struct Function {

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 
 namespace vecfuse {
 namespace array {
@@ -65,8 +64,7 @@ Value add_batch(Graph& graph, const Function& function, std::span<const Value> a
     }
   }
   node.shape.insert(node.shape.end(), core.begin(), core.end());
-  node.axes.resize(core.size());
-  std::iota(node.axes.begin(), node.axes.end(), node.shape.size() - core.size());
+  node.axes = consecutive_axes(core.size(), node.shape.size() - core.size());
   return graph.add(std::move(node));
 }
 
@@ -195,10 +193,7 @@ Value call(const Function& function, std::span<const Value> arguments, const Sha
     const Shape& shape = (*graph)[node.operands.emplace_back(graph->number(argument))].shape;
     if (!shape.empty() && shape != node.shape) node.shape = broadcast(*graph, node.shape, shape);
   }
-  if (function.op != Op::Map) {
-    node.axes.resize(node.shape.size());
-    std::iota(node.axes.begin(), node.axes.end(), 0);
-  }
+  if (function.op != Op::Map) node.axes = consecutive_axes(node.shape.size());
   if (function.op == Op::Reduce) node.shape.clear();
   return graph->add(std::move(node));
 }

@@ -1,7 +1,6 @@
 #include "ir/lower/algebra.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "ir/vector/matrices.hpp"
 
@@ -9,12 +8,6 @@ namespace vecfuse::ir {
 namespace {
 
 using Kind = Dense::Kind;
-
-Axes first_axes(std::size_t count) {
-  Axes axes(count);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
 
 Axes operator+(Axes a, const Axes& b) {
   a.insert(a.end(), b.begin(), b.end());
@@ -24,11 +17,6 @@ Axes operator+(Axes a, const Axes& b) {
 Shape without_last(Shape shape, std::size_t axes) {
   shape.resize(shape.size() - axes);
   return shape;
-}
-
-Tensor with_rank(Tensor t, std::size_t rank) {
-  while (t.rank() < rank) t = insert_axis(t, 0);
-  return t;
 }
 
 /// An array as a batch of matrices, whose rows and columns may each stand for several axes.
@@ -91,7 +79,9 @@ class Squares {
 
 }  // namespace
 
-Tensor transposed(const Tensor& a) { return transpose(a, first_axes(a.rank() - 2) + Axes{a.rank() - 1, a.rank() - 2}); }
+Tensor transposed(const Tensor& a) {
+  return transpose(a, consecutive_axes(a.rank() - 2) + Axes{a.rank() - 1, a.rank() - 2});
+}
 
 Tensor diagonal(const Tensor& a) {
   const std::size_t last = a.rank() - 1;

@@ -27,7 +27,7 @@ View simplified(const View& view) {
 }
 
 /// A scalar if it has no axes, or stays in one place.
-SizeId size_of(Graph& graph, const View& view) {
+SizeId size_of_view(Graph& graph, const View& view) {
   if (std::ranges::all_of(view.axes, [](const View::Axis& axis) { return axis.stride == 0; })) return kScalar;
   Size count = 1;
   for (const View::Axis& axis : view.axes) count = count * axis.length;
@@ -96,7 +96,7 @@ Value LoweringContext::by_steps(Value value, const std::function<Value(Value)>& 
   ScanBuilder& scan = *bodies_[depth(value) - 1].scan;
   ScanBuilder stateless = scan;
   stateless.states.clear();
-  return scan.row(work(stateless.finish_split({&value, 1}).histories[0]), ir::size_of(value));
+  return scan.row(work(stateless.finish_split({&value, 1}).histories[0]), size_of(value));
 }
 
 SizeId LoweringContext::lowered(SizeId size) {
@@ -141,18 +141,18 @@ bool LoweringContext::is_viewed_at_bind(Value source) {
 
 Value LoweringContext::positions(const View& view) {
   const View simple = simplified(view);
-  const SizeId size = size_of(graph_, simple);
+  const SizeId size = size_of_view(graph_, simple);
   if (size == kScalar) return graph_.count(graph_.size_id(simple.offset));
   return declare({"positions", Role::Data, size}, {.kind = Origin::Kind::Positions, .view = simple},
                  interface_.inputs.size());
 }
 
 Value LoweringContext::view(Value source, const View& view) {
-  if (ir::size_of(source) == kScalar) return source;
+  if (size_of(source) == kScalar) return source;
   const View simple = simplified(view);
-  const SizeId size = size_of(graph_, simple);
+  const SizeId size = size_of_view(graph_, simple);
   const bool is_range = size == kScalar || (simple.axes.size() == 1 && simple.axes[0].stride == 1);
-  if (is_range && simple.offset == 0 && size == ir::size_of(source)) return source;
+  if (is_range && simple.offset == 0 && size == size_of(source)) return source;
   if (is_viewed_at_bind(source)) {
     const Input input = graph_.program().inputs[graph_.node(source).input()];
     Origin origin = *input.origin;
@@ -161,13 +161,13 @@ Value LoweringContext::view(Value source, const View& view) {
     // A slice of a vector needs no copy.
     const array::Declaration& declared = interface_.inputs[origin.declaration];
     if (!is_range || declared.shape.size() > 1 || declared.role == Role::Index) {
-      if (size_of(graph_, origin.view) == kScalar) origin.view.axes.clear();
-      const SizeId viewed = size_of(graph_, origin.view);
+      if (size_of_view(graph_, origin.view) == kScalar) origin.view.axes.clear();
+      const SizeId viewed = size_of_view(graph_, origin.view);
       return declare({input.name, Role::Data, viewed}, origin, origin.declaration);
     }
   }
   if (is_range) return slice_at(source, simple.offset, size);
-  return make(graph_, {.op = Op::Gather, .size = size}, source, as_index(positions(simple), ir::size_of(source)));
+  return make(graph_, {.op = Op::Gather, .size = size}, source, as_index(positions(simple), size_of(source)));
 }
 
 Value LoweringContext::declare_as(Value numbers, Role role, SizeId size, SizeId extent) {
@@ -182,7 +182,7 @@ Value LoweringContext::declare_as(Value numbers, Role role, SizeId size, SizeId 
 
 Value LoweringContext::as_numbers(Value value) {
   const bool is_index = origin_of(value) != nullptr && graph_.program().input_of(graph_.id(value)).role == Role::Index;
-  return is_index ? declare_as(value, Role::Data, ir::size_of(value), kScalar) : value;
+  return is_index ? declare_as(value, Role::Data, size_of(value), kScalar) : value;
 }
 
 Value LoweringContext::checked(Value numbers, const Size& range, const std::string& subscript) {
@@ -191,13 +191,13 @@ Value LoweringContext::checked(Value numbers, const Size& range, const std::stri
   const double number = constant_of(numbers).value_or(-1);
   const bool is_whole = number >= 0 && number < static_cast<double>(kLargestSize) && number == std::floor(number);
   if (is_whole && never_negative(range - static_cast<std::int64_t>(number) - 1)) return numbers;
-  return declare({"subscript", Role::Data, ir::size_of(numbers)},
+  return declare({"subscript", Role::Data, size_of(numbers)},
                  {.kind = Origin::Kind::Computed, .subscript = subscript, .range = range}, graph_.id(numbers));
 }
 
 Value LoweringContext::as_index(Value numbers, SizeId extent) {
   if (depth(numbers) > 0) return by_steps(numbers, [&](Value all) { return as_index(all, extent); });
-  return declare_as(numbers, Role::Index, ir::size_of(numbers), extent);
+  return declare_as(numbers, Role::Index, size_of(numbers), extent);
 }
 
 Value LoweringContext::as_matrix(Value numbers, const Size& rows, const Size& columns) {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "ir/lower/tensor.hpp"
 #include "ir/vector/fold.hpp"
@@ -15,12 +14,6 @@ struct TakenRows {
 };
 
 namespace {
-
-Axes first_axes(std::size_t count) {
-  Axes axes(count);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
 
 const TakenRows* taken_rows(const Tensor& t) {
   const auto found = t.context->taken_rows.find(t.context->graph().id(t.pieces[0]));
@@ -101,7 +94,7 @@ Tensor take(const Tensor& t, const Axes& axes, std::span<const Tensor> indices, 
     result.pieces.push_back(gather(context, source.pieces[source.piece_at(coordinates)], positions[piece]));
   }
   result = assemble(context, result.shape, result.layout, result.pieces);
-  if (at == 0 && axes == first_axes(t.rank() - 1)) {
+  if (at == 0 && axes == consecutive_axes(t.rank() - 1)) {
     context.taken_rows[context.graph().id(result.pieces[0])] =
         std::make_shared<TakenRows>(TakenRows{t, {indices.begin(), indices.end()}, result});
   }
@@ -110,14 +103,14 @@ Tensor take(const Tensor& t, const Axes& axes, std::span<const Tensor> indices, 
 
 bool repeats_lines(const Tensor& t) {
   const TakenRows* rows = taken_rows(t);
-  return rows != nullptr && t.context->sizes().is_at_least(t.count(first_axes(t.rank() - 1)),
-                                                           rows->source.count(first_axes(rows->indices.size())));
+  return rows != nullptr && t.context->sizes().is_at_least(t.count(consecutive_axes(t.rank() - 1)),
+                                                           rows->source.count(consecutive_axes(rows->indices.size())));
 }
 
 Tensor on_lines(const Tensor& t, const std::function<Tensor(const Tensor&)>& function) {
   if (!repeats_lines(t)) return function(t);
   const TakenRows rows = *taken_rows(t);
-  return take(function(rows.source), first_axes(rows.indices.size()), rows.indices, 0);
+  return take(function(rows.source), consecutive_axes(rows.indices.size()), rows.indices, 0);
 }
 
 Tensor pick(const Tensor& t, const Tensor& position) {
@@ -126,7 +119,7 @@ Tensor pick(const Tensor& t, const Tensor& position) {
   if (const TakenRows* rows = can_gather ? taken_rows(t) : nullptr) {
     auto [source, indices, result] = *rows;
     indices.push_back(position);
-    return take(source, first_axes(source.rank()), indices, 0);
+    return take(source, consecutive_axes(source.rank()), indices, 0);
   }
   const std::size_t last = t.rank() - 1;
   const Tensor lines = unroll(t);
@@ -141,7 +134,7 @@ Tensor pick(const Tensor& t, const Tensor& position) {
   for (std::size_t axis = 0; axis < last; ++axis)
     indices.push_back(followed_by(iota(context, t.shape[axis]), last - 1 - axis));
   indices.push_back(position);
-  return take(lines, first_axes(t.rank()), indices, 0);
+  return take(lines, consecutive_axes(t.rank()), indices, 0);
 }
 
 Tensor scatter_add(const Tensor& t, const Tensor& index, const Size& groups) {

@@ -14,8 +14,6 @@
 namespace vecfuse::ir {
 namespace {
 
-using Kind = Subscript::Kind;
-
 KnownSizes known_sizes(const array::Graph& source, const LoweringOptions& options) {
   KnownSizes sizes(options.sizes, options.split);
   if (options.unrolls) sizes.fix_short_axes(source);
@@ -182,9 +180,10 @@ class Lowerer {
     if (node.is_index() || node.selections.size() != 1) return std::nullopt;
     const array::Selection& only = node.selections[0];
     const SizeId size = context_.lowered(node.size);
-    if (only.kind == Kind::Element || (only.kind == Kind::Range && only.step == 1))
+    if (only.kind == Subscript::Kind::Element || (only.kind == Subscript::Kind::Range && only.step == 1))
       return slice_at(operands[0], length(only.begin), size);
-    if (only.kind != Kind::Index || !source_[node.operands[1]].is_index() || size == kScalar || node.body != 0)
+    if (only.kind != Subscript::Kind::Index || !source_[node.operands[1]].is_index() || size == kScalar ||
+        node.body != 0)
       return std::nullopt;
     return make(graph_, {.op = Op::Gather, .size = size}, operands[0],
                 context_.as_index(operands[1], size_of(operands[0])));
@@ -326,7 +325,7 @@ class Lowerer {
     if (node.op != array::Op::Subscript || hook_ || node.selections.empty()) return nullptr;
     const array::Node& history = source_[source_.unnamed(node.operands[0])];
     const array::Selection& first = node.selections[0];
-    if (history.op != array::Op::Scan || first.kind != Kind::Element ||
+    if (history.op != array::Op::Scan || first.kind != Subscript::Kind::Element ||
         source_.sizes[first.begin] + 1 != source_.sizes[first.length])
       return nullptr;
     const Tensors& lasts = scans_.at(history.body_result().body).lasts;
@@ -346,10 +345,10 @@ class Lowerer {
     Axes indexed;
     std::size_t axis = 0;
     for (const array::Selection& each : std::span(node.selections).subspan(last != nullptr ? 1 : 0)) {
-      if (each.kind == Kind::NewAxis) t = insert_axis(t, axis);
-      if (each.kind == Kind::Range) t = slice(t, axis, length(each.begin), length(each.count), each.step);
-      if (each.kind == Kind::Index) indexed.push_back(axis);
-      if (each.kind == Kind::Element) {
+      if (each.kind == Subscript::Kind::NewAxis) t = insert_axis(t, axis);
+      if (each.kind == Subscript::Kind::Range) t = slice(t, axis, length(each.begin), length(each.count), each.step);
+      if (each.kind == Subscript::Kind::Index) indexed.push_back(axis);
+      if (each.kind == Subscript::Kind::Element) {
         t = drop_axis(slice(t, axis, length(each.begin), 1), axis);
       } else {
         ++axis;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <numeric>
 
 #include "ir/vector/fold.hpp"
 
@@ -14,12 +13,6 @@ bool contains(const Axes& axes, std::size_t axis) { return std::ranges::count(ax
 Axes filtered(Axes axes, auto keeps) {
   std::erase_if(axes, std::not_fn(keeps));
   return axes;
-}
-
-/// With new first axes.
-Tensor with_rank(Tensor t, std::size_t rank) {
-  while (t.rank() < rank) t = insert_axis(t, 0);
-  return t;
 }
 
 /// Makes some unrolled axes the slowest flat ones.
@@ -120,17 +113,17 @@ Tensor assemble(LoweringContext& context, Shape shape, Layout layout, std::vecto
   return t;
 }
 
+Tensor with_rank(Tensor t, std::size_t rank) {
+  while (t.rank() < rank) t = insert_axis(t, 0);
+  return t;
+}
+
 Tensor from_flat(LoweringContext& context, Value flat, Shape shape) {
-  Axes axes(shape.size());
-  std::iota(axes.begin(), axes.end(), 0);
+  Axes axes = consecutive_axes(shape.size());
   return assemble(context, std::move(shape), {{}, std::move(axes)}, {flat});
 }
 
-Value to_flat(const Tensor& t) {
-  Axes axes(t.rank());
-  std::iota(axes.begin(), axes.end(), 0);
-  return arrange(t, {{}, axes}).pieces[0];
-}
+Value to_flat(const Tensor& t) { return arrange(t, {{}, consecutive_axes(t.rank())}).pieces[0]; }
 
 Tensor iota(LoweringContext& context, const Size& length) {
   return from_flat(context, context.positions({0, {{length, 1}}}), {length});

@@ -12,6 +12,7 @@
 namespace vecfuse::ir {
 
 using array::Axes;
+using array::consecutive_axes;
 
 /// Each axis is in one of the two lists, and in each the last runs fastest.
 struct Layout {
@@ -48,6 +49,8 @@ struct Tensor {
 /// From one vector in which the last axis runs fastest, or from a scalar that fills it.
 Tensor from_flat(LoweringContext& context, Value flat, Shape shape);
 Value to_flat(const Tensor& t);
+/// With new first axes, if it has too few.
+Tensor with_rank(Tensor t, std::size_t rank);
 Tensor iota(LoweringContext& context, const Size& length);
 
 /// Short axes are unrolled, as are those in `keep` if they fit, and the longest of the rest runs fastest.

@@ -5,7 +5,7 @@ namespace vecfuse::ir {
 namespace {
 
 /// Densities and adjoints are a few scalings deep. The bound keeps the pass linear and the recursion shallow.
-constexpr int kMaxDepth = 12;
+constexpr int kMaxScalings = 12;
 
 /// Rewrites one reduction that is linear in its vector: a Sum, or a VecMat.
 class Factoring {
@@ -28,7 +28,7 @@ class Factoring {
 
   Value total(Value v, int depth) {
     const Node node = graph_.node(v);
-    if (depth == kMaxDepth || info(node.op).arity == 0) return reduce(v);
+    if (depth == kMaxScalings || info(node.op).arity == 0) return reduce(v);
     const Value a = graph_.value(node.args[0]);
     const Value b = graph_.value(node.args[1]);
     const auto inner = [&](Value operand) { return total(broadcast(graph_, operand, node.size), depth + 1); };

@@ -9,7 +9,7 @@ namespace vecfuse::ir {
 namespace {
 
 /// Ops that cost a call nothing, so that storing their result would only cost memory.
-bool is_free(Op op) {
+bool costs_nothing(Op op) {
   return category(op) == Category::Leaf || op == Op::Broadcast || op == Op::Slice || op == Op::Pair;
 }
 
@@ -20,7 +20,7 @@ std::vector<bool> find_frontier(const Program& program) {
   // A concatenation that is only copied somewhere is as well written there piece by piece.
   const auto use = [&](NodeId id, bool copied) {
     const Node& node = program[id];
-    (node.varies || is_free(node.op) || (copied && node.op == Op::Concat) ? kept : frontier)[id] = true;
+    (node.varies || costs_nothing(node.op) || (copied && node.op == Op::Concat) ? kept : frontier)[id] = true;
   };
   for (const Output& output : program.outputs) use(output.node, true);
   for (NodeId id = program.node_count(); id-- > 0;) {

@@ -9,8 +9,6 @@
 namespace vecfuse::ir {
 namespace {
 
-using enum Exactness;
-
 /// A backward analysis: each node passes on to its operands what it needs of them.
 class Demands {
  public:
@@ -41,6 +39,8 @@ class Demands {
   }
 
  private:
+  using enum Exactness;
+
   void demand(NodeId id, Exactness need) { needs_[id] = std::max(needs_[id], need); }
   bool is_non_negative(NodeId id) const { return facts_[id].sign == Facts::Sign::NonNegative; }
 
@@ -179,7 +179,7 @@ Program with_demands(const Routine& routine, Exactness of_results) {
   Program body = routine.body.value();
   const auto raise = [&body](std::size_t output, Exactness need) {
     Exactness& has = body.nodes[body.outputs[output].node].exactness;
-    return need > Edges && std::exchange(has, std::max(has, need)) < need;
+    return need > Exactness::Edges && std::exchange(has, std::max(has, need)) < need;
   };
   for (std::size_t k = 0; k < body.outputs.size(); ++k) raise(k, of_results);
   const Scan* scan = std::get_if<Scan>(&routine.work);

@@ -9,8 +9,6 @@
 namespace vecfuse::jit {
 namespace {
 
-using Action = ir::Step::Action;
-
 // Of a PlanFunction.
 constexpr int kLongLoopsArgument = 4;
 constexpr int kExternalsArgument = 5;
@@ -130,15 +128,15 @@ llvm::Value* PlanScope::strip_lengths(ir::SizeId id) const {
 
 void emit_scalar_step(PlanScope& scope, ir::Step step) {
   const auto [action, id] = step;
-  const auto held =
-      action == Action::Compute ? scope.in_registers.end() : scope.in_registers.find(scope.plan.places[id].buffer);
+  const auto held = action == ir::Step::Action::Compute ? scope.in_registers.end()
+                                                        : scope.in_registers.find(scope.plan.places[id].buffer);
   if (held != scope.in_registers.end()) {
-    if (action == Action::Load) scope.scalars[id] = held->second;
-  } else if (action == Action::Store) {
+    if (action == ir::Step::Action::Load) scope.scalars[id] = held->second;
+  } else if (action == ir::Step::Action::Store) {
     scope.writer.store(scope.scalars.at(id), scope.address(id));
   } else {
     scope.scalars[id] =
-        action == Action::Load ? scope.writer.load(scope.address(id)) : compute_scalar(scope, scope.node(id));
+        action == ir::Step::Action::Load ? scope.writer.load(scope.address(id)) : compute_scalar(scope, scope.node(id));
   }
 }
 
@@ -229,7 +227,8 @@ std::size_t work_length(const ir::Plan& plan, const LoopShapes& shapes, const Ho
     const ir::Stage& stage = plan.stages[k];
     std::int64_t length = shapes[k].work_for_slots();
     for (const auto [action, id] : stage.steps) {
-      if (action == Action::Reduce && sums_by_lane(plan, id)) length += sizes[plan.program[id].size] * host.lanes;
+      if (action == ir::Step::Action::Reduce && sums_by_lane(plan, id))
+        length += sizes[plan.program[id].size] * host.lanes;
     }
     most = std::max(most, length);
   }

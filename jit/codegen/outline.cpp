@@ -9,7 +9,6 @@
 namespace vecfuse::jit {
 namespace {
 
-using Action = ir::Step::Action;
 using Steps = std::span<const ir::Step>;
 
 /// A constant is written where it is used.
@@ -20,8 +19,8 @@ std::vector<ir::Step> without_constants(const ir::Program& program, std::vector<
 
 /// The scalars that a step of a scalar stage reads.
 std::span<const NodeId> reads(const ir::Program& program, const ir::Step& step) {
-  if (step.action == Action::Store) return {&step.node, 1};
-  return step.action == Action::Compute ? program[step.node].operands() : std::span<const NodeId>();
+  if (step.action == ir::Step::Action::Store) return {&step.node, 1};
+  return step.action == ir::Step::Action::Compute ? program[step.node].operands() : std::span<const NodeId>();
 }
 
 /// How many of the steps go into the next function. The cut comes where the hash of the last 16 ops is least. So in
@@ -139,7 +138,7 @@ class Outliner {
         for (const ir::Step& step : run) {
           for (const NodeId id : reads(program_, step)) fetch(scope, cells, id);
           emit_scalar_step(scope, step);
-          if (step.action != Action::Store && uses_left_[step.node] > 0) hand_on(scope, cells, step.node);
+          if (step.action != ir::Step::Action::Store && uses_left_[step.node] > 0) hand_on(scope, cells, step.node);
         }
       });
     }

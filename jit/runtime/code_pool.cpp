@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kPagesPerMapping = 256;
 
-[[noreturn]] void fail(const char* call) {
+[[noreturn]] void fail_to_map(const char* call) {
   const int cause = errno;
   throw Error(Error::Kind::Unavailable,
               fmt::format("the JIT cannot run here: the system refuses it executable memory ({}: {}); "
@@ -25,7 +25,7 @@ constexpr std::size_t kPagesPerMapping = 256;
 
 std::shared_ptr<std::byte> map(std::size_t length) {
   void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) fail("mmap");
+  if (start == MAP_FAILED) fail_to_map("mmap");
   return {static_cast<std::byte*>(start), [length](std::byte* pages) { munmap(pages, length); }};
 }
 
@@ -42,7 +42,7 @@ std::shared_ptr<std::byte> CodePool::add(std::size_t bytes, const std::function<
   }
   std::byte* start = mapping_.get() + used_;
   fill(start);
-  if (mprotect(start, bytes, PROT_READ | PROT_EXEC) != 0) fail("mprotect");
+  if (mprotect(start, bytes, PROT_READ | PROT_EXEC) != 0) fail_to_map("mprotect");
   used_ += bytes;
   __builtin___clear_cache(reinterpret_cast<char*>(start), reinterpret_cast<char*>(start + bytes));
   // Freed pages keep their protection, since a change would split the mapping.

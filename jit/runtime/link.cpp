@@ -51,24 +51,26 @@ class NoSymbols : public llvm::LegacyJITSymbolResolver {
   llvm::JITSymbol findSymbol(const std::string& /*name*/) override { return nullptr; }
 };
 
-[[noreturn]] void fail(const std::string& cause) { throw std::logic_error("LLVM cannot link its own code: " + cause); }
+[[noreturn]] void fail_to_link(const std::string& cause) {
+  throw std::logic_error("LLVM cannot link its own code: " + cause);
+}
 
 }  // namespace
 
 NativeFunctions link_object(std::string_view object, std::span<const std::string_view> names, CodePool& pool) {
   auto file = llvm::object::ObjectFile::createObjectFile({object, "vecfuse"});
-  if (!file) fail(llvm::toString(file.takeError()));
+  if (!file) fail_to_link(llvm::toString(file.takeError()));
   Image image;
   NoSymbols symbols;
   llvm::RuntimeDyld linker(image, symbols);
   linker.loadObject(**file);
-  if (linker.hasError()) fail(linker.getErrorString().str());
+  if (linker.hasError()) fail_to_link(linker.getErrorString().str());
 
   const std::shared_ptr<std::byte> pages = pool.add(image.size, [&](std::byte* start) {
     for (const Image::Section& section : image.sections)
       linker.mapSectionAddress(section.contents, reinterpret_cast<std::uintptr_t>(start + section.offset));
     linker.resolveRelocations();
-    if (linker.hasError()) fail(linker.getErrorString().str());
+    if (linker.hasError()) fail_to_link(linker.getErrorString().str());
     for (const auto& [contents, bytes, offset] : image.sections)
       std::ranges::copy(std::as_bytes(std::span(contents, bytes)), start + offset);
   });

@@ -93,7 +93,7 @@ void repeat(const Variable& /*kind*/, int most, auto step) {
   listing.text += "}\n";
 }
 
-constexpr std::string_view kFunctions = R"(
+constexpr std::string_view kIncompleteFunctions = R"(
 __attribute__((noinline)) real {0}_real(real a, real b, real odds) {{
 {1}return {2};
 }}
@@ -117,7 +117,7 @@ std::string functions_for(ir::Op op, std::string_view kernels, Precision precisi
   const Variable b("b");
   const Variable odds("odds");
   const Variable result = ir::special::log_incomplete<kOrder>(a, b, odds);
-  return fmt::format(kFunctions, name, std::exchange(listing.text, {}), result.name());
+  return fmt::format(kIncompleteFunctions, name, std::exchange(listing.text, {}), result.name());
 }
 
 }  // namespace

@@ -1,8 +1,7 @@
 # vecfuse and fusebench as functions of the module, so that a wheel has one copy of the library, LLVM and libstdc++.
 find_package(CLI11 REQUIRED)
 
-get_target_property(cli_sources vecfuse_cli SOURCES)
-list(TRANSFORM cli_sources PREPEND ${PROJECT_SOURCE_DIR}/cli/)
+file(GLOB cli_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/*.cpp)
 set(cli_main ${PROJECT_SOURCE_DIR}/cli/main.cpp)
 set(bench_main ${PROJECT_SOURCE_DIR}/bench/main.cpp)
 add_library(vecfuse_programs OBJECT ${cli_sources} ${bench_main})

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <map>
 #include <span>
 
@@ -7,6 +8,8 @@
 #include "ir/vector/graph.hpp"
 
 namespace vecfuse::ir {
+
+inline std::uint64_t bits(double number) { return std::bit_cast<std::uint64_t>(number); }
 
 /// The data of a program under construction. It gives the numbers of whatever depends on data alone, and takes new
 /// inputs and sizes.

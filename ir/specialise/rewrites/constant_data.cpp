@@ -12,8 +12,6 @@
 namespace vecfuse::ir {
 namespace {
 
-std::uint64_t bits(double number) { return std::bit_cast<std::uint64_t>(number); }
-
 /// By node: whether it may be NaN in some rows to no harm, since a mask or a choice of rows stands in each of its uses.
 std::vector<bool> find_masked(const Program& program) {
   std::vector<bool> masked(program.nodes.size(), true);

@@ -52,7 +52,7 @@ void add_coefficient(Term& to, const Term& term) {
 }
 
 /// Terms with the same column become one.
-MaybeForm sum(LinearForm a, const LinearForm& b) {
+MaybeForm added(LinearForm a, const LinearForm& b) {
   a.is_regrouped |= b.is_regrouped;
   a.is_expanded |= b.is_expanded;
   for (const Term& term : b.terms) {
@@ -82,7 +82,7 @@ MaybeForm product(const LinearForm& a, const LinearForm& b, bool expands) {
           (is_unit(x.coefficient) || is_unit(y.coefficient)) && (is_unit(x.column) || is_unit(y.column));
       const Term term{x.coefficient * y.coefficient, x.column * y.column, x.matrix ? x.matrix : y.matrix,
                       x.sign * y.sign};
-      result = *sum(std::move(result), {{term}, !is_exact});
+      result = *added(std::move(result), {{term}, !is_exact});
     }
   }
   return result;
@@ -134,8 +134,8 @@ MaybeForm LinearForms::expand(const Node& node) {
     case Op::Broadcast: return form(0);
     case Op::Neg: return negated(form(0));
     case Op::Add:
-    case Op::AddTerm: return sum(form(0), form(1));
-    case Op::Sub: return sum(form(0), negated(form(1)));
+    case Op::AddTerm: return added(form(0), form(1));
+    case Op::Sub: return added(form(0), negated(form(1)));
     case Op::Mul: {
       const auto expands = [&](std::size_t k) { return graph_.node(value(k)).varies && form(1 - k).terms.size() > 1; };
       return product(form(0), form(1), expands(0) || expands(1));
@@ -144,7 +144,7 @@ MaybeForm LinearForms::expand(const Node& node) {
     case Op::Div: return quotient(form(0), value(1));
     case Op::Select:
       if (graph_.node(value(0)).varies || size_of(value(0)) == kScalar) return std::nullopt;
-      return sum(masked(form(1), value(0), true), masked(form(2), value(0), false));
+      return added(masked(form(1), value(0), true), masked(form(2), value(0), false));
     case Op::MatVec: return LinearForm{{{value(0), 1, value(1)}}};
     case Op::Gather:
     case Op::Slice: return picked(form(0), node);
@@ -152,7 +152,7 @@ MaybeForm LinearForms::expand(const Node& node) {
     case Op::Concat: {
       const MaybeForm first = padded(form(0), node, 0);
       const MaybeForm second = padded(form(1), node, 1);
-      return first && second ? sum(*first, *second) : std::nullopt;
+      return first && second ? added(*first, *second) : std::nullopt;
     }
     default: return std::nullopt;
   }

@@ -11,8 +11,6 @@
 namespace vecfuse::ir {
 namespace {
 
-std::uint64_t bits(double number) { return std::bit_cast<std::uint64_t>(number); }
-
 /// The classes of the rows so far, by open addressing.
 class ClassTable {
  public:
