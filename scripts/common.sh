@@ -104,7 +104,7 @@ install_test_packages() {
 
 # From version 21 on, clang-tidy skips system headers, which makes it five times as fast.
 install_lint_packages() {
-  install_test_packages git clang-format-19 clang-22 clang-tidy-22 shellcheck universal-ctags python3-dev python3-venv
+  install_test_packages git clang-format-19 clang-22 clang-tidy-22 clang-tools-22 shellcheck python3-dev python3-venv
 }
 
 # configure FOLDER [CMAKE ARGUMENTS]. A folder that is configured already keeps its generator.

@@ -24,8 +24,8 @@ constexpr Table kRootsOfTwo{0x1.0000000000000p+0, 0x1.0b5586cf9890fp+0, 0x1.172b
                             0x1.6a09e667f3bcdp+0, 0x1.7a11473eb0187p+0, 0x1.8ace5422aa0dbp+0, 0x1.9c49182a3f090p+0,
                             0x1.ae89f995ad3adp+0, 0x1.c199bdd85529cp+0, 0x1.d5818dcfba487p+0, 0x1.ea4afa2a490dap+0};
 /// (exp(r) - 1 - r) / r^2 for |r| <= log(2) / 32, fitted for the least worst error in exp(r).
-constexpr std::array kExpTail{0x1.0000000000005p-1, 0x1.555555548f82bp-3, 0x1.555555545eb3dp-5, 0x1.11123ab27d1c7p-7,
-                              0x1.6c185de5a625bp-10};
+constexpr std::array kShortExpTail{0x1.0000000000005p-1, 0x1.555555548f82bp-3, 0x1.555555545eb3dp-5,
+                                   0x1.11123ab27d1c7p-7, 0x1.6c185de5a625bp-10};
 
 /// For j from 15 to 30, at j % 16: a number near 20 / j whose logarithm is a double to within 0.002 ULP, and that
 /// logarithm negated.
@@ -53,7 +53,7 @@ class Avx512 {
     const Lanes r = mul_add(k, Lanes(-kLn2Low), mul_add(k, Lanes(-kLn2High), x));
     const Lanes root = look_up(kRootsOfTwo, biased);
     const Lanes r_squared = r * r;
-    const Lanes growth = mul_add(r_squared, ir::elementary::polynomial(kExpTail, r, r_squared), r);
+    const Lanes growth = mul_add(r_squared, ir::elementary::polynomial(kShortExpTail, r, r_squared), r);
     return scaled(mul_add(root, growth, root), k);
   }
 
