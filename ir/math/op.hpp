@@ -89,7 +89,7 @@ struct OpInfo {
   X(LogIncomplete, "log_incomplete", 3, Library, 2000, 500, kNoEdges) /* See special.hpp for these three. */      \
   X(LogIncompleteSlope, "log_incomplete_slope", 3, Library, 4000, 500, kNoEdges)                                  \
   X(LogIncompleteCurvature, "log_incomplete_curvature", 3, Library, 8000, 500, kNoEdges)                          \
-  X(Call, "call", 2, Library, 36, 15, kNoEdges) /* libm's form of the Elementary op numbered b, at a. */          \
+  X(Call, "call", 3, Library, 36, 15, kNoEdges) /* libm's form of the Elementary op numbered b, at a and c. */    \
   X(AssumeFinite, "assume_finite", 2, Compound, 0, 15, kNoEdges)     /* a, in a call where b is finite. */        \
   X(AssumeModerate, "assume_moderate", 2, Compound, 0, 15, kNoEdges) /* a, where |b| < kModerate. */              \
   X(StopGradient, "stop_gradient", 1, Compound, 0, 1, kExactSign)                                                 \

@@ -36,7 +36,7 @@ ScalarFunction scalar_function(Op op) {
     case Op::Pow: return [](double x, double y, double) { return std::pow(x, y); };
     case Op::Call:
       return
-          [](double x, double op, double) { return scalar_function(static_cast<Op>(static_cast<int>(op)))(x, 0, 0); };
+          [](double x, double op, double y) { return scalar_function(static_cast<Op>(static_cast<int>(op)))(x, y, 0); };
     default: throw std::logic_error("no scalar function for " + std::string(info(op).name));
   }
 }

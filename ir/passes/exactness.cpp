@@ -39,10 +39,10 @@ Program call_library(const Program& program) {
   const auto needs_call = [](const Node& node) {
     // The analysis takes every function of a scalar for the library's.
     return node.exactness >= (node.is_scalar() ? Exactness::Rounding : Exactness::Library) &&
-           category(node.op) == Category::Elementary && info(node.op).arity == 1;
+           category(node.op) == Category::Elementary;
   };
-  return replace_nodes(program, needs_call, [](const Node& node, Value a, Value, Value) {
-    return apply(Op::Call, a, static_cast<int>(node.op));
+  return replace_nodes(program, needs_call, [](const Node& node, Value a, Value b, Value) {
+    return apply(Op::Call, a, static_cast<int>(node.op), info(node.op).arity == 2 ? b : 0);
   });
 }
 

@@ -268,6 +268,7 @@ TEST_CASE("a function of a scalar ties with the C library's value") {
 }
 
 TEST_CASE("a function of a vector's largest element ties with that element's") {
+  constexpr int kPoints = 3000;  // Two forms of an accurate function may differ at only one point in 500.
   for (const char* function : {"{0}^-3", "{0}^-6", "{0}^7", "{0}^1.5", "beta_lpdf(0.9, {0}, 2)",
                                "gamma_lpdf({0}, 12, 2)", "gamma_lpdf(0.7, 3, exp({0}))", "inv_gamma_lpdf({0}, 3, 2)"}) {
     const auto of = [&](const char* argument) { return fmt::format(fmt::runtime(function), argument); };
@@ -277,8 +278,8 @@ TEST_CASE("a function of a vector's largest element ties with that element's") {
       Caller caller(Compiled(program, options).bind({}));
       Random random(1);
       int ties = 0;
-      for (int k = 0; k < 100; ++k) ties += caller.value(random.vector(4, 0.5, 3))[0] == 0;
-      CHECK(ties == 100);
+      for (int k = 0; k < kPoints; ++k) ties += caller.value(random.vector(4, 0.5, 3))[0] == 0;
+      CHECK(ties == kPoints);
     }
   }
 }
