@@ -41,7 +41,11 @@ struct Batch {
   friend Batch select(Mask mask, Batch a, Batch b) { return xsimd::select(mask.lanes, a.lanes, b.lanes); }
   friend Batch abs(Batch a) { return xsimd::abs(a.lanes); }
   friend Batch sqrt(Batch a) { return xsimd::sqrt(a.lanes); }
+#ifdef __AVX512F__  // Older versions of xsimd multiply and add there.
+  friend Batch mul_add(Batch a, Batch b, Batch c) { return Doubles(_mm512_fmadd_pd(a.lanes, b.lanes, c.lanes)); }
+#else
   friend Batch mul_add(Batch a, Batch b, Batch c) { return xsimd::fma(a.lanes, b.lanes, c.lanes); }
+#endif
   friend Batch mul_sub(Batch a, Batch b, Batch c) { return mul_add(a, b, -c); }
   friend Batch neg_mul_add(Batch a, Batch b, Batch c) { return mul_add(-a, b, c); }
 

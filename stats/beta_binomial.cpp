@@ -93,7 +93,8 @@ Value beta_binomial_lpmf(Value y, Value trials, Value a, Value b) {
   const Side second(b, a, misses, hits, before, after);
 
   // If the smaller shape has no count, the outcome can be all but certain. Every term must then be as small as that
-  // shape, and so must every term of the slope in the larger one.
+  // shape, and so must every term of the slope in the larger one. Equal terms cannot be left to cancel, since one may
+  // be a scalar and the other a vector, which rounds differently.
   const Value is_second = a < b;
   const Value small = select(is_second, a, b);
   const Value large = select(is_second, b, a);
@@ -103,15 +104,16 @@ Value beta_binomial_lpmf(Value y, Value trials, Value a, Value b) {
   const Value ratio =
       before.parallel / after.parallel * select(is_one_sided, 1, sqrt(before.square_spread / after.square_spread));
   const Value excess = select(is_one_sided, -(small * before.inverse_total * (count / (large + count))), 1);
-  const Value remainder = log_with_excess(ratio, excess) +
-                          select(is_one_sided, 0.5 * select(is_second, second.log_gain, first.log_gain), 0) +
-                          ((after.of_small - before.of_small) + (before.of_large - after.of_large));
+  const Value remainder =
+      log_with_excess(ratio, excess) +
+      select(is_one_sided, 0.5 * select(is_second, second.log_gain, first.log_gain), 0) +
+      (select(is_one_sided, 0, after.of_small - before.of_small) + (before.of_large - after.of_large));
 
   const Value core = with_partials(
       first.value + second.value + remainder,
       {{a, first.log_gain + select(is_one_sided && !is_second, one_sided_slope, first.slope_remainder)},
        {b, second.log_gain + select(is_one_sided && is_second, one_sided_slope, second.slope_remainder)}});
-  return density(core, term, validity_term(is_positive_finite(a) && is_positive_finite(b)));
+  return density(select(count == 0, 0, core), term, validity_term(is_positive_finite(a) && is_positive_finite(b)));
 }
 
 }  // namespace vecfuse::stats
