@@ -29,6 +29,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Werror=switch
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # GCC 12 sees overlaps inside std::string that are not there.
 endif()
+add_compile_definitions($<$<PLATFORM_ID:Darwin>:_REENTRANT>)  # For lgamma_r.
 if(VECFUSE_SANITIZE)
   add_compile_options(-fsanitize=${VECFUSE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${VECFUSE_SANITIZE})

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
+#include <type_traits>
 
 #include "io/text/errors.hpp"
 #include "os/memory.hpp"
@@ -20,7 +21,7 @@ std::string from_utf16(std::string_view bytes, const std::string& origin) {
   iconv_t opened = iconv_open("UTF-8", "UTF-16");
   if (reinterpret_cast<std::intptr_t>(opened) == -1)
     throw data_error("{}: this system's iconv cannot read UTF-16; save the file as UTF-8", origin);
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
+  const std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> converter(opened, iconv_close);
   std::string text;
   os::require_memory_to_read(bytes.size() / 2, origin);
   text.reserve(bytes.size() / 2);

@@ -18,7 +18,7 @@ LongLoops::LongLoops(const ir::Plan& plan, const Partitions& partitions, Shared 
   std::int64_t windows = 0;
   for (const auto& [stage, partition] : partitions) {
     vectors = std::max(vectors, partition.vectors.size());
-    partials = std::max(partials, partition.scalars.size() * (threads_ ? partition.blocks : 1));
+    partials = std::max<std::size_t>(partials, partition.scalars.size() * (threads_ ? partition.blocks : 1));
     for (const Partition::Part& part : partition.parts)
       windows = std::max(windows, (threads_ ? part.offset : 0) + part.length);
   }
