@@ -131,8 +131,8 @@ const ir::EntryPlans& CompiledState::plans(Mode mode, std::size_t output, const 
 CompiledProgram::CompiledProgram(Program program, Options options)
     : source_(std::move(program)), options_(std::move(options)) {
   options_.strategy = options_.strategy.value_or(default_strategy());
-  backend_ = make_backend(*options_.strategy, options_);
   changing_declarations(graph(), options_);
+  backend_ = make_backend(*options_.strategy, options_);
   if (!options_.split.empty()) require_local_rows(graph(), options_.split);
   const auto lowered = ir::ProgramAccess::lowered(source_, lowering_options(options_));
   output_count_ = lowered->is_derived ? lowered->program.outputs.size() : graph().outputs().size();

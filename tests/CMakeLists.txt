@@ -29,8 +29,26 @@ endfunction()
 # The same, with one run of all its tests.
 function(vecfuse_test name)
   vecfuse_test_program(${ARGV})
-  add_test(NAME ${name} COMMAND test_${name})
+  add_test(NAME ${name} COMMAND test_${name} ${selection})
 endfunction()
+
+# Where tests find the programs that they start. In a cross build, each is a script that starts it under the emulator.
+set(programs ${PROJECT_BINARY_DIR}/bin)
+set(examples ${PROJECT_BINARY_DIR}/examples)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  set(programs ${CMAKE_CURRENT_BINARY_DIR}/emulated)
+  set(examples ${programs})
+  set(selection ~[native]~[.])
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "' '" emulator)
+  foreach(target vecfuse_cli fusebench build_graph fit_schools two_threads)
+    if(TARGET ${target})
+      # With the script as its own name, since fusebench starts itself.
+      file(GENERATE OUTPUT ${programs}/$<TARGET_FILE_NAME:${target}>
+           CONTENT "#!/bin/sh\nQEMU_ARGV0=$0 exec '${emulator}' '$<TARGET_FILE:${target}>' \"$@\"\n"
+           FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+    endif()
+  endforeach()
+endif()
 
 # For tests that take long: they start first, so that no core is left waiting, and scripts/test-sanitized skips them.
 set(slow LABELS slow COST 100)

@@ -97,6 +97,9 @@ Outcome spawn(std::vector<std::string> words, std::string variable = "") {
 void require_fusebench(const std::string& program) {
   const Outcome outcome = spawn({program, "--version"});
   if (outcome.status == 0 && outcome.out.starts_with("fusebench ")) return;
+  // POSIX lets posix_spawn report a failed exec in this way too.
+  if (WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) == 127 && outcome.err.empty())
+    throw Error(Error::Kind::Usage, program + ": cannot run it");
   throw Error(Error::Kind::Usage, fmt::format("{}: not a working fusebench: to --version it says '{}'", program,
                                               io::excerpt(outcome.err.empty() ? outcome.out : outcome.err, 200)));
 }

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/Triple.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,7 +38,9 @@ Host detect_host(int max_vector_bits) {
   if (features.lookup("avx512f") && !allows(512)) add_feature("avx512f", false);
   if (features.lookup("avx") && !allows(256)) add_feature("avx", false);
 
-  host.has_fma = features.lookup("fma") && allows(256);
+  // Every AArch64 has NEON and FMA. LLVM lists them only where it can read /proc/cpuinfo.
+  const bool is_aarch64 = llvm::Triple(llvm::sys::getProcessTriple()).isAArch64();
+  host.has_fma = is_aarch64 || (features.lookup("fma") && allows(256));
   if (features.lookup("avx512f") && allows(512)) {
     host.has_avx512 = true;
     host.lanes = 8;
@@ -48,7 +51,7 @@ Host detect_host(int max_vector_bits) {
     host.masking = Host::Masking::Slow;
   } else if (allows(128)) {
     host.lanes = 2;  // Every 64-bit x86 and Arm has these; elsewhere LLVM splits them.
-    if (features.lookup("neon")) host.registers = 32;
+    if (is_aarch64) host.registers = 32;
   }
   return host;
 }

@@ -12,7 +12,7 @@ struct Host {
   int lanes = 1;         ///< Doubles in a vector register.
   int registers = 16;
   bool has_avx512 = false;
-  bool has_fma = false;         ///< That of x86.
+  bool has_fma = false;
   std::size_t cache_bytes = 0;  ///< Of the last level.
   /// How the last, partial vector of a loop can be loaded and stored.
   enum class Masking { None, Slow, Free } masking = Masking::None;

@@ -3,7 +3,7 @@ vecfuse_test(api SOURCES api_test.cpp arrays_test.cpp replace_test.cpp USES vecf
 vecfuse_test(embed SOURCES c/builder_test.cpp c/c_test.cpp c/callbacks_test.cpp fork_test.cpp guest_test.cpp
                            host_functions_test.cpp stack_test.cpp
              USES Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_definitions(test_embed PRIVATE VECFUSE_EXAMPLES="${PROJECT_BINARY_DIR}/examples"
+target_compile_definitions(test_embed PRIVATE VECFUSE_EXAMPLES="${examples}"
                                               VECFUSE_LOCALES="${CMAKE_CURRENT_BINARY_DIR}")
 if(VECFUSE_SANITIZE)
   target_compile_definitions(test_embed PRIVATE VECFUSE_SANITIZED)
@@ -47,7 +47,7 @@ endif()
 add_test(NAME embed_exports COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DNM=${CMAKE_NM}
          -DLIBRARY=$<TARGET_FILE:vecfuse_shared> -P ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)
 
-if(VECFUSE_INSTALL AND NOT VECFUSE_SANITIZE)
+if(VECFUSE_INSTALL AND NOT VECFUSE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_test(NAME embed_package COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
            -DLIBDIR=${CMAKE_INSTALL_LIBDIR} -DCC=${CMAKE_C_COMPILER} -DMAJOR=${PROJECT_VERSION_MAJOR}
            -DMINOR=${PROJECT_VERSION_MINOR} -P ${CMAKE_CURRENT_SOURCE_DIR}/package.cmake)

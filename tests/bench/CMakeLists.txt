@@ -4,7 +4,7 @@ vecfuse_test(bench
   SOURCES harness/checks_test.cpp command_test.cpp track/history_test.cpp parts_test.cpp track/report_test.cpp track/statistics_test.cpp
           track/tracking_test.cpp
   USES vecfuse_bench vecfuse_track vecfuse_io nlohmann_json::nlohmann_json)
-target_compile_definitions(test_bench PRIVATE VECFUSE_FUSEBENCH="$<TARGET_FILE:fusebench>"
+target_compile_definitions(test_bench PRIVATE VECFUSE_FUSEBENCH="${programs}/fusebench"
                                               VECFUSE_MODELS="${PROJECT_SOURCE_DIR}/models")
 set_property(SOURCE track/report_test.cpp track/tracking_test.cpp PROPERTY COMPILE_DEFINITIONS VECFUSE_SOURCE="${PROJECT_SOURCE_DIR}")
 add_dependencies(test_bench fusebench)

@@ -4,6 +4,6 @@ set_tests_properties(diagnosis PROPERTIES ${no_opencl})  # A cross-check would o
 
 if(VECFUSE_TOOLS)
   target_sources(test_diagnosis PRIVATE commands_test.cpp)
-  target_compile_definitions(test_diagnosis PRIVATE VECFUSE_PROGRAM="$<TARGET_FILE:vecfuse_cli>")
+  target_compile_definitions(test_diagnosis PRIVATE VECFUSE_PROGRAM="${programs}/vecfuse")
   add_dependencies(test_diagnosis vecfuse_cli)
 endif()

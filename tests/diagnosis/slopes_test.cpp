@@ -35,7 +35,7 @@ TEST_CASE("a slope agrees, differs, or cannot be compared") {
       {"1e12 + 100 * (x - 1e5)^2", 1e5, Agrees},
       {"1e-20 * sin(x)", 1, Agrees},
       {"0 * x", 1, Agrees},
-      {"lgamma(1e12 + x) - lgamma(1e12)", 0.3, Agrees},
+      {"lgamma(1e11 + x) - lgamma(1e11)", 0.3, Agrees},
       {"1e15 + select(x == 1, 1, x)", 1, Inconclusive},
       {"1e-20 * select(x == 1, 1, x)", 1, Inconclusive},
       {"(1e15 + x) - 1e15", 0.3, Inconclusive},
@@ -49,6 +49,15 @@ TEST_CASE("a slope agrees, differs, or cannot be compared") {
   CHECK(check.agrees == (verdict == Agrees));
   CHECK(check.differs == (verdict == Differs));
   CHECK((check.text.find("not compared") != std::string::npos) == (verdict == Inconclusive));
+}
+
+// Here the longest step only just resolves the slope, so the C library's last bit decides whether it can be compared.
+TEST_CASE("rounding that may hide a right slope never refutes it") {
+  const Program program = parse("param x\noutput f = lgamma(1e12 + x) - lgamma(1e12)");
+  for (const double x : {0.1, 0.2, 0.3, 0.4, 0.5, 0.6}) {
+    CAPTURE(x);
+    CHECK(!cross_check({program, {}, {x}, {Strategy::Loops}}).differs);
+  }
 }
 
 TEST_CASE("a program without parameters has no gradient to compare") {

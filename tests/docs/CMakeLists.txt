@@ -6,9 +6,8 @@ add_test(NAME docs_engines COMMAND docs_engines)
 # The pages show the default build.
 if(VECFUSE_JIT AND VECFUSE_OPENCL)
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-  set(programs $<TARGET_FILE_DIR:vecfuse_cli>)
-  add_test(NAME docs COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_manual.py --programs ${programs})
-  add_test(NAME docs_checker COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_check_manual.py ${programs})
+  add_test(NAME docs COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_manual.py --programs ${programs})
+  add_test(NAME docs_checker COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_check_manual.py ${programs})
   # With no OpenCL device, since drivers take many seconds to build the examples' kernels.
   set_tests_properties(docs docs_checker PROPERTIES ENVIRONMENT OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR})
 endif()

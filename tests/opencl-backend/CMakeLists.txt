@@ -51,8 +51,8 @@ oclgrind_run(oclgrind_conformance test_conformance [values])
 if(VECFUSE_TOOLS)
   target_sources(test_opencl PRIVATE command_test.cpp diagnosis_test.cpp ${PROJECT_SOURCE_DIR}/cli/device_test.cpp)
   target_link_libraries(test_opencl PRIVATE vecfuse_io)
-  target_compile_definitions(test_opencl PRIVATE VECFUSE_PROGRAM="$<TARGET_FILE:vecfuse_cli>"
-                                                 VECFUSE_FUSEBENCH="$<TARGET_FILE:fusebench>")
+  target_compile_definitions(test_opencl PRIVATE VECFUSE_PROGRAM="${programs}/vecfuse"
+                                                 VECFUSE_FUSEBENCH="${programs}/fusebench")
   add_dependencies(test_opencl vecfuse_cli fusebench)
   opencl_run(commands COMMAND test_opencl [commands] WITH ${pocl})
 endif()

@@ -301,7 +301,8 @@ TEST_CASE_METHOD(Tracking, "ab's exit status and Markdown") {
   CHECK_THAT(text_of("pr.md"), ContainsSubstring(words));
 }
 
-TEST_CASE_METHOD(Tracking, "ab notes two programs that load one library") {
+// Not under an emulator, whose own loader would answer.
+TEST_CASE_METHOD(Tracking, "ab notes two programs that load one library", "[native]") {
   file("s.suite", "format_version 1\n--n 5 --strategy floor --mode value");
   fs::create_symlink(VECFUSE_FUSEBENCH, path() / "one");
   fs::create_symlink(VECFUSE_FUSEBENCH, path() / "other");

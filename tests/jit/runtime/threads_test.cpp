@@ -67,9 +67,9 @@ std::ptrdiff_t threads_in_process() {
 }
 
 /// Asserts how many threads a value is shared among. The library keeps those that it has started, so a child counts
-/// them, which a sanitizer does not allow.
+/// them.
 void check_threads([[maybe_unused]] const Model& model, [[maybe_unused]] int expected) {
-#ifndef VECFUSE_SANITIZED
+#ifndef VECFUSE_NO_FORK_AMID_THREADS
   CAPTURE(expected);
   CHECK(holds_in_child([&] {
     Caller(model).value(Vector(model.dimension(), 1));
@@ -97,9 +97,10 @@ TEST_CASE("a call makes do with the threads that can start") {
   for (const int allowed : {0, 2}) {
     CAPTURE(allowed);
     CHECK(holds_in_child([&] {
+      const std::ptrdiff_t before = threads_in_process();
       threads_allowed = allowed;
       Caller caller(long_sum(7));
-      return is_right(caller) && threads_in_process() == 1 + allowed;
+      return is_right(caller) && threads_in_process() == before + allowed;
     }));
   }
 }
@@ -147,8 +148,7 @@ TEST_CASE("several callers share the threads") {
   CHECK(right == 100);
 }
 
-// A sanitizer's allocator is itself not safe across such a fork.
-#ifndef VECFUSE_SANITIZED
+#ifndef VECFUSE_NO_FORK_AMID_THREADS
 TEST_CASE("another thread takes a share of the rows") {
   // The last row overflows, which raises a flag in the thread that computes it and in no other.
   Vector x(kLongRows, 1);
