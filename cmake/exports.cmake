@@ -9,10 +9,10 @@ function(vecfuse_write_exports path)
     "_ZN7vecfuse[a-z][a-zA-Z]E*" # Operators
     "_ZN7vecfuse[0-9][A-Z]*" "_ZNK7vecfuse[0-9][A-Z]*" # Members of classes
     "_ZN7vecfuse[0-9][0-9][A-Z]*" "_ZNK7vecfuse[0-9][0-9][A-Z]*")
-  # Functions: the name's length, the name, and then its end or an ABI tag.
+  # Functions: the name's length, the name, and then its end or an ABI tag. Constants have capitals.
   foreach(length RANGE 1 40)
     math(EXPR rest "${length} - 1")
-    string(REPEAT "?" ${rest} letters)
+    string(REPEAT "[a-z0-9_]" ${rest} letters)
     list(APPEND patterns "_ZN7vecfuse${length}[a-z]${letters}[EB]*")
   endforeach()
   list(JOIN patterns ";\n    " lines)

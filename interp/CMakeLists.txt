@@ -20,5 +20,6 @@ add_simd_kernels(128)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_simd_kernels(256 -mavx2 -mfma)
   # GCC 12 takes the undefined registers in its own AVX-512 header for uninitialised ones.
-  add_simd_kernels(512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  add_simd_kernels(512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma
+                   "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-uninitialized>")
 endif()
