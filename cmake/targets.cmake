@@ -10,6 +10,8 @@ function(vecfuse_unite target)
   if(NOT VECFUSE_UNITY)
     return()
   endif()
+  # By default GCC spends a tenth of its time on a large unit in collecting garbage. The size is in KiB.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=524288>)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     get_source_file_property(options ${source} COMPILE_OPTIONS)
