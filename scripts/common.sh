@@ -64,13 +64,6 @@ install_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${packages[@]}" >&2
 }
 
-# require_micromamba WHAT
-require_micromamba() {
-  command -v micromamba >/dev/null && return
-  say "$1 needs micromamba, which is not installed."
-  return 1
-}
-
 # Makes a virtual environment with the packages of a requirements file, unless it has them.
 install_python_packages() {
   local environment=$1 requirements=$2
@@ -85,7 +78,10 @@ forge_environment() {
   local environment=$1
   shift
   ! cmp --silent - "$environment/installed.txt" <<<"$*" || return 0
-  require_micromamba "${0##*/}"
+  if ! command -v micromamba >/dev/null; then
+    say "${0##*/} needs micromamba to install $*, but micromamba is not installed."
+    return 1
+  fi
   rm -rf "$environment"
   micromamba create --yes --quiet --prefix "$environment" --override-channels --channel conda-forge "$@" >&2
   echo "$*" >"$environment/installed.txt"
